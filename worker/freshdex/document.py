@@ -1,0 +1,73 @@
+"""What the stages hand each other: a cleaned document, and the chunks cut from it.
+
+All offsets count code points in `Document.text`; starts are inclusive and ends exclusive.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class BlockKind(StrEnum):
+    HEADING = "heading"
+    PARAGRAPH = "paragraph"
+    LIST_ITEM = "list_item"
+    CODE = "code"
+    TABLE = "table"
+    DEFINITION = "definition"  # a term, API signature, question or tab label; its body follows
+    NOTE = "note"
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    """One piece of Markdown. Blocks are in order, and only white space lies between them."""
+
+    kind: BlockKind
+    start: int
+    end: int
+    heading_path: tuple[str, ...] = ()  # a heading's path ends with itself
+    anchor: str | None = None  # the page's own fragment, without "#"
+    terms: tuple[str, ...] = ()  # enclosing definitions; a definition's terms end with itself
+    level: int = 0  # a heading's rank, or a list item's depth from 1
+    language: str | None = None  # of code
+    # Where the rows of a table or the lines of code begin. What comes before (caption, header
+    # and rule; the opening fence) is repeated over every later piece of a block that is split.
+    body_start: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class PageMetadata:
+    """What a page says about itself. Dates are RFC 3339."""
+
+    title: str | None = None
+    language: str | None = None
+    canonical_url: str | None = None
+    publisher: str | None = None
+    published_at: str | None = None
+    modified_at: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    text: str
+    blocks: tuple[Block, ...]
+    metadata: PageMetadata = PageMetadata()
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A slice of a document, with what it needs to be read and found alone."""
+
+    start: int
+    end: int
+    start_sentence: int
+    end_sentence: int
+    text: str  # the slice, plus a repeated table header or a reopened fence
+    context: str  # title, headings and signature: searched with the text, but not shown
+    heading_path: tuple[str, ...]
+    anchor: str | None
+    parent: tuple[int, int] | None = None  # the enclosing section, under `parent-child`
+
+    @property
+    def embedded(self) -> str:
+        """The exact string that the model sees."""
+        return f"{self.context}\n{self.text}" if self.context else self.text

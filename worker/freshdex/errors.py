@@ -1,0 +1,30 @@
+"""The errors that Freshdex raises on purpose, sorted by who has to act."""
+
+from freshdex.reasons import Reason
+
+
+class FreshdexError(Exception):
+    """A fault whose message names its cause and its remedy."""
+
+
+class UsageError(FreshdexError):
+    """An argument, a setting or a file that the operator must correct."""
+
+
+class PageError(FreshdexError):
+    """This page cannot go on. Other pages are unaffected."""
+
+    def __init__(self, reason: Reason, detail: str, *, retry_after: float | None = None) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail
+        self.retry_after = retry_after
+
+
+class OutageError(FreshdexError):
+    """A service that every page needs is away. Work pauses, and no page is blamed."""
+
+    def __init__(self, reason: Reason, detail: str) -> None:
+        super().__init__(detail)
+        self.reason = reason
+        self.detail = detail

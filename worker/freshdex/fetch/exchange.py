@@ -1,0 +1,28 @@
+"""One request and its reply. Redirects come back as they are: the caller checks every hop."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+Via = Literal["http", "browser", "scrapeless", "nstdata"]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    url: str
+    via: Via = "http"
+    etag: str | None = None
+    last_modified: str | None = None
+    allow_private: bool = False  # any address at all may be dialled
+    trusted_hosts: frozenset[str] = frozenset()  # `localhost` or IP addresses the operator wrote
+    own_origin: bool = True  # false on a hop to another origin, which gets no source headers
+    max_bytes: int | None = None  # in place of the source's limit
+    truncate: bool = False  # keep the first `max_bytes` instead of refusing, as robots.txt needs
+    on_sent: Callable[[], None] = lambda: None  # tells the host gate when the request left
+
+
+@dataclass(frozen=True, slots=True)
+class Response:
+    status: int
+    headers: Mapping[str, str]  # lower-case names
+    body: bytes  # decompressed; empty unless the status is 2xx

@@ -1,0 +1,107 @@
+"""The little that Freshdex asks of Qdrant, whether a server or the embedded engine.
+
+Every method raises `OutageError` when Qdrant is away or a write is unconfirmed, and `PageError`
+when it refuses a write for good. A write that returns is durable and visible.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Protocol
+
+from freshdex.model import Vectors
+
+
+class SearchMode(StrEnum):
+    HYBRID = "hybrid"
+    DENSE = "dense"
+    KEYWORD = "keyword"
+
+
+@dataclass(frozen=True, slots=True)
+class Collection:
+    name: str
+    vector_name: str
+    dimension: int
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    id: str
+    vector: Vectors
+    keywords: str  # the text from which the BM25 vector is made
+    document: str
+    metadata: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """A point as read back."""
+
+    id: str
+    document: str
+    metadata: dict[str, Any]
+    score: float = 0.0
+    vector: Vectors | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Filters:
+    source: str | None = None
+    language: str | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    vector: Vectors | None  # None only in keyword mode
+    mode: SearchMode
+    limit: int
+    filters: Filters = Filters()
+    without_ids: Sequence[str] = ()
+
+
+class Index(Protocol):
+    """Safe to share between threads."""
+
+    def create(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
+        """Make the collection and its payload indexes. Repeating it finishes a half-made one."""
+
+    def metadata(self, collection: Collection) -> dict[str, Any] | None:
+        """The collection's metadata, or None if it is absent (or, embedded, cannot be opened)."""
+
+    def update_metadata(self, collection: Collection, metadata: Mapping[str, Any]) -> None: ...
+
+    def drop(self, collection: Collection) -> None: ...
+
+    def alias_target(self, alias: str) -> str | None:
+        """The collection that a name leads to: the name itself if it is a plain collection."""
+
+    def point_alias(self, alias: str, collection: Collection) -> None:
+        """Create or move the alias, atomically."""
+
+    def upsert(self, collection: Collection, points: Sequence[Point]) -> None: ...
+
+    def retire(self, collection: Collection, published: Mapping[str, int]) -> None:
+        """For each URL, delete its points whose revision is below the one given."""
+
+    def revisions(
+        self, collection: Collection, urls: Sequence[str]
+    ) -> dict[str, set[tuple[int, str]]]:
+        """The (revision, version) pairs present for each URL that has points."""
+
+    def delete_foreign(self, collection: Collection, ids: Sequence[str]) -> None:
+        """Delete points that the catalog never wrote. Only `verify --repair` may."""
+
+    def count(self, collection: Collection) -> int: ...
+
+    def scroll(self, collection: Collection, *, vectors: bool = False) -> Iterator[Found]:
+        """Every point, in bounded memory, holding no lock between batches."""
+
+    def search(self, collection: Collection, query: Query) -> list[Found]: ...
+
+    def compact(self, collection: Collection) -> None:
+        """Give back the space of deleted points, where the engine does not by itself."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,94 @@
+"""Why a page is not simply indexed: one code each, the same in logs, metrics, JSON and docs."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Verdict(StrEnum):
+    """What a reason means for the page."""
+
+    REJECTED = "rejected"  # we chose not to index it; not a failure
+    FAILED = "failed"  # trying again at once would not help
+    TRANSIENT = "transient"  # tried again a few times, then failed until the next check
+    REMOVED = "removed"  # evidence that the page should leave the collection
+    OUTAGE = "outage"  # not the page's fault; waits and uses no attempt
+
+
+_REJECTED, _FAILED, _TRANSIENT, _REMOVED, _OUTAGE = Verdict
+
+
+class Reason(StrEnum):
+    """A code, with its verdict and what the operator can do about it."""
+
+    verdict: Verdict
+    remedy: str
+
+    def __new__(cls, code: str, verdict: Verdict = _FAILED, remedy: str = "") -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.verdict = verdict
+        member.remedy = remedy
+        return member
+
+    # Approval and discovery
+    OUT_OF_SCOPE = "out_of_scope", _REJECTED, "Add the address to the source's `allow` list."
+    EXCLUDED = "excluded", _REJECTED, "Change the source's `include` or `exclude` patterns."
+    INVALID_URL = "invalid_url", _FAILED, "Correct the address where it is listed."
+    DEPTH_LIMIT = "depth_limit", _REJECTED, "Raise the source's `max_depth`."
+    PAGE_LIMIT = "page_limit", _REJECTED, "Raise the source's `max_pages`."
+    CRAWL_TRAP = "crawl_trap", _REJECTED, "If these pages are real, list them or use a sitemap."
+    BAD_LISTING = "bad_listing", _FAILED, "Check that the address serves a sitemap or a feed."
+    SOURCE_PAUSED = "source_paused", _REJECTED, "Run `freshdex sources resume NAME`."
+
+    # Fetching
+    ROBOTS_DISALLOWED = "robots_disallowed", _REJECTED, "Ask the site to allow Freshdex."
+    ROBOTS_UNREACHABLE = "robots_unreachable", _FAILED, "Check that the site is up."
+    PRIVATE_ADDRESS = "private_address", _REJECTED, "Set `allow_private` if the host is yours."
+    REDIRECT_OUT_OF_SCOPE = "redirect_out_of_scope", _REJECTED, "Ingest or `allow` the target."
+    REDIRECT_LOOP = "redirect_loop", _FAILED, "Correct the site's redirects."
+    CONNECTION_FAILED = "connection_failed", _TRANSIENT, "Check the host's name and the network."
+    TLS_FAILED = "tls_failed", _FAILED, "Renew the certificate, or set `fetch.ca_file`."
+    TIMEOUT = "timeout", _TRANSIENT, "Raise `fetch.timeout_seconds` if the site is just slow."
+    HOST_DOWN = "host_down", _FAILED, "Wait for the next check, or run `freshdex retry`."
+    THROTTLED = "throttled", _TRANSIENT, "Lower `fetch.requests_per_second`."
+    SERVER_ERROR = "server_error", _TRANSIENT, "Wait for the next check, or run `freshdex retry`."
+    ACCESS_DENIED = "access_denied", _FAILED, "Give the source credentials in `fetch.headers_env`."
+    HTTP_ERROR = "http_error", _FAILED, "Open the address to see what the site answers."
+    BAD_RESPONSE = "bad_response", _TRANSIENT, "Report the broken reply to the site's owner."
+    TOO_LARGE = "too_large", _REJECTED, "Exclude the page, or raise the limit that it passed."
+    MISCONFIGURED = "misconfigured", _FAILED, "Correct the source's settings, then `retry`."
+    BROWSER_FAILED = "browser_failed", _TRANSIENT, "Check Chromium and `fetch.wait_for`."
+    VENDOR_ERROR = "vendor_error", _TRANSIENT, "Check the vendor's status and your account."
+    VENDOR_THROTTLED = "vendor_throttled", _TRANSIENT, "Lower `fetch.vendor_concurrency`."
+    VENDOR_KEY_REFUSED = "vendor_key_refused", _FAILED, "Correct the key, then resume the source."
+
+    # Page checks
+    BOT_CHALLENGE = "bot_challenge", _REJECTED, "Ask the site to admit Freshdex, or use a vendor."
+    LOGIN_WALL = "login_wall", _REJECTED, "Give the source credentials in `fetch.headers_env`."
+    SOFT_404 = "soft_404", _REJECTED, "If the page is gone for good, `freshdex forget` it."
+    JS_SHELL = "js_shell", _REJECTED, 'Render it: set `fetch.method` to "auto" or "browser".'
+    EMPTY = "empty", _REJECTED, "Look at `freshdex explain --raw`; `clean.select` may help."
+    UNSUPPORTED_TYPE = "unsupported_type", _REJECTED, "Only HTML, Markdown, text and PDF are read."
+    CONTRACT_UNMET = "contract_unmet", _REJECTED, "Check the page against the `clean` settings."
+    PDF_SCANNED = "pdf_scanned", _REJECTED, "Publish a copy with a text layer (OCR)."
+    PDF_ENCRYPTED = "pdf_encrypted", _REJECTED, "Publish a copy that needs no password."
+    UNREADABLE = "unreadable", _REJECTED, "The file is damaged: publish it again."
+    TOO_COMPLEX = "too_complex", _REJECTED, "Exclude the page, or split it at its source."
+
+    # Removal
+    GONE = "gone", _REMOVED, "None needed: the site answered 410."
+    NOT_FOUND = "not_found", _REMOVED, "Correct the link, or restore the page."
+    NOINDEX = "noindex", _REMOVED, "Take `noindex` off the page if it should be found."
+    MOVED = "moved", _REMOVED, "None needed: the page is kept under its new address."
+    DUPLICATE = "duplicate", _REMOVED, "None needed: the page is kept under another spelling."
+    EXPIRED = "expired", _REMOVED, "Raise the source's `ttl` to keep pages longer."
+    FORGOTTEN = "forgotten", _REMOVED, "Name the URL to `freshdex ingest` to bring it back."
+
+    # Our own side
+    BAD_VECTOR = "bad_vector", _TRANSIENT, "Check the embedding model or its server."
+    WRITE_REFUSED = "write_refused", _TRANSIENT, "Check Qdrant's limits and its log."
+    WORKER_LOST = "worker_lost", _FAILED, "The page killed or hung its worker: see the log."
+    INTERNAL_ERROR = "internal_error", _TRANSIENT, "Report it, with the traceback from the log."
+    MODEL_UNAVAILABLE = "model_unavailable", _OUTAGE, "Restore the model or its server."
+    INDEX_UNAVAILABLE = "index_unavailable", _OUTAGE, "Restore Qdrant; work then resumes."
+    CATALOG_UNAVAILABLE = "catalog_unavailable", _OUTAGE, "Restore the database, or free its disk."

@@ -1,0 +1,1 @@
+"""Settings: one typed table a stage, and the loader that validates them once."""
