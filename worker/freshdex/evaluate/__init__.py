@@ -1,0 +1,1 @@
+"""`freshdex eval`: compare chunkers by what they retrieve for the user's own questions."""
