@@ -4,12 +4,16 @@ Every method raises `OutageError` when Qdrant is away or a write is unconfirmed,
 when it refuses a write for good. A write that returns is durable and visible.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
-from freshdex.model import Vectors
+if TYPE_CHECKING:
+    from freshdex.model import Vectors
 
 
 class SearchMode(StrEnum):
@@ -65,15 +69,23 @@ class Query:
 class Index(Protocol):
     """Safe to share between threads."""
 
+    def session(self) -> AbstractContextManager[None]:
+        """Keep the embedded engine open across a few calls. Everybody else waits meanwhile."""
+
     def create(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
-        """Make the collection and its payload indexes. Repeating it finishes a half-made one."""
+        """Make the collection and its payload indexes. Repeating it finishes a half-made one.
+
+        A collection that exists keeps its points and its metadata.
+        """
 
     def metadata(self, collection: Collection) -> dict[str, Any] | None:
-        """The collection's metadata, or None if it is absent (or, embedded, cannot be opened)."""
+        """The collection's metadata, or None if it is absent, half-made or (embedded) damaged."""
 
-    def update_metadata(self, collection: Collection, metadata: Mapping[str, Any]) -> None: ...
+    def update_metadata(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
+        """Set these keys, and keep the others."""
 
-    def drop(self, collection: Collection) -> None: ...
+    def drop(self, collection: Collection) -> None:
+        """Delete the collection, if it exists, and the aliases that lead to it."""
 
     def alias_target(self, alias: str) -> str | None:
         """The collection that a name leads to: the name itself if it is a plain collection."""

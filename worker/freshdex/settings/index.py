@@ -1,7 +1,22 @@
-"""How new collections are laid out on a Qdrant server."""
+"""How a Qdrant server is used. The embedded engine has nothing to set."""
+
+from typing import Literal
+
+from pydantic import Field
 
 from freshdex.settings.section import Section
 
 
 class IndexSettings(Section):
-    pass
+    shards: int | None = Field(None, ge=1, le=1000)
+    """Shards of a new collection. Unset, Qdrant makes one for each node."""
+
+    replicas: int | None = Field(None, ge=1, le=100)
+    """Copies of each shard of a new collection. Unset, the server's own default applies."""
+
+    quantization: Literal["none", "scalar", "binary"] = "none"
+    """Keep a new collection's vectors on disk, and in memory a copy that is 4 times (`scalar`) or
+    32 times (`binary`) smaller. `binary` suits only models of about 1,000 dimensions or more."""
+
+    timeout_seconds: int = Field(30, ge=1, le=3600)
+    """How long to wait for one answer from the server. An unanswered write is repeated."""

@@ -1,0 +1,29 @@
+"""Qdrant, embedded or as a server, behind one protocol. Each engine is imported on first use."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from freshdex.index.layout import vector_name
+from freshdex.index.protocol import Index
+
+if TYPE_CHECKING:
+    from freshdex.settings.index import IndexSettings
+
+__all__ = ["open_embedded", "open_server", "vector_name"]
+
+
+def open_embedded(folder: Path) -> Index:
+    """An index in a folder that any number of processes may share."""
+    from freshdex.index.embedded import EmbeddedIndex
+
+    return EmbeddedIndex(folder)
+
+
+def open_server(url: str, api_key: str | None, settings: IndexSettings) -> Index:
+    """An index on a Qdrant server or in Qdrant Cloud. Nothing is sent until it is used."""
+    from freshdex.index.connection import connect
+    from freshdex.index.server import ServerIndex
+
+    return ServerIndex(connect(url, api_key, settings.timeout_seconds), settings)

@@ -1,0 +1,223 @@
+"""The index on Qdrant's embedded engine: no server, and exact search."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import qdrant_edge as edge
+from qdrant_edge import UpdateOperation
+
+from freshdex.errors import OutageError, UsageError
+from freshdex.index import layout, ranking
+from freshdex.index.folder import Folder, Registry
+from freshdex.index.protocol import Collection, Found, Point, Query, SearchMode
+from freshdex.reasons import Reason
+
+SCROLL_POINTS = 2000  # each batch pays for opening the shard
+
+
+class EmbeddedIndex:
+    def __init__(self, folder: Path) -> None:
+        self._folder = Folder(folder)
+
+    def session(self) -> AbstractContextManager[None]:
+        return self._folder.held()
+
+    def create(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
+        with self._registry() as registry:
+            if self._folder.shard(collection.name):
+                return
+            if registry.collections.pop(collection.name, None) is not None:
+                self._folder.save(registry)  # or a crash below would leave an empty impostor
+            shard = self._folder.new_shard(collection.name, _config(collection))
+            kinds = dict.fromkeys(layout.KEYWORD_FIELDS, edge.PayloadSchemaType.Keyword)
+            for key, kind in (kinds | {layout.REVISION: edge.PayloadSchemaType.Integer}).items():
+                shard.update(UpdateOperation.create_field_index(key, kind))
+            shard.flush()
+            registry.collections[collection.name] = dict(metadata)
+            self._folder.save(registry)
+
+    def metadata(self, collection: Collection) -> dict[str, Any] | None:
+        with self._registry() as registry:
+            usable = self._folder.shard(collection.name)
+            return registry.collections.get(collection.name) if usable else None
+
+    def update_metadata(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
+        with self._registry() as registry:
+            if collection.name not in registry.collections:
+                raise _absent(collection)
+            registry.collections[collection.name].update(metadata)
+            self._folder.save(registry)
+
+    def drop(self, collection: Collection) -> None:
+        with self._registry() as registry:
+            registry.collections.pop(collection.name, None)
+            registry.aliases = {
+                alias: name for alias, name in registry.aliases.items() if name != collection.name
+            }
+            self._folder.save(registry)
+            self._folder.remove_shard(collection.name)
+
+    def alias_target(self, alias: str) -> str | None:
+        with self._registry() as registry:
+            return alias if alias in registry.collections else registry.aliases.get(alias)
+
+    def point_alias(self, alias: str, collection: Collection) -> None:
+        with self._registry() as registry:
+            if collection.name not in registry.collections:
+                raise _absent(collection)
+            if alias in registry.collections:
+                raise UsageError(f"{alias} is already a collection. Set another `collection`.")
+            registry.aliases[alias] = collection.name
+            self._folder.save(registry)
+
+    def upsert(self, collection: Collection, points: Sequence[Point]) -> None:
+        if not points:
+            return
+        prepared = [
+            edge.Point(
+                point.id,
+                {
+                    collection.vector_name: layout.dense(collection, point.vector),
+                    layout.SPARSE_VECTOR: ranking.passage_terms(point.keywords),
+                },
+                layout.payload(point),
+            )
+            for point in points
+        ]
+        size = sum(point.vector.nbytes + 8 * len(point.document) for point in points)
+        self._write(collection, UpdateOperation.upsert_points(prepared), size)
+
+    def retire(self, collection: Collection, published: Mapping[str, int]) -> None:
+        if not published:
+            return  # a filter without conditions would match every point
+        stale = edge.Filter(should=[_older(url, revision) for url, revision in published.items()])
+        with self._shard(collection) as shard:
+            if shard.count(edge.CountRequest(filter=stale)):
+                self._write(collection, UpdateOperation.delete_points_by_filter(stale))
+
+    def revisions(
+        self, collection: Collection, urls: Sequence[str]
+    ) -> dict[str, set[tuple[int, str]]]:
+        if not urls:
+            return {}
+        pages = edge.Filter(must=[edge.FieldCondition(layout.URL, edge.MatchAny(list(urls)))])
+        fields = [layout.URL, layout.REVISION, layout.VERSION]
+        with self.session():
+            records = self._records(collection, filter=pages, with_payload=fields)
+            return layout.revisions_by_url(records)
+
+    def delete_foreign(self, collection: Collection, ids: Sequence[str]) -> None:
+        if ids:
+            self._write(collection, UpdateOperation.delete_points([*map(layout.point_id, ids)]))
+
+    def count(self, collection: Collection) -> int:
+        with self._shard(collection) as shard:
+            return shard.count(edge.CountRequest())
+
+    def scroll(self, collection: Collection, *, vectors: bool = False) -> Iterator[Found]:
+        wanted = [collection.vector_name] if vectors else False
+        for record in self._records(collection, with_payload=True, with_vector=wanted):
+            yield layout.found(collection, record)
+
+    def search(self, collection: Collection, query: Query) -> list[Found]:
+        request = _request(collection, query)
+        with self._shard(collection) as shard:
+            hits = shard.query(request)
+        return ranking.best((layout.found(collection, hit, hit.score) for hit in hits), query.limit)
+
+    def compact(self, collection: Collection) -> None:
+        with self._shard(collection) as shard:
+            self._folder.require_space()
+            shard.optimize()
+
+    def close(self) -> None:
+        """Nothing stays open between calls."""
+
+    @contextmanager
+    def _registry(self) -> Iterator[Registry]:
+        with self._folder.held(), self._folder.faults():
+            yield self._folder.registry()
+
+    @contextmanager
+    def _shard(self, collection: Collection) -> Iterator[edge.EdgeShard]:
+        with self._folder.held(), self._folder.faults():
+            shard = self._folder.shard(collection.name)
+            if shard is None:
+                raise _absent(collection)
+            yield shard
+
+    def _write(self, collection: Collection, operation: UpdateOperation, size: int = 0) -> None:
+        with self._shard(collection) as shard:
+            self._folder.require_space(size)
+            shard.update(operation)
+            shard.flush()
+            shard.optimize()  # does nothing until enough has been added or deleted
+
+    def _records(self, collection: Collection, **selection: Any) -> Iterator[edge.Record]:
+        offset = None
+        while True:
+            with self._shard(collection) as shard:
+                request = edge.ScrollRequest(offset, SCROLL_POINTS, **selection)
+                records, offset = shard.scroll(request)
+            yield from records
+            if offset is None:
+                return
+
+
+def _config(collection: Collection) -> edge.EdgeConfig:
+    dense = edge.EdgeVectorParams(collection.dimension, edge.Distance.Cosine)
+    sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
+    return edge.EdgeConfig(
+        vectors={collection.vector_name: dense},
+        sparse_vectors={layout.SPARSE_VECTOR: sparse},
+        optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0),
+        max_search_threads=1,
+        # Every write is flushed, and one that a crash cut short is repeated from the catalog.
+        wal_enabled=False,
+    )
+
+
+def _older(url: str, revision: int) -> edge.Filter:
+    return edge.Filter(
+        must=[
+            edge.FieldCondition(layout.URL, edge.MatchValue(url)),
+            edge.FieldCondition(layout.REVISION, range=edge.RangeFloat(lt=revision)),
+        ]
+    )
+
+
+def _request(collection: Collection, query: Query) -> edge.QueryRequest:
+    required = layout.required_values(query.filters)
+    hidden = edge.HasIdCondition({*map(layout.point_id, query.without_ids)})
+    wanted = edge.Filter(
+        must=[edge.FieldCondition(key, edge.MatchValue(value)) for key, value in required] or None,
+        must_not=[hidden] if query.without_ids else None,
+    )
+    legs = []
+    if query.mode is not SearchMode.KEYWORD:
+        vector = layout.dense(collection, query.vector)
+        legs.append(edge.Query.Nearest(vector, collection.vector_name))
+    if query.mode is not SearchMode.DENSE:
+        legs.append(edge.Query.Nearest(ranking.query_terms(query.text), layout.SPARSE_VECTOR))
+    limit = query.limit + ranking.SPARE_HITS
+    if query.mode is not SearchMode.HYBRID:
+        return edge.QueryRequest(limit, query=legs[0], filter=wanted, with_payload=True)
+    depth = max(ranking.CANDIDATES, query.limit)
+    return edge.QueryRequest(
+        limit,
+        query=edge.Fusion.Dbsf()
+        if ranking.RRF_K is None
+        else edge.Fusion.Rrf(ranking.RRF_K, list(ranking.RRF_WEIGHTS)),
+        prefetches=[edge.Prefetch(depth, leg, filter=wanted) for leg in legs],
+        with_payload=True,
+    )
+
+
+def _absent(collection: Collection) -> OutageError:
+    return OutageError(
+        Reason.INDEX_UNAVAILABLE,
+        f"Collection {collection.name} is missing or damaged. "
+        "`freshdex verify --repair` builds it again from the catalog.",
+    )

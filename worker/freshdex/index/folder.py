@@ -1,0 +1,158 @@
+"""The embedded engine's folder: one shard a collection, shared by processes that take turns.
+
+    lock            held while any shard is open, since the engine admits one process
+    registry.json   each collection's metadata, and the aliases; the engine has neither
+    shards/NAME/    the engine's own files
+
+A collection exists once the registry names it, and the registry is only ever replaced whole.
+"""
+
+import errno
+import json
+import os
+import re
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from filelock import FileLock, Timeout
+from qdrant_edge import EdgeConfig, EdgeShard
+
+from freshdex.errors import OutageError
+from freshdex.reasons import Reason
+
+LOCK_WAIT_SECONDS = 60.0
+# The engine writes through memory maps, where a full disk is no error but a fatal signal.
+RESERVE_BYTES = 64 * 2**20
+
+_DISK_FULL = {errno.ENOSPC, errno.EDQUOT}
+# Faults of the machine, which say nothing against the files: no reason to start anew.
+_NOT_DAMAGE = _DISK_FULL | {
+    errno.EACCES,
+    errno.EAGAIN,
+    errno.EMFILE,
+    errno.ENFILE,
+    errno.ENOMEM,
+    errno.EPERM,
+    errno.EROFS,
+}
+
+
+@dataclass
+class Registry:
+    collections: dict[str, dict[str, Any]] = field(default_factory=dict)
+    aliases: dict[str, str] = field(default_factory=dict)
+
+
+class Folder:
+    """Everything but `held` is for use inside `held`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._threads = threading.RLock()
+        self._holding = False
+        self._open: dict[str, EdgeShard] = {}
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Have the folder to oneself. Shards stay open until the outermost holder leaves."""
+        with self._threads, ExitStack() as stack:
+            if not self._holding:
+                with self.faults():
+                    self._path.mkdir(parents=True, exist_ok=True)
+                    lock = FileLock(self._path / "lock", LOCK_WAIT_SECONDS)
+                    stack.enter_context(lock.acquire(poll_interval=0.005))
+                self._holding = True
+                stack.callback(self._leave)
+            yield
+
+    @contextmanager
+    def faults(self) -> Iterator[None]:
+        """Say what the engine's and the disk's errors mean for the operator."""
+        try:
+            yield
+        except Timeout:
+            raise self._outage(
+                f"has been locked for {LOCK_WAIT_SECONDS:.0f} seconds. "
+                "Look for a Freshdex process that is stopped or stuck."
+            ) from None
+        except BaseException as error:
+            if not _is_storage_fault(error):
+                raise
+            if _error_number(error) in _DISK_FULL:
+                raise self._disk_full() from error
+            raise self._outage(f"failed: {error}") from error
+
+    def registry(self) -> Registry:
+        try:
+            stored = json.loads((self._path / "registry.json").read_bytes())
+            return Registry(dict(stored["collections"]), dict(stored["aliases"]))
+        except (FileNotFoundError, ValueError, KeyError, TypeError):
+            return Registry()  # the index is a cache: what is lost is built again
+
+    def save(self, registry: Registry) -> None:
+        draft = self._path / "registry.draft"
+        with draft.open("w", encoding="utf-8") as file:
+            json.dump(asdict(registry), file, indent=2)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self._path / "registry.json")
+
+    def shard(self, name: str) -> EdgeShard | None:
+        """The collection's shard, or None if it is absent or damaged."""
+        if name not in self._open and name in self.registry().collections:
+            try:
+                self._open[name] = EdgeShard.load(str(self._shard_path(name)))
+            except BaseException as error:
+                if not _is_storage_fault(error) or _error_number(error) in _NOT_DAMAGE:
+                    raise
+        return self._open.get(name)
+
+    def new_shard(self, name: str, config: EdgeConfig) -> EdgeShard:
+        self.remove_shard(name)
+        self.require_space()
+        self._shard_path(name).mkdir(parents=True)
+        self._open[name] = EdgeShard.create(str(self._shard_path(name)), config)
+        return self._open[name]
+
+    def remove_shard(self, name: str) -> None:
+        if shard := self._open.pop(name, None):
+            shard.close()
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self._shard_path(name))
+
+    def require_space(self, size: int = 0) -> None:
+        if shutil.disk_usage(self._path).free < RESERVE_BYTES + size:
+            raise self._disk_full()
+
+    def _shard_path(self, name: str) -> Path:
+        return self._path / "shards" / quote(name, safe="").replace(".", "%2E")
+
+    def _leave(self) -> None:
+        self._holding = False
+        with self.faults(), ExitStack() as stack:
+            while self._open:
+                stack.callback(self._open.popitem()[1].close)
+
+    def _disk_full(self) -> OutageError:
+        return self._outage("is on a full disk. Free some space; nothing is lost.")
+
+    def _outage(self, what: str) -> OutageError:
+        return OutageError(Reason.INDEX_UNAVAILABLE, f"The index in {self._path} {what}")
+
+
+def _is_storage_fault(error: BaseException) -> bool:
+    """The engine raises a bare Exception, or for a panic a class that cannot be imported."""
+    return isinstance(error, OSError) or type(error).__name__ in ("Exception", "PanicException")
+
+
+def _error_number(error: BaseException) -> int | None:
+    if isinstance(error, OSError):
+        return error.errno
+    match = re.search(r"(?:os error|Os \{ code:) (\d+)", str(error))
+    return int(match[1]) if match else None

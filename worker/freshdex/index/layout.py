@@ -1,0 +1,112 @@
+"""What a point looks like in Qdrant. Other programs read this layout, so it is a promise."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol
+
+from freshdex.errors import PageError
+from freshdex.index.protocol import Collection, Filters, Found, Point
+from freshdex.reasons import Reason
+
+if TYPE_CHECKING:
+    from freshdex.model import Vectors
+
+SPARSE_VECTOR = "bm25"
+
+URL = "metadata.url"
+REVISION = "metadata.revision"
+VERSION = "metadata.version"
+SOURCE = "metadata.source"
+LANGUAGE = "metadata.language"
+# Strict mode filters only on indexed fields, and allows few indexes. So every label is repeated
+# here as "key=value", and one index serves whatever keys the sources come to use.
+LABELS = "labels"
+
+KEYWORD_FIELDS = (URL, SOURCE, LANGUAGE, LABELS)
+
+
+class Record(Protocol):
+    """A point as either engine returns it."""
+
+    @property
+    def id(self) -> object: ...
+    @property
+    def payload(self) -> dict[str, Any] | None: ...
+    @property
+    def vector(self) -> Any: ...
+
+
+def vector_name(model_name: str) -> str:
+    """The name under which Qdrant's MCP server looks for this model's vectors."""
+    return "fast-" + model_name.rstrip("/").rpartition("/")[2].lower()
+
+
+def payload(point: Point) -> dict[str, Any]:
+    stored: dict[str, Any] = {"document": point.document, "metadata": point.metadata}
+    if labels := point.metadata.get("labels"):
+        stored[LABELS] = _pairs(labels)
+    return stored
+
+
+def required_values(filters: Filters) -> list[tuple[str, str]]:
+    """The (field, value) pairs that a point must all match."""
+    plain = [(SOURCE, filters.source), (LANGUAGE, filters.language)]
+    return [(key, value) for key, value in plain if value is not None] + [
+        (LABELS, pair) for pair in _pairs(filters.labels)
+    ]
+
+
+def _pairs(labels: Mapping[str, str]) -> list[str]:
+    # Escaping the key keeps {"a=b": "c"} apart from {"a": "b=c"}.
+    return [
+        key.replace("%", "%25").replace("=", "%3D") + f"={value}"
+        for key, value in sorted(labels.items())
+    ]
+
+
+def dense(collection: Collection, vector: Vectors | None) -> list[float]:
+    """The vector as a list, checked: the engines accept NaN, or apply half of a bad batch."""
+    if vector is None or vector.shape != (collection.dimension,):
+        shape = "no vector" if vector is None else f"a vector of shape {vector.shape}"
+        raise PageError(
+            Reason.BAD_VECTOR,
+            f"Collection {collection.name} takes {collection.dimension} dimensions; got {shape}.",
+        )
+    values: list[float] = vector.tolist()
+    if not math.isfinite(sum(values)) or not any(values):
+        raise PageError(Reason.BAD_VECTOR, "The model gave a vector that is zero or not finite.")
+    return values
+
+
+def found(collection: Collection, record: Record, score: float = 0.0) -> Found:
+    """Read a point back. One that another program wrote may have any payload, or none."""
+    document = (record.payload or {}).get("document")
+    vector = None
+    if isinstance(record.vector, dict) and collection.vector_name in record.vector:
+        import numpy as np
+
+        vector = np.array(record.vector[collection.vector_name], dtype=np.float32)
+    text = document if isinstance(document, str) else ""
+    return Found(str(record.id), text, _metadata(record), score, vector)
+
+
+def revisions_by_url(records: Iterable[Record]) -> dict[str, set[tuple[int, str]]]:
+    present = defaultdict(set)
+    for metadata in map(_metadata, records):
+        url, revision, version = (metadata.get(key) for key in ("url", "revision", "version"))
+        if isinstance(url, str) and type(revision) is int and isinstance(version, str):
+            present[url].add((revision, version))
+    return dict(present)
+
+
+def point_id(text: str) -> int | str:
+    """Our ids are UUIDs, but another program's may be integers."""
+    return int(text) if text.isdecimal() else text
+
+
+def _metadata(record: Record) -> dict[str, Any]:
+    metadata = (record.payload or {}).get("metadata")
+    return metadata if isinstance(metadata, dict) else {}
