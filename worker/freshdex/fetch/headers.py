@@ -1,0 +1,65 @@
+"""The headers that we send, and the meaning of those that we obey."""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
+from freshdex import __version__
+from freshdex.fetch.credentials import secret
+from freshdex.settings.fetch import FetchSettings
+
+PRODUCT = "freshdex"  # our name in robots.txt and X-Robots-Tag
+MAX_RETRY_AFTER_SECONDS = 24 * 3600.0
+
+# These are followed by a colon too, but name no agent.
+_RULES_WITH_VALUES = frozenset(
+    {"max-image-preview", "max-snippet", "max-video-preview", "unavailable_after"}
+)
+
+
+def user_agent(settings: FetchSettings) -> str:
+    contact = f" (+{settings.contact})" if settings.contact else ""
+    return f"Freshdex/{__version__}{contact}"
+
+
+def source_headers(settings: FetchSettings) -> dict[str, str]:
+    """The source's headers with their secrets filled in: for its own origin only."""
+    secrets = {name: secret(value, "headers_env") for name, value in settings.headers_env.items()}
+    return {name.lower(): value for name, value in (settings.headers | secrets).items()}
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that Retry-After asks for, a day at most; None if it asks for nothing."""
+    value = headers.get("retry-after", "").strip()
+    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
+        seconds = float(value)
+    elif until := _date(value):
+        # Measured on the server's own clock where it shows one, so that skew cancels out.
+        seconds = (until - (_date(headers.get("date", "")) or datetime.now(UTC))).total_seconds()
+    else:
+        return None
+    return min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)
+
+
+def forbids_indexing(headers: Mapping[str, str]) -> bool:
+    """Whether X-Robots-Tag says `noindex` or `none`, to everyone or to us by name."""
+    for line in headers.get("x-robots-tag", "").lower().splitlines():
+        for_us = True
+        for rule in line.split(","):
+            prefix = re.match(r"\s*([a-z*][\w./-]*)\s*:", rule)
+            if prefix and prefix[1] not in _RULES_WITH_VALUES:
+                for_us = prefix[1].partition("/")[0] in (PRODUCT, "robots", "*")
+                rule = rule[prefix.end() :]
+            words = rule.replace(";", " ").split()
+            if for_us and ("noindex" in words or words == ["none"]):
+                return True
+    return False
+
+
+def _date(text: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(text)
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
