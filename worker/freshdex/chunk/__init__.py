@@ -1,0 +1,58 @@
+"""Cutting a document into chunks, none of which is longer than the model can read."""
+
+from collections.abc import Iterable
+
+from freshdex.chunk import windows
+from freshdex.chunk.layout import Layout
+from freshdex.chunk.semantic import semantic
+from freshdex.chunk.spans import Span
+from freshdex.chunk.structured import Divider
+from freshdex.document import Chunk, Document
+from freshdex.model import Model
+from freshdex.settings.chunk import ChunkSettings, SizeUnit, Strategy
+
+__all__ = ["VERSION", "chunk", "sentence_similarities"]
+
+VERSION = 1  # raised whenever the same document and settings would give other chunks
+
+
+def chunk(document: Document, settings: ChunkSettings, model: Model) -> list[Chunk]:
+    """Chunks in the order of the text, which between them hold all of it."""
+    layout = Layout(document, model, context=settings.context)
+    if not layout.units:
+        return []
+    size, unit = settings.effective_size, settings.effective_unit
+    spans: Iterable[Span]
+    match settings.strategy:
+        case Strategy.FIXED:
+            spans = windows.fixed(layout, settings)
+        case Strategy.RECURSIVE:
+            spans = windows.recursive(layout, settings)
+        case Strategy.HEADING:
+            spans = windows.heading(layout, settings)
+        case Strategy.THRESHOLD | Strategy.PERCENTILE:
+            spans = semantic(layout, settings)
+        case Strategy.STRUCTURED:
+            spans = Divider(layout).divide(layout.whole, size, unit)
+        case Strategy.PARENT_CHILD:
+            return _children(layout, settings)
+    return [layout.chunk(span) for span in spans]
+
+
+def sentence_similarities(document: Document, model: Model) -> list[tuple[int, float]]:
+    """Where each unit after the first begins, and its rough cosine with the one before."""
+    layout = Layout(document, model, context=False)
+    if len(layout.units) < 2:
+        return []
+    cosines = layout.similarities(range(1, len(layout.units)))
+    return list(zip(layout.unit_starts[1:], cosines.tolist(), strict=True))
+
+
+def _children(layout: Layout, settings: ChunkSettings) -> list[Chunk]:
+    divider = Divider(layout)
+    return [
+        layout.chunk(child, parent)
+        for section in windows.sections(layout)
+        for parent in divider.divide(section, settings.parent_tokens, SizeUnit.TOKENS, capped=False)
+        for child in divider.divide(parent, settings.effective_size, settings.effective_unit)
+    ]

@@ -1,0 +1,57 @@
+"""Where to split a single sentence, row or block of code that is too long to stay whole."""
+
+import re
+from collections.abc import Iterator
+
+from freshdex.chunk.layout import Layout
+from freshdex.chunk.spans import Span
+from freshdex.document import BlockKind
+
+_REACH = 2000  # characters searched on each side of the middle, which keeps the cost linear
+
+# Best first. Each match ends where the second piece would begin.
+_PROSE_SEAMS = tuple(
+    re.compile(pattern)
+    for pattern in (
+        r"\n",
+        r"(?<!\\)\| ",
+        r"[.!?]\s|[。！？]",
+        r"[;:]\s|[；：]",
+        r",\s|\s[—–-]\s|[，、]",
+        r"[^\d\s]\s",  # not after a number, so that a value keeps its unit
+        r"\s",
+        r"\W(?=\w)",
+    )
+)
+_LINE = re.compile(r"\n(?=([ \t]{0,80})(\S.{0,3}))")
+_PROMPTS = (">>> ", "$ ")
+_CONTINUATIONS = ("}", ")", "]", "...", "else", "elif", "end", "END", "```", "~~~")
+
+
+def best_seam(layout: Layout, span: Span) -> int:
+    """An offset in the middle half of the span, with some text on each side of it."""
+    text = layout.text
+    middle = (span.start + span.end) // 2
+    reach = min(_REACH, (span.end - span.start) // 4)
+    start, end = middle - reach, middle + reach
+    units = layout.units_in(Span(middle, span.end))
+    in_code = layout.units[units.start].block.kind is BlockKind.CODE
+    if in_code and (lines := list(_code_seams(text, start, end))):
+        return min(lines, key=lambda line: (line[0], abs(line[1] - middle)))[1]
+    for seam in _PROSE_SEAMS:
+        if offsets := [match.end() for match in seam.finditer(text, start, end)]:
+            return min(offsets, key=lambda offset: abs(offset - middle))
+    return middle
+
+
+def _code_seams(text: str, start: int, end: int) -> Iterator[tuple[tuple[bool, int, int], int]]:
+    """Each line's start, with a cost that is least where a function or an example begins."""
+    for line in _LINE.finditer(text, start, end):
+        indent, opening = line.groups()
+        previous = text[
+            text.rfind("\n", max(0, line.start() - 200), line.start()) + 1
+            or line.start() : line.start()
+        ]
+        continues = opening.startswith(_CONTINUATIONS) or previous.lstrip().startswith("@")
+        gap = 0 if text[line.start() - 1] == "\n" else 1 if opening.startswith(_PROMPTS) else 2
+        yield (continues, gap, len(indent)), line.end()
