@@ -1,7 +1,41 @@
 """How pages are cleaned and checked."""
 
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, NonNegativeInt
+
 from freshdex.settings.section import Section
 
 
+def _one_or_many(value: object) -> object:
+    return (value,) if isinstance(value, str) else value
+
+
+def _valid_selector(selector: str) -> str:
+    import soupsieve  # only settings that hold a selector pay for the import
+
+    try:
+        soupsieve.compile(selector)
+    except (soupsieve.SelectorSyntaxError, NotImplementedError) as error:
+        cause = str(error).splitlines()[0]
+        raise ValueError(f"{selector!r} is not a CSS selector: {cause}") from None
+    return selector
+
+
+Selectors = Annotated[
+    tuple[Annotated[str, AfterValidator(_valid_selector)], ...], BeforeValidator(_one_or_many)
+]
+Phrases = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+
+
 class CleanSettings(Section):
-    pass
+    select: Selectors = ()
+    """CSS selectors of an HTML page's content, in place of finding it. One must match."""
+    drop: Selectors = ()
+    """CSS selectors of elements to leave out."""
+    require: Selectors = ()
+    """CSS selectors that must all match, or an HTML page is rejected."""
+    require_text: Phrases = ()
+    """Phrases that the cleaned text must all hold, in any case, or the page is rejected."""
+    min_length: NonNegativeInt = 0
+    """A page whose cleaned text has fewer characters is rejected."""

@@ -1,0 +1,64 @@
+"""Formulas, which pages hold two or three times over, written once as TeX."""
+
+from bs4 import NavigableString
+
+from freshdex.clean.tree import Node, names
+
+_WRAPPERS = names("katex mwe-math-element")
+_DRAWINGS = names("MathJax MathJax_Preview MathJax_Display MathJax_SVG MathJax_CHTML")
+_LAYOUTS = {
+    "mfrac": r"\frac{{{}}}{{{}}}",
+    "mroot": r"\sqrt[{1}]{{{0}}}",
+    "msub": "{}_{{{}}}",
+    "msup": "{}^{{{}}}",
+    "munder": "{}_{{{}}}",
+    "mover": "{}^{{{}}}",
+    "msubsup": "{}_{{{}}}^{{{}}}",
+    "munderover": "{}_{{{}}}^{{{}}}",
+}
+
+
+def formula(node: Node) -> str | None:
+    """`$tex$` for a formula, "" for a second copy of one, and None for anything else."""
+    if node.name == "math":
+        return _dollars(_tex(node))
+    if node.name == "script":  # MathJax 2 keeps the source beside its drawing
+        return _dollars(node.plain())
+    if node.name == "img" and not node.words.isdisjoint(("math", "latex", "tex")):
+        return _dollars(node.attr("alt"))
+    if node.name != "mjx-container" and node.words.isdisjoint(("math", "katex")):
+        return None
+    if not _DRAWINGS.isdisjoint(node.classes):
+        return ""
+    if node.name == "mjx-container" or not _WRAPPERS.isdisjoint(node.classes):
+        math = node.find("math")  # hidden from the eye, so not found by `walk`
+        return _dollars(_tex(math)) if isinstance(math, Node) else None
+    return None
+
+
+def _dollars(tex: str) -> str:
+    return f"${tex.strip()}$" if tex.strip() else ""
+
+
+def _tex(math: Node) -> str:
+    for node in math.walk():
+        if node.name == "annotation" and "tex" in node.attr("encoding").lower().split("-")[-1:]:
+            return node.plain()
+    return math.attr("alttext") or _linear(math)
+
+
+def _linear(node: Node) -> str:
+    """MathML that came with no source. Its text alone would make one half read as twelve."""
+    if node.name in ("annotation", "annotation-xml"):
+        return ""
+    parts = [_linear(child) for child in node.elements()]
+    if not parts:
+        return "".join(s for s in node.contents if type(s) is NavigableString).strip()
+    layout = _LAYOUTS.get(node.name)
+    if layout and len(parts) == layout.count("{{"):
+        return layout.format(*parts)
+    if node.name == "mroot" and len(parts) == 2:
+        return _LAYOUTS["mroot"].format(*parts)
+    if node.name == "msqrt":
+        return rf"\sqrt{{{''.join(parts)}}}"
+    return {"mtable": r" \\ ", "mtr": " & "}.get(node.name, "").join(parts)

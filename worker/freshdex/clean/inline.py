@@ -1,0 +1,90 @@
+"""Text within a block. Code, formulas and image descriptions stay; emphasis and targets go."""
+
+import re
+
+from bs4 import NavigableString
+
+from freshdex.clean.formulas import formula
+from freshdex.clean.tree import BLOCKS, Node, names
+from freshdex.clean.writer import backticks
+
+BREAK = "\0"  # a <br> among pieces of text; no parsed page holds this character
+
+_CODE = names("code kbd samp tt")
+_EXPONENT = re.compile(r"[-+−]?\d+|[a-z]")
+_FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp|avif)|data:.*|https?://\S+", re.I | re.S)
+
+
+def atom(node: Node) -> str | None:
+    """The Markdown of an element that is written whole, or None for one to look inside."""
+    name = node.name
+    if name == "br":
+        return BREAK
+    if (tex := formula(node)) is not None:
+        return tex
+    if name == "img":
+        return _image(node)
+    if name in _CODE and not any(inner.name == "pre" for inner in node.walk()):
+        return _code_span(node)
+    if name == "sup" and not node.elements() and _EXPONENT.fullmatch(text := node.plain()):
+        return f"^{text}"
+    if name in ("del", "s", "strike") and node.chars < 500:
+        return _wrap("~~", _inside(node), "~~")
+    if name == "rt":
+        return _wrap("(", _inside(node), ")")
+    return None
+
+
+def flat_text(node: Node) -> str:
+    """An element as one line of Markdown, for a heading, a term or a table cell."""
+    return " ".join(_inside(node).split())
+
+
+def _inside(node: Node, *, marked: bool = True) -> str:
+    pieces: list[str] = []
+    _collect(node, pieces, marked)
+    return "".join(pieces).replace(BREAK, " ")
+
+
+def _collect(node: Node, pieces: list[str], marked: bool) -> None:
+    items = 0
+    for child in node.contents:
+        if type(child) is NavigableString:
+            pieces.append(child)
+        elif type(child) is not Node or child.dropped:
+            continue
+        elif marked and child.name == "pre":
+            pieces += (" ", _code_span(child), " ")
+        elif child.name in BLOCKS or child.name == "br":
+            items += child.name == "li"
+            pieces.append(" • " if child.name == "li" and items > 1 else " ")
+            _collect(child, pieces, marked)
+            pieces.append(" ")
+        elif marked and (text := atom(child)) is not None:
+            pieces.append(text)
+        else:
+            _collect(child, pieces, marked)
+
+
+def _wrap(before: str, text: str, after: str) -> str:
+    """Put marks around the text, leaving the spaces at its edges outside them."""
+    if not (core := text.strip()):
+        return text
+    return f"{' ' * text[0].isspace()}{before}{core}{after}{' ' * text[-1].isspace()}"
+
+
+def _code_span(node: Node) -> str:
+    text = _inside(node, marked=False)
+    if "`" not in text:
+        return _wrap("`", text, "`")
+    ticks = backticks(text, 1)
+    return _wrap(f"{ticks} ", text, f" {ticks}")
+
+
+def _image(node: Node) -> str:
+    alt = " ".join(node.attr("alt").split())
+    if not alt or _FILE_NAME.fullmatch(alt):
+        return ""
+    if not any(map(str.isalnum, alt)):
+        return alt  # an emoji or a symbol, drawn as an image
+    return "![" + alt.replace("[", "").replace("]", "") + "]()"

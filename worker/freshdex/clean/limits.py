@@ -1,0 +1,34 @@
+"""How much work one page may cause. Each limit is far above what real pages need."""
+
+import time
+
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+
+MAX_TEXT_BYTES = 20_000_000  # of HTML, Markdown or plain text
+MAX_PDF_BYTES = 100_000_000
+MAX_CHARACTERS = 20_000_000  # of the cleaned text
+MAX_ELEMENTS = 500_000
+MAX_DEPTH = 2_000
+MAX_TABLE_CELLS = 500_000  # in one table, once merged cells are expanded
+MAX_PDF_PAGES = 5_000
+MAX_SECONDS = 60
+
+
+def enforce(count: int, limit: int, what: str, reason: Reason = Reason.TOO_COMPLEX) -> None:
+    if count > limit:
+        raise PageError(reason, f"the page has more than {limit:,} {what}")
+
+
+class Deadline:
+    """A time limit that long loops check, because a thread cannot be interrupted.
+
+    It counts this thread's CPU time, so a busy machine does not turn pages away.
+    """
+
+    def __init__(self) -> None:
+        self._end = time.thread_time() + MAX_SECONDS
+
+    def check(self) -> None:
+        if time.thread_time() > self._end:
+            raise PageError(Reason.TOO_COMPLEX, f"cleaning took more than {MAX_SECONDS} seconds")

@@ -1,0 +1,152 @@
+"""Tables as a header and rows, in which every row can be read without its neighbours."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+
+from freshdex.clean import limits
+from freshdex.clean.inline import flat_text
+from freshdex.clean.tree import HEADINGS, Node
+
+_LONGEST_LABEL = 60
+_LONGEST_DATUM = 1_500
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    caption: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Cell:
+    text: str
+    is_header: bool
+
+
+_BLANK = _Cell("", is_header=False)
+
+
+def read_table(table: Node) -> Table | None:
+    """The table's data, or None if it only lays the page out."""
+    rows = _rows(table)
+    if _is_layout(table, rows):
+        return None
+    grid = [row for row in _expand(rows) if any(cell.text for cell in row)]
+    captions = [flat_text(child) for child in table.elements() if child.name == "caption"]
+    if len(grid) > 2 and len(grid[0]) > 1 and len(set(grid[0])) == 1:
+        captions.append(grid.pop(0)[0].text)  # one cell across the top
+    if len(grid) < 2:
+        return None
+    width = max(map(len, grid))
+    limits.enforce(width * len(grid), limits.MAX_TABLE_CELLS, "cells in one table")
+    grid = [row + [_BLANK] * (width - len(row)) for row in grid]
+    size = sum(len(cell.text) for row in grid for cell in row)
+    limits.enforce(size, limits.MAX_CHARACTERS, "characters of text")
+    depth = _header_depth(grid)
+    header = [
+        " / ".join(dict.fromkeys(row[column].text for row in grid[:depth] if row[column].text))
+        for column in range(width)
+    ]
+    return Table(" ".join(captions), header, [_texts(row) for row in grid[depth:]])
+
+
+def _rows(node: Node) -> list[Node]:
+    """In the order shown: old pages put the foot before the body."""
+    rows: list[Node] = []
+    for child in sorted(node.elements(), key=lambda child: child.name == "tfoot"):
+        if child.name == "tr":
+            rows.append(child)
+        elif child.name not in ("table", "caption"):
+            rows += _rows(child)
+    return rows
+
+
+def _cells(row: Node) -> list[Node]:
+    return [cell for cell in row.elements() if cell.name in ("td", "th")]
+
+
+def _is_layout(table: Node, rows: list[Node]) -> bool:
+    if table.attr("role") in ("presentation", "none") or len(rows) < 2:
+        return True
+    cells = [cell for row in rows for cell in _cells(row)]
+    held = sum(cell.chars for cell in cells)
+    held += sum(child.chars for child in table.elements() if child.name == "caption")
+    if held < table.chars:
+        return True  # text outside any cell would be lost
+    if any(child.name in ("thead", "caption") for child in table.elements()):
+        return False
+    columns = max(sum(cell.chars > 0 for cell in _cells(row)) for row in rows)
+    if columns < 2:
+        return True
+    if sum(cell.name == "th" for cell in cells) > 1:
+        return False
+    return any(
+        cell.chars > _LONGEST_DATUM
+        or any(inner.name == "table" or inner.name in HEADINGS for inner in cell.walk())
+        for cell in cells
+    )
+
+
+def _span(cell: Node, name: str, most: int) -> int:
+    value = cell.attr(name).strip()
+    if not value.isdecimal():
+        return 1
+    count = int(value[:9])
+    return min(count, most) if count else most if name == "rowspan" else 1
+
+
+def _expand(rows: list[Node]) -> list[list[_Cell]]:
+    """Repeat each merged cell in every place that it covers."""
+    grid: list[list[_Cell]] = []
+    above: dict[int, tuple[_Cell, int]] = {}  # by column: a cell, and the last row it reaches
+    # A span past the last column that any cell starts in adds nothing but copies.
+    widest = max(len(_cells(row)) for row in rows)
+    total = 0
+    for number, row in enumerate(rows):
+        if number and row.parent is not rows[number - 1].parent:
+            above = {}  # no cell reaches out of its <thead> or <tbody>
+        above = {column: held for column, held in above.items() if held[1] >= number}
+        placed = {column: cell for column, (cell, _) in above.items()}
+        in_head = row.parent is not None and row.parent.name == "thead"
+        column = 0
+        for node in _cells(row):
+            while column in placed:
+                column += 1
+            cell = _Cell(flat_text(node), in_head or node.name == "th" or _is_bold(node))
+            last_row = number + _span(node, "rowspan", len(rows)) - 1
+            for _ in range(_span(node, "colspan", widest)):
+                placed[column] = cell
+                if last_row > number:
+                    above[column] = cell, last_row
+                column += 1
+            limits.enforce(total + column, limits.MAX_TABLE_CELLS, "cells in one table")
+        grid.append([placed.get(place, _BLANK) for place in range(max(placed, default=-1) + 1)])
+        total += len(grid[-1])
+        limits.enforce(total, limits.MAX_TABLE_CELLS, "cells in one table")
+    return grid
+
+
+def _is_bold(cell: Node) -> bool:
+    return any(n.name in ("b", "strong") and n.chars == cell.chars > 0 for n in cell.walk())
+
+
+def _header_depth(grid: list[list[_Cell]]) -> int:
+    def is_header(row: list[_Cell]) -> bool:
+        return all(cell.is_header or not cell.text for cell in row)
+
+    depth = len(list(takewhile(is_header, grid[:-1])))
+    while depth > 1 and len(grid[0]) > 1 and len(set(grid[depth - 1])) == 1:
+        depth -= 1  # a band across the table names the first group of rows, not the columns
+    if depth:
+        return depth if depth <= 4 else 1
+    # Nothing is marked. Short words are column names, unless the rows have names of their own.
+    first = grid[0]
+    labels = all(len(cell.text) <= _LONGEST_LABEL and not cell.text[:1].isdigit() for cell in first)
+    return int(labels and not first[0].is_header and not first[0].text.endswith(":"))
+
+
+def _texts(row: list[_Cell]) -> list[str]:
+    if len(set(row)) == 1:  # a band across the table is said once
+        return [row[0].text] + [""] * (len(row) - 1)
+    return [cell.text for cell in row]

@@ -1,0 +1,138 @@
+"""What a reader can see or open: hidden elements and controls go, tabs and accordions stay."""
+
+import re
+from collections import defaultdict
+from itertools import islice
+
+from freshdex.clean.tree import HEADINGS, Node, Page, names
+
+_NOTE_CLASSES = names(
+    """admonition alert attention callout caution danger deprecated hint important markdown-alert
+    note notecard tip versionadded versionchanged warning"""
+)
+_PANEL_CLASSES = names("tab-pane tab-panel tabbed-block sd-tab-content tabs-panel tabpanel")
+_FOLDED_WORDS = names("accordion answer collapse collapsible faq spoiler")
+_UNSEEN_CLASSES = names(
+    """sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only
+    show-for-sr element-invisible mw-editsection headerlink hash-link viewcode-link"""
+)
+_HIDING_CLASSES = names("hidden hide d-none is-hidden")
+_SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
+_HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
+_PERMALINK_TEXT = names("permalink link anchor")
+_TITLES = HEADINGS | {"dt", "summary", "th"}
+
+
+def is_note(node: Node) -> bool:
+    if node.attr("role") in ("note", "doc-notice", "doc-tip"):
+        return True
+    if node.words.isdisjoint(_NOTE_CLASSES | {"admonition"}) or node.chars > 3_000:
+        return False
+    return node.name in ("div", "aside", "section", "blockquote", "p") and (
+        "admonition" in node.words or not _NOTE_CLASSES.isdisjoint(node.classes)
+    )
+
+
+def drop_unseen(page: Page) -> None:
+    """Drop what no reader would take for the page's text."""
+    _label_tab_panels(page)
+    controlled = {target for node in page.nodes for target in node.attr("aria-controls").split()}
+    for node in page.nodes:
+        if node.name == "script":
+            node.dropped = not node.attr("type").startswith("math/tex")
+        elif node.name == "button":
+            node.dropped = node.dropped or not _is_question(node)
+        elif not node.attrs or node.label or node.dropped:
+            continue
+        elif not _UNSEEN_CLASSES.isdisjoint(node.classes):
+            # Some themes make the whole heading its own permalink.
+            node.dropped = node.name != "a" or _is_mark(node) or "viewcode" in node.words
+        elif _is_hidden(node):
+            node.dropped = not _can_unfold(node, controlled)
+        elif node.name == "a" and "#" in node.attr("href") and _in_title(node):
+            node.dropped = _is_mark(node)
+
+
+def _is_hidden(node: Node) -> bool:
+    attrs = node.attrs
+    if node.name in ("html", "body", "math"):
+        return False  # pages hide themselves until their scripts have run
+    if "hidden" in attrs or attrs.get("aria-hidden") == "true":
+        return True
+    if "style" in attrs and _HIDING_STYLE.search(node.attr("style")):
+        return True
+    return not _HIDING_CLASSES.isdisjoint(node.classes) and not _SHOWN_WHEN_WIDE.search(
+        node.attr("class")
+    )
+
+
+def _can_unfold(node: Node, controlled: set[str]) -> bool:
+    if node.name in ("span", "i", "a", "img"):
+        return False
+    if node.attr("hidden") == "until-found" or node.attr("id") in controlled or node.name == "dd":
+        return True
+    return any(not _FOLDED_WORDS.isdisjoint(outer.words) for outer in islice(node.lineage(), 2))
+
+
+def _in_title(node: Node) -> bool:
+    return any(outer.name in _TITLES for outer in islice(node.lineage(), 4))
+
+
+def _is_mark(link: Node) -> bool:
+    text = link.plain()
+    if text.lower() in _PERMALINK_TEXT:
+        return link.up is not None and link.up.plain() != text
+    return not any(map(str.isalnum, text))
+
+
+def _is_question(button: Node) -> bool:
+    """An accordion's button is the only place where its question is written."""
+    text = button.plain()
+    if text.endswith(("?", "？")):
+        return True
+    if _in_title(button) and button.up is not None and button.up.plain() == text:
+        return True
+    return "aria-expanded" in button.attrs and not _FOLDED_WORDS.isdisjoint(button.words)
+
+
+def _label_tab_panels(page: Page) -> None:
+    """Move each tab's label to its panel: by id where they are linked, else by order."""
+    groups: defaultdict[int, list[Node]] = defaultdict(list)
+    for node in page.nodes:
+        if node.attrs and (
+            node.attr("role") == "tabpanel" or not _PANEL_CLASSES.isdisjoint(node.classes)
+        ):
+            groups[id(node.parent)].append(node)
+    if not groups:
+        return
+    by_id = {node.attr("id"): node for node in page.nodes if "id" in node.attrs}
+    by_target = {
+        node.attr(name).removeprefix("#"): node
+        for name in ("href", "data-target", "data-bs-target", "aria-controls")
+        for node in page.nodes
+        if node.attr(name).removeprefix("#") and (name != "href" or "#" in node.attr(name))
+    }
+    for panels in groups.values():
+        page.deadline.check()
+        tabs = [
+            by_id.get(panel.attr("aria-labelledby") or "#") or by_target.get(panel.attr("id"))
+            for panel in panels
+        ]
+        for panel, tab in zip(panels, tabs if all(tabs) else _tabs_near(panels), strict=True):
+            panel.label = (tab and tab.plain()) or panel.attr("aria-label") or " "
+            if tab and not any(outer is tab for outer in panel.lineage()):
+                tab.dropped = True
+
+
+def _tabs_near(panels: list[Node]) -> list[Node | None]:
+    inside = set(map(id, panels))
+
+    def tabs(node: Node) -> list[Node | None]:
+        if node.attr("role") == "tab" or node.name == "label":
+            return [node]
+        return [tab for child in node.elements() if id(child) not in inside for tab in tabs(child)]
+
+    for holder in islice(panels[0].lineage(), 1, 4):
+        if found := tabs(holder):
+            return found if len(found) == len(panels) else [None] * len(panels)
+    return [None] * len(panels)

@@ -1,0 +1,180 @@
+"""Lays blocks out as Markdown, and records where each one is and what it is under."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from freshdex.clean import limits
+from freshdex.document import Block, BlockKind, Document, PageMetadata
+
+# Controls, surrogates, soft hyphens, zero-width spaces and direction overrides. Joiners stay:
+# they spell words in Persian and in Indic scripts.
+_INVISIBLE = re.compile(
+    "[\0-\x08\x0b-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069"
+    "\ud800-\udfff\ufeff\ufffe\uffff]"
+)
+# Prose that would otherwise read as a heading, fence, quotation, rule or HTML block.
+_FALSE_SYNTAX = re.compile(
+    r"^((?:(?:[-+*]|\d{1,9}[.)]) )*)(?=#{1,6}(?: |$)|```[^`]*$|~~~|>|<[a-zA-Z/!?]|[-=]+$)"
+)
+_BACKTICKS = re.compile(r"`+")
+_CONTEXT_CHARS = 300  # a heading or term is repeated for every block under it
+
+
+def printable(text: str) -> str:
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(" ".join(text.split())).split())
+
+
+def backticks(text: str, at_least: int) -> str:
+    """A run of backticks that nothing in the text can close."""
+    return "`" * max(at_least, max(map(len, _BACKTICKS.findall(text)), default=0) + 1)
+
+
+def _escape(line: str) -> str:
+    return _FALSE_SYNTAX.sub(r"\1\\", line)
+
+
+def _context(text: str) -> str:
+    return text.replace("`", "")[:_CONTEXT_CHARS].strip() or text[:_CONTEXT_CHARS]
+
+
+@dataclass(slots=True)
+class _Item:
+    marker: str  # emptied once it is written
+    indent: int = 0
+
+
+class Writer:
+    """Takes blocks in reading order. Any text may be given: it is made safe here."""
+
+    def __init__(self) -> None:
+        self.anchor: str | None = None
+        self._parts: list[str] = []
+        self._length = 0
+        self._blocks: list[Block] = []
+        self._ranks: list[int] = []
+        self._path: tuple[str, ...] = ()
+        self._terms: tuple[str, ...] = ()
+        self._items: list[_Item] = []
+        self._aside: BlockKind | None = None
+
+    def heading(self, rank: int, text: str, anchor: str | None = None) -> None:
+        if not (text := one_line(text)):
+            return
+        self._ranks = [*(above for above in self._ranks if above < rank), rank]
+        self._path = (*self._path[: len(self._ranks) - 1], _context(text))
+        self.anchor = anchor or self.anchor
+        self._add_flush_left(BlockKind.HEADING, f"{'#' * rank} {text}", level=rank)
+
+    def paragraph(self, lines: Sequence[str]) -> None:
+        if kept := [_escape(line) for line in map(one_line, lines) if line]:
+            self._add_prose(self._aside or BlockKind.PARAGRAPH, kept)
+
+    def term(self, text: str, anchor: str | None = None) -> None:
+        """Start a definition, which lasts to the end of the enclosing `scope`."""
+        if text := one_line(text):
+            self._terms = (*self._terms, _context(text))
+            self.anchor = anchor or self.anchor
+            self._add_prose(BlockKind.DEFINITION, [_escape(text)])
+
+    def code(self, text: str, language: str | None = None) -> None:
+        lines = [printable(line).rstrip() for line in text.replace("\xa0", " ").splitlines()]
+        if body := "\n".join(lines).strip("\n"):
+            fence = backticks(body, 3)
+            head = f"{fence}{language or ''}\n"
+            self._add_flush_left(BlockKind.CODE, f"{body}\n{fence}", head, language=language)
+
+    def table(self, caption: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        def line(cells: Sequence[str]) -> str:
+            return "| " + " | ".join(one_line(cell).replace("|", "\\|") for cell in cells) + " |"
+
+        head = f"{line(header)}\n|{'-|' * len(header)}\n"
+        if caption := one_line(caption):
+            head = f"{_escape(caption)}\n\n{head}"
+        self._add_flush_left(BlockKind.TABLE, "\n".join(map(line, rows)), head)
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Terms that are opened inside end with it, and so do their anchors."""
+        terms, anchor, path = self._terms, self.anchor, self._path
+        yield
+        self._terms = terms
+        if self._path is path:
+            self.anchor = anchor
+
+    @contextmanager
+    def item(self, marker: str) -> Iterator[None]:
+        self._items.append(_Item(marker))
+        yield
+        self._items.pop()
+
+    @contextmanager
+    def quoted(self, kind: BlockKind) -> Iterator[None]:
+        outer, self._aside = self._aside, kind
+        yield
+        self._aside = outer
+
+    def document(self, metadata: PageMetadata) -> Document:
+        return Document("".join(self._parts), tuple(self._blocks), metadata)
+
+    def _add_prose(self, kind: BlockKind, lines: list[str]) -> None:
+        indent = " " * sum(item.indent for item in self._items)
+        markers = ""
+        for item in self._items:
+            if item.marker:
+                markers += item.marker
+                item.marker, item.indent = "", len(item.marker)
+        quote = "> " if self._aside else ""
+        text = markers + quote + f"\n{indent}{' ' * len(markers)}{quote}".join(lines)
+        gap = "\n\n"
+        if markers and kind is BlockKind.PARAGRAPH:
+            kind = BlockKind.LIST_ITEM
+            if self._blocks and self._blocks[-1].kind is kind and self._may_abut(markers):
+                gap = "\n"
+        self._add(kind, gap + indent, text, level=len(self._items))
+
+    def _may_abut(self, markers: str) -> bool:
+        # Markdown lets a sublist interrupt a paragraph only if it counts from one.
+        return markers.startswith(("-", "1.")) or self._blocks[-1].level >= len(self._items)
+
+    def _add_flush_left(
+        self, kind: BlockKind, body: str, head: str = "", level: int = 0, language: str | None = None
+    ) -> None:
+        """Code and tables are not indented inside lists, so that any slice of them is exact."""
+        for item in self._items:
+            item.indent = 0
+        self._add(kind, "\n\n", body, head, level, language)
+
+    def _add(
+        self,
+        kind: BlockKind,
+        gap: str,
+        body: str,
+        head: str = "",
+        level: int = 0,
+        language: str | None = None,
+    ) -> None:
+        gap = gap if self._blocks else ""
+        start = self._length + len(gap)
+        self._length = start + len(head) + len(body)
+        limits.enforce(self._length, limits.MAX_CHARACTERS, "characters of text")
+        self._parts += (gap, head, body)
+        self._blocks.append(
+            Block(
+                kind,
+                start,
+                self._length,
+                heading_path=self._path,
+                anchor=self.anchor,
+                terms=self._terms,
+                level=level,
+                language=language,
+                body_start=start + len(head) if head else None,
+            )
+        )
