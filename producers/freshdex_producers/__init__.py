@@ -1,0 +1,17 @@
+"""What Freshdex should ingest. The names in `__all__`, the client, are the public Python API."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from freshdex_producers.client import Client, ClientError, NotApproved, Page, Unavailable
+
+__all__ = ["Client", "ClientError", "NotApproved", "Page", "Unavailable"]
+
+
+def __getattr__(name: str) -> object:
+    # Every command imports this package, and few of them should wait for httpx.
+    if name in __all__:
+        from freshdex_producers import client
+
+        return getattr(client, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

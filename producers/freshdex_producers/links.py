@@ -1,0 +1,77 @@
+"""Read the links that a crawl may follow from an HTML page."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from lxml import etree
+from w3lib.encoding import html_to_unicode
+
+from freshdex_producers.entries import Entry, absolute
+
+_HTML_TYPES = ("text/html", "application/xhtml+xml")
+_LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
+_REFRESH = re.compile(r"""[\s\d.]*+[\s;,]*+(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+# Not .js or .json: /docs/node.js and /reference/package.json are pages.
+_NOT_A_PAGE = re.compile(
+    r"https?://[^/?]*/[^?]*\.(png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|psd|eps"
+    r"|mp[34]|m4[av]|wav|flac|og[gv]|webm|mov|avi|mkv|wmv|woff2?|[ot]tf|eot|css"
+    r"|zip|tar|t?gz|bz2|xz|zst|7z|rar|jar|whl|deb|rpm|apk|dmg|iso|exe|msi"
+    r"|docx?|xlsx?|pptx?|od[tsp]|epub)(\?|$)",
+    re.IGNORECASE,
+)
+
+
+def read_links(body: bytes, url: str, content_type: str) -> Iterator[Entry]:
+    """Each target once, in page order, without its fragment. `url` is where redirects ended."""
+    if not _is_html(body, content_type):
+        return
+    page = _Page()
+    # A target builds no tree, so neither size nor nesting makes the parser give up.
+    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
+    parser.feed(html_to_unicode(content_type, body)[1].encode() or b" ")
+    parser.close()
+    if page.nofollow:
+        return
+    base = absolute(url, page.base or "")
+    references = dict.fromkeys(reference.partition("#")[0] for reference in page.references)
+    for link in dict.fromkeys(absolute(base, reference) for reference in references):
+        on_the_web = link.lower().startswith(("http:", "https:"))
+        if on_the_web and link != url and not _NOT_A_PAGE.match(link):
+            yield Entry(link)
+
+
+def _is_html(body: bytes, content_type: str) -> bool:
+    media_type = content_type.partition(";")[0].strip().lower()
+    return media_type in _HTML_TYPES if media_type else b"<html" in body[:1024].lower()
+
+
+class _Page:
+    """An lxml parser target that keeps what bears on links."""
+
+    def __init__(self) -> None:
+        self.references: list[str] = []
+        self.base: str | None = None
+        self.nofollow = False
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag in _LINK_ATTRIBUTES:
+            self._add(attributes.get(_LINK_ATTRIBUTES[tag]))
+        elif tag == "link" and attributes.get("rel", "").lower() in ("next", "prev"):
+            self._add(attributes.get("href"))
+        elif tag == "base" and self.base is None:
+            self.base = attributes.get("href")
+        elif tag == "meta":
+            content = attributes.get("content", "")
+            if attributes.get("name", "").strip().lower() in ("robots", "freshdex"):
+                # Split at commas first: "max-image-preview: none" is not "none".
+                rules = [rule.strip() for rule in content.lower().split(",")]
+                self.nofollow |= "none" in rules or "nofollow" in content.lower()
+            elif attributes.get("http-equiv", "").lower() == "refresh":
+                self._add(target[1] if (target := _REFRESH.match(content)) else None)
+
+    def close(self) -> None:
+        """lxml requires this of a target."""
+
+    def _add(self, reference: str | None) -> None:
+        if reference:
+            self.references.append(reference)

@@ -1,0 +1,102 @@
+"""Read whatever a site offers as its sitemap: XML, an index, plain text, a feed or robots.txt."""
+
+import re
+from collections.abc import Iterator
+from io import StringIO
+from xml.parsers import expat
+
+from freshdex_producers.entries import (
+    BadListing,
+    Entry,
+    absolute,
+    listing_text,
+    listing_xml,
+    timestamp,
+)
+from freshdex_producers.feeds import FEED_ROOTS, feed_entries
+
+_BLOCK = 65_536
+_MAX_NESTING = 50
+_TEXT_LINE = re.compile(r"(?:sitemap\s*:\s*([^\s#]\S*).*|(https?://.*))", re.IGNORECASE)
+
+
+def read_sitemap(body: bytes, url: str) -> Iterator[Entry]:
+    """The entries, as they are read. A file that breaks off raises after its whole entries."""
+    text = listing_text(body)
+    match listing_xml(text):
+        case ("urlset" | "sitemapindex", xml):
+            yield from _xml_entries(xml, url)
+        case (root, xml) if root in FEED_ROOTS:
+            yield from feed_entries(xml, url)
+        case None if not text.lstrip().startswith("<"):
+            yield from _text_entries(text, url)
+        case _:
+            raise BadListing(
+                "it is a web page or some other markup, not a sitemap: "
+                "look for the sitemap's address in the site's /robots.txt"
+            )
+
+
+def _text_entries(text: str, url: str) -> Iterator[Entry]:
+    empty = True
+    for line in StringIO(text, newline=None):
+        if found := _TEXT_LINE.match(line.strip()):
+            empty = False
+            yield Entry(absolute(url, found[1] or found[2]), is_listing=bool(found[1]))
+    if empty:
+        raise BadListing("it names no page and no sitemap: check the address, or crawl the site")
+
+
+def _xml_entries(xml: str, url: str) -> Iterator[Entry]:
+    reader = _Reader(url)
+    # Without namespaces, since sites get them wrong in every possible way.
+    parser = expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartElementHandler = reader.start
+    parser.EndElementHandler = reader.end
+    parser.CharacterDataHandler = reader.text.append
+    for start in range(0, len(xml), _BLOCK):
+        fault = None
+        try:
+            parser.Parse(xml[start : start + _BLOCK], start + _BLOCK >= len(xml))
+        except expat.ExpatError as error:
+            fault = error
+        yield from reader.entries
+        reader.entries.clear()
+        if reader.finished:  # caches and plugins append all sorts of things
+            return
+        if fault:
+            raise BadListing(f"its XML is broken or cut short ({fault}): publish it again")
+
+
+class _Reader:
+    """Collects the direct children of each `url` or `sitemap`; an image's `loc` lies deeper."""
+
+    def __init__(self, url: str) -> None:
+        self.entries: list[Entry] = []
+        self.text: list[str] = []
+        self.finished = False
+        self._url = url
+        self._depth = 0
+        self._fields: dict[str, str] = {}
+
+    def start(self, _tag: str, _attributes: dict[str, str]) -> None:
+        self._depth += 1
+        self.text.clear()
+        if self._depth > _MAX_NESTING:
+            raise BadListing("its elements are never closed: publish it again")
+
+    def end(self, tag: str) -> None:
+        name = tag.rpartition(":")[2].lower()
+        self._depth -= 1
+        if self._depth == 2:
+            self._fields.setdefault(name, "".join(self.text).strip())
+        elif self._depth == 1:
+            fields, self._fields = self._fields, {}
+            if location := fields.get("loc"):
+                modified = timestamp(fields["lastmod"]) if "lastmod" in fields else None
+                self.entries.append(
+                    Entry(absolute(self._url, location), modified, name == "sitemap")
+                )
+        elif self._depth == 0:
+            self.finished = True

@@ -1,0 +1,137 @@
+"""A source: what the operator approved, and how it is to be kept."""
+
+import re
+from contextlib import suppress
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
+
+from freshdex_producers.urls import normalize
+
+CRAWL_PAGE_LIMIT = 10_000
+"""Where a crawl stops when its source sets no `max_pages`."""
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_MIN_INTERVAL, _MAX_INTERVAL = 3600.0, 30 * 86_400.0
+
+
+def _seconds(value: object) -> float:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return value
+    # No capitals: "1M" is a month to some readers and a minute to others.
+    written = re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhdw]?)", str(value).strip())
+    if written is None:
+        raise ValueError('write seconds, or a number with s, m, h, d or w, such as "15m" or "30d"')
+    return float(written[1]) * _SECONDS[written[2]]
+
+
+def _glob(pattern: str) -> str:
+    if not pattern.startswith(("/", "*", "http://", "https://")):
+        raise ValueError("a pattern must start with /, * or a scheme, or it could match nothing")
+    return pattern
+
+
+def _prefix(url: str) -> str:
+    if "*" in url:
+        raise ValueError("a prefix needs no *: leave it out, or put the pattern in `include`")
+    return normalize(url)
+
+
+def _name(name: str) -> str:
+    if not name.strip() or not name.isprintable():
+        raise ValueError("a name is one line of visible text")
+    return name
+
+
+_T = TypeVar("_T")
+_Several = Annotated[
+    tuple[_T, ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    AfterValidator(lambda values: tuple(dict.fromkeys(values))),
+]
+_Url = Annotated[str, AfterValidator(normalize)]
+_Prefix = Annotated[str, AfterValidator(_prefix)]
+_Glob = Annotated[str, AfterValidator(_glob)]
+_Duration = Annotated[float, Field(gt=0), BeforeValidator(_seconds)]
+
+
+class Source(BaseModel):
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+        hide_input_in_errors=True,  # a refused URL may hold a password
+    )
+
+    name: Annotated[str, Field(max_length=300), AfterValidator(_name)]
+    """What commands and every point's metadata call this source."""
+    urls: _Several[_Url] = ()
+    """Single pages. Each approves itself and its redirects within the same site."""
+    sitemaps: _Several[_Url] = ()
+    """Sitemaps, or a robots.txt that names them. Each approves what it lists on its own origin."""
+    feeds: _Several[_Url] = ()
+    """RSS or Atom feeds. Each approves what it lists on its own origin."""
+    crawl: _Several[_Url] = ()
+    """Pages to follow links from, or `true` for `urls`. Each approves its origin and folder."""
+    allow: _Several[_Prefix] = ()
+    """URL prefixes that discovered pages must have, in place of the scopes above."""
+    include: _Several[_Glob] = ()
+    """Keep only discovered pages whose path matches one of these globs, such as `/docs/*`."""
+    exclude: _Several[_Glob] = ()
+    """Skip discovered pages whose path matches one of these globs, such as `*/print/*`."""
+    max_depth: NonNegativeInt = 25
+    """How many links a crawl follows from its start."""
+    max_pages: PositiveInt | None = None
+    """The most pages to discover. Unset, a crawl stops at 10,000 and listings have no limit."""
+    labels: dict[str, str] = {}
+    """Copied into every point's metadata, such as a product version."""
+    language: str | None = None
+    """The pages' language, as a tag such as `en` or `pt-BR`."""
+    permission: str | None = None
+    """A note of why this source may be collected."""
+    min_interval: _Duration = _MIN_INTERVAL
+    """The shortest time between two checks of a page: seconds, or `15m`, `6h`, `30d`."""
+    max_interval: _Duration = _MAX_INTERVAL
+    """The longest time between two checks of a page."""
+    ttl: _Duration | None = None
+    """Remove pages once they are this old, as for news."""
+    allow_private: bool = False
+    """Let this source's host names resolve to addresses that are not public."""
+    fetch: dict[str, Any] = {}
+    """Overrides of the global `fetch` table."""
+    clean: dict[str, Any] = {}
+    """Overrides of the global `clean` table."""
+    chunk: dict[str, Any] = {}
+    """Overrides of the global `chunk` table."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, written: object) -> object:
+        if not isinstance(written, dict):
+            return written
+        keys = dict(written)
+        if isinstance(keys.get("crawl"), bool):
+            keys["crawl"] = keys.get("urls", ()) if keys["crawl"] else ()
+        # One interval set alone must not collide with the other's default.
+        with suppress(ValueError):  # the field's own check names the key
+            if "max_interval" in keys:
+                keys.setdefault("min_interval", min(_MIN_INTERVAL, _seconds(keys["max_interval"])))
+            elif "min_interval" in keys:
+                keys["max_interval"] = max(_MAX_INTERVAL, _seconds(keys["min_interval"]))
+        return keys
+
+    @model_validator(mode="after")
+    def _check_intervals(self) -> Self:
+        if self.min_interval > self.max_interval:
+            raise ValueError("min_interval is longer than max_interval: swap or change them")
+        return self
