@@ -1,0 +1,23 @@
+"""Text to vectors: with a model on this machine, or through an OpenAI-compatible server."""
+
+from freshdex.model import Model, ModelInfo
+from freshdex.settings.embed import EmbedSettings
+
+__all__ = ["load_model", "suits"]
+
+
+def load_model(settings: EmbedSettings) -> Model:
+    """Slow the first time that a machine sees the model. After that it reads one small file."""
+    if settings.url:
+        from freshdex.embed.remote import RemoteModel
+
+        return RemoteModel(settings)
+    from freshdex.embed.local import LocalModel
+
+    return LocalModel(settings)
+
+
+def suits(info: ModelInfo, language: str | None) -> bool:
+    """False only when the model is known to be for other languages than this tag's."""
+    primary = (language or "").replace("_", "-").partition("-")[0].strip().lower()
+    return not info.languages or primary in ("", "und", *info.languages)

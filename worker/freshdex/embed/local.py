@@ -1,0 +1,140 @@
+"""A model that runs on this machine."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from freshdex.embed import cache
+from freshdex.embed.lazy import Lazy
+from freshdex.embed.prompts import choose_prompts
+from freshdex.embed.tokens import Tokens
+from freshdex.embed.vectors import check_passage_length, check_query_length, checked, digest, unit
+from freshdex.errors import OutageError, UsageError
+from freshdex.model import ModelInfo, Vectors
+from freshdex.reasons import Reason
+from freshdex.settings.embed import EmbedSettings
+
+GPU_PAGES_PER_BATCH = 32
+
+T = TypeVar("T")
+# Texts and their token ids, prompt included, to vectors. A graph needs only the ids.
+Run = Callable[[Sequence[str], list[list[int]]], Vectors]
+
+
+class LocalModel:
+    """An exported graph on the CPU; sentence-transformers on a GPU, or where there is no graph."""
+
+    def __init__(self, settings: EmbedSettings) -> None:
+        self._settings = settings
+        self._source = cache.locate(settings.model)
+        self._entry = cache.prepared(self._source)
+        self._manifest = manifest = cache.Manifest.read(self._entry)
+        self._prompts = choose_prompts(settings, manifest.prompts)
+        self._passage_graph = self._entry
+        if settings.precision == "int8":
+            if manifest.export_failure:
+                raise UsageError(
+                    f"int8 needs an ONNX export, and {settings.model} has none: "
+                    f'{manifest.export_failure}. Set `embed.precision` to "float32".'
+                )
+            self._passage_graph = cache.quantized(self._entry)
+        self.info = ModelInfo(
+            name=settings.model,
+            fingerprint=digest(manifest.weights, self._prompts, settings.precision),
+            dimension=manifest.dimension,
+            max_tokens=manifest.max_tokens,
+            languages=manifest.languages,
+        )
+        self._on_gpu = Lazy(self._choose_gpu)
+        self._tokens = self._lazy(lambda: Tokens(self._entry / cache.TOKENIZER))
+        self._table = self._lazy(self._load_table)
+        self._run_passages = self._lazy(self._load_for_passages)
+        self._run_queries = self._lazy(self._load_for_queries)
+
+    @property
+    def pages_per_batch(self) -> int:
+        return GPU_PAGES_PER_BATCH if self._on_gpu() else 1
+
+    def count_tokens(self, passage: str) -> int:
+        return self._tokens().count(self._prompts.passage + passage)
+
+    def token_starts(self, text: str) -> list[int]:
+        return self._tokens().starts(text)
+
+    def static_vectors(self, texts: Sequence[str]) -> Vectors:
+        tokens, table = self._tokens(), self._table()
+        sums = np.zeros((len(texts), table.shape[1]), dtype=np.float32)
+        for row, text in zip(sums, texts, strict=True):
+            table[tokens.ids(text, special=False)].sum(axis=0, dtype=np.float32, out=row)
+        return unit(sums)
+
+    def embed_passages(self, passages: Sequence[str]) -> Vectors:
+        if not passages:
+            return np.empty((0, self.info.dimension), dtype=np.float32)
+        ids = [self._tokens().ids(self._prompts.passage + passage) for passage in passages]
+        check_passage_length(max(map(len, ids)), self.info)
+        return checked(self._run_passages()(passages, ids), len(passages), self.info.dimension)
+
+    def embed_query(self, query: str) -> Vectors:
+        ids = self._tokens().ids(self._prompts.query + query)
+        check_query_length(len(ids), self.info)
+        return checked(self._run_queries()([query], [ids]), 1, self.info.dimension).ravel()
+
+    def _choose_gpu(self) -> bool:
+        from freshdex.embed.original import has_gpu
+
+        settings = self._settings
+        return settings.device == "auto" and settings.precision == "float32" and has_gpu()
+
+    def _load_table(self) -> NDArray[np.float16]:
+        return np.asarray(np.load(self._entry / cache.STATIC_TABLE, mmap_mode="r"))
+
+    def _load_for_passages(self) -> Run:
+        if self._on_gpu() or self._manifest.export_failure:
+            return self._load_original(self._prompts.passage, gpu=self._on_gpu())
+        return _load_graph(self._passage_graph, for_queries=False)
+
+    def _load_for_queries(self) -> Run:
+        if self._manifest.export_failure:
+            return self._load_original(self._prompts.query, gpu=False)
+        return _load_graph(self._entry, for_queries=True)
+
+    def _load_original(self, prompt: str, *, gpu: bool) -> Run:
+        import structlog
+
+        from freshdex.embed.original import Original, load_original
+
+        if cache.entry_for(self._source) != self._entry:
+            raise RuntimeError("its files have changed since this process started")
+        structlog.get_logger().info(
+            "Running the model through sentence-transformers",
+            because="a GPU is present" if gpu else self._manifest.export_failure,
+        )
+        model = load_original(self._source, self._manifest.revision)
+        original = Original(model, "cuda" if gpu else "cpu", batched=gpu)
+        return lambda texts, ids: original.run(texts, prompt, [len(row) for row in ids])
+
+    def _lazy(self, load: Callable[[], T]) -> Lazy[T]:
+        """A part that fails to load is every page's problem, and no page's fault."""
+
+        def guarded() -> T:
+            try:
+                return load()
+            except Exception as error:  # onnxruntime and tokenizers raise the bare class
+                raise OutageError(
+                    Reason.MODEL_UNAVAILABLE,
+                    f"Cannot load {self.info.name}: {error}. "
+                    f"Delete {self._entry} and restart, to have it prepared again.",
+                ) from error
+
+        return Lazy(guarded)
+
+
+def _load_graph(folder: Path, *, for_queries: bool) -> Run:
+    from freshdex.embed.runtime import Graph
+
+    graph = Graph(folder / cache.GRAPH, for_queries=for_queries)
+    return lambda _, ids: graph.run(ids)

@@ -1,0 +1,35 @@
+"""The prefixes that some models were trained with, and retrieve worse without."""
+
+import re
+from pathlib import PurePath
+from typing import NamedTuple
+
+from freshdex.settings.embed import EmbedSettings
+
+
+class Prompts(NamedTuple):
+    query: str = ""
+    passage: str = ""
+
+
+NO_PROMPTS = Prompts()
+_REPRESENT = Prompts("Represent this sentence for searching relevant passages: ")
+
+# For models that name their prompts only in prose, and for servers, which declare nothing.
+_FAMILIES = {
+    r"(multilingual-)?e5-(small|base|large)(?!-instruct)": Prompts("query: ", "passage: "),
+    r"bge-(small|base|large)-en": _REPRESENT,
+    r"mxbai-embed-large": _REPRESENT,
+    r"nomic-embed-text": Prompts("search_query: ", "search_document: "),
+}
+
+
+def choose_prompts(settings: EmbedSettings, declared: Prompts = NO_PROMPTS) -> Prompts:
+    """The settings win, then what the model declares, then what its name suggests."""
+    name = PurePath(settings.model).name.lower()
+    family = (prompts for pattern, prompts in _FAMILIES.items() if re.match(pattern, name))
+    default = declared if any(declared) else next(family, NO_PROMPTS)
+    return Prompts(
+        default.query if settings.query_prompt is None else settings.query_prompt,
+        default.passage if settings.passage_prompt is None else settings.passage_prompt,
+    )

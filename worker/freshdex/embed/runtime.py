@@ -1,0 +1,31 @@
+"""Running an exported graph with ONNX Runtime: one text a run, on the caller's thread."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from freshdex.model import Vectors
+
+INPUT, OUTPUT = "input_ids", "vector"
+
+
+class Graph:
+    """Threads may share it: a run releases the GIL and keeps no state."""
+
+    def __init__(self, file: Path, *, for_queries: bool = False) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 3
+        options.enable_mem_pattern = False  # it would keep a plan for every length of text
+        # Without VNNI, int8 products overflow unless this is set.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        if for_queries:
+            # Use the weights where they are mapped: repacking them pays only over many texts.
+            options.add_session_config_entry("session.disable_prepacking", "1")
+        self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+
+    def run(self, texts: Sequence[Sequence[int]]) -> Vectors:
+        feeds = ({INPUT: np.array([ids], dtype=np.int64)} for ids in texts)
+        return np.concatenate([self._session.run([OUTPUT], feed)[0] for feed in feeds])

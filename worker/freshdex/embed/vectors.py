@@ -1,0 +1,58 @@
+"""The checks that stand between any model and the index."""
+
+import hashlib
+import json
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from freshdex.errors import PageError, UsageError
+from freshdex.model import ModelInfo, Vectors
+from freshdex.reasons import Reason
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+
+
+def unit(rows: Vectors) -> Vectors:
+    """Each row at length one. A row of zeros stays as it is."""
+    lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+    return np.asarray(rows / np.where(lengths, lengths, 1), dtype=np.float32)
+
+
+def checked(rows: ArrayLike, count: int, dimension: int) -> Vectors:
+    """`count` unit vectors, or a refusal of them all: the embedded index would store a NaN."""
+    try:
+        vectors = np.asarray(rows, dtype=np.float32)
+    except (TypeError, ValueError):
+        raise _bad("vectors that are not rows of numbers of one size") from None
+    if vectors.shape != (count, dimension):
+        raise _bad(f"an array of shape {vectors.shape} for {count} vectors of size {dimension}")
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(vectors, axis=1)
+    if not np.isfinite(lengths).all():
+        raise _bad("a vector that is not finite")
+    if not lengths.all():
+        raise _bad("a vector of zeros")
+    return unit(vectors)
+
+
+def check_passage_length(tokens: int, info: ModelInfo) -> None:
+    if tokens > info.max_tokens:
+        raise PageError(
+            Reason.TOO_LARGE,
+            f"A passage has {tokens} tokens, and {info.name} reads at most {info.max_tokens}.",
+        )
+
+
+def check_query_length(tokens: int, info: ModelInfo) -> None:
+    if tokens > info.max_tokens:
+        raise UsageError(
+            f"The query has {tokens} tokens, and {info.name} reads at most {info.max_tokens}. "
+            "Shorten it, or search by keyword."
+        )
+
+
+def _bad(what: str) -> PageError:
+    return PageError(Reason.BAD_VECTOR, f"The model gave {what}.")
