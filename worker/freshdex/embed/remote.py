@@ -1,0 +1,127 @@
+"""A model behind an OpenAI-compatible server."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from freshdex.embed import cache
+from freshdex.embed.endpoint import Endpoint, Refused
+from freshdex.embed.estimates import ByteTokens, word_vectors
+from freshdex.embed.lazy import Lazy
+from freshdex.embed.prompts import choose_prompts
+from freshdex.embed.tokens import Tokens
+from freshdex.embed.vectors import check_passage_length, check_query_length, checked, digest
+from freshdex.errors import OutageError, PageError, UsageError
+from freshdex.model import ModelInfo, Vectors
+from freshdex.reasons import Reason
+from freshdex.settings.embed import EmbedSettings
+
+PAGES_PER_BATCH = 8
+REQUEST_TOKENS = 300_000  # OpenAI's limit on all the texts of one request
+
+# A server tells nothing about its weights, so it is known by its vector for this text.
+PROBE = "The ferry leaves the harbour at seven."
+SAME_MODEL_COSINE = 0.95  # allows for other hardware and rounding; other models fall far below
+
+
+class RemoteModel:
+    def __init__(self, settings: EmbedSettings) -> None:
+        self._settings = settings
+        self._prompts = choose_prompts(settings)
+        self._tokens = _open_tokens(settings.tokenizer) if settings.tokenizer else ByteTokens()
+        self._endpoint = Lazy(lambda: Endpoint(settings))
+        self._note = cache.cache_root() / "servers" / digest(settings.url, settings.model)
+        if not self._note.exists():
+            probe = self._ask_probe()
+            with cache.writing_cache():
+                cache.remember(self._note, json.dumps(probe.tolist()))
+        self._first_probe = np.array(json.loads(self._note.read_text()), dtype=np.float32)
+        self._checked_once = Lazy(self._check_server)
+        limit = settings.max_tokens
+        self.info = ModelInfo(
+            name=settings.model,
+            fingerprint=digest("server", settings.model, len(self._first_probe), self._prompts),
+            dimension=len(self._first_probe),
+            max_tokens=limit if settings.tokenizer else ByteTokens.safe_limit(limit),
+        )
+
+    @property
+    def pages_per_batch(self) -> int:
+        return PAGES_PER_BATCH
+
+    def count_tokens(self, passage: str) -> int:
+        return self._tokens.count(self._prompts.passage + passage)
+
+    def token_starts(self, text: str) -> list[int]:
+        return self._tokens.starts(text)
+
+    def static_vectors(self, texts: Sequence[str]) -> Vectors:
+        return word_vectors(texts)
+
+    def embed_passages(self, passages: Sequence[str]) -> Vectors:
+        if not passages:
+            return np.empty((0, self.info.dimension), dtype=np.float32)
+        check_passage_length(max(map(self.count_tokens, passages)), self.info)
+        texts = [self._prompts.passage + passage for passage in passages]
+        return np.concatenate([self._embed(batch) for batch in self._batches(texts)])
+
+    def embed_query(self, query: str) -> Vectors:
+        text = self._prompts.query + query
+        check_query_length(self._tokens.count(text), self.info)
+        return self._embed([text]).ravel()
+
+    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+        size = min(self._settings.batch_size, max(1, REQUEST_TOKENS // self._settings.max_tokens))
+        return (texts[start : start + size] for start in range(0, len(texts), size))
+
+    def _embed(self, texts: list[str]) -> Vectors:
+        """Halve a batch that is refused: either it was too large, or one text is to blame."""
+        self._checked_once()
+        try:
+            return checked(self._endpoint().embed(texts), len(texts), self.info.dimension)
+        except Refused as refusal:
+            self._check_server()  # if it refuses the probe too, no text is to blame
+            if len(texts) == 1:
+                advice = "Check that `embed.max_tokens` is within the server's limit."
+                raise PageError(Reason.BAD_VECTOR, f"{refusal}. {advice}") from None
+        middle = len(texts) // 2
+        return np.concatenate([self._embed(texts[:middle]), self._embed(texts[middle:])])
+
+    def _ask_probe(self) -> Vectors:
+        try:
+            [row] = self._endpoint().embed([PROBE])
+            return checked([row], 1, len(row)).ravel()
+        except (Refused, PageError) as error:
+            detail = f"{str(error).rstrip('.')}. Check `embed.url` and `embed.model`."
+            raise OutageError(Reason.MODEL_UNAVAILABLE, detail) from None
+
+    def _check_server(self) -> bool:
+        now, then = self._ask_probe(), self._first_probe
+        if now.shape != then.shape or now @ then < SAME_MODEL_COSINE:
+            raise OutageError(
+                Reason.MODEL_UNAVAILABLE,
+                f"{self._settings.url} now serves another model as {self.info.name}. Restore the "
+                "old one, or give the new one its own name in `embed.model` and run "
+                f"`freshdex reindex`. If no collection uses the old one, delete {self._note}.",
+            )
+        return True
+
+
+def _open_tokens(name: str) -> Tokens:
+    source = cache.locate(name)
+    try:
+        return Tokens(source / cache.TOKENIZER if isinstance(source, Path) else _download(source))
+    except Exception as error:  # tokenizers raises the bare class
+        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        raise UsageError(
+            f"Cannot read the tokenizer.json of {name}: {cause}. Correct or unset `embed.tokenizer`."
+        ) from None
+
+
+def _download(repository: str) -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    found = try_to_load_from_cache(repository, cache.TOKENIZER)
+    return Path(found if isinstance(found, str) else hf_hub_download(repository, cache.TOKENIZER))
