@@ -11,7 +11,7 @@ from freshdex.chunk.layout import Layout
 from freshdex.chunk.spans import Span
 from freshdex.chunk.structured import Divider
 from freshdex.document import BlockKind
-from freshdex.settings.chunk import ChunkSettings, SizeUnit, Strategy
+from freshdex.settings.chunk import ChunkSettings, Rule, SizeUnit, Strategy
 
 Cosines = NDArray[np.float64]
 Drops = NDArray[np.bool_]
@@ -71,15 +71,15 @@ def find_drops(cosines: Cosines, settings: ChunkSettings) -> Drops:
     if len(cosines) < 2:
         return np.zeros(len(cosines), dtype=np.bool_)
     match settings.rule:
-        case "percentile":
+        case Rule.PERCENTILE:
             bar = np.percentile(cosines, settings.percentile)
-        case "gradient":
+        case Rule.GRADIENT:
             cosines = np.gradient(cosines)
             bar = np.percentile(cosines, settings.percentile)
-        case "standard-deviation":
+        case Rule.STANDARD_DEVIATION:
             spread = 3 if settings.spread is None else settings.spread
             bar = cosines.mean() - spread * cosines.std()
-        case "interquartile":
+        case Rule.INTERQUARTILE:
             spread = 1.5 if settings.spread is None else settings.spread
             low, high = np.percentile(cosines, [25, 75])
             bar = cosines.mean() - spread * (high - low)

@@ -1,7 +1,7 @@
 """How documents are cut."""
 
 from enum import StrEnum
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
@@ -21,6 +21,13 @@ class Strategy(StrEnum):
 class SizeUnit(StrEnum):
     CHARACTERS = "characters"
     TOKENS = "tokens"
+
+
+class Rule(StrEnum):
+    PERCENTILE = "percentile"
+    STANDARD_DEVIATION = "standard-deviation"
+    INTERQUARTILE = "interquartile"
+    GRADIENT = "gradient"
 
 
 # The strategies that read `overlap`.
@@ -58,7 +65,7 @@ class ChunkSettings(Section):
     """`threshold`: cut between two sentences whose cosine is below this."""
     window: int = Field(default=0, ge=0, le=10)
     """`threshold` and `percentile`: embed each sentence with this many neighbours on each side."""
-    rule: Literal["percentile", "standard-deviation", "interquartile", "gradient"] = "percentile"
+    rule: Rule = Rule.PERCENTILE
     """`percentile`: how the document's own similarities decide what is a drop."""
     percentile: float = Field(default=25, ge=0, le=100)
     """The `percentile` and `gradient` rules: the share of joints to cut, in percent."""
