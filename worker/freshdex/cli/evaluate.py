@@ -1,0 +1,215 @@
+"""`freshdex eval`: compare chunkers on the stored pages."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from freshdex.cli.common import (
+    ConfigOption,
+    JsonFlag,
+    emit_json,
+    emit_text,
+    progress,
+    read_settings,
+)
+
+from freshdex.errors import FreshdexError, UsageError
+from freshdex.index.protocol import SearchMode
+from freshdex.settings.chunk import SizeUnit, Strategy
+
+if TYPE_CHECKING:
+    from freshdex.evaluate.answers import Examiner
+    from freshdex.evaluate.bench import Plan, Progress
+    from freshdex.evaluate.candidates import Grid
+    from freshdex.evaluate.questions import Question
+    from freshdex.evaluate.result import Comparison
+    from freshdex.settings.root import Settings
+
+
+def _grid(text: str, *names: str, **options: Any) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Candidates", **options)
+
+
+def _chat(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="Model-judged answers")
+
+
+def evaluate(
+    questions: Annotated[Path, typer.Argument(help="JSON lines, or a spreadsheet's CSV.")],
+    report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
+    budget: Annotated[int, typer.Option(min=1, help="Letters and digits to read.")] = 3000,
+    k: Annotated[int, typer.Option("-k", min=1, max=100, help="Hits for the scores at k.")] = 5,
+    mode: Annotated[SearchMode, typer.Option(help="How to search.")] = SearchMode.HYBRID,
+    source: Annotated[str | None, typer.Option(help="Use only this source's pages.")] = None,
+    max_pages: Annotated[
+        int, typer.Option(min=1, help="Past this, sample the pages that no question names.")
+    ] = 1000,
+    fail_under: Annotated[
+        float | None, typer.Option(help="Exit with 1 if the baseline's recall is below this.")
+    ] = None,
+    strategy: Annotated[list[str] | None, _grid("Only these, as in fixed,heading.")] = None,
+    size: Annotated[list[str] | None, _grid("Also try these sizes, as in 80,120.")] = None,
+    overlap: Annotated[list[str] | None, _grid("Also try these overlaps, as in 0,20.")] = None,
+    unit: Annotated[SizeUnit | None, _grid("What sizes and overlaps count.")] = None,
+    without_context: Annotated[
+        bool, _grid("Also try each without title and headings.", "--without-context")
+    ] = False,
+    chat_url: Annotated[str | None, _chat("The base of an OpenAI-compatible API.")] = None,
+    chat_model: Annotated[str | None, _chat("The model that answers.")] = None,
+    judge_model: Annotated[str | None, _chat("The model that grades. Default: the same.")] = None,
+    chat_key_env: Annotated[str | None, _chat("The variable that holds the API key.")] = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Compare chunkers by what they retrieve for your questions. Nothing is fetched or changed."""
+    from freshdex.evaluate.bench import Plan
+    from freshdex.evaluate.candidates import Grid
+    from freshdex.evaluate.questions import read_questions
+    from freshdex.evaluate.report import render_report
+    from freshdex.evaluate.tables import as_text
+
+    if fail_under is not None and not 0 <= fail_under <= 1:
+        raise UsageError(f"--fail-under is a recall from 0 to 1, such as 0.8, not {fail_under:g}.")
+    sizes, overlaps = _numbers("--size", size), _numbers("--overlap", overlap)
+    grid = Grid(_strategies(strategy), sizes, overlaps, unit, without_context)
+    asked = read_questions(questions)
+    if not any(question.evidence for question in asked):
+        raise UsageError(
+            f"No question in {questions} has evidence. Give each a `quote` that answers it,"
+            " copied from its `page`."
+        )
+    if report:
+        _check_report(report, questions)
+    settings = read_settings(config)
+    with _examiner(chat_url, chat_model, judge_model, chat_key_env) as examiner:
+        plan = Plan(k=k, budget=budget, mode=mode)
+        comparison = _compare_stored(settings, asked, grid, plan, source, max_pages, examiner)
+    if as_json:
+        emit_json(comparison.as_json())
+    else:
+        emit_text(as_text(comparison))
+    if report:
+        try:
+            report.write_text(render_report(comparison), "utf-8", errors="replace")
+        except OSError as error:
+            raise UsageError(f"Cannot write the report to {report}: {error.strerror}.") from None
+    _check_outcome(comparison, fail_under)
+
+
+def _compare_stored(
+    settings: Settings,
+    questions: list[Question],
+    grid: Grid,
+    plan: Plan,
+    source: str | None,
+    max_pages: int,
+    examiner: Examiner | None,
+) -> Comparison:
+    from freshdex.pipeline.runtime import Runtime
+    from freshdex.pipeline.stored import capture_text, known_vectors, live_pages
+
+    from freshdex.evaluate.candidates import choose_candidates
+    from freshdex.evaluate.compare import compare
+    from freshdex.evaluate.corpus import Page, choose_pages
+    from freshdex.evaluate.vectors import ThriftyModel, VectorCache
+
+    with Runtime.open(settings) as runtime, ExitStack() as stack:
+        show = stack.enter_context(_progress())
+        stored = (Page(p.url, p.document, p.chunk_settings) for p in live_pages(runtime, source))
+        pages, left_out = choose_pages(stored, questions, max_pages)
+        if not pages:
+            whose = f"Source {source!r} has" if source else "There are"
+            raise UsageError(f"{whose} no indexed pages to compare on. Run `freshdex ingest`.")
+        cache = stack.enter_context(closing(VectorCache(settings.data / "eval" / "vectors.db")))
+        model = ThriftyModel(runtime.serving_model(), cache, partial(known_vectors, runtime))
+        embed = settings.embed
+        return compare(
+            pages,
+            questions,
+            choose_candidates(pages, grid),
+            model,
+            plan,
+            capture_text=partial(capture_text, runtime),
+            tokenizer=(embed.tokenizer or "estimated from bytes") if embed.url else None,
+            pages_left_out=left_out,
+            examiner=examiner,
+            progress=show,
+        )
+
+
+@contextmanager
+def _progress() -> Iterator[Progress]:
+    with progress() as bar:
+        task = bar.add_task("reading pages", total=None)
+        yield lambda doing, done, total: bar.update(
+            task, description=doing, completed=done, total=total
+        )
+
+
+@contextmanager
+def _examiner(
+    url: str | None, model: str | None, judge: str | None, key_env: str | None
+) -> Iterator[Examiner | None]:
+    if not any((url, model, judge, key_env)):
+        yield None
+        return
+    if not url or not model:
+        raise UsageError("To judge answers, give both --chat-url and --chat-model.")
+    from freshdex.evaluate.answers import Examiner
+    from freshdex.evaluate.chat import Chat
+
+    with closing(Chat(url, key_env=key_env)) as chat:
+        examiner = Examiner(chat, model, judge or model)
+        examiner.check()
+        yield examiner
+
+
+def _check_report(report: Path, questions: Path) -> None:
+    """Before the work, which may take minutes."""
+    if report.exists() and report.samefile(questions):
+        raise UsageError(f"--report would overwrite the questions in {questions}.")
+    if report.is_dir() or not os.access(report if report.exists() else report.parent, os.W_OK):
+        raise UsageError(f"Cannot write the report to {report}. Name a file in a writable folder.")
+
+
+def _check_outcome(comparison: Comparison, fail_under: float | None) -> None:
+    baseline = comparison.baseline
+    # To the digits that are shown, so that a figure copied from the table passes.
+    recall = round(baseline.scores.recall, 3)
+    if fail_under is not None and recall < fail_under:
+        raise FreshdexError(
+            f"The recall of {baseline.name} is {recall:.3f}, under {fail_under:g}."
+            " --report shows each miss and its stage."
+        )
+    judged = [c.model_judged for c in comparison.candidates if c.model_judged]
+    if errors := [answer.error for scores in judged for answer in scores.answers if answer.error]:
+        raise FreshdexError(
+            f"{len(errors)} answers were not judged; the retrieval scores stand. {errors[0]}"
+        )
+
+
+def _listed(values: list[str] | None) -> list[str]:
+    words = (word.strip() for value in values or [] for word in value.split(","))
+    return list(dict.fromkeys(filter(None, words)))
+
+
+def _strategies(values: list[str] | None) -> list[Strategy]:
+    try:
+        return [Strategy(name) for name in _listed(values)] or list(Strategy)
+    except ValueError:
+        raise UsageError(f"--strategy takes some of: {', '.join(Strategy)}.") from None
+
+
+def _numbers(flag: str, values: list[str] | None) -> list[int]:
+    # No leading zeros, so that "1,000" and "1,050" are not read as two numbers.
+    for value in values or []:
+        if not all(re.fullmatch("0|[1-9][0-9]{0,6}", word) for word in _listed([value])):
+            raise UsageError(f"{flag} takes whole numbers, as in 500,1000, not {value!r}.")
+    return [int(word) for word in _listed(values)]

@@ -1,0 +1,176 @@
+"""Put one candidate through cutting, embedding, search and scoring."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from statistics import fmean
+from typing import TypeVar
+
+from freshdex import chunk as chunker
+from freshdex.errors import PageError, UsageError
+from freshdex.evaluate.answers import AnswerScores, Examiner, score_answers
+from freshdex.evaluate.candidates import Candidate, spelled_out
+from freshdex.evaluate.corpus import CutPage, Page
+from freshdex.evaluate.cuts import Span
+from freshdex.evaluate.misses import Stage, Trace, find_misses
+from freshdex.evaluate.questions import Evidence, Question
+from freshdex.evaluate.result import Outcome
+from freshdex.evaluate.retrieval import Entry, trial_index
+from freshdex.evaluate.scoring import Hit, Reading, sightings, summarise, summarise_by
+from freshdex.evaluate.shape import measure_shape
+from freshdex.evaluate.vectors import ThriftyModel
+from freshdex.index.protocol import SearchMode
+from freshdex.model import Vectors
+
+PASSAGES_PER_CALL = 32
+CHAT_THREADS = 4
+CURVE_STEPS = 20  # from nothing to twice the budget
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
+Progress = Callable[[str, int, int], None]  # what is being done, how much of it, of how much
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    k: int = 5
+    budget: int = 3000
+    mode: SearchMode = SearchMode.HYBRID
+
+
+@dataclass(frozen=True, slots=True)
+class Tried:
+    outcome: Outcome
+    spans: Mapping[str, Sequence[Span]]  # on the pages that hold evidence
+
+
+@dataclass
+class Bench:
+    """What the candidates share."""
+
+    pages: Sequence[Page]
+    questions: Sequence[Question]
+    traces: Mapping[Evidence, Trace]
+    model: ThriftyModel
+    plan: Plan
+    examiner: Examiner | None
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        def embed(question: Question) -> Vectors | None:
+            if self.plan.mode is SearchMode.KEYWORD:
+                return None
+            try:
+                return self.model.embed_query(question.question)
+            except UsageError as error:
+                raise UsageError(f"Question {question.id}: {error}") from None
+
+        self._queries = list(self._each("embedding questions", embed, self.questions))
+        self._last_cut: tuple[object, list[CutPage], int] | None = None
+
+    def attempt(self, candidate: Candidate, label: str) -> Tried:
+        k, budget = self.plan.k, self.plan.budget
+        cut, sentence_tokens = self._cut(candidate, label)
+        readings, shown = [], []
+        for question, hits in zip(self.questions, self._search(candidate, cut, label), strict=True):
+            shown.append((question, hits[:k]))
+            if question.evidence:
+                tokens = sum(len(self.model.token_starts(hit.text)) for hit in hits[:k])
+                readings.append(Reading(question, sightings(question, hits), tokens))
+        by_url = {piece.page.url: piece for piece in cut}
+        misses = tuple(
+            find_misses(readings, self.traces, by_url, budget=budget, parents=candidate.parents)
+        )
+        stages = Counter(miss.stage for miss in misses)
+        budgets = [2 * budget * step // CURVE_STEPS for step in range(CURVE_STEPS + 1)]
+        used = dict.fromkeys(map(candidate.settings_for, self.pages))
+        outcome = Outcome(
+            name=candidate.name,
+            settings=tuple(map(spelled_out, used)),
+            parents=candidate.parents,
+            scores=summarise(readings, budget=budget, k=k),
+            difference=None,
+            by_kind=summarise_by("kind", readings, budget=budget, k=k),
+            by_language=summarise_by("language", readings, budget=budget, k=k),
+            recall_by_budget={n: fmean(reading.recall(n) for reading in readings) for n in budgets},
+            recall_by_question={str(r.question.id): r.recall(budget) for r in readings},
+            shape=measure_shape(cut, sentence_tokens=sentence_tokens),
+            missed={stage: stages[stage] for stage in Stage},
+            misses=misses,
+            model_judged=self._examine(shown, label),
+        )
+        urls = {trace.url for trace in self.traces.values() if trace.url}
+        return Tried(outcome, {url: _spans(by_url[url], candidate.parents) for url in urls})
+
+    def _cut(self, candidate: Candidate, label: str) -> tuple[list[CutPage], int]:
+        def cut_page(page: Page) -> CutPage:
+            try:
+                chunks = chunker.chunk(page.document, candidate.settings_for(page), self.model)
+            except PageError as error:
+                return CutPage(page, [], [], refused=error.detail)
+            return CutPage(page, chunks, [self.model.count_tokens(c.embedded) for c in chunks])
+
+        # A candidate that returns parents follows the one that returns the same cuts' children.
+        if self._last_cut is None or self._last_cut[0] != candidate.settings:
+            self.model.start_tally()
+            cut = list(self._each(f"{label}: cutting", cut_page, self.pages))
+            self._last_cut = candidate.settings, cut, self.model.end_tally()
+        return self._last_cut[1:]
+
+    def _search(
+        self, candidate: Candidate, cut: Sequence[CutPage], label: str
+    ) -> Iterator[list[Hit]]:
+        entries = [Entry(piece.page, chunk) for piece in cut for chunk in piece.chunks]
+        batches = [
+            [entry.chunk.embedded for entry in entries[start : start + PASSAGES_PER_CALL]]
+            for start in range(0, len(entries), PASSAGES_PER_CALL)
+        ]
+        embedded = self._each(f"{label}: embedding", self.model.embed_passages, batches)
+        plan = self.plan
+        with trial_index(entries, (row for rows in embedded for row in rows), self.model.info) as t:
+            for done, (question, vector) in enumerate(
+                zip(self.questions, self._queries, strict=True)
+            ):
+                self.progress(f"{label}: searching", done, len(self.questions))
+                yield t.search(
+                    question.question,
+                    vector,
+                    plan.mode,
+                    k=plan.k,
+                    budget=2 * plan.budget,
+                    parents=candidate.parents,
+                )
+
+    def _examine(
+        self, shown: Sequence[tuple[Question, list[Hit]]], label: str
+    ) -> AnswerScores | None:
+        if (examiner := self.examiner) is None:
+            return None
+        answers = self._each(
+            f"{label}: answering", lambda pair: examiner.examine(*pair), shown, CHAT_THREADS
+        )
+        return score_answers(list(answers))
+
+    def _each(
+        self, doing: str, work: Callable[[Item], Made], items: Sequence[Item], threads: int = 0
+    ) -> Iterator[Made]:
+        """In order, on one thread a core. An error or Ctrl-C cancels what has not begun."""
+        pool = ThreadPoolExecutor(threads or _cores())
+        try:
+            self.progress(doing, 0, len(items))
+            for done, made in enumerate(pool.map(work, items), 1):
+                self.progress(doing, done, len(items))
+                yield made
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _spans(piece: CutPage, parents: bool) -> list[Span]:
+    spans = (c.parent if parents and c.parent else (c.start, c.end) for c in piece.chunks)
+    return list(dict.fromkeys(spans))

@@ -1,0 +1,104 @@
+"""Try each candidate on the same pages, model, questions and search."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from statistics import fmean
+
+import freshdex
+from freshdex import chunk as chunker
+from freshdex.evaluate.answers import Examiner
+from freshdex.evaluate.bench import Bench, Plan, Progress, Tried
+from freshdex.evaluate.candidates import Candidate
+from freshdex.evaluate.corpus import Page
+from freshdex.evaluate.cuts import Excerpt, cut_rows
+from freshdex.evaluate.misses import Trace, stale_evidence, trace_evidence
+from freshdex.evaluate.questions import Evidence, Question
+from freshdex.evaluate.result import Comparison, Run
+from freshdex.evaluate.significance import paired_difference
+from freshdex.evaluate.vectors import ThriftyModel
+
+EXCERPTS = 3
+LANES = 12
+
+
+def compare(
+    pages: Sequence[Page],
+    questions: Sequence[Question],
+    candidates: Sequence[Candidate],
+    model: ThriftyModel,
+    plan: Plan,
+    *,
+    capture_text: Callable[[str], str],
+    tokenizer: str | None = None,  # when it is not the model's own
+    pages_left_out: int = 0,
+    examiner: Examiner | None = None,
+    progress: Progress = lambda *_: None,
+) -> Comparison:
+    """The first candidate is the baseline. At least one question must have evidence."""
+    traces = trace_evidence(questions, pages, capture_text)
+    bench = Bench(pages, questions, traces, model, plan, examiner, progress)
+    baseline, *others = [
+        bench.attempt(candidate, f"{candidate.name} ({number} of {len(candidates)})")
+        for number, candidate in enumerate(candidates, 1)
+    ]
+    others.sort(key=lambda tried: -tried.outcome.scores.recall)
+    outcomes = [baseline.outcome]
+    for tried in others:
+        ours, theirs = (list(t.outcome.recall_by_question.values()) for t in (tried, baseline))
+        difference = paired_difference(ours, theirs, comparisons=len(others))
+        outcomes.append(replace(tried.outcome, difference=difference))
+    run = Run(
+        freshdex=freshdex.__version__,
+        chunker_version=chunker.VERSION,
+        at=datetime.now(UTC).isoformat(timespec="seconds"),
+        model=model.info,
+        tokenizer=tokenizer or model.info.name,
+        mode=plan.mode,
+        k=plan.k,
+        budget=plan.budget,
+        pages=len(pages),
+        pages_left_out=pages_left_out,
+        pages_hash=_hash(f"{page.url}\n{page.document.text}" for page in pages),
+        questions=len(questions),
+        unanswerable=sum(not question.evidence for question in questions),
+        questions_hash=_hash(map(repr, questions)),
+        passages_embedded=model.embedded,
+        chat_model=examiner.model if examiner else None,
+        judge_model=examiner.judge if examiner else None,
+    )
+    excerpts = _excerpts(pages, questions, traces, [baseline, *others][:LANES])
+    return Comparison(run, tuple(outcomes), tuple(stale_evidence(questions, traces)), excerpts)
+
+
+def _hash(texts: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for text in texts:
+        digest.update(text.encode() + b"\0")
+    return digest.hexdigest()
+
+
+def _excerpts(
+    pages: Sequence[Page],
+    questions: Sequence[Question],
+    traces: Mapping[Evidence, Trace],
+    lanes: Sequence[Tried],
+) -> tuple[Excerpt, ...]:
+    """The places where the candidates disagree most, each on a page of its own."""
+    by_url = {page.url: page for page in pages}
+    missed = {t.outcome.name: {(m.id, m.quote) for m in t.outcome.misses} for t in lanes}
+    quotes = [(question, item) for question in questions for item in question.evidence]
+
+    def found(question: Question, item: Evidence) -> dict[str, bool]:
+        return {name: (question.id, item.quote) not in misses for name, misses in missed.items()}
+
+    excerpts: dict[str, Excerpt] = {}
+    for question, item in sorted(quotes, key=lambda pair: abs(fmean(found(*pair).values()) - 0.5)):
+        url, place = traces[item].url, traces[item].place
+        if url and place and url not in excerpts and len(excerpts) < EXCERPTS:
+            page = by_url[url]
+            rows = cut_rows(page, place, {t.outcome.name: t.spans[url] for t in lanes})
+            title = page.document.metadata.title
+            excerpts[url] = Excerpt(url, title, question.question, found(question, item), rows)
+    return tuple(excerpts.values())

@@ -1,0 +1,52 @@
+"""The pages that every candidate is tried on."""
+
+import hashlib
+import heapq
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from freshdex.document import Chunk, Document
+from freshdex.evaluate.matching import names_of, readings_of
+from freshdex.evaluate.questions import Question
+from freshdex.settings.chunk import ChunkSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    url: str
+    document: Document
+    settings: ChunkSettings  # what its source is configured with
+
+
+@dataclass(frozen=True, slots=True)
+class CutPage:
+    """A page as one candidate cut it."""
+
+    page: Page
+    chunks: Sequence[Chunk]
+    tokens: Sequence[int]  # of each chunk's embedded string
+    refused: str | None = None  # why the chunker would not take the page
+
+
+def choose_pages(
+    pages: Iterable[Page], questions: Sequence[Question], limit: int
+) -> tuple[list[Page], int]:
+    """Every page that a question names, and others up to `limit`; also how many were left out.
+
+    The others are picked by a hash of the URL, so a rerun picks the same. No more than `limit`
+    of them are ever in memory.
+    """
+    cited = {item.page for question in questions for item in question.evidence if item.page}
+    wanted = {name for page in cited for name in readings_of(page)}
+    named: list[Page] = []
+    others: list[tuple[bytes, int, Page]] = []
+    seen = 0
+    for seen, page in enumerate(pages, 1):
+        if wanted & names_of(page.url):
+            named.append(page)
+        else:
+            heapq.heappush(others, (hashlib.sha256(page.url.encode()).digest(), seen, page))
+        while others and len(named) + len(others) > limit:
+            heapq.heappop(others)
+    chosen = sorted(named + [page for *_, page in others], key=lambda page: page.url)
+    return chosen, seen - len(chosen)
