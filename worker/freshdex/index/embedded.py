@@ -8,13 +8,16 @@ from typing import Any
 import qdrant_edge as edge
 from qdrant_edge import UpdateOperation
 
-from freshdex.errors import OutageError, UsageError
-from freshdex.index import layout, ranking
+from freshdex.index import faults, layout, ranking
 from freshdex.index.folder import Folder, Registry
 from freshdex.index.protocol import Collection, Found, Point, Query, SearchMode
-from freshdex.reasons import Reason
 
 SCROLL_POINTS = 2000  # each batch pays for opening the shard
+# Opening a shard rebuilds the keyword index of its one writable segment, at a cost for each point.
+# So that segment is sealed at this size, and sealed ones merge only while that is a short pause.
+SEAL_VECTOR_KB = 8_000
+MERGE_VECTOR_KB = 32_000
+OPTIMIZE_BYTES = 256 * 2**20  # ample room for the copy that sealing or merging makes
 
 
 class EmbeddedIndex:
@@ -46,7 +49,7 @@ class EmbeddedIndex:
     def update_metadata(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
         with self._registry() as registry:
             if collection.name not in registry.collections:
-                raise _absent(collection)
+                raise faults.absent(collection.name)
             registry.collections[collection.name].update(metadata)
             self._folder.save(registry)
 
@@ -66,9 +69,9 @@ class EmbeddedIndex:
     def point_alias(self, alias: str, collection: Collection) -> None:
         with self._registry() as registry:
             if collection.name not in registry.collections:
-                raise _absent(collection)
+                raise faults.absent(collection.name)
             if alias in registry.collections:
-                raise UsageError(f"{alias} is already a collection. Set another `collection`.")
+                raise faults.name_taken(alias)
             registry.aliases[alias] = collection.name
             self._folder.save(registry)
 
@@ -129,7 +132,7 @@ class EmbeddedIndex:
 
     def compact(self, collection: Collection) -> None:
         with self._shard(collection) as shard:
-            self._folder.require_space()
+            self._folder.require_space(OPTIMIZE_BYTES)
             shard.optimize()
 
     def close(self) -> None:
@@ -137,15 +140,15 @@ class EmbeddedIndex:
 
     @contextmanager
     def _registry(self) -> Iterator[Registry]:
-        with self._folder.held(), self._folder.faults():
+        with self._folder.held(), self._folder.explained():
             yield self._folder.registry()
 
     @contextmanager
     def _shard(self, collection: Collection) -> Iterator[edge.EdgeShard]:
-        with self._folder.held(), self._folder.faults():
+        with self._folder.held(), self._folder.explained():
             shard = self._folder.shard(collection.name)
             if shard is None:
-                raise _absent(collection)
+                raise faults.absent(collection.name)
             yield shard
 
     def _write(self, collection: Collection, operation: UpdateOperation, size: int = 0) -> None:
@@ -153,7 +156,8 @@ class EmbeddedIndex:
             self._folder.require_space(size)
             shard.update(operation)
             shard.flush()
-            shard.optimize()  # does nothing until enough has been added or deleted
+            if self._folder.has_space(OPTIMIZE_BYTES):
+                shard.optimize()  # does nothing until enough has been added or deleted
 
     def _records(self, collection: Collection, **selection: Any) -> Iterator[edge.Record]:
         offset = None
@@ -168,11 +172,19 @@ class EmbeddedIndex:
 
 def _config(collection: Collection) -> edge.EdgeConfig:
     dense = edge.EdgeVectorParams(collection.dimension, edge.Distance.Cosine)
-    sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf)
+    sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, memory=edge.Memory.Cold)
     return edge.EdgeConfig(
         vectors={collection.vector_name: dense},
         sparse_vectors={layout.SPARSE_VECTOR: sparse},
-        optimizers=edge.EdgeOptimizersConfig(indexing_threshold=0),
+        # No HNSW graph: building one would stop every thread of the process for many seconds.
+        hnsw_config=edge.HnswIndexConfig(
+            m=0, payload_m=0, ef_construct=4, full_scan_threshold=10_000, max_indexing_threads=1
+        ),
+        optimizers=edge.EdgeOptimizersConfig(
+            indexing_threshold=SEAL_VECTOR_KB,
+            max_segment_size=MERGE_VECTOR_KB,
+            default_segment_number=1,
+        ),
         max_search_threads=1,
         # Every write is flushed, and one that a crash cut short is repeated from the catalog.
         wal_enabled=False,
@@ -212,12 +224,4 @@ def _request(collection: Collection, query: Query) -> edge.QueryRequest:
         else edge.Fusion.Rrf(ranking.RRF_K, list(ranking.RRF_WEIGHTS)),
         prefetches=[edge.Prefetch(depth, leg, filter=wanted) for leg in legs],
         with_payload=True,
-    )
-
-
-def _absent(collection: Collection) -> OutageError:
-    return OutageError(
-        Reason.INDEX_UNAVAILABLE,
-        f"Collection {collection.name} is missing or damaged. "
-        "`freshdex verify --repair` builds it again from the catalog.",
     )

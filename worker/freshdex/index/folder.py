@@ -24,11 +24,11 @@ from filelock import FileLock, Timeout
 from qdrant_edge import EdgeConfig, EdgeShard
 
 from freshdex.errors import OutageError
-from freshdex.reasons import Reason
+from freshdex.index.faults import outage
 
 LOCK_WAIT_SECONDS = 60.0
 # The engine writes through memory maps, where a full disk is no error but a fatal signal.
-RESERVE_BYTES = 64 * 2**20
+RESERVE_BYTES = 32 * 2**20
 
 _DISK_FULL = {errno.ENOSPC, errno.EDQUOT}
 # Faults of the machine, which say nothing against the files: no reason to start anew.
@@ -63,7 +63,7 @@ class Folder:
         """Have the folder to oneself. Shards stay open until the outermost holder leaves."""
         with self._threads, ExitStack() as stack:
             if not self._holding:
-                with self.faults():
+                with self.explained():
                     self._path.mkdir(parents=True, exist_ok=True)
                     lock = FileLock(self._path / "lock", LOCK_WAIT_SECONDS)
                     stack.enter_context(lock.acquire(poll_interval=0.005))
@@ -72,7 +72,7 @@ class Folder:
             yield
 
     @contextmanager
-    def faults(self) -> Iterator[None]:
+    def explained(self) -> Iterator[None]:
         """Say what the engine's and the disk's errors mean for the operator."""
         try:
             yield
@@ -126,8 +126,11 @@ class Folder:
         with suppress(FileNotFoundError):
             shutil.rmtree(self._shard_path(name))
 
+    def has_space(self, size: int) -> bool:
+        return shutil.disk_usage(self._path).free >= RESERVE_BYTES + size
+
     def require_space(self, size: int = 0) -> None:
-        if shutil.disk_usage(self._path).free < RESERVE_BYTES + size:
+        if not self.has_space(size):
             raise self._disk_full()
 
     def _shard_path(self, name: str) -> Path:
@@ -135,7 +138,7 @@ class Folder:
 
     def _leave(self) -> None:
         self._holding = False
-        with self.faults(), ExitStack() as stack:
+        with self.explained(), ExitStack() as stack:
             while self._open:
                 stack.callback(self._open.popitem()[1].close)
 
@@ -143,7 +146,7 @@ class Folder:
         return self._outage("is on a full disk. Free some space; nothing is lost.")
 
     def _outage(self, what: str) -> OutageError:
-        return OutageError(Reason.INDEX_UNAVAILABLE, f"The index in {self._path} {what}")
+        return outage(f"The index in {self._path} {what}")
 
 
 def _is_storage_fault(error: BaseException) -> bool:

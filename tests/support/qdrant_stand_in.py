@@ -1,0 +1,296 @@
+"""A stand-in for a Qdrant server: its REST API on loopback, over its embedded engine.
+
+It is strict where Qdrant Cloud is (the key, filters without an index, the size of a request),
+checks each body against the models generated from Qdrant's OpenAPI file, and fails on demand:
+
+    with QdrantStandIn(api_key="secret") as qdrant:      # at qdrant.url
+        qdrant.down = True                               # connections break until it is False
+        qdrant.fail_writes("throttle", "half")           # one fault each, for the next writes
+        qdrant.land()                                    # apply the writes that were held back
+
+`python -m tests.support.qdrant_stand_in [--port N] [--api-key K]` prints its URL and serves until
+it is ended. `POST /stand-in` with {"down": true}, {"fail_writes": [...]} or {"land": true} steers
+it from another process. It is one node, and keeps nothing after it ends.
+"""
+
+import argparse
+import json
+import signal
+import tempfile
+import threading
+from collections import deque
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib.metadata import version
+from pathlib import Path
+from urllib.parse import parse_qs, unquote, urlsplit
+from uuid import uuid4
+
+from pydantic import TypeAdapter, ValidationError
+from qdrant_client import models
+
+from tests.support.qdrant_engine import Refusal, StoredCollection
+
+FAULTS = {
+    "throttle": "429 with Retry-After; nothing is written",
+    "refuse": "400; nothing is written",
+    "half": "500 after half of the batch was written",
+    "wait_timeout": "200 with that status; the write is held back until `land`",
+    "hang": "no answer; the write is held back until `land`",
+    "lose_reply": "the write is applied and the connection breaks",
+}
+
+_SCHEMAS = {
+    route: TypeAdapter(schema)
+    for route, schema in {
+        "PUT ": models.CreateCollection,
+        "PATCH ": models.UpdateCollection,
+        "PUT index": models.CreateFieldIndex,
+        "PUT points": models.PointsList,
+        "POST points/delete": models.PointIdsList | models.FilterSelector,
+        "POST points/count": models.CountRequest,
+        "POST points/scroll": models.ScrollRequest,
+        "POST points/query": models.QueryRequest,
+        "POST points/query/batch": models.QueryRequestBatch,
+        "POST aliases": models.ChangeAliasesOperation,
+    }.items()
+}
+
+
+class QdrantStandIn:
+    def __init__(self, api_key=None, *, port=0, max_request_bytes=32 * 2**20):
+        self.api_key = api_key
+        self.max_request_bytes = max_request_bytes
+        self.down = False
+        self.collections = {}
+        self.aliases = {}
+        self._faults = deque()
+        self._held = []
+        self._landed = threading.Event()
+        self._lock = threading.RLock()
+        self._folder = tempfile.TemporaryDirectory(prefix="qdrant-stand-in-")
+        self._server = _Server(("127.0.0.1", port), _Handler)
+        self._server.stand_in = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.down = True
+        self._server.shutdown()
+        self._server.server_close()
+        self._landed.set()
+        with self._lock:
+            for name in list(self.collections):
+                self._drop(name)
+        self._folder.cleanup()
+
+    def fail_writes(self, *faults):
+        """Each upsert or delete of points takes the next of these `FAULTS`; None lets one pass."""
+        if unknown := set(faults) - {*FAULTS, None}:
+            raise ValueError(f"No such fault: {unknown}")
+        self._faults.extend(faults)
+
+    def land(self):
+        with self._lock:
+            held, self._held = self._held, []
+            for collection, operations in held:
+                self._apply(collection, operations)
+            self._landed.set()
+            self._landed = threading.Event()
+
+    def steer(self, request):
+        self.down = request.get("down", self.down)
+        self.fail_writes(*request.get("fail_writes", []))
+        if request.get("land"):
+            self.land()
+
+    def answer(self, method, target, key, body):
+        if self.api_key and key != self.api_key:
+            raise Refusal(401, "Invalid API key or JWT" if key else "Must provide an API key")
+        if len(body) > self.max_request_bytes:
+            raise Refusal(
+                400,
+                f"Payload error: JSON payload ({len(body)} bytes) "
+                f"is larger than allowed (limit: {self.max_request_bytes} bytes).",
+            )
+        url = urlsplit(target)
+        match [method, *map(unquote, url.path.strip("/").split("/"))]:
+            case ["GET", "aliases"]:
+                pairs = self.aliases.items()
+                return {"aliases": [{"alias_name": a, "collection_name": c} for a, c in pairs]}
+            case ["GET", "collections"]:
+                return {"collections": [{"name": name} for name in list(self.collections)]}
+            case ["POST", "collections", "aliases"]:
+                return self._change_aliases(_checked("POST aliases", body)["actions"])
+            case [_, "collections", name, *rest]:
+                route = f"{method} {'/'.join(rest)}"
+                request = _checked(route, body)
+                if route in ("PUT points", "POST points/delete"):
+                    wait = parse_qs(url.query).get("wait") == ["true"]
+                    return self._write(name, route, request, wait)
+                with self._lock:
+                    return self._on_collection(name, route, request)
+        raise Refusal(404, f"The stand-in has no {method} {url.path}")
+
+    def _on_collection(self, name, route, request):
+        match route:
+            case "GET exists":
+                return {"exists": name in self.collections or name in self.aliases}
+            case "PUT ":
+                if name in self.collections or name in self.aliases:
+                    raise Refusal(409, f"Wrong input: Collection `{name}` already exists!")
+                if set(name) & set('<>:"/\\|?*'):
+                    raise Refusal(422, "Validation error: collection name has a forbidden char")
+                path = Path(self._folder.name, uuid4().hex)
+                self.collections[name] = StoredCollection(path, request)
+                return True
+            case "DELETE ":
+                return name in self.collections and self._drop(name)
+            case "GET ":
+                return self._find(name).info()
+            case "PATCH ":
+                self._find(name).metadata |= request.get("metadata", {})
+                return True
+            case "PUT index":
+                self._find(name).add_index(request["field_name"], request["field_schema"])
+                return {"operation_id": 0, "status": "completed"}
+            case "POST points/count" | "POST points/scroll" | "POST points/query":
+                return getattr(self._find(name), route.rpartition("/")[2])(request)
+            case "POST points/query/batch":
+                return [self._find(name).query(search) for search in request["searches"]]
+        raise Refusal(404, f"The stand-in has no {route}")
+
+    def _find(self, name):
+        if collection := self.collections.get(self.aliases.get(name, name)):
+            return collection
+        raise Refusal(404, f"Not found: Collection `{name}` doesn't exist!")
+
+    def _drop(self, name):
+        self.collections.pop(name).destroy()
+        self.aliases = {alias: to for alias, to in self.aliases.items() if to != name}
+        return True
+
+    def _change_aliases(self, actions):
+        with self._lock:
+            aliases = dict(self.aliases)
+            for action in actions:
+                if new := action.get("create_alias"):
+                    self._find(new["collection_name"])
+                    if new["alias_name"] in self.collections:
+                        raise Refusal(409, f"Collection `{new['alias_name']}` already exists!")
+                    aliases[new["alias_name"]] = new["collection_name"]
+                else:
+                    aliases.pop(action["delete_alias"]["alias_name"], None)
+            self.aliases = aliases
+        return True
+
+    def _write(self, name, route, request, wait):
+        with self._lock:
+            collection = self._find(name)
+            fault = self._faults.popleft() if self._faults else None
+            if fault == "throttle":
+                raise Refusal(429, "Rate limiting exceeded: Write rate limit", {"Retry-After": "1"})
+            if fault == "refuse":
+                raise Refusal(400, "Wrong input: refused on demand")
+            if fault == "half" and "points" in request:
+                request["points"] = request["points"][: len(request["points"]) // 2]
+            plan = collection.upserts if route == "PUT points" else collection.deletes
+            operations = plan(request)
+            landed = self._landed
+            if fault in ("wait_timeout", "hang"):
+                self._held.append((collection, operations))
+        if fault == "wait_timeout":
+            return {"operation_id": 0, "status": "wait_timeout"}
+        if fault == "hang":
+            landed.wait()
+        else:
+            self._apply(collection, operations)
+        if fault in ("hang", "lose_reply"):
+            raise ConnectionAbortedError
+        if fault == "half":
+            raise Refusal(500, "Service internal error: 1 out of 2 shards failed to apply")
+        return {"operation_id": 0, "status": "completed" if wait else "acknowledged"}
+
+    def _apply(self, collection, operations):
+        for operation in operations:
+            with self._lock:
+                if collection in self.collections.values():
+                    collection.apply(operation)
+
+
+def _checked(route, body):
+    if route not in _SCHEMAS:
+        return None
+    try:
+        _SCHEMAS[route].validate_json(body)
+    except ValidationError as error:
+        raise Refusal(400, f"Format error in JSON body: {error}") from None
+    return json.loads(body)
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self):
+        with suppress(ConnectionError):  # ours on demand, or a client that a drill killed
+            super().handle()
+
+    def serve(self):
+        stand_in = self.server.stand_in
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.path == "/stand-in":
+            stand_in.steer(json.loads(body))
+            return self.reply(200, {})
+        if stand_in.down:
+            raise ConnectionAbortedError
+        if self.path == "/":
+            return self.reply(200, {"title": "stand-in", "version": version("qdrant-client")})
+        try:
+            result = stand_in.answer(self.command, self.path, self.headers["api-key"], body)
+        except Refusal as refusal:
+            return self.reply(refusal.status, {"status": {"error": str(refusal)}}, refusal.headers)
+        except Exception as error:
+            if type(error) is not Exception:  # the engine's own errors are bare
+                raise
+            return self.reply(400, {"status": {"error": f"Wrong input: {error}"}})
+        return self.reply(200, {"result": result, "status": "ok", "time": 0.0})
+
+    do_GET = do_PUT = do_POST = do_PATCH = do_DELETE = serve
+
+    def reply(self, status, value, headers=None):
+        body = json.dumps(value).encode()
+        self.send_response(status)
+        sent = {"Content-Type": "application/json", "Content-Length": len(body)}
+        for name, text in (sent | (headers or {})).items():
+            self.send_header(name, text)
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+def main():
+    parser = argparse.ArgumentParser(description="A stand-in for a Qdrant server, on loopback.")
+    parser.add_argument("--port", type=int, default=0)
+    parser.add_argument("--api-key")
+    arguments = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        QdrantStandIn(arguments.api_key, port=arguments.port) as stand_in,
+        suppress(KeyboardInterrupt),
+    ):
+        print(stand_in.url, flush=True)
+        threading.Event().wait()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,131 @@
+"""Calls to a Qdrant server, with each failure sorted by who has to act and the key kept out."""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from http import HTTPStatus
+from typing import TypeVar
+from urllib.parse import urlsplit
+
+import httpx
+from qdrant_client import QdrantClient
+from qdrant_client.common.client_exceptions import QdrantException, ResourceExhaustedResponse
+from qdrant_client.http.exceptions import ApiException, ResponseHandlingException
+from qdrant_client.http.exceptions import UnexpectedResponse as ErrorReply
+
+from freshdex.errors import FreshdexError, OutageError, UsageError
+from freshdex.index import faults
+from freshdex.reasons import Reason
+
+T = TypeVar("T")
+
+# A rate limit is waited out here for this long in all. A longer one is an outage.
+THROTTLE_WAIT_SECONDS = 5
+
+# Qdrant answers 400 to all of these: only its words tell them apart.
+_TOO_LARGE = re.compile(r"larger than allowed|exceeded limit|limit (exceeded |reached \()\d+ >", re.I)
+_HITS_EVERY_PAGE = re.compile(r"index required|limit of \S+ reached|memory usage", re.I)
+
+
+class RefusedError(OutageError):
+    """Qdrant is up and said no. An outage, unless the caller knows better."""
+
+    def __init__(self, detail: str, status: int) -> None:
+        super().__init__(Reason.INDEX_UNAVAILABLE, detail)
+        self.too_large = status == 413 or bool(_TOO_LARGE.search(detail))
+        self.exists = status == 409 or "already exists" in detail
+
+
+class Connection:
+    def __init__(self, client: QdrantClient, address: str, api_key: str | None = None) -> None:
+        self._client = client
+        self._address = address
+        self._api_key = api_key
+
+    def call(self, request: Callable[[QdrantClient], T]) -> T:
+        patience = THROTTLE_WAIT_SECONDS
+        while True:
+            try:
+                return request(self._client)
+            except ResourceExhaustedResponse as error:
+                pause = max(error.retry_after_s, 1)
+                patience -= pause
+                if patience >= 0:
+                    time.sleep(pause)
+                    continue
+                fault = self._answered(429, str(error))
+            except ErrorReply as error:
+                fault = self._answered(error.status_code or 0, _message(error))
+            except (ApiException, QdrantException, json.JSONDecodeError, AssertionError) as error:
+                # The client asserts that a 200 holds a result, which a proxy's page does not.
+                fault = self._unanswered(error)
+            raise fault  # out here, so that no traceback shows the client's unredacted error
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _answered(self, status: int, message: str) -> FreshdexError:
+        said = f"Qdrant at {self._address} answered {status}: {self._safe(message)}"
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
+            return faults.outage(f"{said}. Check FRESHDEX_QDRANT_API_KEY and its rights.")
+        if missing := re.search(r"Collection `?(.+?)`? (doesn't exist|not found)", said):
+            return faults.absent(missing[1])
+        if status == HTTPStatus.NOT_FOUND:
+            return faults.outage(f"{said}. Check FRESHDEX_QDRANT_URL.")
+        if status in (400, 409, 413, 422) and not _HITS_EVERY_PAGE.search(message):
+            return RefusedError(f"{said}.", status)
+        return faults.outage(f"{said}. Check the server's limits and its log.")
+
+    def _unanswered(self, error: Exception) -> FreshdexError:
+        cause = error.source if isinstance(error, ResponseHandlingException) else error
+        if isinstance(cause, httpx.TimeoutException):
+            what = "did not answer in time. If it is only slow, raise `index.timeout_seconds`."
+        elif isinstance(cause, httpx.HTTPError):
+            what = f"cannot be reached: {self._safe(str(cause))}. Check that it is running."
+        else:
+            what = "sent a reply that is not Qdrant's. Check FRESHDEX_QDRANT_URL."
+        return faults.outage(f"Qdrant at {self._address} {what}")
+
+    def _safe(self, text: str) -> str:
+        """One short line. A proxy's error page may quote the request's headers."""
+        if self._api_key:
+            text = text.replace(self._api_key, "***")
+        return " ".join(text.split())[:300].rstrip(".")
+
+
+def connect(url: str, api_key: str | None, timeout_seconds: int) -> Connection:
+    api_key = (api_key or "").strip()  # a secret read from a file ends in a newline
+    if not (api_key.isascii() and api_key.isprintable()):
+        raise UsageError("FRESHDEX_QDRANT_API_KEY holds a character that no key has. Copy it anew.")
+    address = _address(url)
+    client = QdrantClient(
+        address,
+        headers={"api-key": api_key} if api_key else None,
+        timeout=timeout_seconds,
+        check_compatibility=False,  # would start a thread, in a process that may yet fork
+        cloud_inference=True,  # or the client combs every request for texts to embed itself
+    )
+    return Connection(client, address, api_key)
+
+
+def _address(url: str) -> str:
+    """The URL with nothing in it that could be a secret."""
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or re.search(r"[\s@?#]", url.strip()):
+        raise UsageError(
+            "FRESHDEX_QDRANT_URL must look like https://host:6333, with no password or query. "
+            "A key goes in FRESHDEX_QDRANT_API_KEY."
+        )
+    return parts.geturl().rstrip("/")
+
+
+def _message(reply: ErrorReply) -> str:
+    try:
+        return str(reply.structured()["status"]["error"])
+    except (ValueError, KeyError, TypeError):
+        return reply.content.decode(errors="replace") or reply.reason_phrase
