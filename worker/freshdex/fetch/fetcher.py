@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from freshdex.errors import PageError
 from freshdex.fetch.credentials import redact
+from freshdex.fetch.deadline import rendering_limit
 from freshdex.fetch.exchange import Request, Response, Via
+from freshdex.reasons import Reason
 from freshdex.settings.fetch import FetchSettings
 
 if TYPE_CHECKING:
+    from freshdex.fetch.browser import Browser
     from freshdex.fetch.transport import Transport
-
-BROWSER_WAIT_SECONDS = 60  # for Chromium to start and to have a tab free
 
 
 def time_limit(via: Via, settings: FetchSettings) -> float:
@@ -19,8 +20,8 @@ def time_limit(via: Via, settings: FetchSettings) -> float:
     match via:
         case "http":
             return settings.timeout_seconds
-        case "browser":  # the document and its rendering have a deadline each
-            return 2 * settings.timeout_seconds + BROWSER_WAIT_SECONDS
+        case "browser":
+            return settings.timeout_seconds + rendering_limit(settings)
         case "scrapeless" | "nstdata":
             return settings.vendor_timeout_seconds
 
@@ -31,6 +32,7 @@ class Fetcher:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._transport: Transport | None = None
+        self._browser: Browser | None = None
 
     def get(self, request: Request, settings: FetchSettings) -> Response:
         """One hop. Any status is a `Response`; a fault is a `PageError` that holds no secret."""
@@ -44,13 +46,34 @@ class Fetcher:
     def close(self) -> None:
         with self._lock:
             transport, self._transport = self._transport, None
+            browser, self._browser = self._browser, None
+        if browser:
+            browser.close()
         if transport:
             transport.close()
 
     def _get(self, request: Request, settings: FetchSettings) -> Response:
-        from freshdex.fetch import plain
+        from freshdex.fetch import nstdata, plain, scrapeless
         from freshdex.fetch.transport import Transport
 
         with self._lock:
             transport = self._transport = self._transport or Transport()
-        return plain.get(transport, request, settings)
+        match request.via:
+            case "http":
+                return plain.get(transport, request, settings)
+            case "browser":
+                return self._open_browser().get(transport, request, settings)
+            case "scrapeless":
+                return scrapeless.get(transport, request, settings)
+            case "nstdata":
+                return nstdata.get(transport, request, settings)
+
+    def _open_browser(self) -> "Browser":
+        try:
+            from freshdex.fetch.browser import Browser
+        except ModuleNotFoundError as error:
+            detail = "rendering needs Playwright: install the extra, freshdex[browser]"
+            raise PageError(Reason.MISCONFIGURED, detail) from error
+        with self._lock:
+            self._browser = self._browser or Browser()
+            return self._browser

@@ -1,14 +1,12 @@
 """The address guard: a name is resolved once, vetted, and that very address is dialled."""
 
 import socket
-import threading
-from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 from freshdex.errors import PageError
-from freshdex.fetch.deadline import Deadline
+from freshdex.fetch.deadline import Deadline, in_background
 from freshdex.reasons import Reason
 
 _GLOBAL_UNICAST = ip_network("2000::/3")
@@ -54,6 +52,12 @@ def vet(host: str, permission: Permission, deadline: Deadline) -> list[str]:
     return addresses
 
 
+def vet_for_proxy(host: str, permission: Permission, deadline: Deadline) -> None:
+    """A proxy resolves the name again, so this is only as good as the two answers agree."""
+    if not permission.covers(host):  # else it need not resolve here at all
+        vet(host, permission, deadline)
+
+
 def connect(host: str, port: int, permission: Permission, deadline: Deadline) -> socket.socket:
     *others, last = vet(host, permission, deadline)
     for address in others:
@@ -84,18 +88,8 @@ def _addresses(host: str, deadline: Deadline) -> list[str]:
     with suppress(ValueError):
         return [str(ip_address(host))]
 
-    answer: Future[list[str]] = Future()
-
-    def ask() -> None:
-        try:
-            answer.set_result(resolve(host))
-        except Exception as error:
-            answer.set_exception(error)
-
-    # The system's resolver takes no timeout, so it runs where it can be left behind.
-    threading.Thread(target=ask, name="freshdex-resolve", daemon=True).start()
-    try:
-        return answer.result(deadline.remaining())
+    try:  # the system's resolver takes no timeout
+        return in_background(lambda: resolve(host)).result(deadline.remaining())
     except TimeoutError as error:
         raise deadline.missed() from error
     except (OSError, UnicodeError) as error:

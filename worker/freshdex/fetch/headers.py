@@ -10,6 +10,7 @@ from freshdex.fetch.credentials import secret
 from freshdex.settings.fetch import FetchSettings
 
 PRODUCT = "freshdex"  # our name in robots.txt and X-Robots-Tag
+UTF8_HTML = "text/html; charset=utf-8"  # what a browser or a vendor hands back
 MAX_RETRY_AFTER_SECONDS = 24 * 3600.0
 
 # These are followed by a colon too, but name no agent.

@@ -1,0 +1,80 @@
+"""The door from any thread to Playwright, whose objects belong to one event loop."""
+
+import asyncio
+import threading
+from contextlib import suppress
+from dataclasses import replace
+
+from playwright.async_api import Error as PlaywrightError
+
+from freshdex.errors import PageError
+from freshdex.fetch import plain
+from freshdex.fetch.browser.chromium import Launcher, first_line
+from freshdex.fetch.browser.network import Answer, Network
+from freshdex.fetch.browser.tab import Navigated, render
+from freshdex.fetch.deadline import rendering_limit
+from freshdex.fetch.exchange import Request, Response
+from freshdex.fetch.headers import UTF8_HTML
+from freshdex.fetch.transport import Transport
+from freshdex.reasons import Reason
+from freshdex.settings.fetch import FetchSettings
+
+_TABS = 4
+_CLOSE_SECONDS = 15
+_HTML = ("text/html", "application/xhtml+xml")
+# These describe the shell's bytes, and say nothing of what its scripts draw.
+_OF_THE_SHELL = frozenset({"content-encoding", "content-length", "etag", "last-modified"})
+
+
+class Browser:
+    def __init__(self) -> None:
+        self._launcher = Launcher()
+        self._tabs = asyncio.Semaphore(_TABS)
+        self._closing = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._run, name="freshdex-browser", daemon=True)
+        self._thread.start()
+
+    def get(self, transport: Transport, request: Request, settings: FetchSettings) -> Response:
+        """Redirects, errors and files come back as they are, and never start Chromium."""
+        request = replace(request, etag=None, last_modified=None)
+        with plain.send(transport, request, settings) as reply:
+            shell = plain.receive(reply, request, settings)
+        media_type = shell.headers.get("content-type", "text/html").lower()
+        if not shell.body or not media_type.startswith(_HTML):
+            return shell
+
+        document = Answer(reply.status, reply.headers.multi_items(), shell.body)
+        network = Network(transport, request, settings)
+        rendering = asyncio.run_coroutine_threadsafe(self._render(document, network), self._loop)
+        try:
+            outcome = rendering.result(rendering_limit(settings))
+        except TimeoutError as error:
+            detail = "Chromium was too busy to render the page in time"
+            raise PageError(Reason.BROWSER_FAILED, detail) from error
+        except PlaywrightError as error:
+            raise PageError(Reason.BROWSER_FAILED, first_line(error)) from error
+        finally:
+            rendering.cancel()
+
+        if isinstance(outcome, Navigated):
+            return Response(302, {"location": outcome.url}, b"")
+        kept = {name: value for name, value in shell.headers.items() if name not in _OF_THE_SHELL}
+        return Response(shell.status, kept | {"content-type": UTF8_HTML}, outcome)
+
+    def close(self) -> None:
+        with suppress(RuntimeError):  # already closed
+            self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join(_CLOSE_SECONDS)
+
+    def _run(self) -> None:
+        async def serve() -> None:
+            await self._closing.wait()
+            await self._launcher.close()
+
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(serve())
+
+    async def _render(self, document: Answer, network: Network) -> bytes | Navigated:
+        async with self._tabs, self._launcher.lend(network.settings.chromium) as chromium:
+            return await render(chromium, document, network)
