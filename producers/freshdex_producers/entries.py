@@ -10,15 +10,15 @@ from gzip import GzipFile
 from io import BytesIO
 from urllib.parse import urljoin
 
-from w3lib.encoding import html_to_unicode, http_content_type_encoding
+from w3lib.encoding import html_to_unicode
 
 MAX_LISTING_BYTES = 50 * 1024 * 1024
 """The sitemap protocol's limit, counted after decompression."""
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _ROOT_OR_COMMENT = re.compile(
-    r"<(?:\w{1,20}:)?(urlset|sitemapindex|rss|feed|rdf|html)[\s>/]|<!--.*?(?:-->|\Z)",
-    re.IGNORECASE | re.DOTALL,
+    r"<(?:\w{1,20}:)?(urlset|sitemapindex|rss|feed|rdf|html)[\s>/]|<!--.*?(?:-->|\Z)|^#[^\r\n]*",
+    re.IGNORECASE | re.DOTALL | re.MULTILINE,
 )
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _CDATA_OR_BARE_AMPERSAND = re.compile(
@@ -56,8 +56,8 @@ def listing_text(body: bytes, content_type: str = "") -> str:
             body = _gunzip(body)
     if len(body) > MAX_LISTING_BYTES:
         raise BadListing("it is over 50 MB: split it, and name the parts in a sitemap index")
-    served_as = http_content_type_encoding(content_type) or "utf-8"
-    return html_to_unicode(None, body, default_encoding=served_as)[1]
+    body = body.lstrip()  # a declaration counts only at the very start
+    return html_to_unicode(None if b"encoding=" in body[:100] else content_type, body)[1]
 
 
 def listing_xml(text: str) -> tuple[str, str] | None:

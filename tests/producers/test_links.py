@@ -1,0 +1,52 @@
+import pytest
+
+from freshdex_producers.links import read_links
+
+SITE = "https://example.com"
+
+
+def links(html, content_type="text/html", encoding="utf-8"):
+    found = read_links(html.encode(encoding), f"{SITE}/docs/page", content_type)
+    return [entry.url.removeprefix(SITE) for entry in found]
+
+
+@pytest.mark.parametrize(
+    ("html", "expected"),
+    [
+        ('<a href="a#x"></a><A HREF=" a "></A><a href="#top"></a><a>', ["/docs/a"]),
+        ('<a href="/blog?page=2&copy=1#top">', ["/blog?page=2&copy=1"]),
+        ('<a href="../a\n/b"><a href="//other.example/">', ["/a/b", "https://other.example/"]),
+        ('<a href="a"><base target="x"><base href="/v2/"><base href="/v3/">', ["/v2/a"]),
+        ("""<meta http-equiv="Refresh" content="0; URL='/new'">""", ["/new"]),
+        ('<meta http-equiv="refresh" content="30">', []),
+        ('<frameset><frame src="/menu"></frameset>', ["/menu"]),
+        ('<iframe src="/in"></iframe><map><area href="/spot"></map>', ["/in", "/spot"]),
+        ('<link rel="next" href="/2"><link rel="stylesheet" href="/style">', ["/2"]),
+        ('<a href="mailto:a@example.com"><a href="JavaScript:go()"><a href="tel:1">', []),
+        ('<a href="/a.PNG?v=1"><a href="/a.tar.gz"><a href="/a.pdf">', ["/a.pdf"]),
+        ('<a href="/view?file=a.zip"><a href="/node.js">', ["/view?file=a.zip", "/node.js"]),
+        ('<!-- <a href="/a"> --><script>"<a href=/b>"</script>', []),
+        ('<a href="/a"></a><meta name="ROBOTS" content="index, NOFOLLOW">', []),
+        ('<meta name="robots" content="none"><a href="/a">', []),
+        ('<meta name="robots" content="noindex, max-image-preview:none"><a href="/a">', ["/a"]),
+        ('<meta name="otherbot" content="nofollow"><a href="/a">', ["/a"]),
+        ('<a href="http://[broken"><a href="/a">', ["http://[broken", "/a"]),
+        ("", []),
+    ],
+)
+def test_links(html, expected):
+    assert links(html) == expected
+
+
+def test_deep_nesting_hides_nothing():
+    assert links("<div>" * 5000 + '<a href="/a">') == ["/a"]
+
+
+def test_the_pages_encoding_is_honoured():
+    assert links('<meta charset="gbk"><a href="/文档">', encoding="gbk") == ["/文档"]
+
+
+def test_only_html_has_links():
+    page = '<html><a href="/a"/></html>'
+    assert links(page, "application/xhtml+xml; charset=utf-8") == links(page, "") == ["/a"]
+    assert links(page, "text/plain") == links(page, "application/pdf") == []
