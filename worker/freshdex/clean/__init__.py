@@ -1,39 +1,71 @@
 """Cleaning: the bytes of a page in, its main content as a typed Markdown document out."""
 
 import gzip
+import zlib
 from pathlib import Path
+from urllib.parse import quote
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import resolve_encoding
 
-from freshdex.clean.content import main_content
-from freshdex.clean.limits import Deadline
-from freshdex.clean.render import render
-from freshdex.clean.tree import Page
-from freshdex.clean.widgets import drop_unseen
-from freshdex.clean.writer import Writer, one_line
-from freshdex.document import Document, PageMetadata
-from freshdex.errors import PageError
+from freshdex.clean import limits
+from freshdex.clean.checks import check_contract
+from freshdex.clean.formats import HTML_SUFFIXES, Format, decode, format_of
+from freshdex.clean.html import clean_html
+from freshdex.document import Document
+from freshdex.errors import PageError, UsageError
 from freshdex.reasons import Reason
 from freshdex.settings.clean import CleanSettings
 
+__all__ = ["VERSION", "clean", "clean_file"]
+
 VERSION = 1
+"""Raised whenever the same bytes would give another document, so that pages are cleaned again."""
 
 
 def clean(
     body: bytes, *, content_type: str, url: str, settings: CleanSettings, checks: bool = True
 ) -> Document:
-    page = Page(html_to_unicode(content_type, body)[1], Deadline())
-    drop_unseen(page)
-    writer = Writer()
-    render(main_content(page), writer)
-    title = next((one_line(node.plain()) for node in page.named("title")), None)
-    document = writer.document(PageMetadata(title=title))
+    """Clean one page, or raise PageError with the reason and the evidence.
+
+    Without `checks` a page is refused only if it is unreadable, empty or past a limit.
+    """
+    deadline = limits.Deadline()
+    match format_of(body, content_type, url):
+        case Format.HTML:
+            document = clean_html(decode(body, content_type), url, settings, checks, deadline)
+        case Format.MARKDOWN:
+            from freshdex.clean.markdown import clean_markdown
+
+            document = clean_markdown(decode(body, content_type), deadline)
+        case Format.TEXT:
+            from freshdex.clean.plain import clean_plain
+
+            document = clean_plain(decode(body, content_type), deadline)
+        case Format.PDF:
+            from freshdex.clean.pdf import clean_pdf
+
+            document = clean_pdf(body, deadline)
     if not document.blocks:
-        raise PageError(Reason.EMPTY, "the page has no text")
+        raise PageError(Reason.EMPTY, "the page has no main text")
+    if checks:
+        check_contract(document, settings)
     return document
 
 
 def clean_file(path: Path, settings: CleanSettings, *, encoding: str | None = None) -> Document:
-    body = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    kind = f"text/html; charset={encoding}" if encoding else "text/html"
-    return clean(body, content_type=kind, url="", settings=settings, checks=False)
+    """Clean a local file, gzipped or not, with no page checks. Its name gives its type."""
+    zipped = path.suffix.lower() == ".gz"
+    name = path.stem if zipped else path.name
+    content_type = "text/html" if name.lower().endswith(HTML_SUFFIXES) else "text/plain"
+    if encoding:
+        if not resolve_encoding(encoding):
+            raise UsageError(f"{encoding!r} is not a web encoding. Try utf-8 or windows-1252.")
+        content_type += f"; charset={encoding}"
+    try:
+        with gzip.open(path) if zipped else path.open("rb") as file:
+            body = file.read(limits.MAX_PDF_BYTES + 1)  # enough to be refused, and no more
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise UsageError(f"Cannot read {path}: {cause}.") from error
+    url = quote(name, errors="replace")
+    return clean(body, content_type=content_type, url=url, settings=settings, checks=False)

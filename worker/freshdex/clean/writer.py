@@ -53,8 +53,11 @@ class _Item:
 class Writer:
     """Takes blocks in reading order. Any text may be given: it is made safe here."""
 
-    def __init__(self) -> None:
+    def __init__(self, deadline: limits.Deadline) -> None:
         self.anchor: str | None = None
+        self.headline: str | None = None  # the first heading of the highest rank
+        self._top_rank = 7
+        self._deadline = deadline
         self._parts: list[str] = []
         self._length = 0
         self._blocks: list[Block] = []
@@ -69,6 +72,8 @@ class Writer:
             return
         self._ranks = [*(above for above in self._ranks if above < rank), rank]
         self._path = (*self._path[: len(self._ranks) - 1], _context(text))
+        if rank < self._top_rank:
+            self._top_rank, self.headline = rank, self._path[-1]
         self.anchor = anchor or self.anchor
         self._add_flush_left(BlockKind.HEADING, f"{'#' * rank} {text}", level=rank)
 
@@ -164,6 +169,8 @@ class Writer:
         start = self._length + len(gap)
         self._length = start + len(head) + len(body)
         limits.enforce(self._length, limits.MAX_CHARACTERS, "characters of text")
+        if not len(self._blocks) % 64:
+            self._deadline.check()
         self._parts += (gap, head, body)
         self._blocks.append(
             Block(

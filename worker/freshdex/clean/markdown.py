@@ -1,0 +1,70 @@
+"""Markdown files. They go through HTML, so that both give the same blocks."""
+
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+from freshdex.clean import limits
+from freshdex.clean.measure import measure
+from freshdex.clean.metadata import primary_language, rfc3339, short_text
+from freshdex.clean.render import render
+from freshdex.clean.tree import Page
+from freshdex.clean.writer import Writer
+from freshdex.document import Document, PageMetadata
+
+_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(?=\s*[\w-]+ *[:=])(.*?)\n\1[ \t]*(?:\n|$)", re.S)
+_FIELD = re.compile(r"^(\w+) *[:=] *(.*)$", re.M)
+_HEADING_ID = re.compile(r"\{ ?#([\w.:-]+) ?\}$")
+_ALERT = re.compile(r"\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]")
+_DEEPEST = 90  # the parser silently drops what is below level 100
+
+
+def clean_markdown(text: str, deadline: limits.Deadline) -> Document:
+    fields: dict[str, str] = {}
+    if front := _FRONT_MATTER.match(text):
+        fields = {key.lower(): value.strip("\"' \t") for key, value in _FIELD.findall(front[2])}
+        text = text[front.end() :]
+    page = Page(_to_html(text, deadline), deadline)
+    measure(page.root)
+    writer = Writer(deadline)
+    render([page.root], writer)
+    return writer.document(
+        PageMetadata(
+            title=short_text(fields.get("title", "").lstrip(">|-")) or writer.headline,
+            language=primary_language(fields.get("lang") or fields.get("language", "")),
+            published_at=rfc3339(fields.get("date", "")),
+            modified_at=rfc3339(fields.get("lastmod") or fields.get("updated", "")),
+        )
+    )
+
+
+def _to_html(text: str, deadline: limits.Deadline) -> str:
+    def keep_within_limits(state: StateBlock | StateInline, *_: object) -> bool:
+        limits.enforce(state.level, _DEEPEST, "levels of nesting")
+        limits.enforce(len(state.tokens), 2 * limits.MAX_ELEMENTS, "tokens of Markdown")
+        deadline.check()
+        return False  # a rule that matches nothing
+
+    parser = MarkdownIt("js-default", {"html": True})
+    parser.block.ruler.before("table", "limits", keep_within_limits)
+    parser.inline.ruler.after("text", "limits", keep_within_limits)
+    tokens = parser.parse(text)
+    _read_extensions(tokens)
+    return str(parser.renderer.render(tokens, parser.options, {}))
+
+
+def _read_extensions(tokens: list[Token]) -> None:
+    """Two additions to CommonMark that documentation uses: `{#id}` and `> [!NOTE]`."""
+    for index, token in enumerate(tokens):
+        if token.type != "inline" or not token.children:
+            continue
+        first, last = token.children[0], token.children[-1]
+        if tokens[index - 1].type == "heading_open" and (named := _HEADING_ID.search(last.content)):
+            tokens[index - 1].attrSet("id", named[1])
+            last.content = last.content[: named.start()]
+        elif tokens[index - 2].type == "blockquote_open" and (alert := _ALERT.match(first.content)):
+            tokens[index - 2].attrSet("role", "note")
+            first.content = f"{alert[1].title()}:{first.content[alert.end() :]}"

@@ -1,0 +1,65 @@
+"""Plain text, and the lines of a PDF: structure that only layout shows."""
+
+import re
+from collections.abc import Sequence
+from textwrap import dedent
+
+from freshdex.clean.limits import Deadline
+from freshdex.clean.writer import Writer
+from freshdex.document import Document, PageMetadata
+
+MARKER = re.compile(r"(?:[-*•◦▪‣●○–]|(\d{1,3})[.)])\s+(?=\S)")
+
+_UNDERLINE = re.compile(r"={3,}|-{3,}")
+_COLUMN_GAP = re.compile(r"\S(?: {3}|\t)\s*+\S")
+_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_SHORTEST_WRAPPED = 45  # in UTF-8 bytes: a shorter line was ended on purpose
+
+
+def clean_plain(text: str, deadline: Deadline) -> Document:
+    writer = Writer(deadline)
+    spaced = "\n".join(line.rstrip() for line in text.splitlines())
+    for passage in re.split(r"\n{2,}", spaced.strip("\n")):
+        lines = passage.split("\n")
+        if len(lines) > 1 and len(lines[0]) <= 100 and _UNDERLINE.fullmatch(lines[1]):
+            writer.heading(1 if lines[1][0] == "=" else 2, lines[0])
+            lines = lines[2:]
+        if _is_laid_out(lines):
+            writer.code(dedent("\n".join(lines)))
+        else:
+            write_lines(lines, writer)
+    return writer.document(PageMetadata())
+
+
+def write_lines(lines: Sequence[str], writer: Writer) -> None:
+    """Write one paragraph, or a run of list items, undoing the wrapping of its lines."""
+    groups: list[tuple[str, list[str]]] = [("", [])]
+    previous = ""
+    for line in filter(None, map(str.strip, lines)):
+        marker, kept = groups[-1]
+        wrapped = len(previous.encode()) >= _SHORTEST_WRAPPED
+        item = MARKER.match(line)
+        # A wrapped sentence may well go on with a dash or a number.
+        if item and (marker or not wrapped or previous.endswith((":", "."))):
+            groups.append((f"{item[1]}. " if item[1] else "- ", [line[item.end() :]]))
+        elif wrapped or (kept and line[0].islower()):
+            joined = _UNSPACED.match(previous[-1]) and _UNSPACED.match(line)
+            kept.append(line if joined else f" {line}")
+        else:
+            kept.append(f"\n{line}")
+        previous = line
+    for marker, kept in groups:
+        if marker:
+            with writer.item(marker):
+                writer.paragraph("".join(kept).split("\n"))
+        else:
+            writer.paragraph("".join(kept).split("\n"))
+
+
+def _is_laid_out(lines: list[str]) -> bool:
+    """Code or columns, whose spaces carry meaning."""
+    if not lines or MARKER.match(lines[0].lstrip()):
+        return False
+    if len(lines) > 1 and all(line.startswith(("    ", "\t")) for line in lines):
+        return True
+    return sum(bool(_COLUMN_GAP.search(line)) for line in lines) > max(1, len(lines) / 2)

@@ -1,0 +1,71 @@
+"""`freshdex clean`: see what would be indexed of a local file."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, emit_text, err, read_settings
+from freshdex.errors import PageError, UsageError
+
+
+def clean(
+    files: Annotated[
+        list[Path], typer.Argument(help="HTML, Markdown, text or PDF files, gzipped or not.")
+    ],
+    encoding: Annotated[
+        str | None, typer.Option(help="Use this encoding, whatever the files declare.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write each file's Markdown into this folder.")
+    ] = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Print the main content of local files as Markdown. No page checks are applied."""
+    from freshdex.clean import clean_file
+
+    settings = read_settings(config).clean
+    targets = _targets(files, out) if out else {}
+    failed = False
+    for file in files:
+        try:
+            document = clean_file(file, settings, encoding=encoding)
+        except PageError as error:
+            err.print(f"{file}: {error.reason}: {error.detail}. {error.reason.remedy}")
+            failed = True
+            continue
+        if out:
+            _write(targets[file], document.text + "\n")
+        if as_json:
+            emit_json({"file": str(file), **asdict(document)})
+        elif not out:
+            emit_text(document.text if file is files[-1] else document.text + "\n")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _targets(files: list[Path], folder: Path) -> dict[Path, Path]:
+    """Where each file's Markdown goes, checked before anything is written."""
+    inputs = {file.resolve() for file in files}
+    sources: dict[Path, Path] = {}
+    for file in files:
+        name = Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem
+        target = folder / f"{name}.md"
+        if target.resolve() in inputs:
+            raise UsageError(f"{target} is one of the files to clean. Choose another --out folder.")
+        if sources.setdefault(target, file) != file:
+            raise UsageError(
+                f"{sources[target]} and {file} would both be written to {target}. "
+                "Clean them into separate folders."
+            )
+    return {file: target for target, file in sources.items()}
+
+
+def _write(target: Path, text: str) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.write_text(text, encoding="utf-8", newline="\n")
+    except OSError as error:
+        raise UsageError(f"Cannot write {target}: {error.strerror}.") from error
