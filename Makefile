@@ -1,0 +1,53 @@
+# Every target installs what it needs, into .venv. `make` alone lists them.
+
+PYTHON ?= python3
+JOBS ?= 2
+
+BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
+
+.PHONY: help run test test-full lint
+
+help:
+	@echo 'make run          ingest an example site, search it, edit a page, sync again'
+	@echo 'make run URL=...  ingest and search a page of your own'
+	@echo 'make test         the tests, with private Redis and PostgreSQL servers'
+	@echo 'make test-full    the slow ones: browser, readers, installs and drills'
+	@echo 'make lint         ruff, strict mypy and import-linter'
+
+# Through the environment and unexpanded, so that neither make nor the shell reads the URL.
+unexport URL
+run: export DEMO_URL := $(value URL)
+run: .venv/.run
+	@$(BIN)/python ops/demo.py $${DEMO_URL:+"$$DEMO_URL"}
+
+test: .venv/.dev
+	@ops/system-packages.sh redis-server postgresql
+	$(PYTEST) -m 'not slow'
+
+test-full: .venv/.dev
+	@ops/system-packages.sh redis-server postgresql chromium prometheus postgresql-doc-15
+	$(PYTEST) -m slow
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'Freshdex needs Python 3.11 or newer: try make PYTHON=python3.11' >&2; exit 1; }
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || ops/system-packages.sh python3-venv
+	$(PYTHON) -m venv .venv
+
+# pip takes torch's +cpu build over the plain one, which on Linux brings CUDA, if it can see both.
+.venv/.run: pyproject.toml ops/requirements.txt | $(BIN)/pip
+	@echo 'Installing into .venv. If pip starts on gigabytes of CUDA that you do not need, set'
+	@echo "PIP_EXTRA_INDEX_URL to the CPU index named on PyTorch's install page and start again."
+	$(BIN)/pip install -r ops/requirements.txt -e .
+	@touch $@
+
+.venv/.dev: ops/requirements-dev.txt .venv/.run
+	$(BIN)/pip install --quiet -r ops/requirements.txt -r ops/requirements-dev.txt
+	@touch $@
