@@ -168,6 +168,8 @@ def _records(text: str) -> Iterator[tuple[int, dict[tuple[str, str], str]]]:
         return
     lines = io.StringIO(text).readlines()
     header_line, separator, columns = _header(lines)
+    if len(columns) == 1:
+        separator = "\0"  # a plain list, in which commas belong to the questions
     rows = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True, strict=True)
     line = header_line + 1
     try:
@@ -201,7 +203,7 @@ def _header(lines: list[str]) -> tuple[int, str, list[tuple[str, str]]]:
             1, 'no column is named "question". Begin with a header such as: question,page,quote'
         )
     # A title that reads "Questions" is no header when a fuller one follows.
-    line, separator, columns, known = max(headers, key=lambda header: len(header[3]))
+    line, separator, columns, known = max(headers, key=lambda h: (len(h[3]), len(h[2])))
     if twice := next((name for name, number in known if known.count((name, number)) > 1), None):
         raise _LineError(line, f'two columns mean "{twice}". Rename one, as in "quote 2".')
     return line, separator, columns

@@ -1,0 +1,85 @@
+import shutil
+from contextlib import closing
+from dataclasses import replace
+
+import lxml.html
+import pytest
+
+from freshdex.evaluate.answers import Examiner
+from freshdex.evaluate.candidates import Grid
+from freshdex.evaluate.chat import Chat
+from freshdex.evaluate.cuts import cut_rows
+from freshdex.evaluate.matching import Place
+from freshdex.evaluate.report import render_report
+from freshdex.settings.chunk import Strategy
+from tests.evaluate.support import FERRY, OVEN, SITE, ask, grades, html, page_of
+
+
+def markup(place):
+    return f'"><img id={place} src=x><script>document.title="{place}"</script>'
+
+
+SHOWN = ("title", "text", "url", "id", "question", "kind", "quote", "page", "answer", "claim")
+
+
+@pytest.fixture
+def marked_up(run, chat):
+    """A report with markup in everything that a page, a user or a model wrote."""
+    chat.write = lambda _: markup("answer")
+    chat.judge = lambda _: grades(unsupported=[markup("claim")])
+    site = {f"/{markup('url')}": html(markup("title"), {"Ferry": f"{FERRY} {markup('text')}"})}
+    questions = [
+        ask("a", markup("question"), "", FERRY, kind=markup("kind")),
+        ask(markup("id"), "Other?", markup("page"), markup("quote"), kind="plain"),
+    ]
+    with closing(Chat(chat.url)) as client:
+        examiner = Examiner(client, markup("writer"), markup("judge"))
+        return run(questions, site, Grid([Strategy.FIXED]), examiner=examiner)
+
+
+def test_markup_is_shown_as_text(marked_up):
+    report = lxml.html.fromstring(render_report(marked_up))
+    assert report.xpath("//script | //img | //link | //*[@src]") == []
+    for place in SHOWN:
+        assert f"<img id={place} src=x>" in report.text_content().replace("\\", "")
+
+
+def test_only_web_addresses_become_links(marked_up):
+    excerpt = replace(marked_up.excerpts[0], url="javascript:void(0)")
+    report = lxml.html.fromstring(render_report(replace(marked_up, excerpts=(excerpt,))))
+    assert "javascript:void(0)" in report.text_content()
+    assert all(href.startswith(("#", "https://")) for href in report.xpath("//@href"))
+
+
+def test_a_report_with_one_candidate_and_nothing_found(run):
+    result = run([ask("q", "Where?", "absent.html", OVEN)])
+    text = lxml.html.fromstring(render_report(result)).text_content()
+    assert "Nothing to compare" in text
+    assert "page not stored" in text
+
+
+def test_rows_break_at_every_cut_and_mark_the_evidence():
+    page = page_of("https://example.org/", SITE["/bread.html"])
+    page = replace(page, document=replace(page.document, text="one two three four"))
+    lanes = {"apart": [(0, 7), (8, 18)], "overlapping": [(0, 14), (4, 18)]}
+    rows = cut_rows(page, Place(10, 16, 1, True), lanes)
+    assert ["|".join(row.parts) for row in rows] == ["one||", "two||", "th|ree|", "|fo|ur"]
+    assert [row.cells[0].number for row in rows] == [1, 1, 2, 2]
+    assert [row.cells[0].ends for row in rows] == [False, True, False, True]
+    assert [row.cells[1].depth for row in rows] == [1, 2, 2, 1]
+
+
+@pytest.mark.slow
+def test_in_a_browser_it_loads_nothing_and_fits_a_phone(marked_up, site):
+    from playwright.sync_api import sync_playwright
+
+    site.pages["/report.html"] = render_report(marked_up)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        tab = browser.new_page(viewport={"width": 390, "height": 800})
+        tab.goto(site.url("/report.html"))
+        tab.locator("#candidates summary").first.press("Enter")
+        assert tab.get_by_text("<img id=claim src=x>").first.is_visible()
+        assert tab.title() == "Chunker comparison · Freshdex"
+        assert tab.evaluate("document.documentElement.scrollWidth") == 390
+    assert set(site.paths()) <= {"/report.html", "/favicon.ico"}
