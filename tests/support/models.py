@@ -152,7 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         reply = self.server.stand_in.answer(self.path, Call(headers, body))
-        content = reply.body.encode()
+        content = reply.body.encode() if isinstance(reply.body, str) else reply.body
         self.send_response(reply.status)
         sent = {"Content-Type": "application/json", "Content-Length": len(content)}
         for name, value in (sent | reply.headers).items():

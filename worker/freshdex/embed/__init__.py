@@ -1,9 +1,15 @@
 """Text to vectors: with a model on this machine, or through an OpenAI-compatible server."""
 
+import os
+
 from freshdex.model import Model, ModelInfo
 from freshdex.settings.embed import EmbedSettings
 
 __all__ = ["load_model", "suits"]
+
+# Set here, before any module of this package imports the libraries that read them.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports to Microsoft
+os.environ["TOKENIZERS_PARALLELISM"] = "false"  # one stream a core, and no pool to lose in a fork
 
 
 def load_model(settings: EmbedSettings) -> Model:

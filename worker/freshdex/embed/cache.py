@@ -39,7 +39,11 @@ class Manifest(BaseModel):
 
     @classmethod
     def read(cls, entry: Path) -> "Manifest":
-        return cls.model_validate_json((entry / MANIFEST).read_bytes())
+        try:
+            return cls.model_validate_json((entry / MANIFEST).read_bytes())
+        except (OSError, ValueError) as error:
+            advice = f"Delete {entry}, and it will be prepared again."
+            raise UsageError(f"The cached model is damaged or unreadable. {advice}") from error
 
 
 def cache_root() -> Path:
@@ -68,7 +72,7 @@ def prepared(source: Path | str) -> Path:
     with writing_cache():
         entry = entry_for(source)
         if not entry.exists():
-            _build(entry, "export", str(source), "Preparing the embedding model (once a machine)")
+            _build(entry, "export", str(source), f"Preparing {source}, once a machine")
     return entry
 
 
@@ -77,7 +81,7 @@ def quantized(entry: Path) -> Path:
     folder = entry / "int8"
     if not folder.exists():
         with writing_cache():
-            _build(folder, "quantize", str(entry), "Making the int8 model (once a machine)")
+            _build(folder, "quantize", str(entry), "Making the int8 model, once a machine")
     return folder
 
 
@@ -136,7 +140,7 @@ def _build(target: Path, job: str, source: str, announcement: str) -> None:
     with FileLock(target.with_suffix(".lock")):
         if target.exists():
             return
-        structlog.get_logger().info(announcement, model=source)
+        structlog.get_logger().info(announcement, folder=str(target))
         for abandoned in target.parent.glob(f"{target.name}.draft-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         # A new name each time, since the child of a killed process may still be writing.
@@ -144,6 +148,7 @@ def _build(target: Path, job: str, source: str, announcement: str) -> None:
         draft.mkdir()
         try:
             _run(job, source, draft)
+            _seal(draft)
             draft.rename(target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
@@ -161,6 +166,11 @@ def _run(job: str, source: str, draft: Path) -> None:
             f"Preparing {source} ended with status {child.returncode}: {last_words[:300]}. "
             f"Check the free memory, and the free space in {cache_root()}."
         )
+
+
+def _seal(draft: Path) -> None:
     for file in draft.iterdir():
+        # onnx writes weights for their owner alone, but one user may prepare and another run.
+        file.chmod(draft.stat().st_mode & 0o666)
         with file.open("rb+") as stream:
             os.fsync(stream.fileno())

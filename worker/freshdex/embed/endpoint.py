@@ -35,14 +35,13 @@ class Refused(Exception):
 class Endpoint:
     """Threads may share it."""
 
-    def __init__(self, settings: EmbedSettings) -> None:
+    def __init__(self, settings: EmbedSettings, key: str) -> None:
         self._url = f"{settings.url}/embeddings"
         self._model = settings.model
-        self._key = _read_key(settings.api_key_env)
+        self._key = key
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
             timeout=settings.timeout_seconds,
-            trust_env=False,
         )
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
@@ -68,6 +67,9 @@ class Endpoint:
         if [row.index for row in rows] != list(range(len(texts))):
             raise PageError(Reason.BAD_VECTOR, f"{self._url} did not give one vector a text.")
         return [row.embedding for row in rows]
+
+    def close(self) -> None:
+        self._client.close()
 
     def _post(self, body: dict[str, object]) -> httpx.Response:
         for attempt in count():
@@ -97,7 +99,7 @@ class Endpoint:
         return f"{self._url} answered {response.status_code}: {' '.join(words[:300].split())}"
 
 
-def _read_key(variable: str | None) -> str:
+def read_key(variable: str | None) -> str:
     if variable is None:
         return ""
     key = os.environ.get(variable, "").strip()

@@ -66,7 +66,7 @@ def _try_graph(model: Any, folder: Path, max_tokens: int) -> str | None:
     ids = [tokens.ids(prompt + text) for text in texts]
     expected = Original(model).run(texts, prompt, [len(row) for row in ids])
     try:
-        write_graph(model, ids[1], folder / GRAPH)
+        write_graph(model, ids[0], folder / GRAPH)
         worst = cosines(Graph(folder / GRAPH).run(ids), expected).min()
         if worst >= MIN_COSINE:
             return None

@@ -11,7 +11,14 @@ from freshdex.embed import cache
 from freshdex.embed.lazy import Lazy
 from freshdex.embed.prompts import choose_prompts
 from freshdex.embed.tokens import Tokens
-from freshdex.embed.vectors import check_passage_length, check_query_length, checked, digest, unit
+from freshdex.embed.vectors import (
+    check_passage_length,
+    check_query_length,
+    checked,
+    digest,
+    unit,
+    well_formed,
+)
 from freshdex.errors import OutageError, UsageError
 from freshdex.model import ModelInfo, Vectors
 from freshdex.reasons import Reason
@@ -79,6 +86,7 @@ class LocalModel:
         return checked(self._run_passages()(passages, ids), len(passages), self.info.dimension)
 
     def embed_query(self, query: str) -> Vectors:
+        query = well_formed(query)
         ids = self._tokens().ids(self._prompts.query + query)
         check_query_length(len(ids), self.info)
         return checked(self._run_queries()([query], [ids]), 1, self.info.dimension).ravel()

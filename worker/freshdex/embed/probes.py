@@ -22,10 +22,10 @@ _TEXTS = (
 def probes(tokens: Tokens, max_tokens: int) -> list[str]:
     """Prose, code, a table and other scripts, then a long text: a trace can fix a length."""
     limit = min(max_tokens, 512)
-    words = " ".join(_TEXTS * 8).split(" ")
-    while tokens.count(" ".join(words)) > limit:
-        words.pop()
-    return [*(text for text in _TEXTS if tokens.count(text) <= limit), " ".join(words)]
+    long = " ".join(_TEXTS * 8)
+    while (length := tokens.count(long)) > limit:
+        long = long[: len(long) * limit // length]
+    return [*(text for text in _TEXTS if tokens.count(text) <= limit), long]
 
 
 def cosines(ours: Vectors, theirs: Vectors) -> Vectors:

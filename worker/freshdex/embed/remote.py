@@ -2,17 +2,24 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 
 from freshdex.embed import cache
-from freshdex.embed.endpoint import Endpoint, Refused
+from freshdex.embed.endpoint import Endpoint, Refused, read_key
 from freshdex.embed.estimates import ByteTokens, word_vectors
 from freshdex.embed.lazy import Lazy
 from freshdex.embed.prompts import choose_prompts
 from freshdex.embed.tokens import Tokens
-from freshdex.embed.vectors import check_passage_length, check_query_length, checked, digest
+from freshdex.embed.vectors import (
+    check_passage_length,
+    check_query_length,
+    checked,
+    digest,
+    well_formed,
+)
 from freshdex.errors import OutageError, PageError, UsageError
 from freshdex.model import ModelInfo, Vectors
 from freshdex.reasons import Reason
@@ -31,10 +38,13 @@ class RemoteModel:
         self._settings = settings
         self._prompts = choose_prompts(settings)
         self._tokens = _open_tokens(settings.tokenizer) if settings.tokenizer else ByteTokens()
-        self._endpoint = Lazy(lambda: Endpoint(settings))
+        key = read_key(settings.api_key_env)
+        self._endpoint = Lazy(lambda: Endpoint(settings, key))
         self._note = cache.cache_root() / "servers" / digest(settings.url, settings.model)
         if not self._note.exists():
-            probe = self._ask_probe()
+            # Keep no connection: a worker may fork next, and its children would share it.
+            with closing(Endpoint(settings, key)) as endpoint:
+                probe = _ask_probe(endpoint)
             with cache.writing_cache():
                 cache.remember(self._note, json.dumps(probe.tolist()))
         self._first_probe = np.array(json.loads(self._note.read_text()), dtype=np.float32)
@@ -68,7 +78,7 @@ class RemoteModel:
         return np.concatenate([self._embed(batch) for batch in self._batches(texts)])
 
     def embed_query(self, query: str) -> Vectors:
-        text = self._prompts.query + query
+        text = self._prompts.query + well_formed(query)
         check_query_length(self._tokens.count(text), self.info)
         return self._embed([text]).ravel()
 
@@ -89,16 +99,8 @@ class RemoteModel:
         middle = len(texts) // 2
         return np.concatenate([self._embed(texts[:middle]), self._embed(texts[middle:])])
 
-    def _ask_probe(self) -> Vectors:
-        try:
-            [row] = self._endpoint().embed([PROBE])
-            return checked([row], 1, len(row)).ravel()
-        except (Refused, PageError) as error:
-            detail = f"{str(error).rstrip('.')}. Check `embed.url` and `embed.model`."
-            raise OutageError(Reason.MODEL_UNAVAILABLE, detail) from None
-
     def _check_server(self) -> bool:
-        now, then = self._ask_probe(), self._first_probe
+        now, then = _ask_probe(self._endpoint()), self._first_probe
         if now.shape != then.shape or now @ then < SAME_MODEL_COSINE:
             raise OutageError(
                 Reason.MODEL_UNAVAILABLE,
@@ -109,6 +111,15 @@ class RemoteModel:
         return True
 
 
+def _ask_probe(endpoint: Endpoint) -> Vectors:
+    try:
+        [row] = endpoint.embed([PROBE])
+        return checked([row], 1, len(row)).ravel()
+    except (Refused, PageError) as error:
+        detail = f"{str(error).rstrip('.')}. Check `embed.url` and `embed.model`."
+        raise OutageError(Reason.MODEL_UNAVAILABLE, detail) from None
+
+
 def _open_tokens(name: str) -> Tokens:
     source = cache.locate(name)
     try:
@@ -116,7 +127,7 @@ def _open_tokens(name: str) -> Tokens:
     except Exception as error:  # tokenizers raises the bare class
         cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise UsageError(
-            f"Cannot read the tokenizer.json of {name}: {cause}. Correct or unset `embed.tokenizer`."
+            f"Cannot read the tokenizer.json of {name}: {cause}. Fix or unset `embed.tokenizer`."
         ) from None
 
 

@@ -19,12 +19,15 @@ class Graph:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
         options.enable_mem_pattern = False  # it would keep a plan for every length of text
-        # Without VNNI, int8 products overflow unless this is set.
-        options.add_session_config_entry("session.x64quantprecision", "1")
         if for_queries:
             # Use the weights where they are mapped: repacking them pays only over many texts.
             options.add_session_config_entry("session.disable_prepacking", "1")
-        self._session = onnxruntime.InferenceSession(file, options, ["CPUExecutionProvider"])
+        self._session = onnxruntime.InferenceSession(
+            file,
+            options,
+            ["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # slower than the two steps it replaces
+        )
 
     def run(self, texts: Sequence[Sequence[int]]) -> Vectors:
         feeds = ({INPUT: np.array([ids], dtype=np.int64)} for ids in texts)

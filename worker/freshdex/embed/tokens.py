@@ -1,12 +1,8 @@
 """Measuring text as a model will."""
 
-import os
 from pathlib import Path
 
 from tokenizers import Tokenizer
-
-# Freshdex runs one stream a core, and a pool of threads would not survive a worker's fork.
-os.environ["TOKENIZERS_PARALLELISM"] = "false"
 
 
 class Tokens:

@@ -1,6 +1,7 @@
 """From a sentence-transformers model to an ONNX graph of one unpadded text."""
 
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import onnx
@@ -9,7 +10,9 @@ import torch
 from freshdex.embed.runtime import INPUT, OUTPUT
 
 
-class _OneText(torch.nn.Module):
+class _OneText(torch.nn.Module):  # type: ignore[misc]
+    """Pooling and all, and no attention mask: with no padding there is nothing to mask."""
+
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
@@ -19,14 +22,20 @@ class _OneText(torch.nn.Module):
 
 
 def write_graph(model: Any, example: list[int], file: Path) -> None:
-    torch.onnx.export(
-        _OneText(model).eval(),
-        (torch.tensor([example]),),
-        str(file),
-        input_names=[INPUT],
-        output_names=[OUTPUT],
-        dynamic_axes={INPUT: {1: "tokens"}},
-        opset_version=17,
-        dynamo=False,
-    )
-    onnx.save(onnx.load(file), file, save_as_external_data=True, location=f"{file.name}.data")
+    """The graph is saved unfused: ONNX Runtime fuses it on loading, for the CPU at hand."""
+    if hasattr(model[0], "auto_model"):
+        model[0].auto_model.set_attn_implementation("eager")  # traces to fewer operations
+    with TemporaryDirectory(dir=file.parent) as scratch:  # a large model leaves a file a tensor
+        traced = str(Path(scratch, file.name))
+        torch.onnx.export(
+            _OneText(model).eval(),
+            (torch.tensor([example]),),
+            traced,
+            input_names=[INPUT],
+            output_names=[OUTPUT],
+            dynamic_axes={INPUT: {1: "tokens"}},
+            opset_version=17,
+            dynamo=False,
+        )
+        # Weights in a file of their own are mapped, so a query reads only the rows that it uses.
+        onnx.save(onnx.load(traced), file, save_as_external_data=True, location=f"{file.name}.data")

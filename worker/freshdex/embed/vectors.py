@@ -38,6 +38,11 @@ def checked(rows: ArrayLike, count: int, dimension: int) -> Vectors:
     return unit(vectors)
 
 
+def well_formed(query: str) -> str:
+    """Arguments in the wrong encoding arrive with lone surrogates, which no tokenizer takes."""
+    return query.encode(errors="replace").decode()
+
+
 def check_passage_length(tokens: int, info: ModelInfo) -> None:
     if tokens > info.max_tokens:
         raise PageError(

@@ -1,0 +1,28 @@
+import pytest
+
+from freshdex.embed import cache, endpoint, load_model
+from freshdex.settings.embed import EmbedSettings
+from tests.support.models import EmbeddingsStandIn, tiny_model
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    return load_model(EmbedSettings())
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return tiny_model(tmp_path / "tiny")
+
+
+@pytest.fixture
+def empty_cache(monkeypatch, tmp_path):
+    monkeypatch.setattr(cache, "cache_root", lambda: tmp_path / "cache")
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def server(empty_cache, monkeypatch):
+    monkeypatch.setattr(endpoint, "FIRST_WAIT_SECONDS", 0.001)
+    with EmbeddingsStandIn() as stand_in:
+        yield stand_in

@@ -1,0 +1,131 @@
+"""Whatever needs torch, or prepares a model afresh."""
+
+import json
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file, save_file
+from structlog.testing import capture_logs
+
+from freshdex.embed import cache, load_model, suits
+from freshdex.embed.original import Original, load_original
+from freshdex.errors import UsageError
+from freshdex.settings.embed import EmbedSettings
+from tests.support.models import MINILM, tiny_model
+
+pytestmark = pytest.mark.slow
+
+TEXTS = ["Owls hunt at night.", "El búho caza de noche. " * 9, "x = f(y)", "Ünïcode  [SEP] 夜\n"]
+
+
+def load(model, **more):
+    return load_model(EmbedSettings(model=str(model), **more))
+
+
+def edit_json(file, **changes):
+    file.write_text(json.dumps((json.loads(file.read_text()) if file.exists() else {}) | changes))
+
+
+def edit_weights(folder, edit):
+    weights = load_file(Path(folder, "model.safetensors"))
+    edit(weights)
+    save_file(weights, Path(folder, "model.safetensors"), {"format": "pt"})
+
+
+def assert_matches_the_library(model, query_prompt="", passage_prompt=""):
+    original = load_original(model.info.name)
+    passages = original.encode(TEXTS, prompt=passage_prompt, normalize_embeddings=True)
+    query = original.encode(TEXTS[0], prompt=query_prompt, normalize_embeddings=True)
+    np.testing.assert_allclose(model.embed_passages(TEXTS), passages, atol=1e-4)
+    np.testing.assert_allclose(model.embed_query(TEXTS[0]), query, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("name", "prompts", "max_tokens", "knows_spanish"),
+    [
+        (MINILM, ("", ""), 256, False),
+        ("intfloat/e5-small-v2", ("query: ", "passage: "), 512, False),
+        ("sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", ("", ""), 128, True),
+    ],
+)
+def test_published_models_export_and_match(name, prompts, max_tokens, knows_spanish):
+    model = load(name, device="cpu")
+    assert cache.Manifest.read(cache.prepared(name)).export_failure is None
+    assert (model.info.max_tokens, suits(model.info, "es")) == (max_tokens, knows_spanish)
+    assert_matches_the_library(model, *prompts)
+
+
+def test_many_at_once_prepare_once_quietly_and_get_the_same_fingerprint(
+    tiny, tmp_path, monkeypatch, capfd
+):
+    elsewhere = load(tiny).info.fingerprint
+    monkeypatch.setattr(cache, "cache_root", lambda: tmp_path / "cache")
+    entry = cache.entry_for(Path(tiny))
+    entry.with_suffix(".draft-of-a-killed-process").mkdir()
+    capfd.readouterr()
+    with capture_logs() as logs, ThreadPoolExecutor(3) as pool:
+        models = list(pool.map(load, [tiny] * 3))
+    assert len(logs) == 1
+    assert capfd.readouterr() == ("", "")
+    assert {model.info.fingerprint for model in models} == {elsewhere}
+    assert not list(entry.parent.glob("*.draft-*"))
+
+
+def test_other_weights_of_the_same_size_are_another_model(tiny):
+    before = load(tiny).info
+    after = load(tiny_model(tiny, seed=1)).info
+    assert after.dimension == before.dimension
+    assert after.fingerprint != before.fingerprint
+
+
+def test_broken_weights_are_refused_and_leave_nothing(tiny, empty_cache):
+    Path(tiny, "model.safetensors").write_text("version https://git-lfs.github.com/spec/v1")
+    with pytest.raises(UsageError, match=r"Cannot load the model .* Check `embed\.model`"):
+        load(tiny)
+    assert not [path for path in empty_cache.glob("folder-*") if path.is_dir()]
+
+
+def test_a_model_with_no_faithful_graph_runs_through_the_library(tiny, tmp_path):
+    plain = load(
+        shutil.copytree(tiny, tmp_path / "plain"), query_prompt="q: ", passage_prompt="p: "
+    )
+    edit_json(Path(tiny, "1_Pooling/config.json"), include_prompt=False)
+    declared = {"query": "q: ", "passage": "p: "}
+    edit_json(Path(tiny, "config_sentence_transformers.json"), prompts=declared)
+    model = load(tiny, device="cpu")
+    assert "strays" in cache.Manifest.read(cache.prepared(Path(tiny))).export_failure
+    assert model.info.fingerprint != plain.info.fingerprint
+    assert_matches_the_library(model, "q: ", "p: ")
+    with pytest.raises(UsageError, match="int8 needs an ONNX export"):
+        load(tiny, precision="int8")
+
+
+def add_outlier(weights):
+    """One huge activation, which the layer ignores and then cancels: harmless only in float32."""
+    layer = "encoder.layer.0"
+    weights[f"{layer}.attention.output.LayerNorm.bias"][0] = 2000
+    weights[f"{layer}.intermediate.dense.weight"][:, 0] = 0
+    weights[f"{layer}.output.dense.weight"] *= 30
+    weights[f"{layer}.output.dense.bias"][0] = -2000
+
+
+def test_int8_that_strays_is_refused(tiny):
+    edit_weights(tiny, add_outlier)
+    with pytest.raises(UsageError, match=r"strays too far from float32 \(mean cosine 0\.\d+"):
+        load(tiny, precision="int8")
+    assert load(tiny).embed_passages(TEXTS).shape == (4, 32)
+
+
+def overflow_half_precision(weights):
+    weights["encoder.layer.0.intermediate.dense.weight"] *= 1e6
+
+
+@pytest.mark.parametrize("edit", [lambda _: None, overflow_half_precision])
+def test_the_gpu_path_run_on_a_cpu_keeps_order_and_values(tiny, edit):
+    edit_weights(tiny, edit)
+    original = load_original(tiny)
+    vectors = Original(original, batched=True).run(TEXTS, "", [len(text) for text in TEXTS])
+    np.testing.assert_allclose(vectors, original.encode(TEXTS), atol=5e-3)
