@@ -1,4 +1,5 @@
 import gzip
+import socket
 import subprocess
 import sys
 import threading
@@ -92,6 +93,21 @@ def test_the_connection_is_kept_alive(client, reply):
         for _ in range(3):
             client.get(wire.url)
         assert (wire.connections, len(wire.heads)) == (1, 3)
+
+
+def test_a_connection_that_the_server_closed_is_not_reused(client):
+    closed = threading.Semaphore(0)
+
+    def answer_and_hang_up(peer, _):
+        peer.sendall(ok())
+        peer.shutdown(socket.SHUT_RDWR)
+        closed.release()
+        return b""
+
+    with Wire(answer_and_hang_up) as wire:
+        for _ in range(2):
+            assert client.get(wire.url).body == b"hello"
+            assert closed.acquire(timeout=10)
 
 
 def test_threads_get_their_own_replies(client, site):

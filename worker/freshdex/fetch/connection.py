@@ -50,6 +50,10 @@ class Proxy:
         login = secret(settings.proxy_auth_env, "proxy_auth_env")
         return cls(settings.proxy, "Basic " + b64encode(login.encode()).decode())
 
+    def connect(self, deadline: Deadline) -> socket.socket:
+        server = urlsplit(self.url)
+        return guard.connect(server.hostname or "", server.port or 80, guard.ANYWHERE, deadline)
+
 
 def proxy_refusal() -> PageError:
     return PageError(Reason.MISCONFIGURED, "the proxy wants the right login: fetch.proxy_auth_env")
@@ -62,8 +66,7 @@ def open_socket(
     if proxy is None:
         return guard.connect(host, port, permission, deadline)
     guard.vet_for_proxy(host, permission, deadline)
-    server = urlsplit(proxy.url)
-    connection = guard.connect(server.hostname or "", server.port or 80, guard.ANYWHERE, deadline)
+    connection = proxy.connect(deadline)
     try:
         with within(deadline):
             _tunnel(_Stream(connection, "the proxy"), host, port, proxy)
@@ -91,12 +94,24 @@ def _tunnel(stream: "_Stream", host: str, port: int, proxy: Proxy) -> None:
 
 
 @dataclass(frozen=True)
-class Backend(httpcore.NetworkBackend):
+class Guarded(httpcore.NetworkBackend):
+    """Connects to the host itself, through a tunnel if there is a proxy."""
+
     permission: guard.Permission
-    proxy: Proxy | None = None
+    proxy: Proxy | None
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore.NetworkStream:
         return _Stream(open_socket(host, port, self.permission, self.proxy, _deadline.get()), host)
+
+
+@dataclass(frozen=True)
+class Forwarding(httpcore.NetworkBackend):
+    """Connects to the proxy in place of the host."""
+
+    proxy: Proxy
+
+    def connect_tcp(self, *_: Any, **__: Any) -> httpcore.NetworkStream:
+        return _Stream(self.proxy.connect(_deadline.get()), "the proxy")
 
 
 class _Stream(httpcore.NetworkStream):
@@ -137,7 +152,7 @@ class _Stream(httpcore.NetworkStream):
         self._socket.close()
 
     def get_extra_info(self, info: str) -> bool | None:
-        if info != "is_readable":  # how the pool learns that an idle connection was closed
+        if info != "is_readable":  # how httpcore learns that an idle connection was closed
             return None
         if self._socket.fileno() < 0:
             return True

@@ -1,6 +1,7 @@
 """HTTP/1.1 over guarded, kept-alive connections, with the deadline enforced at the socket.
 
-httpx has no option for either, so this drives its connection pool, httpcore, directly.
+httpx has no option for either, so this drives its lower layer, httpcore, directly. It does not use
+httpcore's pool, which now and then closes a connection that another thread has just taken.
 """
 
 import ssl
@@ -16,7 +17,7 @@ import httpx
 
 from freshdex.errors import PageError
 from freshdex.fetch import guard
-from freshdex.fetch.connection import Backend, Proxy, proxy_refusal, within
+from freshdex.fetch.connection import Forwarding, Guarded, Proxy, proxy_refusal, within
 from freshdex.fetch.deadline import Deadline
 from freshdex.fetch.headers import user_agent
 from freshdex.reasons import Reason
@@ -39,15 +40,11 @@ class Reply:
 class _Route:
     """Requests share connections only if they agree on all of this."""
 
+    scheme: str
+    authority: bytes
     any_address: bool
-    tls: bool
     ca_file: str | None
     proxy: Proxy | None
-
-    @property
-    def forwarded(self) -> bool:
-        """A proxy is handed plain requests to forward, and asked to tunnel the rest."""
-        return self.proxy is not None and not self.tls
 
 
 def parse_url(text: str) -> httpx.URL:
@@ -64,7 +61,7 @@ def parse_url(text: str) -> httpx.URL:
 class Transport:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._pools: dict[_Route, httpcore.ConnectionPool] = {}
+        self._idle: list[tuple[_Route, httpcore.HTTPConnection]] = []  # the oldest first
 
     @contextmanager
     def send(
@@ -81,65 +78,74 @@ class Transport:
     ) -> Iterator[Reply]:
         """Make one request. Faults, also those met in reading the body, become `PageError`."""
         host = url.raw_host.decode()
-        route = _Route(
-            permission.covers(host), url.scheme == "https", settings.ca_file, Proxy.of(settings)
+        proxy = Proxy.of(settings)
+        route = _Route(url.scheme, url.netloc, permission.covers(host), settings.ca_file, proxy)
+        address = httpcore.URL(
+            scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
         )
         own = {
             "host": url.netloc.decode(),
             "user-agent": user_agent(settings),
             "accept-encoding": "gzip",
         }
-        sent = own | {name: value for name, value in headers.items() if name not in own}
-        if route.forwarded:
+        # A proxy is handed plain requests to forward, and asked to tunnel the rest.
+        forwarder = proxy if url.scheme == "http" else None
+        if forwarder:
             guard.vet_for_proxy(host, permission, deadline)
+            address.target = b"http://" + url.netloc + url.raw_path
+            if forwarder.authorization:
+                own["proxy-authorization"] = forwarder.authorization
+        sent = own | {name: value for name, value in headers.items() if name not in own}
 
         def trace(event: str, _: object) -> None:
             if event == "http11.send_request_body.complete":
                 on_sent()
 
-        exchange = self._pool(route).stream(
+        connection = self._take(route) or httpcore.HTTPConnection(
+            address.origin,
+            ssl_context=_tls_context(route.ca_file) if url.scheme == "https" else None,
+            keepalive_expiry=_IDLE_SECONDS,
+            network_backend=Forwarding(forwarder) if forwarder else Guarded(permission, proxy),
+        )
+        exchange = connection.stream(
             method,
-            httpcore.URL(
-                scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path
-            ),
+            address,
             headers=[(name.title(), value.encode()) for name, value in sent.items()],
             content=content,
             extensions={"trace": trace},
         )
-        with within(deadline), _explained(host), exchange as response:
-            if response.status == 407 and route.forwarded:
-                raise proxy_refusal()
-            yield Reply(response.status, httpx.Headers(response.headers), response.iter_stream())
+        try:
+            with within(deadline), _explained(host), exchange as response:
+                if response.status == 407 and forwarder:
+                    raise proxy_refusal()
+                yield Reply(
+                    response.status, httpx.Headers(response.headers), response.iter_stream()
+                )
+        finally:
+            self._give_back(route, connection)
 
     def close(self) -> None:
         with self._lock:
-            while self._pools:
-                self._pools.popitem()[1].close()
+            while self._idle:
+                self._idle.pop()[1].close()
 
-    def _pool(self, route: _Route) -> httpcore.ConnectionPool:
+    def _take(self, route: _Route) -> httpcore.HTTPConnection | None:
         with self._lock:
-            if route not in self._pools:
-                self._pools[route] = _open_pool(route)
-            return self._pools[route]
+            for position in reversed(range(len(self._idle))):
+                if self._idle[position][0] == route:
+                    _, connection = self._idle.pop(position)
+                    if not connection.has_expired():
+                        return connection
+                    connection.close()
+        return None
 
-
-def _open_pool(route: _Route) -> httpcore.ConnectionPool:
-    backend = Backend(guard.Permission(allow_private=route.any_address), route.proxy)
-    forwarder = None
-    if route.proxy and route.forwarded:
-        login = route.proxy.authorization
-        forwarder = httpcore.Proxy(
-            route.proxy.url, headers=[("Proxy-Authorization", login)] if login else None
-        )
-        backend = Backend(guard.ANYWHERE)  # it dials nothing but the proxy
-    return httpcore.ConnectionPool(
-        ssl_context=_tls_context(route.ca_file) if route.tls else None,
-        proxy=forwarder,
-        network_backend=backend,
-        max_connections=None,  # the host gate does the limiting
-        max_keepalive_connections=_IDLE_CONNECTIONS,
-        keepalive_expiry=_IDLE_SECONDS,
-    )
+    def _give_back(self, route: _Route, connection: httpcore.HTTPConnection) -> None:
+        if connection.is_closed():  # as httpcore leaves it, unless the reply was read to its end
+            return
+        with self._lock:
+            self._idle.append((route, connection))
+            if len(self._idle) > _IDLE_CONNECTIONS:
+                self._idle.pop(0)[1].close()
 
 
 @cache

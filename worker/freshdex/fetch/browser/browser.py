@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
 
@@ -52,6 +53,8 @@ class Browser:
         except TimeoutError as error:
             detail = "Chromium was too busy to render the page in time"
             raise PageError(Reason.BROWSER_FAILED, detail) from error
+        except CancelledError as error:
+            raise PageError(Reason.BROWSER_FAILED, "the worker is stopping") from error
         except PlaywrightError as error:
             raise PageError(Reason.BROWSER_FAILED, first_line(error)) from error
         finally:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
+from typing import Any
 
 from playwright.async_api import Browser, Page
 from playwright.async_api import Error as PlaywrightError
@@ -61,8 +62,9 @@ async def render(chromium: Browser, document: Answer, network: Network) -> bytes
         reader = _Reader(page, traffic, network)
         reading = asyncio.create_task(reader.read())
         cleanup.callback(_abandon, reading)
+        endings: list[asyncio.Future[Any]] = [reading, traffic.navigation]
         await asyncio.wait(
-            [reading, traffic.navigation],
+            endings,
             timeout=deadline.remaining(),
             return_when=asyncio.FIRST_COMPLETED,
         )
