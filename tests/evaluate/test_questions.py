@@ -68,6 +68,11 @@ def test_bare_questions_are_numbered(tmp_path):
     assert read(tmp_path, '{"question": "Why, though?"}\n\n{"question": "How?"}') == expected
 
 
+def test_spellings_of_a_label_are_one_group(tmp_path):
+    found = read(tmp_path, "question,kind\nA?,table\nB?,Table.\nC?,fact\n")
+    assert [question.kind for question in found] == ["table", "table", "fact"]
+
+
 def test_an_id_keeps_its_json_type(tmp_path):
     found = read(tmp_path, '{"id": 0, "question": "A?"}\n{"id": "07", "question": "B?"}')
     assert [question.id for question in found] == [0, "07"]
@@ -81,6 +86,7 @@ def test_an_id_keeps_its_json_type(tmp_path):
         ("prompt,text\nA?,b\n", 'no column is named "question"'),
         ("question,page,quote\nA?,x.html,\n", 'line 2: evidence needs a "quote"'),
         ("question,quote\nA?,...\n", 'line 2: evidence needs a "quote"'),
+        pytest.param("question,quote\nA?," + "x" * 10_001, "line 2: a quote is over", id="long"),
         ("question,quote\n,orphan\n", 'line 2: the "question" is missing'),
         ("question,quote\nA?,b\nWell, why?,c\n", "line 3: there are more cells than columns"),
         ('question,quote\nA?,"open\nB?,c\n', "line 2: this is not valid CSV"),

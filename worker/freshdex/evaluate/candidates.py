@@ -54,10 +54,11 @@ class Grid:
             raise UsageError(f"--overlap {min(unused)} must be less than some chunk size.")
 
     def settings(self) -> Iterator[ChunkSettings]:
+        sizes: Sequence[int | None] = self.sizes
         for strategy, context in product(self.strategies, self._contexts()):
             yield ChunkSettings(strategy=strategy, context=context)
-            overlaps = self.overlaps if strategy in OVERLAPPING else ()
-            for size, overlap in product(self.sizes or [None], overlaps or [None]):
+            overlaps: Sequence[int | None] = self.overlaps if strategy in OVERLAPPING else ()
+            for size, overlap in product(sizes or [None], overlaps or [None]):
                 if size is None and overlap is None:
                     continue
                 sized = ChunkSettings(strategy=strategy, context=context, size=size, unit=self.unit)

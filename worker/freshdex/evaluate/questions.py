@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -15,6 +16,7 @@ from w3lib.encoding import html_to_unicode
 from freshdex.errors import UsageError
 
 MAX_BYTES = 50_000_000
+MAX_QUOTE_CHARS = 10_000
 MAX_TITLE_ROWS = 20
 
 _SEPARATORS = ",;\t|"
@@ -84,23 +86,35 @@ def _read_text(path: Path) -> str:
         raise UsageError(
             f'{path} is not UTF-8 text. Save it as UTF-8: in a spreadsheet, choose "CSV UTF-8".'
         )
-    return re.sub(r"\r+\n|\r", "\n", text).rstrip("\x1a")
+    return re.sub(r"\r+\n|\r", "\n", text).replace("\xa0", " ").rstrip("\x1a")
 
 
 def _identified(found: Iterable[tuple[int, Question]]) -> Iterator[Question]:
     first_seen: dict[str, int] = {}
+    spellings: dict[str, str] = {}
+
+    def label(typed: str) -> str:
+        """`Table` and `table` are one group, under the spelling that came first."""
+        return spellings.setdefault(
+            unicodedata.normalize("NFKC", typed).casefold().strip("."), typed
+        )
+
     for position, (line, question) in enumerate(found, 1):
         if not question.question:
             raise _LineError(line, 'the "question" is missing or empty.')
         for item in question.evidence:
             if not any(map(str.isalnum, item.quote)):
                 raise _LineError(line, 'evidence needs a "quote": words copied from the page.')
+            if len(item.quote) > MAX_QUOTE_CHARS:
+                raise _LineError(line, f"a quote is over {MAX_QUOTE_CHARS:,} characters. Trim it.")
         name = position if question.id == "" else question.id
         if str(name) in first_seen:
             earlier = first_seen[str(name)]
             raise _LineError(line, f"line {earlier} has the id {name!r} too. Give each its own.")
         first_seen[str(name)] = line
-        yield replace(question, id=name)
+        yield replace(
+            question, id=name, kind=label(question.kind), language=label(question.language)
+        )
 
 
 def _json_values(text: str) -> Iterator[tuple[int, Any]]:
