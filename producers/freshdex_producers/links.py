@@ -8,6 +8,8 @@ from w3lib.encoding import html_to_unicode
 
 from freshdex_producers.entries import Entry, absolute
 
+_BLOCK = 4096
+_MAX_DEPTH = 500
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
 _REFRESH = re.compile(r"""[\s\d.]*+[\s;,]*+(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
@@ -25,11 +27,7 @@ def read_links(body: bytes, url: str, content_type: str) -> Iterator[Entry]:
     """Each target once, in page order, without its fragment. `url` is where redirects ended."""
     if not _is_html(body, content_type):
         return
-    page = _Page()
-    # A target builds no tree, so neither size nor nesting makes the parser give up.
-    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
-    parser.feed(html_to_unicode(content_type, body)[1].encode() or b" ")
-    parser.close()
+    page = _parse(html_to_unicode(content_type, body)[1].encode())
     if page.nofollow:
         return
     base = absolute(url, page.base or "")
@@ -52,8 +50,10 @@ class _Page:
         self.references: list[str] = []
         self.base: str | None = None
         self.nofollow = False
+        self.depth = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        self.depth += 1
         if tag in _LINK_ATTRIBUTES:
             self._add(attributes.get(_LINK_ATTRIBUTES[tag]))
         elif tag == "link" and attributes.get("rel", "").lower() in ("next", "prev"):
@@ -69,9 +69,29 @@ class _Page:
             elif attributes.get("http-equiv", "").lower() == "refresh":
                 self._add(target[1] if (target := _REFRESH.match(content)) else None)
 
+    def end(self, _tag: str) -> None:
+        self.depth -= 1
+
     def close(self) -> None:
         """lxml requires this of a target."""
 
     def _add(self, reference: str | None) -> None:
         if reference:
             self.references.append(reference)
+
+
+def _parse(html: bytes) -> _Page:
+    page = _Page()
+    parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
+    start = 0
+    while start < len(html):
+        next_tag = html.find(b"<", start + _BLOCK)
+        end = next_tag if next_tag > 0 else len(html)
+        parser.feed(html[start:end])
+        # libxml2 searches all open elements at every end tag. Links do not depend on nesting,
+        # so a page that never closes its tags is read in parts, and the cost stays linear.
+        if page.depth > _MAX_DEPTH or end == len(html):
+            parser.close()
+            page.depth = 0
+        start = end
+    return page

@@ -15,6 +15,7 @@ from freshdex_producers.urls import InvalidUrl, normalize, redact
 
 _SAMPLE_LINES = 200
 _MAX_LINE = 131_072  # the csv module's own limit for a cell
+_MAX_LINES_IN_ROW = 1000
 _DELIMITERS = "\t,;|"
 _PADDING = " \t\r\n\xa0\u200b\ufeff\x1a"
 
@@ -116,7 +117,7 @@ def _rows(lines: Iterable[_Line], delimiter: str | None) -> Iterator[_Row | BadL
             yield _Row(number, [_unwrap(re.split(r"\s#", text)[0])])
         else:
             # A quoted cell may run over several lines.
-            record = chain([text], following())
+            record = chain([text], islice(following(), _MAX_LINES_IN_ROW))
             try:
                 cells = next(
                     csv.reader(record, delimiter=delimiter, strict=True, skipinitialspace=True)

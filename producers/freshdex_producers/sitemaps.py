@@ -15,7 +15,7 @@ from freshdex_producers.entries import (
 )
 from freshdex_producers.feeds import FEED_ROOTS, feed_entries
 
-_BLOCK = 65_536
+_BLOCK = 2**20
 _MAX_NESTING = 50
 _TEXT_LINE = re.compile(r"(?:sitemap\s*:\s*([^\s#]\S*).*|(https?://.*))", re.IGNORECASE)
 

@@ -39,7 +39,8 @@ def test_links(html, expected):
 
 
 def test_deep_nesting_hides_nothing():
-    assert links("<div>" * 5000 + '<a href="/a">') == ["/a"]
+    paths = [f"/é{number}" for number in range(5000)]
+    assert links("".join(f'<div><a href="{path}">x</a></b>' for path in paths)) == paths
 
 
 def test_the_pages_encoding_is_honoured():
