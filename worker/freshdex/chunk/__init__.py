@@ -9,7 +9,7 @@ from freshdex.chunk.spans import Span
 from freshdex.chunk.structured import Divider
 from freshdex.document import Chunk, Document
 from freshdex.model import Model
-from freshdex.settings.chunk import ChunkSettings, SizeUnit, Strategy
+from freshdex.settings.chunk import ChunkSettings, Strategy
 
 __all__ = ["VERSION", "chunk", "sentence_similarities"]
 
@@ -33,7 +33,7 @@ def chunk(document: Document, settings: ChunkSettings, model: Model) -> list[Chu
         case Strategy.THRESHOLD | Strategy.PERCENTILE:
             spans = semantic(layout, settings)
         case Strategy.STRUCTURED:
-            spans = Divider(layout).divide(layout.whole, size, unit)
+            spans = Divider(layout, size, unit).structured(layout.whole)
         case Strategy.PARENT_CHILD:
             return _children(layout, settings)
     return [layout.chunk(span) for span in spans]
@@ -49,10 +49,10 @@ def sentence_similarities(document: Document, model: Model) -> list[tuple[int, f
 
 
 def _children(layout: Layout, settings: ChunkSettings) -> list[Chunk]:
-    divider = Divider(layout)
+    divider = Divider(layout, settings.effective_size, settings.effective_unit)
     return [
         layout.chunk(child, parent)
         for section in windows.sections(layout)
-        for parent in divider.divide(section, settings.parent_tokens, SizeUnit.TOKENS, capped=False)
-        for child in divider.divide(parent, settings.effective_size, settings.effective_unit)
+        for parent in divider.parents(section, settings.parent_tokens)
+        for child in divider.structured(parent)
     ]

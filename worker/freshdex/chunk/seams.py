@@ -44,14 +44,12 @@ def best_seam(layout: Layout, span: Span) -> int:
     return middle
 
 
-def _code_seams(text: str, start: int, end: int) -> Iterator[tuple[tuple[bool, int, int], int]]:
+def _code_seams(text: str, start: int, end: int) -> Iterator[tuple[tuple[int, ...], int]]:
     """Each line's start, with a cost that is least where a function or an example begins."""
+    decorated = False
     for line in _LINE.finditer(text, start, end):
         indent, opening = line.groups()
-        previous = text[
-            text.rfind("\n", max(0, line.start() - 200), line.start()) + 1
-            or line.start() : line.start()
-        ]
-        continues = opening.startswith(_CONTINUATIONS) or previous.lstrip().startswith("@")
-        gap = 0 if text[line.start() - 1] == "\n" else 1 if opening.startswith(_PROMPTS) else 2
-        yield (continues, gap, len(indent)), line.end()
+        continues = decorated or opening.startswith(_CONTINUATIONS)
+        set_apart = text[line.start() - 1] == "\n" or opening.startswith(_PROMPTS)
+        decorated = opening.startswith("@")
+        yield (continues, not set_apart, len(indent)), line.end()

@@ -28,11 +28,12 @@ class _Piece(NamedTuple):
 
 def semantic(layout: Layout, settings: ChunkSettings) -> Iterator[Span]:
     size, unit = settings.effective_size, settings.effective_unit
-    divider = Divider(layout)
+    divider = Divider(layout, size, unit)
     pieces = [
         _Piece(span, piece.is_prose)
         for piece in _pieces(layout)
-        for span in divider.divide(piece.span, size, unit)
+        for part in divider.structured(piece.span)
+        for span in divider.within_size(part)
     ]
     # A table or code is a chunk of its own, and takes no part in the statistics.
     prose = [number for number, piece in enumerate(pieces) if piece.is_prose]
@@ -44,13 +45,14 @@ def semantic(layout: Layout, settings: ChunkSettings) -> Iterator[Span]:
     if settings.strategy is Strategy.THRESHOLD:
         lengths = [layout.measure(piece.span, unit) for piece in pieces]
         groups = group(lengths, drops, size, gap=int(unit is SizeUnit.CHARACTERS))
-        size = len(layout.text)  # already kept, as the sentences' joined length
+        divide = divider.within_model
     else:
         starts = [0, *(np.flatnonzero(drops) + 1), len(pieces)]
         groups = [range(*pair) for pair in pairwise(starts)]
+        divide = divider.within_size
     for members in groups:
         span = Span(pieces[members[0]].span.start, pieces[members[-1]].span.end)
-        yield from divider.divide(span, size, unit)
+        yield from divide(span)
 
 
 def group(lengths: Sequence[int], drops: Drops, limit: int, gap: int = 1) -> list[range]:

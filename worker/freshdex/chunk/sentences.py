@@ -23,6 +23,7 @@ _PYSBD_LANGUAGES = frozenset(
 _PYSBD_MAX_CHARACTERS = 2000  # its time is quadratic beyond this
 _PYSBD_MAX_LIST_MARKERS = 8  # and far worse in the number of these
 _SENTENCEX_MAX_CHARACTERS = 10_000  # quadratic in unclosed quotes
+_LONGEST_ABBREVIATION = 16
 _LONGEST_ASIDE = 400  # a bracket or quote that stays open for longer was never meant to close
 
 _CLOSERS = r"""["'”’»)\]*_]{0,4}"""
@@ -86,11 +87,15 @@ def _is_plain(text: str, stop: re.Match[str], language: str) -> bool:
     following = text[stop.end()]
     if not (following.isupper() or following in "`¿¡"):
         return False
-    before = text[max(0, stop.start() - 20) : stop.start()]
-    if before.endswith(("`", ")", "”", "»", '"')):
+    if text.endswith(("`", ")", "”", "»", '"'), 0, stop.start()):
         return True
-    word = last.group() if (last := _LAST_WORD.search(before)) else ""
+    word = _word_before(text, stop)
     return len(word) > 1 and word.isalpha() and word.lower() not in _abbreviations(language)
+
+
+def _word_before(text: str, stop: re.Match[str]) -> str:
+    word = _LAST_WORD.search(text, max(0, stop.start() - _LONGEST_ABBREVIATION), stop.start())
+    return word.group() if word else ""
 
 
 def _judge(text: str, language: str) -> Iterator[int]:
@@ -98,10 +103,15 @@ def _judge(text: str, language: str) -> Iterator[int]:
         len(text) > _PYSBD_MAX_CHARACTERS
         or len(_LIST_MARKER.findall(text)) > _PYSBD_MAX_LIST_MARKERS
     )
-    cuts = None if too_hard else _pysbd_cuts(text, language)
+    found = None if too_hard else _pysbd_cuts(text, language)
+    cuts = set(_sentencex_cuts(text, language) if found is None else found)
     # Both libraries will cut `os.Path` or `a?b:c`; a sentence ends only at a stop and a space.
-    stops = {stop.end() for stop in _open_stops(text)}
-    yield from sorted(stops.intersection(_sentencex_cuts(text, language) if cuts is None else cuts))
+    for stop in _open_stops(text):
+        word = _word_before(text, stop)
+        # Outside English, pysbd lists titles such as "Sr." and then cuts after them.
+        is_title = language != "en" and word.istitle() and word.lower() in _abbreviations(language)
+        if stop.end() in cuts and not is_title:
+            yield stop.end()
 
 
 def _pysbd_cuts(text: str, language: str) -> list[int] | None:

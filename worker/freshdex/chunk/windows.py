@@ -43,7 +43,7 @@ def _separators(layout: Layout) -> Separators:
     """Paragraphs, lines, sentences and words, except straight after a heading."""
     text, blocks = layout.text, layout.document.blocks
     paragraphs = [block.end for block in blocks]
-    lines = [line.start() for line in re.finditer("\n", text)]
+    lines = [line.start() for line in re.finditer(r"(?<=\S)\n", text)]
     sentences = [unit.end for unit in layout.units]
     words = [word.end() for word in re.finditer(r"\S+", text)]
     headings = {block.end for block in blocks if block.kind is BlockKind.HEADING}

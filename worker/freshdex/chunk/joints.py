@@ -1,0 +1,63 @@
+"""How readily the joint between two neighbouring units gives way."""
+
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from freshdex.chunk.layout import Layout
+from freshdex.chunk.units import Unit
+from freshdex.document import BlockKind
+
+# Weakest first. The cosine across the joint is subtracted, to choose among equals.
+_HEADING = 100.0  # less a step for each rank
+_DEFINITION = 60.0  # less a step for each enclosing definition
+NEW_TOPIC = 10.0  # what follows a joint weaker than this has its own context and anchor
+_BLOCK = 4.0
+_ITEM = 3.0
+_SENTENCE = 2.0
+_LEAD_IN = 1.0  # after a question or a colon
+NEVER = -np.inf
+
+_STEP = 4.0
+_DEEPEST = 9
+_BATCH = 4096  # units whose vectors are held at once
+
+
+def weaknesses(layout: Layout) -> NDArray[np.float64]:
+    """Entry `i` is for the joint before unit `i`."""
+    units = layout.units
+    result = np.array([NEVER, *(_weakness(layout.text, *pair) for pair in pairwise(units))])
+    for start in range(1, len(units), _BATCH):
+        joints = range(start, min(start + _BATCH, len(units)))
+        result[joints.start : joints.stop] -= layout.similarities(joints)
+    return result
+
+
+def _weakness(text: str, before: Unit, after: Unit) -> float:
+    left, right = before.block, after.block
+    if left is right:
+        if text[before.end - 1] in "?？":
+            return _LEAD_IN
+        return _ITEM if right.kind is BlockKind.TABLE else _SENTENCE
+    if right.kind is BlockKind.HEADING:
+        is_subheading = left.kind is BlockKind.HEADING and left.level < right.level
+        return NEVER if is_subheading else _HEADING - _STEP * right.level
+    if left.kind is BlockKind.HEADING:
+        return NEVER
+    depth = len(left.terms)
+    if left.kind is BlockKind.DEFINITION:
+        return NEVER if right.terms[:depth] == left.terms else _LEAD_IN
+    if right.kind is BlockKind.DEFINITION:
+        if text[before.end - 1] in ":：":
+            return _BLOCK
+        return _DEFINITION - _STEP * min(len(right.terms), _DEEPEST)
+    if len(right.terms) < depth:  # the end of a list of definitions outranks the gaps within it
+        return _DEFINITION - _STEP * (min(len(right.terms), _DEEPEST) + 0.5)
+    if text[before.end - 1] in ":：?？":
+        return _LEAD_IN
+    if left.kind is right.kind is BlockKind.LIST_ITEM:
+        return _ITEM if right.level <= left.level else _SENTENCE
+    if right.kind is BlockKind.CODE:  # an example belongs to the words before it
+        return _ITEM
+    return _BLOCK
