@@ -84,7 +84,9 @@ def check_contract(document: Document, settings: CleanSettings) -> None:
     text = _comparable(document.text) if settings.require_text else ""
     for phrase in settings.require_text:
         if _comparable(phrase) not in text:
-            raise PageError(Reason.CONTRACT_UNMET, f"the text lacks `clean.require_text` {phrase!r}")
+            raise PageError(
+                Reason.CONTRACT_UNMET, f"the text lacks `clean.require_text` {phrase!r}"
+            )
 
 
 def _comparable(text: str) -> str:
@@ -142,7 +144,7 @@ def _login_wall(sight: _Sight) -> list[str | None]:
         return [*signs]
     if (title and sight.size < _TINY / 3) or (demands and sight.size < _TINY * 2 / 3):
         return [*signs]
-    return [field] if sight.size < 50 and not sight.paragraphs[1:] else []
+    return [field] if 0 < len(sight.text) < 100 and sight.size < 50 else []
 
 
 def _soft_404(sight: _Sight) -> list[str | None]:

@@ -1,21 +1,158 @@
-"""Finds a page's main content."""
+"""Finds a page's main content, by dropping what is not: first the plain cases, then the subtle."""
 
-from freshdex.clean.furniture import is_furniture
-from freshdex.clean.measure import measure
-from freshdex.clean.tree import Node, Page
+from freshdex.clean.discussion import drop_comments, trim_posts
+from freshdex.clean.furniture import drop_furniture, holds_reference, is_main
+from freshdex.clean.links import drop_link_lists, drop_teasers, is_index
+from freshdex.clean.measure import likeness, measure, parts, preceding
+from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
+from freshdex.clean.widgets import is_note
+
+_CONTAINERS = names("article body div form html main section td")
+_TEXT_BLOCKS = HEADINGS | names("p ul ol dl blockquote details")
+_CORE_SHARE = 0.93  # of the prose, that the core of a page must hold
+_LONGEST_LEAD_IN = 400  # bytes of text between the title and the core
+_SHORTEST_REPEAT, _LONGEST_REPEAT = 80, 2_000
 
 
 def main_content(page: Page) -> list[Node]:
+    """The elements to write, in order. The page must have been measured."""
+    title = _title(page)
+    drop_furniture(page, title)
+    drop_comments(page)
+    page.deadline.check()
+    frame = _frame(page)
+    grids = drop_teasers(frame)
+    core = _core(frame, title, grids)
+    page.deadline.check()
+    if _drop_around(core, frame, title):
+        measure(frame)
+    drop_link_lists(frame, title, grids)
+    trim_posts(frame)
+    # Reference pages repeat themselves on purpose, once for each entry.
+    _drop_repeats(frame, quotes_only=bool(page.named("pre", "code")))
+    if title and not _is_kept_in(frame, title):
+        return [title, frame]
+    return [frame]
+
+
+def _title(page: Page) -> Node | None:
+    """The <h1> that is most like the <title>: another may be the site's name."""
+    stated = {word for node in page.named("title")[:1] for word in node.plain().lower().split()}
+    headings = [
+        node for node in page.named("h1")[:20] if node.chars and _is_kept_in(page.root, node)
+    ]
+    return max(
+        headings,
+        key=lambda node: (len(stated.intersection(node.plain().lower().split())), not node.linked),
+        default=None,
+    )
+
+
+def _is_kept_in(region: Node, node: Node) -> bool:
+    for outer in node.lineage():
+        if outer.dropped or outer is region:
+            return not outer.dropped
+    return False
+
+
+def _frame(page: Page) -> Node:
+    """What the page marks as its main part, unless nearly all its prose is elsewhere."""
     root = page.root
-    for node in page.named("noscript"):
-        node.dropped = True
-    measure(root)
-    for node in root.walk():
-        if is_furniture(node) and node.prose <= root.prose / 2 and node.chars < root.chars * 0.7:
-            node.dropped = True
-    measure(root)
-    best = max(root.walk(), key=lambda n: n.prose - 0.5 * (n.chars - n.prose))
-    for node in root.walk():
-        if (node.name == "main" or node.attr("role") == "main") and node.prose >= root.prose / 2:
-            return [node]
-    return [root]
+    marked = [node for node in page.nodes if is_main(node) and _is_kept_in(root, node)]
+    credible = [node for node in marked if node.chars and node.prose >= 0.3 * root.prose]
+    if len(credible) > 1 and not any(outer is credible[0] for outer in credible[-1].parents):
+        return root
+    return credible[0] if credible else root
+
+
+def _core(frame: Node, title: Node | None, grids: list[Node]) -> Node:
+    """The element with nearly all the prose and the least of anything else."""
+    if is_index(frame):
+        return frame
+    region = _sole_article(frame) or frame
+    candidates = [region]
+    while inner := [c for c in candidates[-1].elements() if c.prose >= _CORE_SHARE * region.prose]:
+        candidates.append(inner[0])
+    if grids and region is frame:
+        largest = max(grids, key=lambda grid: grid.chars)
+        if largest.chars > region.prose / 4:
+            candidates = [node for node in candidates if _is_kept_in(node, largest)]
+    if title:
+        # Prose far below the title is small print or reviews, not what the title announces.
+        limit = _LONGEST_LEAD_IN + (_offset(title, region) if _is_kept_in(region, title) else 0)
+        candidates = [node for node in candidates if _offset(node, region) <= limit]
+    containers = [node for node in candidates if node.name in _CONTAINERS]
+    return max(containers, key=lambda node: 2 * node.prose - node.chars, default=region)
+
+
+def _offset(node: Node, region: Node) -> int:
+    return sum(before.chars - before.linked for before in preceding(node, region))
+
+
+def _sole_article(frame: Node) -> Node | None:
+    articles = [
+        node
+        for node in parts(frame)
+        if node.name == "article" or "articleBody" in node.attr("itemprop")
+    ]
+    large = [node for node in articles if node.prose >= max(frame.prose / 2, 500)]
+    if not large:
+        return None
+    article = large[-1]
+    peers = (
+        node for node in articles if node is not article and likeness(node) == likeness(article)
+    )
+    return None if any(peer.prose and peer.linked < 0.3 * peer.chars for peer in peers) else article
+
+
+def _drop_around(core: Node, frame: Node, title: Node | None) -> bool:
+    """Drop what is beside the core, but for the title, what leads from it, and what matters."""
+    path = set(map(id, core.lineage()))
+    above_title = set(map(id, title.lineage())) if title else set()
+    after_title = dropped = False
+
+    def visit(node: Node) -> None:
+        nonlocal after_title, dropped
+        for child in node.elements():
+            if child is core or child is title:
+                after_title = child is title
+            elif id(child) in path or id(child) in above_title:
+                visit(child)
+            elif not (after_title and child.prose > child.chars / 2) and not _matters(child):
+                child.dropped = dropped = True
+
+    if core is not frame:
+        visit(frame)
+    return dropped
+
+
+def _matters(node: Node) -> bool:
+    """Short things that a count of prose would miss."""
+    if node.linked > node.chars / 3 or not node.chars:
+        return False
+    if node.name in _TEXT_BLOCKS:
+        return node.parent is not None and node.parent.name != "body"
+    if node.name == "section" and not node.linked and "class" not in node.attrs:
+        return True
+    return holds_reference(node) or any(map(is_note, (node, *node.elements())))
+
+
+def _drop_repeats(region: Node, *, quotes_only: bool) -> None:
+    """Drop quotations of earlier posts, and the twins made for small screens and carousels."""
+    seen: set[str] = set()
+    for node in parts(region):
+        if node.name not in BLOCKS or not _SHORTEST_REPEAT <= node.chars <= _LONGEST_REPEAT:
+            continue
+        if any(child.chars == node.chars and child.name in BLOCKS for child in node.elements()):
+            continue  # a mere wrapper
+        text = node.plain()
+        if text in seen:
+            quoted = any(outer.name == "blockquote" for outer in node.lineage())
+            twin = not quotes_only and not any(map(is_note, node.lineage())) and _is_boxed(node)
+            node.dropped = quoted or twin
+        seen.add(text)
+
+
+def _is_boxed(node: Node) -> bool:
+    """A paragraph that flows under a heading may be said again on purpose."""
+    return node.name == "div" or (node.name == "p" and "class" in node.attrs)

@@ -1,24 +1,128 @@
-"""Recognises what surrounds a page's content, by tag, by role and by the words in its class."""
+"""Drops what surrounds a page's content, known by tag, by role and by the words in its class."""
 
 import re
+from collections import Counter
+from itertools import islice
 
-from freshdex.clean.tree import HEADINGS, Node, names
+from freshdex.clean.measure import is_data_table, likeness, measure, parts
+from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
 from freshdex.clean.widgets import is_note
 
 _TAGS = names("nav dialog footer")
 _ROLES = names(
     "navigation banner contentinfo search dialog alertdialog menu menubar toolbar tooltip tablist"
 )
-WORDS = names(
-    """nav navbar navigation navheader navfooter menu megamenu submenu dropdown breadcrumb
-    breadcrumbs footer masthead topbar toolbar sidebar pagination pager toc skip modal popup
-    drawer offcanvas newsletter subscribe signup login share sharing social related recommended
-    recommendations trending popular promo advert advertisement ad ads sponsored byline tags
-    feedback copyright signature cookie cookies consent gdpr onetrust cookiebot cmplz"""
+_CONSENT = names("cookie cookies consent gdpr onetrust cookiebot cmplz")
+_WORDS = _CONSENT | names(
+    """nav navbar navigation navheader navfooter topnav subnav sidenav menu megamenu submenu flyout
+    breadcrumb breadcrumbs footer colophon topbar toolbar sidebar rail pagination pager toc skip
+    modal popup popover drawer offcanvas toast newsletter subscribe signup optin login signin share
+    sharing social related recommended recommendations upsell trending popular promo promotion
+    advert advertisement ad ads sponsored byline tags feedback copyright reactions avatar respond
+    minicart reviews disclaimer legal"""
 )
+# These name a piece of furniture when it is small, and a region of content when it is not.
+_SMALL_WORDS = names(
+    """actions author bio btn button buttons cart credit cta dropdown follow gallery likes logo meta
+    poster postinfo postleft postprofile profile search stats tools user userinfo vote votes"""
+)
+_TEXT_WORDS = names("content text body description")
+_HEADER_WORDS = names("header masthead")
+_NEVER = HEADINGS | names("html body dt dd dl pre code th summary")
+_SMALL = 500
 
 
-def is_furniture(node: Node) -> bool:
-    if node.name in _TAGS or node.attr("role") in _ROLES:
+def is_main(node: Node) -> bool:
+    return node.name == "main" or node.attr("role") == "main"
+
+
+def drop_furniture(page: Page, title: Node | None) -> None:
+    """Names mislead, so nothing that holds most of the page's prose goes for its name alone."""
+    root = page.root
+    spared = {id(outer) for node in page.nodes if is_main(node) for outer in node.lineage()}
+    if title:
+        spared |= {id(outer) for outer in title.lineage() if outer.prose > 200}
+    suspects = []
+    for node in parts(root):
+        if id(node) in spared or node.name in _NEVER:
+            continue
+        if node.name in _TAGS or node.attr("role") in _ROLES:
+            node.dropped = node.prose <= max(0.8 * root.prose, 2 * _SMALL)
+        elif _is_consent_notice(node):
+            node.dropped = True
+        elif _looks_like_furniture(node) and node.chars < 0.7 * root.chars:
+            node.dropped = node.prose <= root.prose / 2 or (node.prose < _SMALL and bool(spared))
+            if node.dropped:
+                suspects.append(node)
+    shares: Counter[tuple[str, ...]] = Counter()
+    for node in suspects:
+        shares[likeness(node)] += node.prose
+    for node in suspects:
+        node.dropped = shares[likeness(node)] <= max(0.6 * root.prose, _SMALL)
+    measure(root)
+
+
+def is_named(node: Node, vocabulary: frozenset[str]) -> bool:
+    """Its class or id has one of these words, and not merely as the subject of a section.
+
+    `<section id="cookie-objects">` is about cookies. It is no cookie notice.
+    """
+    if node.words.isdisjoint(vocabulary):
+        return False
+    telling = node.words & vocabulary
+    if any(word in node.attr("class").lower() for word in telling):
         return True
-    return (node.name == "aside" or not node.words.isdisjoint(WORDS)) and not is_note(node)
+    if not node.contents or node.linked > node.chars / 2:
+        return bool(node.contents)
+    heading = next((inner for inner in islice(node.walk(), 8) if inner.name in HEADINGS), None)
+    if heading is None:
+        return True
+    is_slug = node.attr("id").count("-") > 1 or node.attr("id").isupper()
+    return not is_slug and not telling <= set(re.findall("[a-z]+", heading.plain().lower()))
+
+
+def holds_reference(node: Node) -> bool:
+    """Code or a table of data, which no menu or promotion has."""
+    return node.linked < node.chars / 3 and any(
+        inner.name == "pre" or is_data_table(inner) for inner in parts(node)
+    )
+
+
+def _is_consent_notice(node: Node) -> bool:
+    """It may well have more to say than the page that it covers."""
+    if not is_named(node, _CONSENT) or node.find(("h1", "article", "pre")):
+        return False
+    return node.find("button") is not None
+
+
+def _looks_like_furniture(node: Node) -> bool:
+    name, words = node.name, node.words
+    if name == "label":
+        return not node.plain().endswith("?")
+    if name == "form":
+        return node.prose < _SMALL and node.find(("input", "select", "textarea")) is not None
+    if name == "header" or not words.isdisjoint(_HEADER_WORDS):
+        return name in BLOCKS and _is_site_header(node)
+    small = node.chars < _SMALL and words.isdisjoint(_TEXT_WORDS)
+    if is_named(node, _WORDS) or (small and is_named(node, _SMALL_WORDS)):
+        return not is_note(node) and not holds_reference(node)
+    if name == "aside" or node.attr("role") == "complementary":
+        remark = "footnote" in words or (not node.linked and _is_in_content(node))
+        return not (remark or is_note(node) or holds_reference(node))
+    return False
+
+
+def _is_in_content(node: Node) -> bool:
+    beside_prose = node.find_previous_sibling() or node
+    return beside_prose.name in HEADINGS | {"p"} or any(
+        outer.name == "article" or is_main(outer) for outer in node.lineage()
+    )
+
+
+def _is_site_header(node: Node) -> bool:
+    """Articles, cards and accordions have headers too."""
+    if not node.linked or node.plain().endswith("?"):
+        return False
+    if node.linked > node.chars / 2 and node.chars > 100:
+        return True
+    return not _is_in_content(node) and not any(inner.name in HEADINGS for inner in node.walk())

@@ -23,6 +23,8 @@ def clean_html(
     unwanted = page.matching(settings.drop)
     for node in unwanted:
         node.dropped = True
+    if unwanted:
+        measure(page.root)
     selected = _outermost(page.matching(settings.select), unwanted)
     for node in selected:
         node.dropped = False  # the operator knows better than any sign that it is hidden

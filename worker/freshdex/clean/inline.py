@@ -85,6 +85,8 @@ def _image(node: Node) -> str:
     alt = " ".join(node.attr("alt").split())
     if not alt or _FILE_NAME.fullmatch(alt):
         return ""
+    if alt[0] + alt[-1] == "[]" or not node.words.isdisjoint(("icon", "logo", "avatar")):
+        return ""
     if not any(map(str.isalnum, alt)):
         return alt  # an emoji or a symbol, drawn as an image
     return "![" + alt.replace("[", "").replace("]", "") + "]()"

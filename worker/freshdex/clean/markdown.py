@@ -15,7 +15,9 @@ from freshdex.clean.tree import Page
 from freshdex.clean.writer import Writer
 from freshdex.document import Document, PageMetadata
 
-_FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(?=\s*[\w-]+ *[:=])(.*?)\n\1[ \t]*(?:\n|$)", re.S)
+_FRONT_MATTER = re.compile(
+    r"\s*(---|\+\+\+)[ \t]*\n(?=\s*[\w-]+ *[:=])(.*?)\n\1[ \t]*(?:\n|$)", re.S
+)
 _FIELD = re.compile(r"^(\w+) *[:=] *(.*)$", re.M)
 _HEADING_ID = re.compile(r"\{ ?#([\w.:-]+) ?\}$")
 _ALERT = re.compile(r"\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]")

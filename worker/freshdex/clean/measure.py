@@ -1,11 +1,15 @@
-"""How much text each element holds, and of what sort."""
+"""How much text each element holds and of what sort: the evidence that content is found by."""
+
+from collections.abc import Iterator
 
 from bs4 import NavigableString
 
-from freshdex.clean.tree import BLOCKS, HEADINGS, Node
+from freshdex.clean.tree import BLOCKS, HEADINGS, Node, names
 
-_SENTENCE = 60  # bytes of unlinked text, from which a block reads as prose
-_DATA = ("pre", "td", "th", "dt", "dd")
+# Sizes are UTF-8 bytes, which weigh a Chinese sentence about as much as an English one.
+_SENTENCE = 60
+_DATA = names("pre td th dt dd")
+_INDIVISIBLE = HEADINGS | names("pre code dt summary math")
 
 
 def measure(node: Node) -> None:
@@ -44,3 +48,37 @@ def _measure(node: Node, in_link: bool) -> tuple[int, int]:
         running = running_linked = 0
     node.chars, node.linked, node.prose = chars + own, linked, prose
     return running, running_linked
+
+
+def parts(node: Node) -> Iterator[Node]:
+    """Like `Node.walk`, but only what may be dropped without maiming a sentence, code or data."""
+    stack = [node]
+    while stack:
+        node = stack.pop()
+        yield node
+        if node.dropped or node.name in _INDIVISIBLE or is_data_table(node):
+            continue
+        children = node.elements()
+        if children and node.chars > sum(child.chars for child in children):
+            children = [child for child in children if child.name in BLOCKS]
+        stack += reversed(children)
+
+
+def is_data_table(node: Node) -> bool:
+    if node.name != "table":
+        return False
+    first_cell = next((inner for inner in node.walk() if inner.name in ("td", "th")), None)
+    return first_cell is not None and first_cell.name == "th"
+
+
+def preceding(node: Node, within: Node) -> Iterator[Node]:
+    """The largest elements that end before this one starts."""
+    for outer in node.lineage():
+        if outer is within:
+            return
+        yield from (s for s in outer.previous_siblings if type(s) is Node and not s.dropped)
+
+
+def likeness(node: Node) -> tuple[str, ...]:
+    """What elements made by one template share. Later classes tend to give their state."""
+    return node.name, *node.classes[:1]

@@ -74,7 +74,8 @@ def _running_lines(pages: list[list[Line]], body_size: float, leading: float) ->
         line
         for edge in edges
         for line in edge
-        if seen[key(line)] >= enough or (line.size <= body_size and _PAGE_NUMBER.fullmatch(line.text))
+        if seen[key(line)] >= enough
+        or (line.size <= body_size and _PAGE_NUMBER.fullmatch(line.text))
     }
 
 
@@ -110,4 +111,6 @@ def _indented(lines: list[Line]) -> str:
     margin = min(line.left for line in lines)
     longest = max(lines, key=lambda line: len(line.text))
     pitch = max((longest.right - longest.left) / max(len(longest.text) - 1, 1), longest.size / 2)
-    return "\n".join(" " * min(round((line.left - margin) / pitch), 80) + line.text for line in lines)
+    return "\n".join(
+        " " * min(round((line.left - margin) / pitch), 80) + line.text for line in lines
+    )

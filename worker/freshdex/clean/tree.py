@@ -29,6 +29,8 @@ _HOLLOW = names("audio canvas datalist iframe noembed noframes script select sty
 _UNSEEN = _HOLLOW | names("input link meta rp template textarea title")
 # Deeper elements become siblings, as in a browser. Code that walks the tree may thus recurse.
 _DEEPEST = 128
+# Classes that give a style, a state or a topic, not a purpose: "[&_nav]:p-2", "has-sidebar".
+_MODIFIER = re.compile(r"[:\[]|(?:^|[-_])(?:has|no|with|without)[-_]|^(?:tag|category|is|topic)-")
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -80,8 +82,7 @@ class Node(Tag):
 
 @lru_cache(maxsize=8192)
 def _name_words(name: str) -> frozenset[str]:
-    # Utility classes such as "md:hidden" and "[&_nav]:p-2" describe style, not purpose.
-    plain = " ".join(part for part in name.split() if ":" not in part and "[" not in part)
+    plain = " ".join(part for part in name.split() if not _MODIFIER.search(part))
     return frozenset(word.lower() for word in _NAME_WORD.findall(plain))
 
 

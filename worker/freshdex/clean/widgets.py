@@ -4,14 +4,17 @@ import re
 from collections import defaultdict
 from itertools import islice
 
+from freshdex.clean.measure import measure
 from freshdex.clean.tree import HEADINGS, Node, Page, names
 
-_NOTE_CLASSES = names(
-    """admonition alert attention callout caution danger deprecated hint important markdown-alert
-    note notecard tip versionadded versionchanged warning"""
+_NOTE_WORDS = names(
+    """admonition admonitionblock alert attention callout caution danger deprecated deprecation hint
+    important note notecard notice tip versionadded versionchanged warning"""
 )
+_NOTE_CLASSES = _NOTE_WORDS | names("markdown-alert theme-admonition")
+_LONGEST_NOTE = 3_000
 _PANEL_CLASSES = names("tab-pane tab-panel tabbed-block sd-tab-content tabs-panel tabpanel")
-_FOLDED_WORDS = names("accordion answer collapse collapsible faq spoiler")
+_FOLDED_WORDS = names("accordion answer collapse collapsible expandable faq more spoiler")
 _UNSEEN_CLASSES = names(
     """sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only
     show-for-sr element-invisible mw-editsection headerlink hash-link viewcode-link"""
@@ -20,26 +23,35 @@ _HIDING_CLASSES = names("hidden hide d-none is-hidden")
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _PERMALINK_TEXT = names("permalink link anchor")
+_OVERLAY_WORDS = names("modal popup dialog cookie cookies consent newsletter promo toast")
+_LONGEST_NOTICE = 400
 _TITLES = HEADINGS | {"dt", "summary", "th"}
 
 
 def is_note(node: Node) -> bool:
     if node.attr("role") in ("note", "doc-notice", "doc-tip"):
         return True
-    if node.words.isdisjoint(_NOTE_CLASSES | {"admonition"}) or node.chars > 3_000:
+    if node.words.isdisjoint(_NOTE_WORDS) or node.chars > _LONGEST_NOTE:
         return False
-    return node.name in ("div", "aside", "section", "blockquote", "p") and (
-        "admonition" in node.words or not _NOTE_CLASSES.isdisjoint(node.classes)
-    )
+    if node.name not in ("aside", "div", "section", "blockquote", "p") or _is_overlay(node):
+        return False
+    return node.name == "aside" or not _NOTE_CLASSES.isdisjoint(node.classes)
+
+
+def _is_overlay(node: Node) -> bool:
+    return "dialog" in node.attr("role") or not node.words.isdisjoint(_OVERLAY_WORDS)
 
 
 def drop_unseen(page: Page) -> None:
-    """Drop what no reader would take for the page's text."""
+    """Drop what no reader would take for the page's text, and measure the rest."""
+    hidden = []
     _label_tab_panels(page)
     controlled = {target for node in page.nodes for target in node.attr("aria-controls").split()}
     for node in page.nodes:
         if node.name == "script":
             node.dropped = not node.attr("type").startswith("math/tex")
+        elif node.name == "noscript":
+            node.dropped = True
         elif node.name == "button":
             node.dropped = node.dropped or not _is_question(node)
         elif not node.attrs or node.label or node.dropped:
@@ -48,9 +60,26 @@ def drop_unseen(page: Page) -> None:
             # Some themes make the whole heading its own permalink.
             node.dropped = node.name != "a" or _is_mark(node) or "viewcode" in node.words
         elif _is_hidden(node):
-            node.dropped = not _can_unfold(node, controlled)
+            hidden.append(node)
         elif node.name == "a" and "#" in node.attr("href") and _in_title(node):
             node.dropped = _is_mark(node)
+    for node in hidden:
+        node.dropped = not _can_unfold(node, controlled)
+    _reveal_if_bare(page, [node for node in hidden + page.named("noscript") if node.dropped])
+
+
+def _reveal_if_bare(page: Page, hidden: list[Node]) -> None:
+    """Some pages arrive hidden until a script shows them, or hold their text in <noscript>."""
+    measure(page.root)
+    shown = page.root.prose
+    for node in hidden:
+        page.deadline.check()
+        measure(node)
+    bulky = [n for n in hidden if n.prose > max(shown, _LONGEST_NOTICE) and not _is_overlay(n)]
+    for node in bulky:
+        node.dropped = False
+    if bulky:
+        measure(page.root)
 
 
 def _is_hidden(node: Node) -> bool:
@@ -69,6 +98,8 @@ def _is_hidden(node: Node) -> bool:
 def _can_unfold(node: Node, controlled: set[str]) -> bool:
     if node.name in ("span", "i", "a", "img"):
         return False
+    if node.attr("id").startswith("S:"):
+        return True  # React streams a page in hidden parts, and moves each into place
     if node.attr("hidden") == "until-found" or node.attr("id") in controlled or node.name == "dd":
         return True
     return any(not _FOLDED_WORDS.isdisjoint(outer.words) for outer in islice(node.lineage(), 2))
@@ -88,6 +119,8 @@ def _is_mark(link: Node) -> bool:
 def _is_question(button: Node) -> bool:
     """An accordion's button is the only place where its question is written."""
     text = button.plain()
+    if len(text) > _LONGEST_NOTICE:
+        return True  # its closing tag is missing
     if text.endswith(("?", "？")):
         return True
     if _in_title(button) and button.up is not None and button.up.plain() == text:

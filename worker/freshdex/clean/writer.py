@@ -149,7 +149,12 @@ class Writer:
         return markers.startswith(("-", "1.")) or self._blocks[-1].level >= len(self._items)
 
     def _add_flush_left(
-        self, kind: BlockKind, body: str, head: str = "", level: int = 0, language: str | None = None
+        self,
+        kind: BlockKind,
+        body: str,
+        head: str = "",
+        level: int = 0,
+        language: str | None = None,
     ) -> None:
         """Code and tables are not indented inside lists, so that any slice of them is exact."""
         for item in self._items:

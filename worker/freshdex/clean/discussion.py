@@ -1,0 +1,89 @@
+"""What readers write: a distraction under an article, and the whole content of a forum."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from freshdex.clean.furniture import is_named
+from freshdex.clean.measure import likeness, measure, parts
+from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
+
+_COMMENT_WORDS = names("comments comment commentlist disqus")
+_POST_WORDS = names("post message comment reply answer postbody")
+_CONTAINERS = names("article blockquote div section td")
+_THREAD_TYPES = ("DiscussionForumPosting", "QAPage")
+_ARTICLE = 1_000  # bytes of prose, from which a page stands without its comments
+
+
+def drop_comments(page: Page) -> None:
+    root = page.root
+    comments = []
+    for node in parts(root):
+        is_part = node.name in BLOCKS and node.name not in HEADINGS and node.prose < root.prose
+        if is_part and is_named(node, _COMMENT_WORDS):
+            node.dropped = True
+            comments.append(node)
+    if not comments:
+        return
+    if root.prose - sum(node.prose for node in comments) < _ARTICLE or _is_thread(page):
+        for node in comments:
+            node.dropped = False
+    else:
+        measure(root)
+
+
+def _is_thread(page: Page) -> bool:
+    types = (
+        node.plain() if node.name == "script" else node.attr("itemtype") for node in page.nodes
+    )
+    return any(thread in stated for stated in types for thread in _THREAD_TYPES)
+
+
+def trim_posts(region: Node) -> None:
+    """Cut each post of a thread down to its body, without rank, post count or signature."""
+    named = (node for node in parts(region) if node.chars and node.words & _POST_WORDS)
+    threads = [
+        group for group in _alike(named) if len(group) > 1 and _prose(group) > 0.7 * region.prose
+    ]
+    if not threads:
+        return
+    posts = max(threads, key=_chars)
+    if not all(post.find(("time", "a")) for post in posts[:2]):
+        return  # sections of an article may be called posts too, but have no author or time
+    inside = {id(node): node for post in posts for node in parts(post)}.values()
+    # The body is the smallest part that every post has once, and that holds the prose.
+    candidates = [
+        group
+        for group in _alike(node for node in inside if node.name in _CONTAINERS)
+        if 0.9 <= len(group) / len(posts) <= 1.2 and _prose(group) >= 0.75 * _prose(posts)
+    ]
+    bodies = min(candidates, key=_chars, default=[])
+    kept = set(map(id, bodies))
+    around = {id(outer) for body in bodies for outer in body.parents} - kept
+    for node in inside:
+        if id(node) in around:
+            for child in node.elements():
+                is_body = id(child) in around or id(child) in kept
+                child.dropped = not is_body and not _has_own_title(child)
+        elif "signature" in node.words:
+            node.dropped = True
+
+
+def _has_own_title(node: Node) -> bool:
+    """On the front page of a blog the posts have titles, which are content."""
+    return any(inner.name in ("h1", "h2") for inner in node.walk())
+
+
+def _alike(nodes: Iterable[Node]) -> list[list[Node]]:
+    groups = defaultdict(list)
+    for node in nodes:
+        if node.name in BLOCKS and "class" in node.attrs:
+            groups[likeness(node)].append(node)
+    return list(groups.values())
+
+
+def _prose(nodes: list[Node]) -> int:
+    return sum(node.prose for node in nodes)
+
+
+def _chars(nodes: list[Node]) -> int:
+    return sum(node.chars for node in nodes)
