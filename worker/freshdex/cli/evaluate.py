@@ -11,17 +11,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
 from freshdex.cli.common import (
     ConfigOption,
     JsonFlag,
     emit_json,
     emit_text,
+    err,
     progress,
     read_settings,
+    say,
 )
-
 from freshdex.errors import FreshdexError, UsageError
 from freshdex.index.protocol import SearchMode
+from freshdex.printable import printable
 from freshdex.settings.chunk import SizeUnit, Strategy
 
 if TYPE_CHECKING:
@@ -94,7 +97,7 @@ def evaluate(
     if as_json:
         emit_json(comparison.as_json())
     else:
-        emit_text(as_text(comparison))
+        emit_text(printable(as_text(comparison)))  # CI logs obey control codes too
     if report:
         try:
             report.write_text(render_report(comparison), "utf-8", errors="replace")
@@ -112,13 +115,12 @@ def _compare_stored(
     max_pages: int,
     examiner: Examiner | None,
 ) -> Comparison:
-    from freshdex.pipeline.runtime import Runtime
-    from freshdex.pipeline.stored import capture_text, known_vectors, live_pages
-
     from freshdex.evaluate.candidates import choose_candidates
     from freshdex.evaluate.compare import compare
     from freshdex.evaluate.corpus import Page, choose_pages
     from freshdex.evaluate.vectors import ThriftyModel, VectorCache
+    from freshdex.pipeline.runtime import Runtime
+    from freshdex.pipeline.stored import capture_text, known_vectors, live_pages
 
     with Runtime.open(settings) as runtime, ExitStack() as stack:
         show = stack.enter_context(_progress())
@@ -148,9 +150,13 @@ def _compare_stored(
 def _progress() -> Iterator[Progress]:
     with progress() as bar:
         task = bar.add_task("reading pages", total=None)
-        yield lambda doing, done, total: bar.update(
-            task, description=doing, completed=done, total=total
-        )
+
+        def show(doing: str, done: int, total: int) -> None:
+            bar.update(task, description=doing, completed=done, total=total)
+            if bar.disable and done == 0:  # a CI log gets a line for each step instead
+                say(doing, to=err)
+
+        yield show
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Put one candidate through cutting, embedding, search and scoring."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +22,7 @@ from freshdex.evaluate.shape import measure_shape
 from freshdex.evaluate.vectors import ThriftyModel
 from freshdex.index.protocol import SearchMode
 from freshdex.model import Vectors
+from freshdex.pipeline.cores import usable_cores
 
 PASSAGES_PER_CALL = 32
 CHAT_THREADS = 4
@@ -157,7 +157,7 @@ class Bench:
         self, doing: str, work: Callable[[Item], Made], items: Sequence[Item], threads: int = 0
     ) -> Iterator[Made]:
         """In order, on one thread a core. An error or Ctrl-C cancels what has not begun."""
-        pool = ThreadPoolExecutor(threads or _cores())
+        pool = ThreadPoolExecutor(threads or usable_cores())
         try:
             self.progress(doing, 0, len(items))
             for done, made in enumerate(pool.map(work, items), 1):
@@ -165,10 +165,6 @@ class Bench:
                 yield made
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _spans(piece: CutPage, parents: bool) -> list[Span]:
