@@ -98,7 +98,8 @@ def step(text: str) -> None:
 
 
 def show(heading: str, text: str) -> None:
-    print(textwrap.indent(printable(f"{heading}\n{textwrap.fill(text, 90)}"), "  "))
+    lines = [heading, *(textwrap.fill(line, 90) for line in text.splitlines() if line)]
+    print(textwrap.indent(printable("\n".join(lines)), "  "))
 
 
 def replace_in(file: Path, old: str, new: str) -> None:
