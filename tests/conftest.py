@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.models import tiny_model
+from tests.support.product import Freshdex
+from tests.support.services import Postgres
 from tests.support.site import Site
 
 settings.register_profile(
@@ -27,3 +30,26 @@ def clean_environment(monkeypatch):
 def site():
     with Site() as site:
         yield site
+
+
+@pytest.fixture(scope="session")
+def light_model(tmp_path_factory):
+    """A real but tiny model, for tests whose subject is not the quality of vectors."""
+    return tiny_model(tmp_path_factory.mktemp("models") / "light")
+
+
+@pytest.fixture
+def freshdex(tmp_path, light_model):
+    return Freshdex(tmp_path / "installation", EMBED__MODEL=light_model)
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def on_either_database(request, freshdex):
+    if request.param == "postgresql":
+        freshdex.env["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()

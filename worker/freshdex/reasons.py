@@ -82,6 +82,7 @@ class Reason(StrEnum):
     MOVED = "moved", _REMOVED, "None needed: the page is kept under its new address."
     DUPLICATE = "duplicate", _REMOVED, "None needed: the page is kept under another spelling."
     EXPIRED = "expired", _REMOVED, "Raise the source's `ttl` to keep pages longer."
+    SOURCE_REMOVED = "source_removed", _REMOVED, "Add the source again to bring its pages back."
     FORGOTTEN = "forgotten", _REMOVED, "Name the URL to `freshdex ingest` to bring it back."
 
     # Our own side

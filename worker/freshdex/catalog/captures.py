@@ -1,0 +1,79 @@
+"""Raw captures and normalized texts: kept apart, compressed, once for each content hash."""
+
+import hashlib
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshdex.catalog.database import Tx
+from freshdex.catalog.schema import bodies, captures, texts, versions
+
+
+@dataclass(frozen=True, slots=True)
+class Capture:
+    id: int
+    page_id: int
+    body_hash: str
+    final_url: str
+    content_type: str
+    etag: str | None
+    last_modified: str | None
+    fetched_at: float
+
+
+def digest(content: bytes | str) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
+
+
+def get(tx: Tx, capture_id: int | None) -> Capture | None:
+    if capture_id is None:
+        return None
+    row = tx.run(sa.select(captures).where(captures.c.id == capture_id)).first()
+    return Capture(*row) if row else None
+
+
+def add(tx: Tx, page_id: int, body: bytes, **values: Any) -> int:
+    row = {"page_id": page_id, "body_hash": _store(tx, bodies, body), "fetched_at": tx.now}
+    return int(tx.value(sa.insert(captures).values(**row, **values).returning(captures.c.id)))
+
+
+def update(tx: Tx, capture_id: int, **values: Any) -> None:
+    tx.run(sa.update(captures).where(captures.c.id == capture_id).values(values))
+
+
+def drop_unused(tx: Tx, page_id: int, keep: Iterable[int | None]) -> None:
+    """Delete a page's captures that no version was made from: a page may differ on every fetch."""
+    unused = sa.delete(captures).where(
+        captures.c.page_id == page_id,
+        captures.c.id.not_in([capture_id for capture_id in keep if capture_id]),
+        ~sa.exists().where(versions.c.capture_id == captures.c.id),
+    )
+    if hashes := tx.values(unused.returning(captures.c.body_hash)):
+        shared = sa.exists().where(captures.c.body_hash == bodies.c.hash)
+        tx.run(sa.delete(bodies).where(bodies.c.hash.in_(hashes), ~shared))
+
+
+def body(tx: Tx, capture: Capture) -> bytes:
+    return _read(tx, bodies, capture.body_hash)
+
+
+def store_text(tx: Tx, normalized: str) -> str:
+    return _store(tx, texts, normalized.encode())
+
+
+def text(tx: Tx, content_hash: str) -> str:
+    return _read(tx, texts, content_hash).decode()
+
+
+def _store(tx: Tx, table: sa.Table, content: bytes) -> str:
+    row = {"hash": digest(content), "compressed": zlib.compress(content, 3)}
+    tx.run(tx.insert(table).on_conflict_do_nothing(), [row])
+    return digest(content)
+
+
+def _read(tx: Tx, table: sa.Table, content_hash: str) -> bytes:
+    query = sa.select(table.c.compressed).where(table.c.hash == content_hash)
+    return zlib.decompress(tx.value(query))

@@ -1,0 +1,190 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import threading
+import time
+import uuid
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
+
+from freshdex.catalog.schema import installation
+from freshdex.errors import OutageError, UsageError
+from freshdex.reasons import Reason
+
+FORMAT = "0001"  # the newest migration
+_BATCH = 1000  # well below both databases' limits on parameters
+_SETUP_LOCK = 0x46524458
+_IDLE_LIMIT = "idle_in_transaction_session_timeout=30s"
+
+T = TypeVar("T")
+
+
+def batches(items: Iterable[T], size: int = _BATCH) -> Iterator[list[T]]:
+    iterator = iter(items)
+    while batch := list(islice(iterator, size)):
+        yield batch
+
+
+@dataclass
+class Tx:
+    """One transaction."""
+
+    connection: sa.Connection
+    skew: float = 0
+
+    @cached_property
+    def now(self) -> float:
+        """The database's clock, read once, so that machines need not agree on the time."""
+        return self.clock()
+
+    def clock(self) -> float:
+        if self._sqlite:
+            return time.time() + self.skew
+        epoch = self.connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())")
+        return float(epoch.scalar_one()) + self.skew
+
+    def run(
+        self, statement: sa.Executable, rows: Sequence[Mapping[str, Any]] | None = None
+    ) -> sa.CursorResult[Any]:
+        return self.connection.execute(statement, rows)
+
+    def value(self, statement: sa.Executable) -> Any:
+        return self.connection.scalar(statement)
+
+    def values(self, statement: sa.Executable) -> list[Any]:
+        return list(self.connection.scalars(statement))
+
+    def pairs(self, statement: sa.Executable) -> dict[Any, Any]:
+        return {row[0]: row[1] for row in self.run(statement)}
+
+    def insert(self, table: sa.Table) -> sqlite.Insert:
+        """An INSERT that offers ON CONFLICT, which the two dialects spell alike."""
+        if self._sqlite:
+            return sqlite.insert(table)
+        from sqlalchemy.dialects import postgresql
+
+        return postgresql.insert(table)  # type: ignore[return-value]
+
+    def exclusive(self) -> None:
+        """Wait for every other transaction that sets the installation up."""
+        if not self._sqlite:  # which has only one writer anyway
+            self.run(sa.select(sa.func.pg_advisory_xact_lock(_SETUP_LOCK)))
+
+    @property
+    def _sqlite(self) -> bool:
+        return self.connection.dialect.name == "sqlite"
+
+
+class Catalog:
+    """An open catalog, created or migrated if need be. Safe to share between threads."""
+
+    def __init__(self, url: str) -> None:
+        self._engine = _engine(url)
+        self._sqlite = self._engine.dialect.name == "sqlite"
+        # SQLite makes a blocked writer sleep and poll; threads do better to queue.
+        self._writer: AbstractContextManager[object] = (
+            threading.Lock() if self._sqlite else nullcontext()
+        )
+        self.skew = 0.0  # lets tests and simulations move the clock
+        self.uuid = self._migrate()
+
+    @contextmanager
+    def write(self) -> Iterator[Tx]:
+        with self._writer, self._transaction("BEGIN IMMEDIATE") as tx:
+            yield tx
+
+    def read(self) -> AbstractContextManager[Tx]:
+        return self._transaction("BEGIN")
+
+    def compact(self) -> None:
+        """Give the space of deleted rows back, and leave none of their bytes in SQLite's files."""
+        if self._sqlite:
+            with self._writer, self._transaction(None) as tx:
+                tx.connection.exec_driver_sql("VACUUM")
+                tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, sqlite_begin: str | None) -> Iterator[Tx]:
+        try:
+            with self._engine.begin() as connection:
+                if self._sqlite and sqlite_begin:
+                    connection.exec_driver_sql(sqlite_begin)
+                yield Tx(connection, self.skew)
+        except sa.exc.DBAPIError as error:
+            away = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
+            damaged = type(error) is sa.exc.DatabaseError
+            if not (away or damaged or error.connection_invalidated):
+                raise
+            where = self._engine.url.set(query={}).render_as_string(hide_password=True)
+            cause = str(error.orig).partition("\n")[0]
+            raise OutageError(
+                Reason.CATALOG_UNAVAILABLE, f"Cannot use the catalog at {where}: {cause}."
+            ) from None
+
+    def _migrate(self) -> str:
+        with self.read() as tx:
+            if _format(tx) == FORMAT:
+                return str(tx.value(sa.select(installation.c.uuid)))
+        from freshdex.catalog.migrations import upgrade
+
+        with self.write() as tx:
+            tx.exclusive()
+            if (found := _format(tx)) and found > FORMAT:
+                raise UsageError(
+                    f"The catalog has format {found}, from a newer Freshdex; this one reads up to "
+                    f"{FORMAT}. Upgrade Freshdex."
+                )
+            upgrade(tx.connection)
+            if not found:
+                tx.run(sa.insert(installation).values(uuid=str(uuid.uuid4())))
+            return str(tx.value(sa.select(installation.c.uuid)))
+
+
+def sqlite_url(folder: Path) -> str:
+    return sa.URL.create("sqlite", database=str(folder / "catalog.sqlite")).render_as_string()
+
+
+def _format(tx: Tx) -> str | None:
+    if not sa.inspect(tx.connection).has_table("freshdex_format"):
+        return None
+    return str(tx.value(sa.text("SELECT version_num FROM freshdex_format")))
+
+
+def _engine(address: str) -> sa.Engine:
+    try:
+        url = sa.make_url(address)
+    except (sa.exc.ArgumentError, ValueError):
+        raise UsageError("database_url must look like postgresql://user:pw@host/name.") from None
+    # Errors leave parameters out: those hold whole pages.
+    shared: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": -1}
+    if url.get_backend_name() != "sqlite":
+        return sa.create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args={
+                "connect_timeout": 10,
+                # A frozen worker must not keep its row locks for ever.
+                "options": f"-c {_IDLE_LIMIT} {url.query.get('options', '')}",
+            },
+            pool_pre_ping=True,
+            **shared,
+        )
+    # With no isolation level the driver leaves BEGIN to us.
+    engine = sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, **shared)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _record: Any) -> None:
+        connection.executescript(
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"
+        )
+
+    return engine

@@ -1,0 +1,89 @@
+"""Generations of the collection, and how each one cleans and chunks each source."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshdex.catalog.database import Tx
+from freshdex.catalog.schema import generations, recipes
+from freshdex.catalog.states import Role
+from freshdex.settings.chunk import ChunkSettings
+from freshdex.settings.clean import CleanSettings
+from freshdex.settings.embed import EmbedSettings
+
+
+@dataclass(frozen=True, slots=True)
+class Generation:
+    id: int
+    role: Role
+    alias: str
+    collection: str
+    on_server: bool
+    embed_settings: str
+    fingerprint: str
+    vector_name: str
+    dimension: int
+
+    @property
+    def embed(self) -> EmbedSettings:
+        return EmbedSettings.model_validate_json(self.embed_settings)
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    generation: Generation
+    clean: CleanSettings
+    chunk: ChunkSettings
+
+
+def by_role(tx: Tx) -> dict[Role, Generation]:
+    """Every generation, the serving one first."""
+    found = {row.role: Generation(*row) for row in tx.run(sa.select(generations))}
+    return {role: found[role] for role in Role if role in found}
+
+
+def add(tx: Tx, **values: Any) -> Generation:
+    return Generation(*tx.run(sa.insert(generations).values(values).returning(generations)).one())
+
+
+def update(tx: Tx, generation: Generation, **values: Any) -> Generation:
+    changed = sa.update(generations).where(generations.c.id == generation.id).values(values)
+    return Generation(*tx.run(changed.returning(generations)).one())
+
+
+def swap(tx: Tx, *, serving: Generation, standby: Generation) -> Generation:
+    promoted = update(tx, serving, role=Role.SERVING)
+    update(tx, standby, role=Role.STANDBY)
+    return promoted
+
+
+def delete(tx: Tx, generation: Generation) -> None:
+    tx.run(sa.delete(generations).where(generations.c.id == generation.id))
+
+
+def recipes_of(tx: Tx, source_id: int) -> list[Recipe]:
+    """How a source is to be processed for every generation, the serving one first."""
+    settings = (recipes.c.clean_settings, recipes.c.chunk_settings)
+    query = sa.select(generations, *settings).join(recipes).where(recipes.c.source_id == source_id)
+    found = [Recipe(Generation(*row[:-2]), *_parse(*row[-2:])) for row in tx.run(query)]
+    return sorted(found, key=lambda recipe: recipe.generation.role != Role.SERVING)
+
+
+def save_recipe(tx: Tx, source_id: int, recipe: Recipe, *, replace: bool) -> None:
+    values = {
+        "clean_settings": recipe.clean.model_dump_json(),
+        "chunk_settings": recipe.chunk.model_dump_json(),
+    }
+    key = {"source_id": source_id, "generation_id": recipe.generation.id}
+    insert = tx.insert(recipes).values(**key, **values)
+    if replace:
+        tx.run(insert.on_conflict_do_update(index_elements=list(key), set_=values))
+    else:
+        tx.run(insert.on_conflict_do_nothing())
+
+
+@lru_cache(maxsize=1024)
+def _parse(clean: str, chunk: str) -> tuple[CleanSettings, ChunkSettings]:
+    return CleanSettings.model_validate_json(clean), ChunkSettings.model_validate_json(chunk)

@@ -1,0 +1,84 @@
+"""Leases: a page is claimed, worked on, and committed only if the claim's token still holds."""
+
+import uuid
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshdex.catalog import hosts
+from freshdex.catalog.database import Tx
+from freshdex.catalog.pages import Page, Where, load, update
+from freshdex.catalog.schema import pages
+from freshdex.catalog.states import Step
+from freshdex.errors import FreshdexError
+
+
+class LeaseLost(FreshdexError):
+    """The page went to another worker while this one was slow."""
+
+
+def due(tx: Tx, step: Step, *where: Where, limit: int = 1) -> list[Page]:
+    """The longest overdue pages of a step, locked against other claims."""
+    query = sa.select(pages).where(pages.c.step == step, pages.c.due_at <= tx.now, *where)
+    locked = query.with_for_update(key_share=True, skip_locked=True)
+    return load(tx.run(locked.order_by(pages.c.due_at).limit(limit)))
+
+
+def claim(tx: Tx, chosen: Sequence[Page], seconds: float, **values: Any) -> list[Page]:
+    """The attempt is counted now, so a page that kills its worker cannot come back for ever."""
+    taken = (
+        sa.update(pages)
+        .where(pages.c.id.in_([page.id for page in chosen]))
+        .values(lease=uuid.uuid4().hex, due_at=tx.now + seconds, attempts=pages.c.attempts + 1)
+    )
+    return load(tx.run(taken.values(**values).returning(pages)))
+
+
+def claim_batch(tx: Tx, step: Step, preferred: int, limit: int, seconds: float) -> list[Page]:
+    """Claim the preferred page, or else the longest overdue, with others if it has never failed."""
+    chosen = due(tx, step, pages.c.id == preferred) or due(tx, step)
+    if not chosen:
+        return []
+    if limit > 1 and chosen[0].attempts == 0:
+        chosen += due(tx, step, pages.c.attempts == 0, pages.c.id != chosen[0].id, limit=limit - 1)
+    return claim(tx, chosen, seconds)
+
+
+def still_held(tx: Tx, claimed: Sequence[Page]) -> list[Page]:
+    """Those pages of one claim that are still ours, as they are now, locked until commit."""
+    query = sa.select(pages).where(
+        pages.c.id.in_([page.id for page in claimed]), pages.c.lease == claimed[0].lease
+    )
+    return load(tx.run(query.order_by(pages.c.id).with_for_update(key_share=True)))
+
+
+def confirm(tx: Tx, page: Page) -> Page:
+    if held := still_held(tx, [page]):
+        return held[0]
+    raise LeaseLost(page.url)
+
+
+def renew(tx: Tx, claimed: Iterable[Page], seconds: float) -> None:
+    for page in sorted(claimed, key=lambda page: page.id):
+        ours = sa.update(pages).where(pages.c.id == page.id, pages.c.lease == page.lease)
+        tx.run(ours.values(due_at=tx.now + seconds))
+
+
+def release(tx: Tx, page: Page, step: Step, due_at: float | None, **values: Any) -> None:
+    """Hand a page on. Its attempts start again unless `values` says otherwise."""
+    values = {"attempts": 0, "embedding": None, **values}
+    update(tx, page.id, step=step, due_at=due_at, lease=None, **values)
+    if step in (Step.FETCH, Step.REST) and due_at is not None:
+        hosts.wake(tx, [values.get("host_id", page.host_id)], due_at)
+
+
+def refund(tx: Tx, page: Page, delay: float = 0, **values: Any) -> None:
+    """Give back the attempt of a claim that failed through no fault of the page's."""
+    if still_held(tx, [page]):
+        release(tx, page, page.step, tx.now + delay, attempts=page.attempts - 1, **values)
+    else:
+        reclaimed = sa.update(pages).where(
+            pages.c.id == page.id, pages.c.step == page.step, pages.c.attempts > page.attempts
+        )
+        tx.run(reclaimed.values(attempts=pages.c.attempts - 1))

@@ -1,0 +1,176 @@
+"""Pages: adding them, finding them and asking for them to be checked."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshdex.catalog import hosts
+from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.schema import pages, robots
+from freshdex.catalog.states import Kind, State, Step
+from freshdex.reasons import Reason
+from freshdex_producers.urls import host_key
+
+Where = sa.ColumnElement[bool]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Page:
+    id: int
+    url: str
+    kind: Kind
+    source_id: int
+    host_id: int  # of the next request, which during a redirect is not the page's own
+    created_at: float
+
+    # How it came here
+    named: bool  # by the operator, rather than discovered
+    found_by: int | None  # the listing or page that led to it
+    listed: bool  # whether that one still does
+    listed_at: float | None  # the date that its listing gives
+    depth: int | None  # links from the start of a crawl; None outside one
+    chain: int  # pages of the same URL shape that led to it in a row
+
+    # Where it stands
+    state: State
+    reason: Reason | None
+    detail: str | None
+    step: Step
+    due_at: float | None  # under a lease, when that runs out; so lost work simply falls due
+    lease: str | None
+    attempts: int
+    requested: int  # checks asked for; more than `served` means that another is owed
+    served: int
+    hops: list[tuple[str, bool]] | None  # redirects so far: the target, and whether permanent
+    render: bool
+
+    # What it says
+    candidate_id: int | None  # a capture that is not, or not yet, accepted
+    capture_id: int | None  # the accepted capture
+    recipe_hash: str | None  # of the settings that the accepted capture was processed with
+    embedding: str | None  # the hash of the text that is being embedded now
+    content_hash: str | None
+    alias_key: str | None
+    alias_of: int | None
+    revision: int
+
+    # When to look again
+    checked_at: float | None
+    changed_at: float | None
+    check_at: float | None
+    watched: float
+    changes: float
+    failures: int
+    missing_since: float | None
+    held: bool
+    expires_at: float | None
+
+    @property
+    def next_url(self) -> str:
+        return self.hops[-1][0] if self.hops else self.url
+
+
+def find(tx: Tx, *where: Where, limit: int | None = None) -> list[Page]:
+    return load(tx.run(sa.select(pages).where(*where).limit(limit)))
+
+
+def lock_some(tx: Tx, *where: Where, limit: int) -> list[Page]:
+    query = sa.select(pages).where(*where).order_by(pages.c.id).limit(limit)
+    return load(tx.run(query.with_for_update(key_share=True)))
+
+
+def load(rows: Iterable[Sequence[Any]]) -> list[Page]:
+    return [Page(*row) for row in rows]
+
+
+def by_url(tx: Tx, url: str) -> Page | None:
+    return next(iter(find(tx, pages.c.url == url)), None)
+
+
+def by_urls(tx: Tx, urls: Iterable[str]) -> dict[str, Page]:
+    return {page.url: page for some in batches(urls) for page in find(tx, pages.c.url.in_(some))}
+
+
+def count(tx: Tx, *where: Where, up_to: int | None = None) -> int:
+    matching = sa.select(sa.literal(1)).select_from(pages).where(*where).limit(up_to)
+    return int(tx.value(sa.select(sa.func.count()).select_from(matching.subquery())))
+
+
+def ids(tx: Tx, *where: Where, after: int = 0, limit: int | None = 1000) -> list[int]:
+    query = sa.select(pages.c.id).where(pages.c.id > after, *where)
+    return tx.values(query.order_by(pages.c.id).limit(limit))
+
+
+def update(tx: Tx, page_id: int, **values: Any) -> None:
+    tx.connection.execute(_UPDATE_ONE, {"page_id": page_id, **values})
+
+
+_UPDATE_ONE = sa.update(pages).where(pages.c.id == sa.bindparam("page_id"))
+
+
+def add(tx: Tx, new: Sequence[Mapping[str, Any]]) -> list[int]:
+    """Insert pages, due now. Returns the ids of those that nobody else added first."""
+    if not new:
+        return []
+    keys = [host_key(page["url"]) for page in new]
+    host_ids = hosts.ensure(tx, keys)
+    rows = [
+        {**page, "host_id": host_ids[key], "created_at": tx.now, "due_at": tx.now}
+        for page, key in zip(new, keys, strict=True)
+    ]
+    added = tx.run(tx.insert(pages).on_conflict_do_nothing().returning(pages.c.id), rows)
+    page_ids = list(added.scalars())
+    hosts.wake(tx, host_ids.values(), tx.now)
+    return page_ids
+
+
+def request(tx: Tx, page_ids: Sequence[int]) -> None:
+    """Have these pages checked now. One that is being worked on is checked again afterwards."""
+    if not page_ids:
+        return
+    chosen = _lock(tx, page_ids)
+    tx.run(sa.update(pages).where(chosen).values(requested=pages.c.requested + 1))
+    waiting = pages.c.step.in_([Step.REST, Step.FETCH, Step.REVIEW]) & pages.c.lease.is_(None)
+    woken = sa.update(pages).where(chosen, waiting).values(step=Step.FETCH, due_at=tx.now)
+    hosts.wake(tx, tx.values(woken.returning(pages.c.host_id)), tx.now)
+
+
+def bring_forward(tx: Tx, page: Page, at: float) -> None:
+    """Move the next scheduled check to `at`, if that is sooner."""
+    sooner = sa.update(pages).where(pages.c.id == page.id, pages.c.check_at > at)
+    resting = pages.c.step == Step.REST
+    tx.run(sooner.values(check_at=at, due_at=sa.case((resting, at), else_=pages.c.due_at)))
+    hosts.wake(tx, [page.host_id], at)
+
+
+def divert(tx: Tx, page_ids: Sequence[int], step: Step) -> None:
+    """Send pages to a step now, breaking any lease. A check that this cuts short is owed again."""
+    cut_short = pages.c.step.in_([Step.FETCH, Step.PROCESS, Step.REVIEW])
+    tx.run(
+        sa.update(pages)
+        .where(_lock(tx, page_ids))
+        .values(
+            step=step,
+            due_at=tx.now,
+            lease=None,
+            attempts=0,
+            candidate_id=None,
+            requested=pages.c.requested + sa.case((cut_short, 1), else_=0),
+        )
+    )
+
+
+def forgive_hosts(tx: Tx, origins: Iterable[str]) -> None:
+    """An operator who asks now wants an answer from now, not a remembered outage or old rules."""
+    for some in batches(sorted(origins)):
+        tx.run(sa.update(robots).where(robots.c.origin.in_(some)).values(expires_at=0, tries=0))
+        hosts.forgive(tx, map(host_key, some))
+
+
+def _lock(tx: Tx, page_ids: Sequence[int]) -> Where:
+    """Take the rows in one order, so that two callers cannot deadlock."""
+    chosen = pages.c.id.in_(page_ids)
+    tx.run(sa.select(pages.c.id).where(chosen).order_by(pages.c.id).with_for_update(key_share=True))
+    return chosen

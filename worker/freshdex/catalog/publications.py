@@ -1,0 +1,116 @@
+"""Which version of a page each generation should hold, which it does, and writes under way."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.schema import intents, pages, publications, versions
+from freshdex.catalog.versions import Version
+
+# A writer that has not been heard of for this long is taken to be dead.
+_INTENT_LIFETIME = 7 * 86400
+_LONGEST_INTENT_WAIT = 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    id: int
+    page_id: int
+    generation_id: int
+
+
+def _of(generation_id: int, page_ids: Sequence[int]) -> sa.ColumnElement[bool]:
+    return (publications.c.generation_id == generation_id) & publications.c.page_id.in_(page_ids)
+
+
+def wanted(tx: Tx, page_id: int) -> dict[int, Version]:
+    """By generation."""
+    query = (
+        sa.select(publications.c.generation_id, versions)
+        .join(versions, versions.c.id == publications.c.wanted_id)
+        .where(publications.c.page_id == page_id)
+    )
+    return {row[0]: Version(*row[1:]) for row in tx.run(query)}
+
+
+def want(tx: Tx, generation_id: int, version: Version) -> None:
+    key = {"page_id": version.page_id, "generation_id": generation_id}
+    values = {"wanted_id": version.id, "unwritten": True}
+    insert = tx.insert(publications).values(**key, **values)
+    tx.run(insert.on_conflict_do_update(index_elements=list(key), set_=values))
+
+
+def want_nothing(tx: Tx, page_id: int) -> None:
+    """Make the next processing of a page start a new revision, whatever its text."""
+    own = sa.update(publications).where(publications.c.page_id == page_id)
+    tx.run(own.values(wanted_id=None, unwritten=False))
+
+
+def any_unwritten(tx: Tx, page_id: int) -> bool:
+    own = sa.exists().where(publications.c.page_id == page_id, publications.c.unwritten)
+    return bool(tx.value(sa.select(own)))
+
+
+def unwritten(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> list[Version]:
+    query = sa.select(versions).join(publications, publications.c.wanted_id == versions.c.id)
+    rows = tx.run(query.where(_of(generation_id, page_ids), publications.c.unwritten))
+    return [Version(*row) for row in rows]
+
+
+def mark_unwritten(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> list[int]:
+    """Returns those of the pages that have a version to write."""
+    wanting = _of(generation_id, page_ids) & publications.c.wanted_id.is_not(None)
+    marked = sa.update(publications).where(wanting).values(unwritten=True)
+    return tx.values(marked.returning(publications.c.page_id))
+
+
+def published(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> dict[int, Version]:
+    """By page."""
+    query = sa.select(versions).join(publications, publications.c.published_id == versions.c.id)
+    return {row.page_id: Version(*row) for row in tx.run(query.where(_of(generation_id, page_ids)))}
+
+
+def publish(tx: Tx, generation_id: int, version: Version) -> None:
+    own = sa.update(publications).where(_of(generation_id, [version.page_id]))
+    tx.run(
+        own.values(published_id=version.id, published_revision=version.revision, unwritten=False)
+    )
+
+
+def published_revisions(tx: Tx, generation_id: int, urls: Iterable[str]) -> dict[str, int]:
+    query = (
+        sa.select(pages.c.url, publications.c.published_revision)
+        .join(publications)
+        .where(publications.c.generation_id == generation_id)
+    )
+    return {
+        row.url: row.published_revision
+        for some in batches(urls)
+        for row in tx.run(query.where(pages.c.url.in_(some)))
+    }
+
+
+def record_intents(tx: Tx, generation_id: int, page_ids: Sequence[int], wait: float) -> list[int]:
+    shared = {"generation_id": generation_id, "created_at": tx.now, "due_at": tx.now + wait}
+    rows = [{"page_id": page_id, **shared} for page_id in page_ids]
+    return list(tx.run(sa.insert(intents).returning(intents.c.id), rows).scalars())
+
+
+def close_intents(tx: Tx, intent_ids: Sequence[int]) -> None:
+    tx.run(sa.delete(intents).where(intents.c.id.in_(intent_ids)))
+
+
+def due_intents(tx: Tx, limit: int) -> list[Intent]:
+    query = sa.select(intents.c.id, intents.c.page_id, intents.c.generation_id)
+    return [Intent(*row) for row in tx.run(query.where(intents.c.due_at <= tx.now).limit(limit))]
+
+
+def postpone_intents(tx: Tx, intent_ids: Sequence[int]) -> None:
+    """The older an intent, the less likely that its writer wakes, and the longer the wait."""
+    chosen = intents.c.id.in_(intent_ids)
+    tx.run(sa.delete(intents).where(chosen, intents.c.created_at < tx.now - _INTENT_LIFETIME))
+    half_age = (tx.now - intents.c.created_at) / 2
+    wait = sa.case((half_age < _LONGEST_INTENT_WAIT, half_age), else_=_LONGEST_INTENT_WAIT)
+    tx.run(sa.update(intents).where(chosen).values(due_at=tx.now + wait))

@@ -1,0 +1,36 @@
+"""Each origin's robots.txt, fetched by one worker and shared by all."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshdex.catalog.database import Tx
+from freshdex.catalog.schema import robots
+from freshdex.reasons import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class RobotsFile:
+    origin: str
+    body: bytes = b""
+    reason: Reason | None = None  # why it could not be had
+    detail: str | None = None
+    expires_at: float = 0
+    busy_until: float = 0  # a worker is fetching it, or is waiting to try again
+    next_url: str | None = None  # where a redirect led
+    tries: int = 0
+
+    @property
+    def url(self) -> str:
+        return self.next_url or f"{self.origin}/robots.txt"
+
+
+def get(tx: Tx, origin: str) -> RobotsFile:
+    row = tx.run(sa.select(robots).where(robots.c.origin == origin)).first()
+    return RobotsFile(*row) if row else RobotsFile(origin)
+
+
+def save(tx: Tx, origin: str, **values: Any) -> None:
+    insert = tx.insert(robots).values(origin=origin, **values)
+    tx.run(insert.on_conflict_do_update(index_elements=["origin"], set_=values))

@@ -1,0 +1,129 @@
+"""Runs: the pages that one command asked for, directly or through what they list."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from freshdex.catalog import pages as page_table
+from freshdex.catalog.database import Tx
+from freshdex.catalog.schema import hosts, pages, run_pages, runs
+from freshdex.catalog.states import Outcome, Step
+from freshdex.reasons import Reason
+
+_KEPT_SECONDS = 86400
+
+
+def start(tx: Tx) -> int:
+    return int(tx.value(sa.insert(runs).values(started_at=tx.now).returning(runs.c.id)))
+
+
+def delete(tx: Tx, run_id: int) -> None:
+    tx.run(sa.delete(runs).where(runs.c.id == run_id))
+
+
+def delete_finished(tx: Tx) -> None:
+    """Runs that nobody waited for."""
+    unfinished = sa.exists().where(run_pages.c.run_id == runs.c.id, run_pages.c.done.is_(False))
+    tx.run(sa.delete(runs).where(runs.c.started_at < tx.now - _KEPT_SECONDS, ~unfinished))
+
+
+def check(tx: Tx, run_id: int, page_ids: Sequence[int], *, follows: bool) -> None:
+    """Have these pages checked now, unless the run has asked for them already."""
+    if not page_ids:
+        return
+    members = sa.select(run_pages.c.page_id).where(
+        run_pages.c.run_id == run_id, run_pages.c.page_id.in_(page_ids)
+    )
+    if outside := sorted(set(page_ids) - set(tx.values(members))):
+        page_table.request(tx, outside)
+        await_pages(tx, run_id, outside, follows=follows)
+
+
+def await_pages(
+    tx: Tx, run_id: int, page_ids: Sequence[int], *, follows: bool = False, fetched: bool = True
+) -> None:
+    """Wait for the check last requested or, if not `fetched`, only for the work under way."""
+    if not page_ids:
+        return
+    ticket = pages.c.requested if fetched else pages.c.served
+    rows = sa.select(sa.literal(run_id), pages.c.id, ticket, sa.literal(follows))
+    insert = tx.insert(run_pages).from_select(
+        ["run_id", "page_id", "ticket", "follows"], rows.where(pages.c.id.in_(page_ids))
+    )
+    again = {"done": False, "ticket": insert.excluded.ticket}
+    tx.run(insert.on_conflict_do_update(index_elements=["run_id", "page_id"], set_=again))
+
+
+def check_along(tx: Tx, cause_id: int, page_ids: Sequence[int], *, follows: bool = False) -> None:
+    """Check pages again because of another, and have that one's runs wait for them too."""
+    if not page_ids:
+        return
+    page_table.request(tx, page_ids)
+    for run_id in awaiting(tx, cause_id):
+        await_pages(tx, run_id, page_ids, follows=follows)
+
+
+def awaiting(tx: Tx, page_id: int) -> list[int]:
+    return tx.values(sa.select(run_pages.c.run_id).where(_awaited(page_id)))
+
+
+def following(tx: Tx, page_id: int) -> list[int]:
+    """The runs that whatever this page lists is to join."""
+    return tx.values(sa.select(run_pages.c.run_id).where(_awaited(page_id), run_pages.c.follows))
+
+
+def tally(tx: Tx, page_id: int, **counts: int) -> None:
+    sums = {name: run_pages.c[name] + count for name, count in counts.items()}
+    tx.run(sa.update(run_pages).where(_awaited(page_id)).values(sums))
+
+
+def conclude(tx: Tx, page_id: int, served: int, outcome: Outcome) -> None:
+    """Record how a page ended. Earlier work that a run saw finished outranks "unchanged"."""
+    result: object = outcome
+    if outcome == Outcome.UNCHANGED:
+        wrote = run_pages.c.outcome.in_([Outcome.INDEXED, Outcome.REMOVED])
+        result = sa.case((wrote, run_pages.c.outcome), else_=outcome.value)
+    waiting = sa.update(run_pages).where(_awaited(page_id))
+    tx.run(waiting.values(outcome=result, done=run_pages.c.ticket <= served))
+
+
+def unfinished(tx: Tx, run_id: int) -> bool:
+    return bool(tx.value(sa.select(sa.exists().where(_open(run_id)))))
+
+
+def progress(tx: Tx, run_id: int) -> tuple[int, int]:
+    """Pages done, and pages in all."""
+    query = sa.select(run_pages.c.done, sa.func.count()).where(run_pages.c.run_id == run_id)
+    counts = tx.pairs(query.group_by(run_pages.c.done))
+    return counts.get(True, 0), sum(counts.values())
+
+
+def leave_throttled(tx: Tx, run_id: int, patience: float) -> None:
+    """Stop waiting for pages whose host asked for a long pause. They stay due."""
+    paused = sa.select(hosts.c.id).where(hosts.c.paused_until > tx.now + patience)
+    if host_ids := tx.values(paused):
+        stuck = sa.select(pages.c.id).where(
+            pages.c.host_id.in_(host_ids), pages.c.step == Step.FETCH, pages.c.lease.is_(None)
+        )
+        given_up = _give_up(tx, run_id, stuck)
+        waiting = sa.update(pages).where(pages.c.id.in_(given_up), pages.c.reason.is_(None))
+        tx.run(waiting.values(reason=Reason.THROTTLED, detail="The host asked for a long pause."))
+
+
+def leave_all(tx: Tx, run_id: int) -> None:
+    tx.run(sa.update(run_pages).where(_open(run_id)).values(done=True, outcome=Outcome.FAILED))
+
+
+def _give_up(tx: Tx, run_id: int, page_ids: sa.Select[int]) -> sa.Select[int]:
+    chosen = run_pages.c.page_id.in_(page_ids)
+    left = sa.update(run_pages).where(_open(run_id), chosen)
+    tx.run(left.values(done=True, outcome=Outcome.FAILED))
+    return sa.select(run_pages.c.page_id).where(run_pages.c.run_id == run_id, chosen)
+
+
+def _open(run_id: int) -> sa.ColumnElement[bool]:
+    return (run_pages.c.run_id == run_id) & (run_pages.c.done == sa.false())
+
+
+def _awaited(page_id: int) -> sa.ColumnElement[bool]:
+    return (run_pages.c.page_id == page_id) & ~run_pages.c.done

@@ -1,0 +1,92 @@
+"""Sources, with the settings that every worker must use for them."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sqlalchemy as sa
+
+from freshdex.catalog import hosts
+from freshdex.catalog.database import Tx
+from freshdex.catalog.schema import pages, sources
+from freshdex.catalog.states import Step
+from freshdex.errors import UsageError
+from freshdex.settings.fetch import FetchSettings
+from freshdex_producers.scope import prefixes
+from freshdex_producers.sources import Source
+
+
+@dataclass(frozen=True, slots=True)
+class StoredSource:
+    id: int
+    spec: Source  # without its single URLs: those are the pages marked `named`
+    fetch: FetchSettings
+    from_file: bool
+    paused: str | None
+
+
+def get(tx: Tx, source_id: int) -> StoredSource:
+    return find(tx, sources.c.id == source_id)[0]
+
+
+def by_name(tx: Tx, name: str) -> StoredSource | None:
+    return next(iter(find(tx, sources.c.name == name)), None)
+
+
+def require(tx: Tx, name: str) -> StoredSource:
+    if source := by_name(tx, name):
+        return source
+    raise UsageError(f"No source is named {name!r}. `freshdex sources` lists them.")
+
+
+def scoped(tx: Tx) -> list[StoredSource]:
+    return find(tx, sources.c.scoped.is_(True))
+
+
+def find(tx: Tx, *where: sa.ColumnElement[bool]) -> list[StoredSource]:
+    return [
+        StoredSource(row.id, *_parse(row.definition, row.fetch_settings), row.from_file, row.paused)
+        for row in tx.run(sa.select(sources).where(*where).order_by(sources.c.id))
+    ]
+
+
+def save(tx: Tx, spec: Source, fetch: FetchSettings, *, from_file: bool) -> int:
+    values = {
+        "definition": spec.model_dump_json(exclude={"urls"}, exclude_defaults=True),
+        "fetch_settings": fetch.model_dump_json(exclude_defaults=True),
+        "from_file": from_file,
+        "scoped": bool(prefixes(spec)),
+    }
+    insert = tx.insert(sources).values(name=spec.name, **values)
+    upsert = insert.on_conflict_do_update(index_elements=["name"], set_=values)
+    return int(tx.value(upsert.returning(sources.c.id)))
+
+
+def pause(tx: Tx, source_id: int, why: str) -> None:
+    """Stop checking a source's pages. What is indexed stays."""
+    tx.run(sa.update(sources).where(sources.c.id == source_id).values(paused=why))
+    resting = sa.update(pages).where(pages.c.source_id == source_id, pages.c.step == Step.REST)
+    tx.run(resting.values(due_at=None))
+
+
+def park(tx: Tx, page_id: int) -> None:
+    """Stop checking a page that was under way when its source was paused."""
+    resting = sa.update(pages).where(pages.c.id == page_id, pages.c.step == Step.REST)
+    tx.run(resting.values(due_at=None))
+
+
+def resume(tx: Tx, source_id: int) -> None:
+    tx.run(sa.update(sources).where(sources.c.id == source_id).values(paused=None))
+    own = pages.c.source_id == source_id
+    tx.run(sa.update(pages).where(own, pages.c.step == Step.REST).values(due_at=pages.c.check_at))
+    hosts.wake(tx, tx.values(sa.select(pages.c.host_id).where(own).distinct()), tx.now)
+
+
+def retire(tx: Tx, source: StoredSource, why: str) -> None:
+    """Withdraw every approval. The row stays, since its pages keep their history."""
+    save(tx, Source(name=source.spec.name), source.fetch, from_file=False)
+    tx.run(sa.update(sources).where(sources.c.id == source.id).values(paused=why))
+
+
+@lru_cache(maxsize=1024)
+def _parse(definition: str, fetch: str) -> tuple[Source, FetchSettings]:
+    return Source.model_validate_json(definition), FetchSettings.model_validate_json(fetch)

@@ -1,0 +1,69 @@
+"""Versions of a page and their chunks. Neither changes once it is written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshdex.catalog.database import Tx
+from freshdex.catalog.schema import chunks, versions
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    id: int
+    page_id: int
+    revision: int
+    version: str
+    content_hash: str | None  # None in the empty version that removes a page
+    capture_id: int | None
+    fingerprint: str
+    payload: dict[str, Any]
+    chunk_count: int
+    created_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class StoredChunk:
+    id: str
+    version_id: int
+    position: int
+    document: str
+    context: str
+    vector_key: str
+    payload: dict[str, Any]
+    parent_start: int | None
+    parent_end: int | None
+
+
+def add(tx: Tx, new_chunks: Sequence[Mapping[str, Any]], **values: Any) -> Version:
+    insert = sa.insert(versions).values(chunk_count=len(new_chunks), created_at=tx.now, **values)
+    version = Version(*tx.run(insert.returning(versions)).one())
+    if new_chunks:
+        tx.run(sa.insert(chunks), [{**chunk, "version_id": version.id} for chunk in new_chunks])
+    return version
+
+
+def get(tx: Tx, version_id: int) -> Version:
+    return Version(*tx.run(sa.select(versions).where(versions.c.id == version_id)).one())
+
+
+def of_page(tx: Tx, page_id: int) -> list[Version]:
+    query = sa.select(versions).where(versions.c.page_id == page_id).order_by(versions.c.id)
+    return [Version(*row) for row in tx.run(query)]
+
+
+def newest_id(tx: Tx) -> int:
+    """Never falls but in a restore: a page's last version is neither pruned nor purged."""
+    return int(tx.value(sa.select(sa.func.max(versions.c.id))) or 0)
+
+
+def chunks_of(tx: Tx, version_id: int) -> list[StoredChunk]:
+    query = sa.select(chunks).where(chunks.c.version_id == version_id).order_by(chunks.c.position)
+    return [StoredChunk(*row) for row in tx.run(query)]
+
+
+def chunks_by_id(tx: Tx, chunk_ids: Sequence[str]) -> dict[str, StoredChunk]:
+    rows = tx.run(sa.select(chunks).where(chunks.c.id.in_(chunk_ids)))
+    return {row.id: StoredChunk(*row) for row in rows}

@@ -1,0 +1,105 @@
+"""What every command shares: settings, the two output streams, and progress."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+
+from freshdex.errors import UsageError
+from freshdex.printable import printable
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from freshdex.pipeline.runtime import Runtime
+    from freshdex.settings.root import Settings
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+ConfigOption = Annotated[
+    Path | None, typer.Option("--config", help="The settings file, in place of ./freshdex.toml.")
+]
+SourceOption = Annotated[
+    str | None, typer.Option("--source", metavar="NAME", help="Only this source.")
+]
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+# `--config` may also come before the command's name.
+before_command: dict[str, Path | None] = {"config": None}
+
+
+def read_settings(config: Path | None, **flags: Any) -> Settings:
+    import structlog
+
+    from freshdex.logs import configure_logs
+    from freshdex.settings.loading import load_settings, unknown_variables
+
+    settings = load_settings(config or before_command["config"], **flags)
+    configure_logs(settings.log_level)
+    for name, meant in unknown_variables():
+        structlog.get_logger().warning("unknown variable, ignored", name=name, did_you_mean=meant)
+    return settings
+
+
+def open_runtime(config: Path | None, **flags: Any) -> Runtime:
+    from freshdex.pipeline.runtime import Runtime
+
+    return Runtime.open(read_settings(config, **flags))
+
+
+def emit_json(value: Any) -> None:
+    """One line. It is ASCII, so that no reader's encoding and no terminal can change it."""
+    sys.stdout.write(json.dumps(value) + "\n")
+    sys.stdout.flush()
+
+
+def emit_text(text: str) -> None:
+    text = printable(text) if sys.stdout.isatty() else text
+    sys.stdout.write(text if text.endswith("\n") else text + "\n")
+
+
+def say(text: str = "", style: str | None = None, *, to: Console = out) -> None:
+    to.print(printable(text), style=style, soft_wrap=True)
+
+
+def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich.table import Table
+
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
+    out.print(table)
+
+
+def counted(counts: Mapping[Any, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
+
+
+def parse_labels(pairs: Sequence[str] | None) -> dict[str, str]:
+    if bad := [pair for pair in pairs or () if not pair.partition("=")[0] or "=" not in pair]:
+        raise UsageError(f"Write --label {bad[0]!r} as KEY=VALUE, such as version=2.")
+    return dict(pair.split("=", 1) for pair in pairs or ())
+
+
+def progress() -> Progress:
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        console=err,
+        transient=True,
+        redirect_stdout=False,
+        disable=not err.is_terminal,
+    )

@@ -1,0 +1,68 @@
+"""The long-running processes, and their health check."""
+
+import signal
+import threading
+from typing import Annotated
+
+import typer
+
+from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, open_runtime, read_settings, say
+from freshdex.errors import UsageError
+
+_FETCH_PROCESSES = 8
+
+
+def worker(
+    queues: Annotated[str, typer.Option(help="The steps to run.")] = "fetch,process,index",
+    concurrency: Annotated[
+        int | None,
+        typer.Option(min=1, help="Processes. By default one a core, or 8 to fetch only."),
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
+    """Run a Celery worker. SIGTERM lets it finish what it has begun."""
+    import structlog
+
+    from freshdex.catalog.states import Step
+    from freshdex.pipeline.cores import usable_cores
+    from freshdex.pipeline.fleet import run_worker
+    from freshdex.pipeline.scheduler import STEPS
+
+    names = {name.strip().lower() for name in queues.split(",")} - {""}
+    if not names or names - set(STEPS):
+        raise UsageError(f"--queues takes some of {','.join(STEPS)}, not {queues!r}.")
+    settings = read_settings(config)
+    cores = usable_cores()
+    concurrency = concurrency or (_FETCH_PROCESSES if names == {Step.FETCH} else cores)
+    if Step.PROCESS in names and concurrency > cores and not settings.embed.url:
+        advice = "more processes than cores only slow embedding; give fetching its own worker"
+        structlog.get_logger().warning(advice, concurrency=concurrency, cores=cores)
+    raise typer.Exit(run_worker(settings, [step for step in STEPS if step in names], concurrency))
+
+
+def scheduler(config: ConfigOption = None) -> None:
+    """Send the workers whatever falls due. Running two does no harm."""
+    from freshdex.pipeline import fleet, installation, intake
+    from freshdex.pipeline.broker import redis_url
+
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    with open_runtime(config) as runtime:
+        redis_url(runtime.settings)
+        if runtime.settings.sources:
+            installation.prepare(runtime)
+        intake.sync_file(runtime)
+        fleet.run_scheduler(runtime, stop)
+
+
+def health(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """Exit with status 1 if this machine's workers or scheduler are gone or stuck."""
+    from freshdex.pipeline.health import faults
+
+    with open_runtime(config) as runtime:
+        found = faults(runtime)
+    if as_json:
+        emit_json({"healthy": not found, "faults": found})
+    else:
+        say("\n".join(found) or "Healthy.")
+    raise typer.Exit(1 if found else 0)

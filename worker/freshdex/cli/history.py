@@ -1,0 +1,170 @@
+"""Looking at what is stored: `status`, `explain`, `cite` and `diff`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from freshdex.cli.common import (
+    ConfigOption,
+    JsonFlag,
+    counted,
+    emit_json,
+    emit_text,
+    open_runtime,
+    say,
+    show_table,
+)
+from freshdex.errors import UsageError
+
+Url = Annotated[str, typer.Argument(metavar="URL")]
+
+
+def status(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """Pages by state, waiting work, workers, and whatever needs attention."""
+    from freshdex.pipeline import reports
+
+    with open_runtime(config) as runtime:
+        report = reports.status(runtime)
+    if as_json:
+        emit_json(report)
+    else:
+        _show_status(report)
+    if report["points"] is None:
+        raise typer.Exit(1)
+
+
+def explain(
+    url: Url,
+    raw: Annotated[bool, typer.Option("--raw", help="Print the capture.")] = False,
+    text: Annotated[bool, typer.Option("--text", help="Print the Markdown.")] = False,
+    revision: Annotated[int | None, typer.Option(min=1, help="With those: which revision.")] = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """A URL's whole story: its state and why, its versions, and what happened when."""
+    from freshdex.pipeline import history
+
+    if raw + text + as_json > 1 or (revision and not (raw or text)):
+        raise UsageError(
+            "Give one of --raw, --text and --json; --revision goes with the first two."
+        )
+    with open_runtime(config) as runtime:
+        if raw:
+            _write_capture(*history.raw_capture(runtime, url, revision))
+        elif text:
+            emit_text(history.normalized_text(runtime, url, revision))
+        elif as_json:
+            emit_json(history.explain(runtime, url))
+        else:
+            _show_story(history.explain(runtime, url))
+
+
+def cite(
+    chunk_id: Annotated[str, typer.Argument(metavar="CHUNK_ID")],
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """The exact text of any chunk ever served, and whether it is still current."""
+    from freshdex.pipeline import history
+
+    with open_runtime(config) as runtime:
+        citation = history.cite(runtime, chunk_id)
+    if as_json:
+        emit_json(citation)
+        return
+    metadata = citation["metadata"]
+    say(f"{metadata['url']}, revision {metadata['revision']} of {metadata['collected_at']}", "cyan")
+    if citation["current"]:
+        say("This is current.\n", "green")
+    elif citation["successor"]:
+        say(f"This was replaced; its text lives on as {citation['successor']}.\n", "yellow")
+    else:
+        say("This was replaced, and the page no longer says it.\n", "red")
+    emit_text(citation["text"])
+
+
+def diff(
+    url: Url,
+    old: Annotated[int | None, typer.Option("--from", min=1, help="The earlier revision.")] = None,
+    new: Annotated[int | None, typer.Option("--to", min=1, help="The later revision.")] = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """What changed in a page: by default, its last change."""
+    from freshdex.pipeline import history
+
+    with open_runtime(config) as runtime:
+        change = history.diff(runtime, url, old, new)
+    if as_json:
+        emit_json(change)
+        return
+    for line in (change["diff"] or "Its text has not changed.").split("\n"):
+        say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+
+
+def _write_capture(body: bytes, content_type: str) -> None:
+    if sys.stdout.isatty():
+        from w3lib.encoding import html_to_unicode
+
+        emit_text(html_to_unicode(content_type, body)[1])
+    else:
+        sys.stdout.buffer.write(body)
+
+
+def _show_status(report: dict[str, Any]) -> None:
+    say(f"Pages    {counted(report['pages'])}")
+    say(f"Points   {report.get('index_error') or format(report['points'], ',')}")
+    say(f"Pending  {counted({f'to {step}': n for step, n in report['backlog'].items()})}")
+    for generation in report["generations"]:
+        say(f"{generation['role'].title():<8} {generation['collection']} ({generation['model']})")
+    for name, count in report["held_removals"].items():
+        say(f"Held     {count:,} removals: if meant, `freshdex sources release {name}`", "yellow")
+    for name, why in report["paused_sources"].items():
+        say(f"Paused   {name}: {why}", "yellow")
+    tables = {
+        ("reason", "pages", "remedy"): [(r, n, r.remedy) for r, n in report["reasons"].items()],
+        ("process", "machine", "pid", "queues", "busy for (s)"): [
+            (w["role"], w["machine"], w["pid"], ",".join(w["queues"]), w["busy_seconds"])
+            for w in report["workers"]
+        ],
+        ("slowest hosts", "seconds", "failures"): [
+            tuple(h.values()) for h in report["slowest_hosts"]
+        ],
+    }
+    for headings, rows in tables.items():
+        if rows:
+            say()
+            show_table(headings, rows)
+
+
+def _show_story(story: dict[str, Any]) -> None:
+    say(story["url"], "bold")
+    held = ", removal held" if story["removal_held"] else ""
+    facts = {
+        "State": story["state"] + held + (f", waiting to {story['step']}" if story["step"] else ""),
+        "Reason": story["reason"] and f"{story['reason']}: {story['detail']}",
+        "Remedy": story["remedy"],
+        "Source": story["source"],
+        "Found by": story["found_by"],
+        "Checked": story["checked_at"],
+        "Changed": story["changed_at"],
+        "Next check": story["next_check_at"],
+    }
+    for name, fact in facts.items():
+        if fact:
+            say(f"{name:<11}{fact}")
+    tables = {
+        ("revision", "made", "chunks", "title", ""): [
+            (v["revision"], v["created_at"], v["chunks"], v["title"], "current" * v["current"])
+            for v in story["versions"]
+        ],
+        ("when", "outcome", "reason", "detail"): [
+            tuple(event.values()) for event in story["events"]
+        ],
+        ("links skipped", "count", "example"): [tuple(skip.values()) for skip in story["skipped"]],
+    }
+    for headings, rows in tables.items():
+        if rows:
+            say()
+            show_table(headings, rows)

@@ -1,0 +1,245 @@
+"""`ingest` and `enqueue`: the same arguments, for this process or for the workers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from freshdex.cli import runs
+from freshdex.cli.common import (
+    ConfigOption,
+    JsonFlag,
+    emit_json,
+    err,
+    open_runtime,
+    parse_labels,
+    read_settings,
+    say,
+)
+from freshdex.errors import OutageError, UsageError
+
+if TYPE_CHECKING:
+    from freshdex.pipeline.intake import Seeds
+    from freshdex.pipeline.runtime import Runtime
+
+_BAD_LINES_SHOWN = 50
+
+Urls = Annotated[
+    list[str] | None, typer.Argument(metavar="[URL]...", help="With none: all sources.")
+]
+FromFile = Annotated[Path | None, typer.Option(help="URLs, one a line or in a CSV column.")]
+Sitemaps = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--sitemap", metavar="URL", help="A sitemap, or a site whose robots.txt names some."
+    ),
+]
+Feeds = Annotated[
+    list[str] | None, typer.Option("--feed", metavar="URL", help="An RSS or Atom feed.")
+]
+Crawl = Annotated[bool, typer.Option("--crawl", help="Follow links within each URL's folder.")]
+SourceName = Annotated[
+    str | None,
+    typer.Option(
+        "--source", metavar="NAME", help="The source for these URLs; alone, the one to sync."
+    ),
+]
+Labels = Annotated[
+    list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="A label for the source.")
+]
+MaxDepth = Annotated[int | None, typer.Option(min=0, help="How many links a crawl follows.")]
+MaxPages = Annotated[int | None, typer.Option(min=1, help="The most pages to discover.")]
+AllowPrivate = Annotated[
+    bool, typer.Option("--allow-private", help="Let the hosts resolve to private addresses.")
+]
+
+
+def ingest(
+    urls: Urls = None,
+    from_file: FromFile = None,
+    sitemaps: Sitemaps = None,
+    feeds: Feeds = None,
+    crawl: Crawl = False,
+    source: SourceName = None,
+    labels: Labels = None,
+    max_depth: MaxDepth = None,
+    max_pages: MaxPages = None,
+    allow_private: AllowPrivate = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Then keep following changes.")] = False,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Approve pages and bring the collection up to date with them, in this process."""
+    from freshdex.pipeline import installation
+    from freshdex.pipeline.embedded import EmbeddedRunner
+
+    options = _options(labels, max_depth, max_pages, allow_private)
+    asked = _Asked.of(urls, from_file, sitemaps, feeds, crawl, source, options)
+    with open_runtime(config) as runtime:
+        asked.require_something(runtime)
+        installation.check_model(runtime, installation.prepare(runtime))
+        installation.keep_in_step(runtime)
+        run_id = asked.submit(runtime)
+        runs.finish_here(runtime, run_id, "Syncing", fetch=True)
+        installation.mark_progress(runtime)
+        failed = runs.print_report(runtime, run_id, as_json=as_json)
+        if watch:
+            say("Watching for changes. Ctrl-C stops.", to=err)
+            EmbeddedRunner(runtime, scheduled=True).watch()
+    if failed or asked.bad_lines:
+        raise typer.Exit(1)
+
+
+def enqueue(
+    urls: Urls = None,
+    from_file: FromFile = None,
+    sitemaps: Sitemaps = None,
+    feeds: Feeds = None,
+    crawl: Crawl = False,
+    source: SourceName = None,
+    labels: Labels = None,
+    max_depth: MaxDepth = None,
+    max_pages: MaxPages = None,
+    allow_private: AllowPrivate = False,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the workers, and report.")] = False,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Approve pages and leave them to the Celery workers."""
+    from freshdex.catalog.runs import progress
+    from freshdex.pipeline import fleet, installation
+    from freshdex.pipeline.broker import Broker, BrokerDown, redis_url
+    from freshdex.pipeline.runtime import Runtime
+
+    options = _options(labels, max_depth, max_pages, allow_private)
+    asked = _Asked.of(urls, from_file, sitemaps, feeds, crawl, source, options)
+    settings = read_settings(config)
+    redis_url(settings)
+    failed = 0
+    with Runtime.open(settings) as runtime:
+        asked.require_something(runtime)
+        installation.prepare(runtime)
+        try:
+            installation.keep_in_step(runtime)
+        except OutageError as error:
+            say(f"{error.detail} The pages are accepted all the same.", "yellow", to=err)
+        run_id = asked.submit(runtime)
+        try:
+            with closing(Broker(runtime)) as broker:
+                broker.top_up()
+        except BrokerDown as error:
+            say(f"{error} The pages are accepted, and go out when it is back.", "yellow", to=err)
+        if wait:
+            with runs.progress_bar("Waiting for workers") as update:
+                fleet.wait_for(runtime, run_id, update)
+            installation.mark_progress(runtime)
+            failed = runs.print_report(runtime, run_id, as_json=as_json)
+        else:
+            fleet.warn_of_absent(runtime, ["worker", "scheduler"])
+            with runtime.catalog.read() as tx:
+                _, total = progress(tx, run_id)
+            emit_json({"enqueued": total}) if as_json else say(f"Enqueued: {total:,}.")
+    if failed or asked.bad_lines:
+        raise typer.Exit(1)
+
+
+def _options(
+    labels: Sequence[str] | None, max_depth: int | None, max_pages: int | None, allow_private: bool
+) -> dict[str, Any]:
+    options = {
+        "labels": parse_labels(labels) or None,
+        "max_depth": max_depth,
+        "max_pages": max_pages,
+        "allow_private": allow_private or None,
+    }
+    return {key: value for key, value in options.items() if value is not None}
+
+
+@dataclass
+class _Asked:
+    """The pages that a command line names, checked before anything is opened."""
+
+    seeds: Seeds | None = None
+    source: str | None = None
+    bad_lines: int = 0
+
+    @classmethod
+    def of(
+        cls,
+        urls: Sequence[str] | None,
+        from_file: Path | None,
+        sitemaps: Sequence[str] | None,
+        feeds: Sequence[str] | None,
+        crawl: bool,
+        source: str | None,
+        options: dict[str, Any],
+    ) -> _Asked:
+        from freshdex.pipeline.intake import Seeds, sitemap_url
+
+        asked = cls(source=source)
+        if source is not None and not (source.strip() and source.isprintable()):
+            raise UsageError("--source needs a name: one line of visible text.")
+        if crawl and not (urls or from_file):
+            raise UsageError("--crawl needs a URL to start from.")
+        if urls or from_file or sitemaps or feeds:
+            listed = asked._read_list(from_file) if from_file else iter(())
+            first = [url for url in [next(listed, None)] if url]
+            if from_file and not (first or urls or sitemaps or feeds):
+                raise UsageError(f"{from_file} holds no URL. Write one a line, with its https://.")
+            pages = chain(_normalized(urls), first, listed)
+            maps = [sitemap_url(url) for url in _normalized(sitemaps)]
+            asked.seeds = Seeds(pages, maps, _normalized(feeds), crawl, source, options)
+        elif options:
+            raise UsageError(
+                "These options describe a source, so they need its URL, sitemap or feed."
+            )
+        return asked
+
+    def require_something(self, runtime: Runtime) -> None:
+        """Before the model is loaded, which can take a while."""
+        if not (self.seeds or runtime.settings.sources or runtime.generations()):
+            raise UsageError(
+                "There is nothing to sync. Name a URL, or add [[sources]] to freshdex.toml."
+            )
+
+    def submit(self, runtime: Runtime) -> int:
+        from freshdex.pipeline import intake
+
+        intake.sync_file(runtime)
+        run_id = runs.start_run(runtime)
+        if self.seeds:
+            intake.submit(runtime, run_id, self.seeds)
+        else:
+            intake.submit_all(runtime, run_id, self.source)
+        if self.bad_lines > _BAD_LINES_SHOWN:
+            say(f"In all, {self.bad_lines:,} lines were left out.", "yellow", to=err)
+        return run_id
+
+    def _read_list(self, path: Path) -> Iterator[str]:
+        from freshdex_producers.lists import BadList, read_url_list
+
+        try:
+            for line in read_url_list(path):
+                if isinstance(line, str):
+                    yield line
+                    continue
+                self.bad_lines += 1
+                if self.bad_lines <= _BAD_LINES_SHOWN:
+                    say(f"{path}, line {line.number}: {line.problem}", "yellow", to=err)
+        except BadList as error:
+            raise UsageError(str(error)) from None
+
+
+def _normalized(urls: Sequence[str] | None) -> list[str]:
+    from freshdex_producers.urls import InvalidUrl, normalize
+
+    try:
+        return [normalize(url) for url in urls or ()]
+    except InvalidUrl as error:
+        raise UsageError(str(error)) from None

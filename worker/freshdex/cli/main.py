@@ -1,0 +1,80 @@
+"""The `freshdex` command: its subcommands, and how errors become exit statuses."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from freshdex import __version__
+from freshdex.cli import chunk, clean, evaluate, fleet, history, ingest, search, sources, upkeep
+from freshdex.cli.common import ConfigOption, before_command, err, say
+from freshdex.errors import FreshdexError, OutageError, UsageError
+
+app = typer.Typer(
+    help="Keep a Qdrant collection true to a set of approved web sources.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+for panel, commands in {
+    "Sync": [ingest.ingest, ingest.enqueue, fleet.worker, fleet.scheduler, fleet.health],
+    "Read": [
+        search.search,
+        search.export,
+        history.status,
+        history.explain,
+        history.cite,
+        history.diff,
+    ],
+    "Maintain": [upkeep.forget, upkeep.retry, upkeep.verify, upkeep.reindex, upkeep.prune],
+    "Try things out": [clean.clean, chunk.chunk],
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+app.command("eval", rich_help_panel="Try things out")(evaluate.evaluate)
+app.add_typer(sources.app, name="sources", rich_help_panel="Maintain")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"freshdex {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    config: ConfigOption = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    before_command["config"] = config
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        app(arguments, prog_name="freshdex")
+    except SystemExit as done:
+        return int(done.code or 0)
+    except FreshdexError as error:
+        remedy = f" {error.reason.remedy}" if isinstance(error, OutageError) else ""
+        say(f"Error: {error}{remedy}", "red", to=err)
+        return 2 if isinstance(error, UsageError) else 1
+    except OSError as error:
+        say(f"Error: {error}", "red", to=err)
+        return 1
+    return 0
+
+
+def run() -> None:
+    # Each embedding stream has a core to itself; a BLAS pool beside it would only compete.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    status = main()
+    if status == 130:
+        say("Interrupted. Nothing is lost: the same command carries on.", to=err)
+        os._exit(status)  # threads may be inside the model, and their pages were handed back
+    sys.exit(status)

@@ -1,0 +1,102 @@
+"""`freshdex sources`: list, pause, resume, release and remove."""
+
+from typing import Annotated
+
+import typer
+
+from freshdex.cli import runs
+from freshdex.cli.common import (
+    ConfigOption,
+    JsonFlag,
+    counted,
+    emit_json,
+    open_runtime,
+    say,
+    show_table,
+)
+from freshdex.cli.upkeep import Purge
+
+app = typer.Typer(help="List the sources, or act on one.")
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+@app.callback(invoke_without_command=True)
+def _default(
+    context: typer.Context, as_json: JsonFlag = False, config: ConfigOption = None
+) -> None:
+    if context.invoked_subcommand is None:
+        list_sources(as_json, config)
+
+
+@app.command("list")
+def list_sources(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """Every source, with its pages by state."""
+    from freshdex.pipeline import reports
+
+    with open_runtime(config) as runtime:
+        found = reports.list_sources(runtime)
+    if as_json:
+        emit_json({"sources": found})
+    elif found:
+        rows = [
+            (
+                s["name"],
+                counted(s["pages"]),
+                s["checked_at"],
+                s["held_removals"] or None,
+                s["paused"],
+            )
+            for s in found
+        ]
+        show_table(("source", "pages", "last checked", "held removals", "paused"), rows)
+    else:
+        say("There are no sources yet. `freshdex ingest URL` makes one.")
+
+
+@app.command()
+def pause(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """Stop checking a source. Its pages stay in the collection."""
+    from freshdex.catalog import sources
+
+    with open_runtime(config) as runtime, runtime.catalog.write() as tx:
+        sources.pause(tx, sources.require(tx, name).id, "the operator paused it")
+    emit_json({"name": name, "paused": True}) if as_json else say(f"Paused {name}.")
+
+
+@app.command()
+def resume(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """Start checking a paused source again."""
+    from freshdex.catalog import sources
+
+    with open_runtime(config) as runtime, runtime.catalog.write() as tx:
+        sources.resume(tx, sources.require(tx, name).id)
+    emit_json({"name": name, "paused": False}) if as_json else say(f"Resumed {name}.")
+
+
+@app.command()
+def release(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """Carry out the removals that were held because so many came at once."""
+    from freshdex.pipeline import forgetting
+
+    with open_runtime(config) as runtime:
+        run_id = runs.start_run(runtime)
+        forgetting.release_held(runtime, run_id, name)
+        runs.finish_here(runtime, run_id, "Removing", fetch=False)
+        runs.conclude(runtime, run_id, as_json=as_json)
+
+
+@app.command()
+def remove(
+    name: Name, purge: Purge = False, as_json: JsonFlag = False, config: ConfigOption = None
+) -> None:
+    """Withdraw a source's approval, and remove its pages from the collection."""
+    from freshdex.pipeline import forgetting
+
+    with open_runtime(config) as runtime:
+        run_id = runs.start_run(runtime)
+        page_ids = forgetting.remove_source(runtime, run_id, name)
+        runs.finish_here(runtime, run_id, "Removing", fetch=False)
+        if purge:
+            forgetting.purge(runtime, page_ids)
+        runs.conclude(runtime, run_id, as_json=as_json)

@@ -1,0 +1,193 @@
+"""Operating on what is stored: `forget`, `retry`, `verify`, `reindex` and `prune`."""
+
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from freshdex.cli import runs
+from freshdex.cli.common import (
+    ConfigOption,
+    JsonFlag,
+    SourceOption,
+    counted,
+    emit_json,
+    err,
+    open_runtime,
+    say,
+)
+from freshdex.errors import UsageError
+
+Purge = Annotated[
+    bool, typer.Option("--purge", help="Also erase stored captures, text and vectors.")
+]
+
+
+def forget(
+    urls: Annotated[list[str], typer.Argument(metavar="URL...")],
+    purge: Purge = False,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Remove pages. Only naming them to `ingest` or `enqueue` brings them back."""
+    from freshdex.pipeline import forgetting
+
+    with open_runtime(config) as runtime:
+        run_id = runs.start_run(runtime)
+        page_ids = forgetting.forget(runtime, run_id, urls)
+        runs.finish_here(runtime, run_id, "Removing", fetch=False)
+        if purge:
+            forgetting.purge(runtime, page_ids)
+        runs.conclude(runtime, run_id, as_json=as_json)
+
+
+def retry(
+    source: SourceOption = None,
+    reason: Annotated[str | None, typer.Option(help="Only pages with this reason.")] = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Check now the pages whose last check failed or was rejected."""
+    from freshdex.catalog.schema import pages
+    from freshdex.catalog.states import State
+    from freshdex.pipeline import installation, intake
+    from freshdex.reasons import Reason
+
+    if reason and reason not in list(Reason):
+        raise UsageError(f"{reason!r} is not a reason. `freshdex status` lists those in use.")
+    troubled = pages.c.reason.is_not(None) & (pages.c.state != State.REMOVED)
+    with open_runtime(config) as runtime:
+        runtime.serving()
+        installation.prepare(runtime)
+        intake.sync_file(runtime)
+        run_id = runs.start_run(runtime)
+        intake.submit_all(runtime, run_id, source, pages.c.reason == reason if reason else troubled)
+        runs.finish_here(runtime, run_id, "Retrying", fetch=True)
+        runs.conclude(runtime, run_id, as_json=as_json)
+
+
+def verify(
+    repair: Annotated[bool, typer.Option("--repair", help="Mend what is found.")] = False,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Compare Qdrant with the catalog. Exit status 1 if a fault remains."""
+    from freshdex.pipeline import installation
+    from freshdex.pipeline import verify as checking
+
+    with open_runtime(config) as runtime:
+        serving = runtime.serving()
+        found = left = checking.verify(runtime, serving)
+        if repair:
+            installation.keep_in_step(runtime)
+            for generation in runtime.generations().values():
+                checking.verify(runtime, generation, repair=True)
+            run_id = checking.await_repairs(runtime)
+            runs.finish_here(runtime, run_id, "Repairing", fetch=False)
+            installation.mark_progress(runtime)
+            left = checking.verify(runtime, serving)
+    faults = {fault: found.faults[fault] for fault in checking.FAULTS}
+    clean = not left.faults.total()
+    if as_json:
+        emit_json({"clean": clean, "points": left.points, **faults, "examples": found.examples})
+    else:
+        for example in found.examples:
+            say(" ".join(filter(None, example.values())), "yellow")
+        say(f"Points: {left.points:,}. Faults found: {counted(faults)}.", "bold")
+        if found.faults.total():
+            advice = f"Left: {counted(left.faults)}." if repair else "`--repair` mends them."
+            say("All are mended." if clean else advice)
+    raise typer.Exit(0 if clean else 1)
+
+
+def reindex(
+    model: Annotated[str | None, typer.Option(help="In place of `embed.model`.")] = None,
+    strategy: Annotated[str | None, typer.Option(help="In place of `chunk.strategy`.")] = None,
+    promote: Annotated[bool, typer.Option(help="Switch readers over once it is built.")] = True,
+    rollback: Annotated[
+        bool, typer.Option("--rollback", help="Serve the previous one again.")
+    ] = False,
+    drop: Annotated[bool, typer.Option("--drop", help="Delete all but the serving one.")] = False,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Rebuild from stored captures with today's settings, while the old collection serves."""
+    from freshdex.catalog.states import Role
+    from freshdex.pipeline import installation
+    from freshdex.pipeline import reindex as rebuilding
+
+    if rollback + drop + bool(model or strategy or not promote) > 1:
+        raise UsageError("--rollback and --drop each go alone.")
+    with open_runtime(config, embed={"model": model}, chunk={"strategy": strategy}) as runtime:
+        runtime.serving()
+        run_id = runs.start_run(runtime)
+        if rollback:
+            rebuilding.promote(runtime, Role.STANDBY)
+        elif drop:
+            rebuilding.drop(runtime, Role.BUILDING)
+            rebuilding.drop(runtime, Role.STANDBY)
+        else:
+            rebuilding.build(
+                runtime,
+                run_id,
+                lambda: runs.finish_here(runtime, run_id, "Rebuilding", fetch=False),
+            )
+            installation.mark_progress(runtime)
+            if promote:
+                rebuilding.promote(runtime, Role.BUILDING)
+        now = [rebuilding.summary(generation) for generation in runtime.generations().values()]
+        failed = 0
+        if as_json or not (rollback or drop):
+            failed = runs.print_report(runtime, run_id, as_json=as_json, generations=now)
+    if not as_json:
+        _show_generations(now)
+    if model or strategy:
+        say("Put the same in your settings, which `ingest` and `enqueue` follow.", "yellow", to=err)
+    raise typer.Exit(1 if failed else 0)
+
+
+def prune(
+    capture_days: Annotated[
+        float, typer.Option(min=0, help="Keep replaced captures this long.")
+    ] = 90,
+    vector_days: Annotated[float, typer.Option(min=0, help="Keep unused vectors this long.")] = 30,
+    version_days: Annotated[
+        float | None,
+        typer.Option(min=0, help="Keep replaced versions, for `cite`. Unset: for ever."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Delete history that is past its retention. It says what it would delete first."""
+    from freshdex.pipeline import forgetting
+
+    def confirm(counts: dict[str, int]) -> bool:
+        if not as_json:
+            say(f"To delete: {counted(counts)}.")
+        asks = any(counts.values()) and sys.stdin.isatty() and not as_json
+        return yes or (asks and typer.confirm("Delete them?", err=True))
+
+    with open_runtime(config) as runtime:
+        counts, deleted = forgetting.prune(
+            runtime,
+            capture_days=capture_days,
+            version_days=version_days,
+            vector_days=vector_days,
+            confirm=confirm,
+        )
+    if as_json:
+        emit_json({**counts, "deleted": deleted})
+    elif any(counts.values()):
+        say("Deleted." if deleted else "Nothing was deleted. `--yes` does it.")
+
+
+def _show_generations(generations: list[dict[str, Any]]) -> None:
+    advice = {
+        "standby": "It follows edits, for `reindex --rollback`, until `reindex --drop`.",
+        "building": "It follows edits; `reindex` again promotes it.",
+    }
+    for each in generations:
+        say(f"{each['role'].title()}: {each['collection']} ({each['model']})")
+        if each["role"] in advice:
+            say(f"  {advice[each['role']]}", "dim")

@@ -1,0 +1,65 @@
+"""Which source owns a URL, and which requests may be made on a page's behalf."""
+
+from collections.abc import Sequence
+from urllib.parse import urlsplit
+
+from freshdex.catalog import pages, sources
+from freshdex.catalog.database import Tx
+from freshdex.catalog.pages import Page
+from freshdex.catalog.sources import StoredSource
+from freshdex.catalog.states import Kind
+from freshdex.reasons import Reason
+from freshdex_producers import scope
+from freshdex_producers.sources import Source
+from freshdex_producers.urls import origin, same_site
+
+
+def owner(scoped: Sequence[StoredSource], url: str) -> StoredSource | None:
+    """The source with the longest prefix for this URL; of equals, one that is not paused."""
+    claims = [(scope.claim(source.spec, url), not source.paused, -source.id) for source in scoped]
+    best = max(range(len(scoped)), key=claims.__getitem__, default=None)
+    return scoped[best] if best is not None and claims[best][0] else None
+
+
+def withdrawn(page: Page, source: Source) -> Reason | None:
+    """Why a discovered page may no longer be requested, now that its source is narrower."""
+    if page.named:
+        return None
+    listings = (*source.sitemaps, *source.feeds)
+    listing = next((url for url in listings if origin(url) == origin(page.url)), None)
+    if page.kind == Kind.PAGE:
+        refusal: str | None = scope.refusal(source, page.url, listed_by=listing)
+    else:
+        refusal = None if listing or scope.claim(source, page.url) else Reason.OUT_OF_SCOPE
+    return Reason(refusal) if refusal else None
+
+
+def may_follow(tx: Tx, page: Page, source: Source, target: str) -> bool:
+    """A redirect can lead within a scope or to a page that is approved already, never beyond."""
+    if scope.claim(source, target) or is_approved(tx, target):
+        return True
+    if not same_site(page.url, target):
+        return False
+    if page.named or _path(page.url) == _path(target):
+        return True
+    # A listed URL is approved singly, as one that the operator names is.
+    listed = page.depth is None and not source.allow
+    return listed and scope.refusal(source, target, listed_by=target) is None
+
+
+def is_approved(tx: Tx, url: str) -> bool:
+    """Whether a URL is a page in its own right, or would become one if it were discovered."""
+    if page := pages.by_url(tx, url):
+        source = sources.get(tx, page.source_id)
+        return (
+            not source.paused
+            and page.reason != Reason.FORGOTTEN
+            and not withdrawn(page, source.spec)
+        )
+    claimant = owner(sources.scoped(tx), url)
+    return claimant is not None and not claimant.paused
+
+
+def _path(url: str) -> tuple[str, str]:
+    parts = urlsplit(url)
+    return parts.path.rstrip("/"), parts.query

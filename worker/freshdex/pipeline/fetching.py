@@ -1,0 +1,146 @@
+"""The fetch step. Work is taken host by host, one request a turn, and a worker never waits long."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from freshdex.catalog import captures, hosts, leases, robots, schema, sources
+from freshdex.catalog.database import Tx
+from freshdex.catalog.hosts import Host
+from freshdex.catalog.pages import Page
+from freshdex.catalog.sources import StoredSource
+from freshdex.catalog.states import Kind, Outcome, Step
+from freshdex.errors import PageError
+from freshdex.fetch.exchange import Request, Via
+from freshdex.pipeline import approval, gate, outcomes
+from freshdex.pipeline import robots as robots_rules
+from freshdex.pipeline.gate import Closed
+from freshdex.pipeline.runtime import Runtime
+from freshdex.pipeline.scheduler import LEAD_SECONDS
+from freshdex.pipeline.visit import visit
+from freshdex.reasons import Reason
+from freshdex_producers.urls import origin
+
+_SLICE_SECONDS = 1  # then the worker lets another host have it
+_FAILURES_UNTIL_DOWN = 9
+_DOWN_SECONDS = 60
+_ROBOTS_POLL_SECONDS = 1
+_PASSED_OVER_SECONDS = 5
+
+Work = Callable[[], None]
+
+
+def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
+    """Serve one host while its gate stays open. Returns whether anything was done.
+
+    Without `scheduled`, pages that are merely due are left: only those asked for are fetched.
+    """
+    started = time.monotonic()
+    worked = False
+    while time.monotonic() - started < _SLICE_SECONDS:
+        with runtime.catalog.write() as tx:
+            turn = _take_turn(runtime, tx, host_id, scheduled)
+            wait = turn.until - tx.now if isinstance(turn, Closed) else 0
+            stays = not worked and 0 < wait <= LEAD_SECONDS * 1.5
+            if isinstance(turn, Closed):
+                # While this worker sleeps on the host, no other needs to be sent to it.
+                hosts.update(tx, host_id, due_at=turn.until + (_SLICE_SECONDS if stays else 0))
+        if stays:
+            time.sleep(wait)
+        elif turn is None or isinstance(turn, Closed):
+            break
+        else:
+            turn()
+            worked = True
+    return worked
+
+
+def _take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Work | Closed | None:
+    """Choose the host's next request and pass the gate for it, in one transaction."""
+    if (host := hosts.lock(tx, host_id)) is None:
+        return None
+    own = schema.pages.c.host_id == host_id
+    due = leases.due(tx, Step.FETCH, own) or (leases.due(tx, Step.REST, own) if scheduled else [])
+    if not due:
+        hosts.rest(tx, host, at_least=0 if scheduled else _PASSED_OVER_SECONDS)
+        return None
+    page = due[0]
+    source = sources.get(tx, page.source_id)
+    if error := _barred(tx, host, page, source):
+        return _refuse(runtime, tx, page, error)
+
+    file = robots.get(tx, origin(page.next_url))
+    if file.expires_at <= tx.now:
+        return _turn_for_robots(runtime, tx, host, page, source, file)
+    if error := robots_rules.refusal(file, page.next_url):
+        return _refuse(runtime, tx, page, error)
+
+    permit = gate.enter(tx, host, _request(tx, page, source), source.fetch)
+    if isinstance(permit, Closed):
+        return permit
+    hosts.update(tx, host_id, due_at=tx.now + permit.interval)  # its other slots may be used then
+    return partial(visit, runtime, _claim(runtime, tx, page), source, permit)
+
+
+def _turn_for_robots(
+    runtime: Runtime, tx: Tx, host: Host, page: Page, source: StoredSource, file: robots.RobotsFile
+) -> Work | Closed:
+    if file.busy_until > tx.now:
+        return Closed(min(file.busy_until, tx.now + _ROBOTS_POLL_SECONDS))
+    request = robots_rules.for_robots(gate.request_for(page, source, file.url, "http"))
+    permit = gate.enter(tx, host, request, source.fetch)
+    if isinstance(permit, Closed):
+        return permit
+    robots.save(tx, file.origin, busy_until=tx.now + source.fetch.timeout_seconds + 1)
+    return partial(robots_rules.refresh, runtime, file, permit, host.id)
+
+
+def _barred(tx: Tx, host: Host, page: Page, source: StoredSource) -> PageError | None:
+    """Why no request at all is to be made for this page."""
+    if source.paused:
+        return PageError(Reason.SOURCE_PAUSED, f"{source.spec.name} is paused: {source.paused}")
+    if reason := approval.withdrawn(page, source.spec):
+        return PageError(reason, f"The source {source.spec.name} no longer approves it.")
+    if page.attempts >= outcomes.MAX_ATTEMPTS:
+        return PageError(Reason.WORKER_LOST, "Every worker that fetched it died or hung.")
+    if host.failures >= _FAILURES_UNTIL_DOWN and tx.now < host.last_request_at + _DOWN_SECONDS:
+        return PageError(Reason.HOST_DOWN, f"{host.name} missed {host.failures} requests in a row.")
+    return None
+
+
+def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Work:
+    page = _claim(runtime, tx, page)
+    if error.reason == Reason.SOURCE_PAUSED:
+        # It is owed a check from the moment that its source resumes.
+        why = {} if page.reason else {"reason": error.reason, "detail": error.detail}
+        outcomes.settle(tx, page, Outcome.REJECTED, check_at=tx.now, **why)
+        sources.park(tx, page.id)
+    else:
+        outcomes.fail(tx, page, error)
+    runtime.keeper.count("problems", reason=error.reason)
+    return lambda: None
+
+
+def _claim(runtime: Runtime, tx: Tx, page: Page) -> Page:
+    # Requests that arrive in the middle of a chain of redirects are served by the next check.
+    served = page.served if page.hops else page.requested
+    seconds = runtime.settings.lease_seconds
+    return leases.claim(tx, [page], seconds, step=Step.FETCH, served=served)[0]
+
+
+def _request(tx: Tx, page: Page, source: StoredSource) -> Request:
+    request = gate.request_for(page, source, page.next_url, _via(page, source))
+    capture = captures.get(tx, page.capture_id)
+    if capture and capture.final_url == request.url and request.via == "http":
+        return replace(request, etag=capture.etag, last_modified=capture.last_modified)
+    return request
+
+
+def _via(page: Page, source: StoredSource) -> Via:
+    method = source.fetch.method
+    if page.kind != Kind.PAGE:
+        return "http"
+    if method == "auto":
+        return "browser" if page.render else "http"
+    return method

@@ -1,0 +1,34 @@
+"""The hashes and ids by which Freshdex knows that nothing has changed. They are stored for good."""
+
+import json
+import uuid
+from datetime import UTC, datetime
+from typing import Any
+
+from freshdex.catalog import generations
+from freshdex.catalog.captures import digest
+from freshdex.catalog.database import Tx
+from freshdex.catalog.sources import StoredSource
+
+_POINTS = uuid.UUID("7c1f0a52-6f0b-5d0e-9a43-8f5e2b1c4d67")
+
+
+def hash_of(*parts: Any) -> str:
+    return digest(json.dumps(parts, sort_keys=True, ensure_ascii=False))
+
+
+def recipe_hash(tx: Tx, source: StoredSource) -> str:
+    """Changes whenever the same bytes might have to be processed differently."""
+    recipes = sorted(
+        (recipe.generation.id, recipe.clean.model_dump_json(), recipe.chunk.model_dump_json())
+        for recipe in generations.recipes_of(tx, source.id)
+    )
+    return hash_of(source.spec.model_dump(mode="json"), recipes)
+
+
+def point_id(url: str, revision: int, version: str, part: int | str) -> str:
+    return str(uuid.uuid5(_POINTS, f"{url}\n{revision}\n{version}\n{part}"))
+
+
+def rfc3339(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

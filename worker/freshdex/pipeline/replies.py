@@ -1,0 +1,40 @@
+"""What a status code says about a page."""
+
+from urllib.parse import urljoin
+
+from freshdex.errors import PageError
+from freshdex.fetch.exchange import Response
+from freshdex.fetch.headers import retry_after
+from freshdex.reasons import Reason
+from freshdex_producers.urls import normalize
+
+PERMANENT = (301, 308)
+_REDIRECTS = (*PERMANENT, 302, 303, 307)
+_REASONS = {
+    401: Reason.ACCESS_DENIED,
+    403: Reason.ACCESS_DENIED,
+    404: Reason.NOT_FOUND,
+    408: Reason.TIMEOUT,
+    410: Reason.GONE,
+    429: Reason.THROTTLED,
+}
+
+
+def redirect_target(response: Response, url: str) -> str | None:
+    if response.status not in _REDIRECTS or "location" not in response.headers:
+        return None
+    try:
+        return normalize(urljoin(url, response.headers["location"]))
+    except ValueError as error:
+        raise PageError(Reason.INVALID_URL, f"{url} redirects to a bad address: {error}") from None
+
+
+def status_error(response: Response) -> PageError | None:
+    """Only a whole, successful reply is a page. The body of anything else is never read."""
+    status = response.status
+    if status in (200, 203):
+        return None
+    reason = _REASONS.get(status, Reason.SERVER_ERROR if status >= 500 else Reason.HTTP_ERROR)
+    if status == 503 and retry_after(response.headers):
+        reason = Reason.THROTTLED
+    return PageError(reason, f"The site answered {status}.")

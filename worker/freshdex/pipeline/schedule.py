@@ -1,0 +1,46 @@
+"""When to look at a page again, from its own history of changes."""
+
+import math
+import random
+from dataclasses import dataclass
+
+# Each change fades the history a little, so that a page whose habits change is followed.
+_MEMORY = 0.85
+# Added to the changes seen: a page that never changed is not thought unable to.
+_PRIOR_CHANGES = 0.5
+_JITTER = 0.1
+_FIRST_RETRY_SECONDS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    watched: float = 0  # seconds
+    changes: float = 0
+
+    def after(self, elapsed: float, *, changed: bool) -> "History":
+        if changed:
+            return History(self.watched * _MEMORY + elapsed, self.changes * _MEMORY + 1)
+        return History(self.watched + elapsed, self.changes)
+
+
+def next_interval(history: History, shortest: float, longest: float) -> float:
+    """The geometric mean of the shortest interval and the page's time between changes.
+
+    For a fixed number of requests, the mean delay before a change is seen is least when each
+    page's interval grows as the square root of its time between changes.
+    """
+    between_changes = history.watched / (history.changes + _PRIOR_CHANGES)
+    return _jittered(math.sqrt(shortest * between_changes), shortest, longest)
+
+
+def retry_interval(failures: int, shortest: float, longest: float) -> float:
+    """After failed checks: soon at first, since most faults pass, then twice as long each time."""
+    first = min(_FIRST_RETRY_SECONDS, shortest)
+    return _jittered(first * 2 ** min(failures - 1, 30), first, longest)
+
+
+def _jittered(interval: float, shortest: float, longest: float) -> float:
+    """Pages that arrived together drift apart, also when they all sit at one of the bounds."""
+    middle = min(max(interval, shortest), longest)
+    low, high = middle * (1 - _JITTER), middle * (1 + _JITTER)
+    return random.uniform(max(low, shortest), min(high, longest))

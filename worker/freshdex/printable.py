@@ -1,0 +1,9 @@
+"""Crawled text must not drive a terminal or upset a database."""
+
+import re
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", text)

@@ -1,0 +1,142 @@
+"""Reading the settings: flags, then variables, then the file, then defaults."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_settings import EnvSettingsSource, SettingsError
+
+from freshdex.errors import UsageError
+from freshdex.settings.root import Settings, merged, overridden
+
+DEFAULT_FILE = Path("freshdex.toml")
+_PREFIX = "FRESHDEX_"
+
+KeyPath = Sequence[str | int]
+
+
+def settings_file(config: Path | None) -> Path | None:
+    return config or (DEFAULT_FILE if DEFAULT_FILE.is_file() else None)
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """Validate everything once, each source's overrides included."""
+    path = settings_file(config)
+    from_file = {"sources": [], **_read_file(path)} if path else {}
+    values = merged(merged(from_file, _read_environment()), flags)
+    try:
+        # The variables are already among the values, less the unknown ones that only warn.
+        settings = _FromValues(**values)
+    except ValidationError as error:
+        raise describe(error) from None
+    for number, source in enumerate(settings.sources):
+        for table in ("fetch", "clean", "chunk"):
+            try:
+                overridden(getattr(settings, table), getattr(source, table))
+            except ValidationError as error:
+                raise describe(error, within=("sources", number, table)) from None
+    return settings
+
+
+class _FromValues(Settings):
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, *args: Any, **sources: Any) -> Any:
+        return (sources["init_settings"],)
+
+
+def unknown_variables() -> Iterator[tuple[str, str | None]]:
+    """Each `FRESHDEX_*` variable that sets nothing, with the name that was probably meant."""
+    known = [_PREFIX + "__".join(path).upper() for path in _leaves(Settings)]
+    tables = {name.rpartition("__")[0] for name in known}
+    for name in os.environ:
+        if not name.startswith(_PREFIX) or name.startswith(f"{_PREFIX}TEST_") or name in tables:
+            continue
+        if not any(name.upper() == key or name.upper().startswith(f"{key}__") for key in known):
+            yield name, _closest(name, known)
+
+
+def describe(error: ValidationError, within: KeyPath = ()) -> UsageError:
+    """Say what is wrong and where, without repeating a value: it might be a secret."""
+    lines = []
+    for problem in error.errors():
+        path = (*within, *problem["loc"])
+        message = problem["msg"].removeprefix("Value error, ")
+        if problem["type"] == "extra_forbidden":
+            message = f"unknown key; {_suggestion(path)}"
+        lines.append(f"{_dotted(path)}: {message}")
+    return UsageError("Invalid settings:\n  " + "\n  ".join(lines))
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    from w3lib.encoding import html_to_unicode
+
+    try:
+        _, text = html_to_unicode("charset=utf-8", path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read the settings file {path}: {error.strerror}.") from None
+    if "\ufffd" in text or "\0" in text:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
+            "and in single ones if it holds a backslash."
+        ) from None
+
+
+def _read_environment() -> dict[str, Any]:
+    try:
+        return _known(EnvSettingsSource(Settings)(), Settings)
+    except SettingsError as error:
+        raise UsageError(f'Invalid settings: {error}. Write a list as JSON: ["a", "b"].') from None
+
+
+def _known(values: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    kept = {key: value for key, value in values.items() if key in model.model_fields}
+    for key, value in kept.items():
+        if isinstance(value, Mapping) and (table := _table(model, key)):
+            kept[key] = _known(value, table)
+    return kept
+
+
+def _table(model: type[BaseModel], key: str) -> type[BaseModel] | None:
+    """The model of a key that holds a table, or a list of tables."""
+    annotation = model.model_fields[key].annotation
+    for candidate in (annotation, *get_args(annotation)):
+        if isinstance(candidate, type) and issubclass(candidate, BaseModel):
+            return candidate
+    return None
+
+
+def _leaves(model: type[BaseModel]) -> Iterator[tuple[str, ...]]:
+    for key in model.model_fields:
+        table = _table(model, key)
+        yield from ((key, *rest) for rest in _leaves(table)) if table else [(key,)]
+
+
+def _suggestion(path: KeyPath) -> str:
+    *tables, key = [part for part in path if isinstance(part, str)]
+    if len(tables) > 1 and tables[0] == "sources":
+        del tables[0]  # a source's tables have the keys of the global ones
+    leaves = list(_leaves(Settings))
+    depth = len(tables)
+    siblings = sorted({leaf[depth] for leaf in leaves if list(leaf[:-1][:depth]) == tables})
+    if homes := [leaf for leaf in leaves if leaf[-1] == key]:
+        return f"did you mean {' or '.join('.'.join(home) for home in homes)}?"
+    if meant := _closest(key, siblings):
+        return f"did you mean {meant}?"
+    return f"the keys here are {', '.join(siblings)}"
+
+
+def _closest(word: str, known: Sequence[str]) -> str | None:
+    return next(iter(difflib.get_close_matches(word, known, n=1)), None)
+
+
+def _dotted(path: KeyPath) -> str:
+    parts = (f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in path)
+    return "".join(parts).removeprefix(".")

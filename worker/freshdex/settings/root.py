@@ -1,0 +1,123 @@
+"""Every setting of an installation, and how a source overrides the tables of the stages."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from freshdex.settings.chunk import ChunkSettings
+from freshdex.settings.clean import CleanSettings
+from freshdex.settings.embed import EmbedSettings
+from freshdex.settings.fetch import FetchSettings
+from freshdex.settings.index import IndexSettings
+from freshdex.settings.section import Section
+from freshdex_producers.sources import Source
+
+S = TypeVar("S", bound=Section)
+
+_SCHEMES = {
+    "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
+    "redis_url": ("redis://", "rediss://"),
+    "qdrant_url": ("http://", "https://"),
+}
+
+
+class RemovalSettings(Section):
+    confirm_seconds: NonNegativeFloat = 2
+    """How long after a 404 the page is asked for again. Only the second 404 removes it."""
+    hold_share: float = Field(0.3, gt=0, le=1)
+    """Removals are held when more than this share of a source would go. 1 never holds."""
+    hold_min_pages: PositiveInt = 5
+    """Fewer pages than this are held only when they are the whole source."""
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="FRESHDEX_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        extra="forbid",
+        frozen=True,
+        use_attribute_docstrings=True,
+        allow_inf_nan=False,
+    )
+
+    data: Path = Path(".freshdex")
+    """The folder of the embedded catalog and index."""
+    database_url: SecretStr | None = None
+    """`postgresql://...` for many machines. Unset, the catalog is SQLite in the data folder."""
+    redis_url: SecretStr | None = None
+    """The Celery broker, needed by `enqueue`, `worker` and `scheduler`."""
+    qdrant_url: SecretStr | None = None
+    """A Qdrant server or Cloud. Unset, the index is embedded in the data folder."""
+    qdrant_api_key: SecretStr | None = None
+    """The key for that server."""
+    collection: str = Field("freshdex", pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,127}$")
+    """The name that readers use."""
+    api_token: SecretStr | None = None
+    """Required of every caller of `freshdex serve`, when set."""
+    lease_seconds: PositiveFloat = 60
+    """Renewed while working. A dead worker's page is redone after it."""
+    step_seconds: PositiveFloat = 900
+    """The total time that one step may take, however often its lease is renewed."""
+    max_backlog: PositiveInt = 200
+    """Fetching pauses while this many pages wait to be processed or indexed."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """`debug` adds a line for every request."""
+
+    fetch: FetchSettings = FetchSettings()
+    clean: CleanSettings = CleanSettings()
+    chunk: ChunkSettings = ChunkSettings()
+    embed: EmbedSettings = EmbedSettings()
+    index: IndexSettings = IndexSettings()
+    removal: RemovalSettings = RemovalSettings()
+    sources: tuple[Source, ...] = ()
+
+    @field_validator("data")
+    @classmethod
+    def _expand_home(cls, folder: Path) -> Path:
+        return folder.expanduser()
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: object) -> object:
+        return level.lower() if isinstance(level, str) else level
+
+    @field_validator(*_SCHEMES)
+    @classmethod
+    def _known_scheme(cls, url: SecretStr | None, info: Any) -> SecretStr | None:
+        schemes = _SCHEMES[info.field_name]
+        if url and not url.get_secret_value().startswith(schemes):
+            raise ValueError(f"must start with {' or '.join(schemes[:2])}")
+        return url
+
+    @field_validator("sources")
+    @classmethod
+    def _distinct_names(cls, sources: tuple[Source, ...]) -> tuple[Source, ...]:
+        seen: set[str] = set()
+        for source in sources:
+            if source.name in seen:
+                raise ValueError(f"two sources are named {source.name!r}; rename one")
+            seen.add(source.name)
+        return sources
+
+
+def overridden(section: S, overrides: Mapping[str, Any]) -> S:
+    """A global table with a source's own keys laid over it."""
+    if not overrides:
+        return section
+    return section.model_validate(merged(section.model_dump(exclude_unset=True), overrides))
+
+
+def merged(base: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    """Lay one nested table over another. A value of None means "not given"."""
+    result = dict(base)
+    for key, value in over.items():
+        if isinstance(value, Mapping):
+            below = result.get(key)
+            result[key] = merged(below if isinstance(below, Mapping) else {}, value)
+        elif value is not None:
+            result[key] = value
+    return result
