@@ -15,6 +15,7 @@ import json
 import re
 import time
 import tracemalloc
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,13 +24,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import typer
-from bs4 import BeautifulSoup, Tag
+from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 
 from freshdex.clean import clean
 from freshdex.document import BlockKind, Document
 from freshdex.errors import PageError
 from freshdex.settings.clean import CleanSettings
 
+warnings.simplefilter("ignore", UnusualUsageWarning)
 app = typer.Typer(help=__doc__, add_completion=False)
 
 SENTENCE = "The gauge on the north pier reports the height of the tide every six minutes."
@@ -102,6 +104,8 @@ def found_structure(document: Document) -> dict[str, Counter[str]]:
             found["code blocks"][body.rpartition("\n")[0]] += 1
         elif block.kind is BlockKind.TABLE:
             rows = document.text[block.start : block.end].split("\n")
+            for span in re.findall("`([^`]+)`", body):  # code in a cell has marks for newlines
+                found["code blocks"][span.replace(" ↵ ", "\n").replace("\\|", "|")] += 1
             found["table rows"].update(row_key(re.split(r"(?<!\\)\|", row)) for row in rows)
     return found
 

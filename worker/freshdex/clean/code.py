@@ -87,7 +87,7 @@ def code_language(node: Node) -> str | None:
         named = holder.attr("data-language") or holder.attr("data-lang")
         if not named and (match := _LANGUAGE.search(holder.attr("class"))):
             named = match[1]
-        if not named and holder.classes[:1] in (["sourceCode"], ["hljs"]):
+        if not named and holder.classes[:1] in (("sourceCode",), ("hljs",)):
             named = holder.classes[-1] if len(holder.classes) == 2 else ""
         if _LANGUAGE_NAME.fullmatch(named):
             return None if named.lower() in _NO_LANGUAGE else named.lower()

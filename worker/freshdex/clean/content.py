@@ -3,13 +3,13 @@
 from freshdex.clean.discussion import drop_comments, trim_posts
 from freshdex.clean.furniture import drop_furniture, holds_reference, is_main
 from freshdex.clean.links import drop_link_lists, drop_teasers, is_index
-from freshdex.clean.measure import likeness, measure, parts, preceding
+from freshdex.clean.measure import discount, likeness, parts, preceding
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
 from freshdex.clean.widgets import is_note
 
 _CONTAINERS = names("article body div form html main section td")
 _TEXT_BLOCKS = HEADINGS | names("p ul ol dl blockquote details")
-_CORE_SHARE = 0.93  # of the prose, that the core of a page must hold
+_CORE_SHARE = 0.85  # of the prose, that the core of a page must hold
 _LONGEST_LEAD_IN = 400  # bytes of text between the title and the core
 _SHORTEST_REPEAT, _LONGEST_REPEAT = 80, 2_000
 
@@ -24,12 +24,13 @@ def main_content(page: Page) -> list[Node]:
     grids = drop_teasers(frame)
     core = _core(frame, title, grids)
     page.deadline.check()
-    if _drop_around(core, frame, title):
-        measure(frame)
+    discount(_drop_around(core, frame, title))
     drop_link_lists(frame, title, grids)
     trim_posts(frame)
     # Reference pages repeat themselves on purpose, once for each entry.
-    _drop_repeats(frame, quotes_only=bool(page.named("pre", "code")))
+    is_reference = bool(page.named("pre", "code"))
+    if not is_reference or page.named("blockquote"):
+        _drop_repeats(frame, quotes_only=is_reference)
     if title and not _is_kept_in(frame, title):
         return [title, frame]
     return [frame]
@@ -105,21 +106,23 @@ def _sole_article(frame: Node) -> Node | None:
     return None if any(peer.prose and peer.linked < 0.3 * peer.chars for peer in peers) else article
 
 
-def _drop_around(core: Node, frame: Node, title: Node | None) -> bool:
+def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
     """Drop what is beside the core, but for the title, what leads from it, and what matters."""
     path = set(map(id, core.lineage()))
     above_title = set(map(id, title.lineage())) if title else set()
-    after_title = dropped = False
+    after_title = False
+    dropped = []
 
     def visit(node: Node) -> None:
-        nonlocal after_title, dropped
+        nonlocal after_title
         for child in node.elements():
             if child is core or child is title:
                 after_title = child is title
             elif id(child) in path or id(child) in above_title:
                 visit(child)
             elif not (after_title and child.prose > child.chars / 2) and not _matters(child):
-                child.dropped = dropped = True
+                child.dropped = True
+                dropped.append(child)
 
     if core is not frame:
         visit(frame)
@@ -148,11 +151,6 @@ def _drop_repeats(region: Node, *, quotes_only: bool) -> None:
         text = node.plain()
         if text in seen:
             quoted = any(outer.name == "blockquote" for outer in node.lineage())
-            twin = not quotes_only and not any(map(is_note, node.lineage())) and _is_boxed(node)
+            twin = not quotes_only and not any(map(is_note, node.lineage())) and node.name == "div"
             node.dropped = quoted or twin
         seen.add(text)
-
-
-def _is_boxed(node: Node) -> bool:
-    """A paragraph that flows under a heading may be said again on purpose."""
-    return node.name == "div" or (node.name == "p" and "class" in node.attrs)

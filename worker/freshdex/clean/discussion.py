@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from freshdex.clean.furniture import is_named
-from freshdex.clean.measure import likeness, measure, parts
+from freshdex.clean.measure import discount, likeness, parts
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
 
 _COMMENT_WORDS = names("comments comment commentlist disqus")
@@ -24,11 +24,12 @@ def drop_comments(page: Page) -> None:
             comments.append(node)
     if not comments:
         return
-    if root.prose - sum(node.prose for node in comments) < _ARTICLE or _is_thread(page):
+    rest = root.prose - sum(node.prose for node in comments)
+    if rest < max(_ARTICLE, 0.15 * root.prose) or _is_thread(page):
         for node in comments:
             node.dropped = False
     else:
-        measure(root)
+        discount(comments)
 
 
 def _is_thread(page: Page) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from itertools import islice
 
-from freshdex.clean.measure import is_data_table, likeness, measure, parts
+from freshdex.clean.measure import discount, is_data_table, likeness, parts
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
 from freshdex.clean.widgets import is_note
 
@@ -19,7 +19,7 @@ _WORDS = _CONSENT | names(
     modal popup popover drawer offcanvas toast newsletter subscribe signup optin login signin share
     sharing social related recommended recommendations upsell trending popular promo promotion
     advert advertisement ad ads sponsored byline tags feedback copyright reactions avatar respond
-    minicart reviews disclaimer legal"""
+    minicart reviews disclaimer legal notices instagram"""
 )
 # These name a piece of furniture when it is small, and a region of content when it is not.
 _SMALL_WORDS = names(
@@ -33,7 +33,7 @@ _SMALL = 500
 
 
 def is_main(node: Node) -> bool:
-    return node.name == "main" or node.attr("role") == "main"
+    return node.name == "main" or node.attrs.get("role") == "main"
 
 
 def drop_furniture(page: Page, title: Node | None) -> None:
@@ -42,16 +42,20 @@ def drop_furniture(page: Page, title: Node | None) -> None:
     spared = {id(outer) for node in page.nodes if is_main(node) for outer in node.lineage()}
     if title:
         spared |= {id(outer) for outer in title.lineage() if outer.prose > 200}
-    suspects = []
+    certain, suspects = [], []
     for node in parts(root):
         if id(node) in spared or node.name in _NEVER:
             continue
         if node.name in _TAGS or node.attr("role") in _ROLES:
             node.dropped = node.prose <= max(0.8 * root.prose, 2 * _SMALL)
+            certain.append(node)
         elif _is_consent_notice(node):
             node.dropped = True
+            certain.append(node)
         elif _looks_like_furniture(node) and node.chars < 0.7 * root.chars:
-            node.dropped = node.prose <= root.prose / 2 or (node.prose < _SMALL and bool(spared))
+            node.dropped = node.prose <= root.prose / 2 or (
+                title is not None and node.prose < _SMALL
+            )
             if node.dropped:
                 suspects.append(node)
     shares: Counter[tuple[str, ...]] = Counter()
@@ -59,7 +63,7 @@ def drop_furniture(page: Page, title: Node | None) -> None:
         shares[likeness(node)] += node.prose
     for node in suspects:
         node.dropped = shares[likeness(node)] <= max(0.6 * root.prose, _SMALL)
-    measure(root)
+    discount(certain + suspects)
 
 
 def is_named(node: Node, vocabulary: frozenset[str]) -> bool:
@@ -100,16 +104,23 @@ def _looks_like_furniture(node: Node) -> bool:
     if name == "label":
         return not node.plain().endswith("?")
     if name == "form":
-        return node.prose < _SMALL and node.find(("input", "select", "textarea")) is not None
+        return node.prose < 200 and node.find(("input", "select", "textarea")) is not None
     if name == "header" or not words.isdisjoint(_HEADER_WORDS):
         return name in BLOCKS and _is_site_header(node)
     small = node.chars < _SMALL and words.isdisjoint(_TEXT_WORDS)
     if is_named(node, _WORDS) or (small and is_named(node, _SMALL_WORDS)):
-        return not is_note(node) and not holds_reference(node)
+        return not (is_note(node) or holds_reference(node) or _is_long_read(node))
     if name == "aside" or node.attr("role") == "complementary":
         remark = "footnote" in words or (not node.linked and _is_in_content(node))
         return not (remark or is_note(node) or holds_reference(node))
     return False
+
+
+def _is_long_read(node: Node) -> bool:
+    """Much prose and hardly a link, in the content: its name is about something else."""
+    if node.prose < 2 * _SMALL or node.linked > node.chars / 20 or "reviews" in node.words:
+        return False
+    return node.words.isdisjoint(_CONSENT) and _is_in_content(node)
 
 
 def _is_in_content(node: Node) -> bool:

@@ -18,7 +18,7 @@ from freshdex.settings.clean import CleanSettings
 def clean_html(
     html: str, url: str, settings: CleanSettings, checks: bool, deadline: Deadline
 ) -> Document:
-    page = Page(html, deadline)
+    page = Page(html, deadline, exact=bool(settings.select or settings.drop or settings.require))
     drop_unseen(page)
     unwanted = page.matching(settings.drop)
     for node in unwanted:

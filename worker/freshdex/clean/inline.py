@@ -4,9 +4,10 @@ import re
 
 from bs4 import NavigableString
 
+from freshdex.clean.code import code_text
 from freshdex.clean.formulas import formula
 from freshdex.clean.tree import BLOCKS, Node, names
-from freshdex.clean.writer import backticks
+from freshdex.clean.writer import KEPT_SPACE, backticks
 
 BREAK = "\0"  # a <br> among pieces of text; no parsed page holds this character
 
@@ -25,7 +26,7 @@ def atom(node: Node) -> str | None:
     if name == "img":
         return _image(node)
     if name in _CODE and not any(inner.name == "pre" for inner in node.walk()):
-        return _code_span(node)
+        return _code_span(_inside(node, marked=False))
     if name == "sup" and not node.elements() and _EXPONENT.fullmatch(text := node.plain()):
         return f"^{text}"
     if name in ("del", "s", "strike") and node.chars < 500:
@@ -54,7 +55,8 @@ def _collect(node: Node, pieces: list[str], marked: bool) -> None:
         elif type(child) is not Node or child.dropped:
             continue
         elif marked and child.name == "pre":
-            pieces += (" ", _code_span(child), " ")
+            lines = [line.rstrip() for line in code_text(child).strip("\n").splitlines()]
+            pieces += (" ", _code_span(" ↵ ".join(lines).replace(" ", KEPT_SPACE)), " ")
         elif child.name in BLOCKS or child.name == "br":
             items += child.name == "li"
             pieces.append(" • " if child.name == "li" and items > 1 else " ")
@@ -73,8 +75,7 @@ def _wrap(before: str, text: str, after: str) -> str:
     return f"{' ' * text[0].isspace()}{before}{core}{after}{' ' * text[-1].isspace()}"
 
 
-def _code_span(node: Node) -> str:
-    text = _inside(node, marked=False)
+def _code_span(text: str) -> str:
     if "`" not in text:
         return _wrap("`", text, "`")
     ticks = backticks(text, 1)

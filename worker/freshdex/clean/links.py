@@ -2,7 +2,7 @@
 
 import re
 
-from freshdex.clean.measure import measure, parts, preceding
+from freshdex.clean.measure import discount, parts, preceding
 from freshdex.clean.tree import HEADINGS, Node, names
 
 _LISTS = names("ul ol table")
@@ -41,7 +41,7 @@ def drop_teasers(frame: Node) -> list[Node]:
         return grids
     for grid in grids:
         _drop_heading_of(grid)
-    measure(frame)
+    discount(grids)
     return []
 
 
@@ -85,8 +85,10 @@ def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None
 def _is_link_list(node: Node) -> bool:
     if node.name not in _CONTAINERS or node.linked <= 0.6 * node.chars:
         return False
+    if node.prose >= 0.3 * node.chars:
+        return False
     inside = [inner.name for inner in node.walk()]
-    return node.prose < 0.3 * node.chars and inside.count("a") > 1 and "pre" not in inside
+    return inside.count("a") > 1 and "pre" not in inside and "th" not in inside
 
 
 def _stays_on_page(node: Node) -> bool:

@@ -1,6 +1,6 @@
 """How much text each element holds and of what sort: the evidence that content is found by."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bs4 import NavigableString
 
@@ -47,7 +47,18 @@ def _measure(node: Node, in_link: bool) -> tuple[int, int]:
             prose += running
         running = running_linked = 0
     node.chars, node.linked, node.prose = chars + own, linked, prose
+    node.has_text = own > 0
     return running, running_linked
+
+
+def discount(nodes: Iterable[Node]) -> None:
+    """Take newly dropped elements, none inside another, off the counts of their ancestors."""
+    for node in nodes:
+        if node.dropped and node.up:
+            for outer in node.up.lineage():
+                outer.chars -= node.chars
+                outer.linked -= node.linked
+                outer.prose -= node.prose
 
 
 def parts(node: Node) -> Iterator[Node]:
@@ -59,7 +70,7 @@ def parts(node: Node) -> Iterator[Node]:
         if node.dropped or node.name in _INDIVISIBLE or is_data_table(node):
             continue
         children = node.elements()
-        if children and node.chars > sum(child.chars for child in children):
+        if node.has_text:
             children = [child for child in children if child.name in BLOCKS]
         stack += reversed(children)
 

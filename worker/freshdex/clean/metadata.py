@@ -34,7 +34,11 @@ def read_metadata(page: Page, url: str, headline: str | None) -> PageMetadata:
     root = page.root
     publisher = _first(said("publisher", "dc.publisher", "citation_publisher", "og:site_name"))
     titles = [node.plain() for node in page.named("title")[:1]] + said("og:title", "headline")
-    languages = [root.attr("lang"), root.attr("xml:lang")]
+    languages = [
+        root.attr("lang"),
+        root.attr("xml:lang"),
+        *(n.attr("lang") for n in root.elements()),
+    ]
     languages += said("content-language", "og:locale", "inlanguage", "dc.language")
     return PageMetadata(
         title=_title(_first(titles), headline, _first(said("og:site_name")) or publisher),

@@ -7,8 +7,11 @@ from functools import lru_cache
 from typing import Any, cast
 
 from bs4 import BeautifulSoup, NavigableString, Tag, UnusualUsageWarning
+from bs4.builder import LXMLTreeBuilder
 
 from freshdex.clean import limits
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
 
 warnings.filterwarnings("ignore", category=UnusualUsageWarning, module=__name__)
 
@@ -24,9 +27,13 @@ BLOCKS = HEADINGS | names(
     fieldset figcaption figure footer form header hgroup hr html legend li main menu nav noscript
     ol p pre section summary table tbody td tfoot th thead tr ul"""
 )
-# Building an element costs more than all else that is done to it, so these are never built.
+# Nothing inside these is built.
 _HOLLOW = names("audio canvas datalist iframe noembed noframes script select style svg video")
 _UNSEEN = _HOLLOW | names("input link meta rp template textarea title")
+# Nor are these, such as a highlighter's tokens, unless they may be lines, gutters or hidden.
+_STYLING = names("span em i u font")
+_CODE = names("pre code dt")
+_TELLING = re.compile(r"line|\bln|gutter|num|hid|none|sr-|reader|viewcode|math|katex", re.I)
 # Deeper elements become siblings, as in a browser. Code that walks the tree may thus recurse.
 _DEEPEST = 128
 # Classes that give a style, a state or a topic, not a purpose: "[&_nav]:p-2", "has-sidebar".
@@ -41,15 +48,13 @@ class Node(Tag):
     chars = 0  # of text, without what is dropped
     linked = 0  # those of `chars` that are in links
     prose = 0  # those of `chars` that are in sentences, code or data
+    has_text = False  # directly, and not only in its children
     label: str | None = None  # of a tab panel
+    classes: tuple[str, ...] = ()
     words: frozenset[str] = frozenset()  # of its classes and id: "mainNav" is "main" and "nav"
 
     def attr(self, name: str) -> str:
-        return cast(str, self.attrs.get(name, ""))
-
-    @property
-    def classes(self) -> list[str]:
-        return self.attr("class").split()
+        return self.attrs.get(name, "")  # type: ignore[return-value]  # no list is parsed
 
     @property
     def up(self) -> "Node | None":
@@ -80,35 +85,32 @@ class Node(Tag):
         return " ".join("".join(s for s in self.descendants if type(s) is NavigableString).split())
 
 
+def _names_of(classes: str, id_: str) -> tuple[tuple[str, ...], frozenset[str]]:
+    split, words = _split(classes[:500])
+    return split, words | _split(id_[:100])[1] if id_ else words
+
+
 @lru_cache(maxsize=8192)
-def _name_words(name: str) -> frozenset[str]:
-    plain = " ".join(part for part in name.split() if not _MODIFIER.search(part))
-    return frozenset(word.lower() for word in _NAME_WORD.findall(plain))
+def _split(value: str) -> tuple[tuple[str, ...], frozenset[str]]:
+    split = tuple(value.split())
+    plain = " ".join(name for name in split if not _MODIFIER.search(name))
+    return split, frozenset(word.lower() for word in _NAME_WORD.findall(plain))
 
 
 class Page(BeautifulSoup):
-    """A parsed page. `nodes` lists every element in document order, for scans that are cheap."""
+    """A parsed page. `nodes` lists its elements in document order, for scans that are cheap.
 
-    def __init__(self, html: str, deadline: limits.Deadline) -> None:
+    With `exact`, elements that only style their text are built too, for selectors to match.
+    """
+
+    def __init__(self, html: str, deadline: limits.Deadline, *, exact: bool = False) -> None:
+        builder = _Builder(deadline, exact)
+        super().__init__(html.replace("\0", ""), builder=builder, element_classes={Tag: Node})
+        if not builder.nodes:
+            raise PageError(Reason.EMPTY, "the page is blank")
         self.deadline = deadline
-        self.nodes: list[Node] = []
-        self._depth = 0
-        self._hollow_at = 0  # the depth of the element whose inside is being skipped
-        self._overflow: str | None = None  # the open element below the deepest level
-        super().__init__(
-            # The prefix gives every page one root, and keeps lxml from reading a declaration.
-            "<html>" + html.replace("\0", ""),
-            "lxml",
-            element_classes={Tag: Node},
-            multi_valued_attributes=None,
-            preserve_whitespace_tags={"pre", "code"},
-            string_containers={},
-            huge_tree=True,
-        )
-
-    @property
-    def root(self) -> Node:
-        return self.nodes[0]
+        self.nodes = builder.nodes
+        self.root = builder.nodes[0]
 
     def named(self, *wanted: str) -> list[Node]:
         return [node for node in self.nodes if node.name in wanted]
@@ -116,42 +118,81 @@ class Page(BeautifulSoup):
     def matching(self, selectors: tuple[str, ...]) -> list[Node]:
         return cast(list[Node], self.select(", ".join(selectors))) if selectors else []
 
-    def handle_starttag(self, name: str, *args: Any, **kwargs: Any) -> Tag | None:
-        self._depth += 1
-        limits.enforce(self._depth, limits.MAX_DEPTH, "levels of nesting")
-        if self._hollow_at:
-            return None
-        if self._depth > _DEEPEST:
+
+class _Builder(LXMLTreeBuilder):
+    """Hears lxml's events. Building an element costs more than all else that is done to it."""
+
+    soup: BeautifulSoup
+
+    def __init__(self, deadline: limits.Deadline, exact: bool) -> None:
+        super().__init__(
+            huge_tree=True,
+            multi_valued_attributes=None,
+            preserve_whitespace_tags={"pre", "code"},
+            string_containers={},
+        )
+        self.nodes: list[Node] = []
+        self._deadline = deadline
+        self._exact = exact
+        self._open: list[str | None] = []  # None for an element that was not built
+        self._hollow_at = 0  # the depth of the element whose inside is being skipped
+        self._in_code = 0
+        self._overflow: str | None = None  # the open element below the deepest level
+
+    def start(self, tag: Any, attrib: Any, nsmap: Any = None) -> None:
+        self._open.append(None)
+        depth = len(self._open)
+        if depth > _DEEPEST:
+            limits.enforce(depth, limits.MAX_DEPTH, "levels of nesting")
+        if self._hollow_at or (tag in _STYLING and self._only_styles(tag, attrib)):
+            return
+        if depth > _DEEPEST:
             self._close_overflow()
-            self._overflow = name
-        node = cast(Node, super().handle_starttag(name, *args, **kwargs))
-        if attrs := node.attrs:
-            node.words = _name_words(f"{attrs.get('class', '')} {attrs.get('id', '')}"[:500])
-        if name in _UNSEEN:
+            self._overflow = tag
+        node = cast(Node, self.soup.handle_starttag(tag, None, None, {}))
+        self._open[-1] = tag
+        self._in_code += tag in _CODE
+        if attrib:
+            node.attrs = attrib
+            node.classes, node.words = _names_of(attrib.get("class", ""), attrib.get("id", ""))
+        if tag in _UNSEEN:
             node.dropped = True
-            if name in _HOLLOW and not node.attr("type").startswith(("application/ld", "math/")):
-                self._hollow_at = self._depth
+            if tag in _HOLLOW and not node.attr("type").startswith(("application/ld", "math/")):
+                self._hollow_at = depth
         self.nodes.append(node)
         if not len(self.nodes) % 1024:
             limits.enforce(len(self.nodes), limits.MAX_ELEMENTS, "elements")
-            self.deadline.check()
-        return node
+            self._deadline.check()
 
-    def handle_endtag(self, name: str, nsprefix: str | None = None) -> None:
-        depth, self._depth = self._depth, self._depth - 1
-        if self._hollow_at and depth > self._hollow_at:
+    def end(self, tag: Any) -> None:
+        depth = len(self._open)
+        if not depth or not (built := self._open.pop()):
             return
         self._hollow_at = 0
+        self._in_code -= built in _CODE
         if depth > _DEEPEST:
             self._close_overflow()
         elif depth > 1:  # the root stays open for whatever follows </html>
-            super().handle_endtag(name, nsprefix)
+            self.soup.handle_endtag(built)
 
-    def handle_data(self, data: str) -> None:
+    def data(self, data: Any) -> None:
         if not self._hollow_at:
-            self.current_data.append(data)
+            self.soup.handle_data(data)
+
+    def comment(self, text: Any) -> None:
+        """Not built."""
+
+    def _only_styles(self, tag: str, attrib: dict[str, str]) -> bool:
+        if self._exact:
+            return False
+        if not attrib:
+            return True
+        if len(attrib) > 1 or not (self._in_code or tag == "em"):
+            return False
+        value = attrib.get("class") or attrib.get("style")
+        return value is not None and not _TELLING.search(value)
 
     def _close_overflow(self) -> None:
         if self._overflow:
-            super().handle_endtag(self._overflow)
+            self.soup.handle_endtag(self._overflow)
             self._overflow = None

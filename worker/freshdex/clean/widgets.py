@@ -46,7 +46,6 @@ def drop_unseen(page: Page) -> None:
     """Drop what no reader would take for the page's text, and measure the rest."""
     hidden = []
     _label_tab_panels(page)
-    controlled = {target for node in page.nodes for target in node.attr("aria-controls").split()}
     for node in page.nodes:
         if node.name == "script":
             node.dropped = not node.attr("type").startswith("math/tex")
@@ -63,6 +62,8 @@ def drop_unseen(page: Page) -> None:
             hidden.append(node)
         elif node.name == "a" and "#" in node.attr("href") and _in_title(node):
             node.dropped = _is_mark(node)
+    controls = [node.attr("aria-controls") for node in page.nodes if "aria-controls" in node.attrs]
+    controlled = set(" ".join(controls).split())
     for node in hidden:
         node.dropped = not _can_unfold(node, controlled)
     _reveal_if_bare(page, [node for node in hidden + page.named("noscript") if node.dropped])

@@ -19,6 +19,7 @@ _INVISIBLE = re.compile(
 _FALSE_SYNTAX = re.compile(
     r"^((?:(?:[-+*]|\d{1,9}[.)]) )*)(?=#{1,6}(?: |$)|```[^`]*$|~~~|>|<[a-zA-Z/!?]|[-=]+$)"
 )
+KEPT_SPACE = "\ufdd0"  # a noncharacter, for a space that `one_line` must not collapse
 _BACKTICKS = re.compile(r"`+")
 _CONTEXT_CHARS = 300  # a heading or term is repeated for every block under it
 
@@ -28,7 +29,10 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return " ".join(printable(" ".join(text.split())).split())
+    text = " ".join(text.split())
+    if text.isascii() and text.isprintable():
+        return text
+    return " ".join(printable(text).split()).replace(KEPT_SPACE, " ").strip()
 
 
 def backticks(text: str, at_least: int) -> str:
