@@ -93,6 +93,7 @@ def second_vector(vector):
         (PAGE | {"sentences": [], "embeddings": []}, "", "no sentences"),
         (PAGE | {"sentences": ["One."]}, "", "counts differ"),
         (PAGE | {"sentences": ["a", " ", "c", "d"]}, "", r"sentences\[1\] is empty"),
+        (PAGE | {"sentences": ["a", "\ud83d", "c", "d"]}, "", "half of a character"),
         (second_vector([]), "", "empty vector"),
         (second_vector([1, 0, 0]), "", "ragged"),
         (second_vector([1, float("nan")]), "", "not finite"),

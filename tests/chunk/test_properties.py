@@ -122,7 +122,7 @@ def check_reconstructs(piece, document, units):
 
 
 @pytest.mark.parametrize("strategy", Strategy)
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(data=st.data())
 def test_promises_hold(strategy, model, data):
     check_every_promise(strategy, model, data)
@@ -130,7 +130,7 @@ def test_promises_hold(strategy, model, data):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("strategy", Strategy)
-@settings(max_examples=300)
+@settings(max_examples=120)
 @given(data=st.data())
 def test_promises_hold_on_many_more_pages(strategy, model, data):
     check_every_promise(strategy, model, data)

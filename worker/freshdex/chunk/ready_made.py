@@ -1,6 +1,7 @@
 """Semantic chunking of sentences that come with their vectors, so that no model is needed."""
 
 import json
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -13,6 +14,7 @@ from freshdex.errors import UsageError
 from freshdex.settings.chunk import ChunkSettings, SizeUnit, Strategy
 
 MAX_BYTES = 256 * 1024 * 1024
+_SURROGATE = re.compile("[\ud800-\udfff]")  # left by code that slices UTF-16
 _SHAPE = '{"source_url": "...", "sentences": ["..."], "embeddings": [[0.1, ...]]}'
 
 
@@ -92,6 +94,8 @@ def _check_sentences(page: EmbeddedSentences, limit: int) -> None:
     for number, sentence in enumerate(page.sentences):
         if not sentence.strip():
             raise UsageError(f"sentences[{number}] is empty. Remove it and its vector.")
+        if _SURROGATE.search(sentence):
+            raise UsageError(f"sentences[{number}] has half of a character. Split it elsewhere.")
         if len(sentence) > limit:
             raise UsageError(
                 f"sentences[{number}] is too long: {len(sentence)} characters, and the limit is"

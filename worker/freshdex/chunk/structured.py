@@ -16,7 +16,6 @@ from freshdex.settings.chunk import SizeUnit
 # Shares of the size.
 _SMALLEST_SHARE = 0.2  # a cut leaves no smaller piece if it can help it
 _ROWS_SHARE = 0.3  # rows are separate facts, and one vector for many of them matches none
-_WHOLE_TABLE = 1.0
 
 _HORIZON = 4096  # joints compared for one cut, which keeps the cost linear on a huge page
 
@@ -80,7 +79,7 @@ class Divider:
         units = layout.units_in(span)
         return any(
             block.kind is BlockKind.TABLE
-            and layout.measure(Span(block.start, block.end), self._unit) > self._size * _WHOLE_TABLE
+            and layout.measure(Span(block.start, block.end), self._unit) > self._size
             for block in (layout.units[units[0]].block, layout.units[units[-1]].block)
         )
 
