@@ -2,9 +2,9 @@
 
 import json
 import re
-import time
 from collections.abc import Callable
 from http import HTTPStatus
+from time import sleep
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -24,7 +24,9 @@ T = TypeVar("T")
 THROTTLE_WAIT_SECONDS = 5
 
 # Qdrant answers 400 to all of these: only its words tell them apart.
-_TOO_LARGE = re.compile(r"larger than allowed|exceeded limit|limit (exceeded |reached \()\d+ >", re.I)
+_TOO_LARGE = re.compile(
+    r"larger than allowed|exceeded limit|limit (exceeded |reached \()\d+ >", re.I
+)
 _HITS_EVERY_PAGE = re.compile(r"index required|limit of \S+ reached|memory usage", re.I)
 
 
@@ -52,7 +54,7 @@ class Connection:
                 pause = max(error.retry_after_s, 1)
                 patience -= pause
                 if patience >= 0:
-                    time.sleep(pause)
+                    sleep(pause)
                     continue
                 fault = self._answered(429, str(error))
             except ErrorReply as error:

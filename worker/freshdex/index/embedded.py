@@ -217,11 +217,12 @@ def _request(collection: Collection, query: Query) -> edge.QueryRequest:
     if query.mode is not SearchMode.HYBRID:
         return edge.QueryRequest(limit, query=legs[0], filter=wanted, with_payload=True)
     depth = max(ranking.CANDIDATES, query.limit)
+    fusion: Any = edge.Fusion.Dbsf()  # the engine's type hints omit that this is a Fusion
+    if ranking.RRF_K is not None:
+        fusion = edge.Fusion.Rrf(ranking.RRF_K, list(ranking.RRF_WEIGHTS))
     return edge.QueryRequest(
         limit,
-        query=edge.Fusion.Dbsf()
-        if ranking.RRF_K is None
-        else edge.Fusion.Rrf(ranking.RRF_K, list(ranking.RRF_WEIGHTS)),
+        query=fusion,
         prefetches=[edge.Prefetch(depth, leg, filter=wanted) for leg in legs],
         with_payload=True,
     )

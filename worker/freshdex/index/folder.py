@@ -61,7 +61,10 @@ class Folder:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Have the folder to oneself. Shards stay open until the outermost holder leaves."""
-        with self._threads, ExitStack() as stack:
+        with ExitStack() as stack:
+            if not self._threads.acquire(timeout=LOCK_WAIT_SECONDS):
+                raise self._locked()
+            stack.callback(self._threads.release)
             if not self._holding:
                 with self.explained():
                     self._path.mkdir(parents=True, exist_ok=True)
@@ -77,10 +80,7 @@ class Folder:
         try:
             yield
         except Timeout:
-            raise self._outage(
-                f"has been locked for {LOCK_WAIT_SECONDS:.0f} seconds. "
-                "Look for a Freshdex process that is stopped or stuck."
-            ) from None
+            raise self._locked() from None
         except BaseException as error:
             if not _is_storage_fault(error):
                 raise
@@ -106,8 +106,11 @@ class Folder:
     def shard(self, name: str) -> EdgeShard | None:
         """The collection's shard, or None if it is absent or damaged."""
         if name not in self._open and name in self.registry().collections:
+            path = self._shard_path(name)
             try:
-                self._open[name] = EdgeShard.load(str(self._shard_path(name)))
+                # The engine would open a shard that lost its segments as a sound, empty one.
+                if any((path / "segments").iterdir()):
+                    self._open[name] = EdgeShard.load(str(path))
             except BaseException as error:
                 if not _is_storage_fault(error) or _error_number(error) in _NOT_DAMAGE:
                     raise
@@ -141,6 +144,12 @@ class Folder:
         with self.explained(), ExitStack() as stack:
             while self._open:
                 stack.callback(self._open.popitem()[1].close)
+
+    def _locked(self) -> OutageError:
+        return self._outage(
+            f"has been locked for {LOCK_WAIT_SECONDS:.0f} seconds. "
+            "Look for a Freshdex process that is stopped or stuck."
+        )
 
     def _disk_full(self) -> OutageError:
         return self._outage("is on a full disk. Free some space; nothing is lost.")

@@ -27,6 +27,8 @@ SPARE_HITS = 16
 _UNSPACED = re.compile(
     "[\u3005\u3041-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U000323af]+"
 )
+# The code tokenizer takes `2024_report` for one number, and would not find it by its parts.
+_DIGIT_LED = re.compile(r"\b_*\d\w*")
 
 
 def passage_terms(text: str) -> SparseVector:
@@ -52,7 +54,8 @@ def _bm25() -> Bm25:
 
 
 def _spaced(text: str) -> str:
-    return _UNSPACED.sub(_characters_and_pairs, unicodedata.normalize("NFKC", text))
+    text = _UNSPACED.sub(_characters_and_pairs, unicodedata.normalize("NFKC", text))
+    return _DIGIT_LED.sub(lambda word: word[0].replace("_", " "), text)
 
 
 def _characters_and_pairs(match: re.Match[str]) -> str:

@@ -1,0 +1,50 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from qdrant_edge import Bm25
+
+from freshdex.index import vector_name
+from freshdex.index.ranking import passage_terms, query_terms
+
+QDRANT_BM25 = Bm25()  # with its defaults, as another reader would use it
+
+WORDS = st.text("abcdeinsgXYZñé019_-.'/ ,Жя", max_size=40)
+
+
+@given(WORDS)
+def test_a_passage_holds_every_term_that_qdrants_own_model_would_ask_for(text):
+    assert set(QDRANT_BM25.embed_query(text).indices) <= set(passage_terms(text).indices)
+
+
+@given(st.text())
+def test_any_text_gives_a_valid_vector_that_its_own_query_matches(text):
+    terms = passage_terms(text)
+    assert sorted(terms.indices) == sorted(set(query_terms(text).indices))
+    assert all(value > 0 for value in terms.values)
+
+
+def test_term_ids_stay_put():
+    """They are in users' collections: abs(murmur3) of the stems "run" and "wal"."""
+    assert set(query_terms("running the WAL").indices) == {243905464, 300851033}
+
+
+@pytest.mark.parametrize(
+    ("asked", "written"),
+    [
+        ("file", "ﬁle"),
+        ("SQL", "用ＳＱＬ查询"),
+        ("索引", "创建数据库索引时"),
+        ("锁", "死锁检测"),
+        ("データ", "ﾃﾞｰﾀベースを使う"),
+        ("색인", "색인을 만든다"),
+        ("maxWalSize", "max_wal_size"),
+        ("report", "2024_report.pdf"),
+    ],
+)
+def test_a_query_matches_however_the_passage_runs_on(asked, written):
+    assert set() < set(query_terms(asked).indices) <= set(passage_terms(written).indices)
+
+
+def test_the_vector_is_named_as_the_mcp_server_expects():
+    assert vector_name("sentence-transformers/all-MiniLM-L6-v2") == "fast-all-minilm-l6-v2"
+    assert vector_name("/models/E5/") == "fast-e5"
