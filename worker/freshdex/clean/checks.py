@@ -132,19 +132,32 @@ def _challenge(sight: _Sight) -> list[str | None]:
         return [title, widget, *said]
     if len(said) + bool(widget) + bare > 2 and sight.size < (_SHORT if bare else _TINY):
         return [widget, *said]
+    if bare and sight.size < _TINY / 2 and (demands := sight.says(phrases.PROVE_HUMAN)):
+        return [*demands]
     return []
 
 
 def _login_wall(sight: _Sight) -> list[str | None]:
     title, demands = sight.titled(phrases.LOGIN_TITLE), sight.says(phrases.LOGIN_DEMAND)
-    asks = any(node.attr("type").lower() == "password" for node in sight.page.named("input"))
-    field = "it asks for a password" if asks else None
+    fields = [node for node in sight.page.named("input") if node.attr("type").lower() == "password"]
+    field = "it asks for a password" if fields else None
     signs = [sign for sign in (title, field, *demands[:1]) if sign]
     if len(signs) == 3 or (len(signs) == 2 and sight.size < _SHORT):
         return [*signs]
     if (title and sight.size < _TINY / 3) or (demands and sight.size < _TINY * 2 / 3):
         return [*signs]
-    return [field] if 0 < len(sight.text) < 100 and sight.size < 50 else []
+    return [field] if sight.size < 50 and any(map(_is_central, fields[:3])) else []
+
+
+def _is_central(field: Node) -> bool:
+    """Not a login box in the margin of some other page."""
+    *between, root = field.lineage()
+    if any(outer.name == "main" for outer in between):
+        return True
+    in_margin = any(
+        outer.dropped and outer.name not in ("input", "label", "form") for outer in between
+    )
+    return not in_margin and root.find("main") is None
 
 
 def _soft_404(sight: _Sight) -> list[str | None]:
@@ -167,4 +180,5 @@ def _shell(sight: _Sight) -> list[str | None]:
     signs += [f"its {n.attr('id') or n.name!r} element is empty" for n in mounts if n.chars < 30]
     if not rest and (signs or not sight.text):
         return [*signs] or ["it has scripts but no text"]
-    return [*signs] if rest < 40 * len(signs[:3]) and sight.size < _TINY else []
+    unfilled = waiting or any(node.chars < 30 for node in mounts)
+    return [*signs] if unfilled and rest < 40 * len(signs[:3]) and sight.size < _TINY else []

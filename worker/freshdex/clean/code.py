@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from bs4 import NavigableString
+from bs4.element import NavigableString
 
 from freshdex.clean.tree import BLOCKS, Node, names
 

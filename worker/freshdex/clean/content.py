@@ -2,13 +2,13 @@
 
 from freshdex.clean.discussion import drop_comments, trim_posts
 from freshdex.clean.furniture import drop_furniture, holds_reference, is_main
-from freshdex.clean.links import drop_link_lists, drop_teasers, is_index
-from freshdex.clean.measure import discount, likeness, parts, preceding
+from freshdex.clean.links import drop_heading_of, drop_link_lists, drop_teasers, is_index
+from freshdex.clean.measure import discount, is_data_table, likeness, parts, preceding
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
 from freshdex.clean.widgets import is_note
 
 _CONTAINERS = names("article body div form html main section td")
-_TEXT_BLOCKS = HEADINGS | names("p ul ol dl blockquote details")
+_TEXT_BLOCKS = HEADINGS | names("p ul ol dl blockquote details figure")
 _CORE_SHARE = 0.85  # of the prose, that the core of a page must hold
 _LONGEST_LEAD_IN = 400  # bytes of text between the title and the core
 _SHORTEST_REPEAT, _LONGEST_REPEAT = 80, 2_000
@@ -120,24 +120,26 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
                 after_title = child is title
             elif id(child) in path or id(child) in above_title:
                 visit(child)
-            elif not (after_title and child.prose > child.chars / 2) and not _matters(child):
+            elif not (after_title and child.prose > child.chars / 2) and not _matters(child, frame):
                 child.dropped = True
                 dropped.append(child)
+                drop_heading_of(child)
 
     if core is not frame:
         visit(frame)
     return dropped
 
 
-def _matters(node: Node) -> bool:
+def _matters(node: Node, frame: Node) -> bool:
     """Short things that a count of prose would miss."""
+    if is_data_table(node) or any(map(is_note, (node, *node.elements()))):
+        return True
     if node.linked > node.chars / 3 or not node.chars:
         return False
     if node.name in _TEXT_BLOCKS:
         return node.parent is not None and node.parent.name != "body"
-    if node.name == "section" and not node.linked and "class" not in node.attrs:
-        return True
-    return holds_reference(node) or any(map(is_note, (node, *node.elements())))
+    vouched_for = is_main(frame) or (node.name == "section" and not node.classes)
+    return (vouched_for and not node.linked) or holds_reference(node)
 
 
 def _drop_repeats(region: Node, *, quotes_only: bool) -> None:

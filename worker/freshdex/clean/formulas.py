@@ -1,20 +1,20 @@
 """Formulas, which pages hold two or three times over, written once as TeX."""
 
-from bs4 import NavigableString
+from bs4.element import NavigableString
 
 from freshdex.clean.tree import Node, names
 
 _WRAPPERS = names("katex mwe-math-element")
 _DRAWINGS = names("MathJax MathJax_Preview MathJax_Display MathJax_SVG MathJax_CHTML")
-_LAYOUTS = {
-    "mfrac": r"\frac{{{}}}{{{}}}",
-    "mroot": r"\sqrt[{1}]{{{0}}}",
-    "msub": "{}_{{{}}}",
-    "msup": "{}^{{{}}}",
-    "munder": "{}_{{{}}}",
-    "mover": "{}^{{{}}}",
-    "msubsup": "{}_{{{}}}^{{{}}}",
-    "munderover": "{}_{{{}}}^{{{}}}",
+_LAYOUTS = {  # by element and number of children
+    ("mfrac", 2): r"\frac{%s}{%s}",
+    ("mroot", 2): "(%s)^{1/%s}",
+    ("msub", 2): "%s_{%s}",
+    ("msup", 2): "%s^{%s}",
+    ("munder", 2): "%s_{%s}",
+    ("mover", 2): "%s^{%s}",
+    ("msubsup", 3): "%s_{%s}^{%s}",
+    ("munderover", 3): "%s_{%s}^{%s}",
 }
 
 
@@ -42,7 +42,7 @@ def _dollars(tex: str) -> str:
 
 def _tex(math: Node) -> str:
     for node in math.walk():
-        if node.name == "annotation" and "tex" in node.attr("encoding").lower().split("-")[-1:]:
+        if node.name == "annotation" and node.attr("encoding").lower().endswith("tex"):
             return node.plain()
     return math.attr("alttext") or _linear(math)
 
@@ -54,11 +54,8 @@ def _linear(node: Node) -> str:
     parts = [_linear(child) for child in node.elements()]
     if not parts:
         return "".join(s for s in node.contents if type(s) is NavigableString).strip()
-    layout = _LAYOUTS.get(node.name)
-    if layout and len(parts) == layout.count("{{"):
-        return layout.format(*parts)
-    if node.name == "mroot" and len(parts) == 2:
-        return _LAYOUTS["mroot"].format(*parts)
+    if layout := _LAYOUTS.get((node.name, len(parts))):
+        return layout % tuple(parts)
     if node.name == "msqrt":
         return rf"\sqrt{{{''.join(parts)}}}"
     return {"mtable": r" \\ ", "mtr": " & "}.get(node.name, "").join(parts)

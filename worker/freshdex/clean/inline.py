@@ -2,7 +2,7 @@
 
 import re
 
-from bs4 import NavigableString
+from bs4.element import NavigableString
 
 from freshdex.clean.code import code_text
 from freshdex.clean.formulas import formula

@@ -40,7 +40,7 @@ def drop_teasers(frame: Node) -> list[Node]:
             grid.dropped = False
         return grids
     for grid in grids:
-        _drop_heading_of(grid)
+        drop_heading_of(grid)
     discount(grids)
     return []
 
@@ -73,7 +73,7 @@ def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None
         followed.update(map(id, children))
         if node is region or id(node) in spared or not _is_link_list(node):
             continue
-        if above_title or (region.prose and _drop_heading_of(node)):
+        if above_title or (region.prose and drop_heading_of(node)):
             node.dropped = True
         elif not index and node.chars < region.chars / 2:
             cited = node.name in _LISTS and id(node) in followed and not _stays_on_page(node)
@@ -95,10 +95,11 @@ def _stays_on_page(node: Node) -> bool:
     return any(inner.attr("href").startswith("#") for inner in node.walk())
 
 
-def _drop_heading_of(node: Node) -> bool:
+def drop_heading_of(node: Node) -> bool:
     """Drop the heading over a list if it points the reader elsewhere, and say whether it did."""
     heading = node.find_previous_sibling()
     if not isinstance(heading, Node) or heading.name not in HEADINGS - {"h1"}:
         return False
-    heading.dropped = heading.dropped or bool(_ELSEWHERE.match(heading.plain()))
-    return heading.dropped
+    if elsewhere := bool(_ELSEWHERE.match(heading.plain())):
+        heading.dropped = True
+    return elsewhere

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from bs4 import NavigableString
+from bs4.element import NavigableString
 
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node, names
 
@@ -22,6 +22,7 @@ def _measure(node: Node, in_link: bool) -> tuple[int, int]:
     name = node.name
     in_link = in_link or (name == "a" and "href" in node.attrs)
     own = chars = linked = prose = running = running_linked = 0
+    is_block = name in BLOCKS
     for child in node.contents:
         if type(child) is NavigableString:
             text = child.strip()
@@ -33,6 +34,7 @@ def _measure(node: Node, in_link: bool) -> tuple[int, int]:
             running += more
             running_linked += more_linked
             chars += child.chars
+            is_block = is_block or child.is_block
             linked += child.linked
             prose += child.prose
     running += own
@@ -47,7 +49,7 @@ def _measure(node: Node, in_link: bool) -> tuple[int, int]:
             prose += running
         running = running_linked = 0
     node.chars, node.linked, node.prose = chars + own, linked, prose
-    node.has_text = own > 0
+    node.has_text, node.is_block = own > 0, is_block
     return running, running_linked
 
 
@@ -71,7 +73,7 @@ def parts(node: Node) -> Iterator[Node]:
             continue
         children = node.elements()
         if node.has_text:
-            children = [child for child in children if child.name in BLOCKS]
+            children = [child for child in children if child.is_block]
         stack += reversed(children)
 
 

@@ -38,11 +38,11 @@ def write_pages(pages: list[list[Line]], writer: Writer) -> None:
     ranks = {size: min(rank, 6) for rank, size in enumerate(sorted(large, reverse=True), 1)}
     typewritten = sum(line.monospaced for line in lines) > 0.9 * len(lines)
     for number, page in enumerate(pages, 1):
-        writer.anchor = f"page={number}"
+        writer.anchor = anchor = f"page={number}"
         for passage in _passages([line for line in page if line not in running], leading):
             texts = [line.text for line in passage]
             if passage[0].size in ranks and sum(map(len, texts)) <= _LONGEST_HEADING:
-                writer.heading(ranks[passage[0].size], " ".join(texts))
+                writer.heading(ranks[passage[0].size], " ".join(texts), anchor)
             elif all(line.monospaced for line in passage) and not typewritten:
                 writer.code(_indented(passage))
             else:

@@ -15,8 +15,11 @@ _CANNOT = r"(?:could ?n[o']t|can ?n?[o']t|(?:are |were )?unable to)"
 _THING = r"(?:page|article|content|document|post|product|file|resource|url|item|topic)"
 _SIGN_IN = r"(?:sign|log)(?:ged|ed)?[ -]?(?:in|on)"
 
+PROVE_HUMAN = _any_of(
+    rf"(?:please )?(?:verify(?:ing)?|confirm(?:ing)?|check(?:ing)?|prove|mak\w+ sure) {_YOU_ARE}"
+)
 CHALLENGE = _any_of(
-    rf"(?:please )?(?:verify(?:ing)?|confirm(?:ing)?|check(?:ing)?|prove|mak\w+ sure) {_YOU_ARE}",
+    PROVE_HUMAN.pattern,
     r"are you (?:a )?(?:human|robot|bot)|i(?: am|'m) not a robot|(?:ro)?bot (?:check|detect\w+)",
     r"(?:checking|verifying) (?:your (?:browser|connection)|if the site connection is secure)",
     r"just a moment|one moment|one more step|attention required|pardon (?:our|the) interruption",
@@ -29,7 +32,8 @@ CHALLENGE = _any_of(
     r"(?:enable|turn on) (?:javascript|js) and (?:cookies|disable any ad)|press (?:and|&) hold",
     r"(?:complete|solve) (?:the|this) (?:captcha|security check|challenge|puzzle)|captcha",
     r"un momento|un instant|einen moment|um momento|один момент|请稍候|しばらくお待ちください",
-    r"(?:eres|es) (?:un )?(?:ser )?humano|(?:êtes|suis) (?:un )?humain|ein mensch sind|essere umano",
+    r"(?:eres|es) (?:un )?(?:ser )?humano|(?:êtes|suis) (?:un )?humain|ein mensch sind",
+    r"essere umano",
     r"(?:não é|no (?:eres|soy)|non (?:sei|sono)|pas|kein) (?:u[mn] )?rob(?:ô|ot(?:er)?)",
     r"acceso denegado|accès refusé|zugriff verweigert|accesso negato|acesso negado",
     r"вы не робот|人机验证|安全验证|您是真人|ロボットではありません|人間であることを確認",
@@ -87,5 +91,5 @@ NEEDS_SCRIPTS = _any_of(
 )
 LOADING = _any_of(
     r"\W*(?:loading|please wait|initiali[sz]ing|cargando|chargement|wird geladen|caricamento"
-    r"|carregando|загрузка|加载中|読み込み中).{0,40}"
+    r"|carregando|загрузка|加载中|読み込み中)(?:\W*|.{0,40}(?:\.\.\.|…|please wait\W*))"
 )

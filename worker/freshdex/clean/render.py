@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from bs4 import NavigableString, PageElement
+from bs4.element import NavigableString, PageElement
 
 from freshdex.clean.anchors import anchor_of, own_anchor
 from freshdex.clean.code import code_language, code_text, is_code_block
@@ -95,7 +95,7 @@ class _Renderer:
             self.opened = None
         elif name in ("ul", "ol", "menu", "dir"):
             self.items(node)
-        elif name in ("dl", "details"):
+        elif name in ("dl", "details") or _has_question(node):
             self.definitions(node.contents)
         elif is_note(node):
             self.aside(node, BlockKind.NOTE)
@@ -143,13 +143,19 @@ class _Renderer:
         step = -1 if "reversed" in node.attrs else 1
         count = sum(type(child) is Node and child.name == "li" for child in children)
         number = _integer(node.attr("start"), count if step < 0 else 1)
+        marker = ""
         for child in children:
+            if type(child) is Node and child.name in ("ul", "ol"):  # meant to be in the last item
+                with self.writer.item("", indent=len(marker)):
+                    self.visit([child])
+                continue
             if type(child) is not Node or child.name != "li" or child.dropped:
                 self.visit([child])
                 continue
             self.flush()
             number = _integer(child.attr("value"), number)
-            with self.writer.item(f"{number}. " if node.name == "ol" else "- "):
+            marker = f"{number}. " if node.name == "ol" else "- "
+            with self.writer.item(marker):
                 self.opened = own_anchor(child)
                 self.block(child)
                 self.flush()
@@ -180,8 +186,17 @@ def _is_code_lines(node: Node) -> bool:
     return node.name == "code" and is_code_block(node)
 
 
+def _has_question(node: Node) -> bool:
+    """The only buttons that are kept are the questions of an accordion."""
+    return any(child.name == "button" for child in node.elements())
+
+
 def _is_term(node: Node) -> bool:
-    return node.name in ("dt", "summary") and not node.dropped and node.chars <= _LONGEST_TERM
+    return (
+        node.name in ("dt", "summary", "button")
+        and not node.dropped
+        and node.chars <= _LONGEST_TERM
+    )
 
 
 def _unwrapped(contents: list[PageElement], wanted: tuple[str, ...]) -> list[PageElement]:

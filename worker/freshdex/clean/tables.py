@@ -77,8 +77,8 @@ def _is_layout(table: Node, rows: list[Node]) -> bool:
     if any(child.name in ("thead", "caption") for child in table.elements()):
         return False
     columns = max(sum(cell.chars > 0 for cell in _cells(row)) for row in rows)
-    if columns < 2:
-        return True
+    if columns < 2:  # a column of short values is data all the same
+        return len(rows) < 3 or any(c.chars > _LONGEST_LABEL or c.linked for c in cells)
     if sum(cell.name == "th" for cell in cells) > 1:
         return False
     return any(
@@ -100,8 +100,8 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
     """Repeat each merged cell in every place that it covers."""
     grid: list[list[_Cell]] = []
     above: dict[int, tuple[_Cell, int]] = {}  # by column: a cell, and the last row it reaches
-    # A span past the last column that any cell starts in adds nothing but copies.
-    widest = max(len(_cells(row)) for row in rows)
+    widest = max(100, *(len(_cells(row)) for row in rows))
+    starts: set[int] = set()
     total = 0
     for number, row in enumerate(rows):
         if number and row.parent is not rows[number - 1].parent:
@@ -113,6 +113,7 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
         for node in _cells(row):
             while column in placed:
                 column += 1
+            starts.add(column)
             cell = _Cell(flat_text(node), in_head or node.name == "th" or _is_bold(node))
             last_row = number + _span(node, "rowspan", len(rows)) - 1
             for _ in range(_span(node, "colspan", widest)):
@@ -124,7 +125,8 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
         grid.append([placed.get(place, _BLANK) for place in range(max(placed, default=-1) + 1)])
         total += len(grid[-1])
         limits.enforce(total, limits.MAX_TABLE_CELLS, "cells in one table")
-    return grid
+    # A column in which no cell starts holds nothing but copies.
+    return [[cell for column, cell in enumerate(row) if column in starts] for row in grid]
 
 
 def _is_bold(cell: Node) -> bool:
@@ -143,7 +145,9 @@ def _header_depth(grid: list[list[_Cell]]) -> int:
     # Nothing is marked. Short words are column names, unless the rows have names of their own.
     first = grid[0]
     labels = all(len(cell.text) <= _LONGEST_LABEL and not cell.text[:1].isdigit() for cell in first)
-    return int(labels and not first[0].is_header and not first[0].text.endswith(":"))
+    return int(
+        labels and len(first) > 1 and not first[0].is_header and not first[0].text.endswith(":")
+    )
 
 
 def _texts(row: list[_Cell]) -> list[str]:

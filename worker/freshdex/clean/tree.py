@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, cast
 
-from bs4 import BeautifulSoup, NavigableString, Tag, UnusualUsageWarning
-from bs4.builder import LXMLTreeBuilder
+from bs4 import BeautifulSoup, MarkupResemblesLocatorWarning
+from bs4.element import NavigableString, Tag
+from bs4.builder._lxml import LXMLTreeBuilder
 
 from freshdex.clean import limits
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
-warnings.filterwarnings("ignore", category=UnusualUsageWarning, module=__name__)
+warnings.filterwarnings("ignore", category=MarkupResemblesLocatorWarning, module=__name__)
 
 
 def names(text: str) -> frozenset[str]:
@@ -49,6 +50,7 @@ class Node(Tag):
     linked = 0  # those of `chars` that are in links
     prose = 0  # those of `chars` that are in sentences, code or data
     has_text = False  # directly, and not only in its children
+    is_block = False  # or holds one
     label: str | None = None  # of a tab panel
     classes: tuple[str, ...] = ()
     words: frozenset[str] = frozenset()  # of its classes and id: "mainNav" is "main" and "nav"
@@ -138,6 +140,9 @@ class _Builder(LXMLTreeBuilder):
         self._hollow_at = 0  # the depth of the element whose inside is being skipped
         self._in_code = 0
         self._overflow: str | None = None  # the open element below the deepest level
+
+    def prepare_markup(self, markup: Any, *_: Any, **__: Any) -> Iterator[Any]:
+        yield markup, None, None, False  # already decoded, and HTML whatever it declares
 
     def start(self, tag: Any, attrib: Any, nsmap: Any = None) -> None:
         self._open.append(None)

@@ -23,6 +23,7 @@ _HIDING_CLASSES = names("hidden hide d-none is-hidden")
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _PERMALINK_TEXT = names("permalink link anchor")
+_MARK = re.compile("[¶#§🔗⚓↩\ufe0e\ufe0f\u200b\ue000-\uf8ff]*")  # the range is of icon fonts
 _OVERLAY_WORDS = names("modal popup dialog cookie cookies consent newsletter promo toast")
 _LONGEST_NOTICE = 400
 _TITLES = HEADINGS | {"dt", "summary", "th"}
@@ -60,7 +61,7 @@ def drop_unseen(page: Page) -> None:
             node.dropped = node.name != "a" or _is_mark(node) or "viewcode" in node.words
         elif _is_hidden(node):
             hidden.append(node)
-        elif node.name == "a" and "#" in node.attr("href") and _in_title(node):
+        elif node.name == "a" and "#" in node.attr("href"):
             node.dropped = _is_mark(node)
     controls = [node.attr("aria-controls") for node in page.nodes if "aria-controls" in node.attrs]
     controlled = set(" ".join(controls).split())
@@ -111,10 +112,11 @@ def _in_title(node: Node) -> bool:
 
 
 def _is_mark(link: Node) -> bool:
+    """A permalink's sign, as opposed to a heading or a word that is itself a link."""
     text = link.plain()
     if text.lower() in _PERMALINK_TEXT:
-        return link.up is not None and link.up.plain() != text
-    return not any(map(str.isalnum, text))
+        return _in_title(link) and link.up is not None and link.up.plain() != text
+    return bool(_MARK.fullmatch(text)) and (text not in ("", "#", "§") or _in_title(link))
 
 
 def _is_question(button: Node) -> bool:

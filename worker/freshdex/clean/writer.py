@@ -65,7 +65,7 @@ class Writer:
         self._parts: list[str] = []
         self._length = 0
         self._blocks: list[Block] = []
-        self._ranks: list[int] = []
+        self._sections: list[tuple[int, str | None]] = []  # the rank and anchor of each
         self._path: tuple[str, ...] = ()
         self._terms: tuple[str, ...] = ()
         self._items: list[_Item] = []
@@ -74,12 +74,15 @@ class Writer:
     def heading(self, rank: int, text: str, anchor: str | None = None) -> None:
         if not (text := one_line(text)):
             return
-        self._ranks = [*(above for above in self._ranks if above < rank), rank]
-        self._path = (*self._path[: len(self._ranks) - 1], _context(text))
+        above = [section for section in self._sections if section[0] < rank]
+        self._sections = [*above, (rank, anchor or (above[-1][1] if above else None))]
+        self._path = (*self._path[: len(above)], _context(text))
         if rank < self._top_rank:
             self._top_rank, self.headline = rank, self._path[-1]
-        self.anchor = anchor or self.anchor
-        self._add_flush_left(BlockKind.HEADING, f"{'#' * rank} {text}", level=rank)
+        self.anchor = self._sections[-1][1]
+        self._add_flush_left(
+            BlockKind.HEADING, f"{'#' * rank} {self._take_number()}{text}", level=rank
+        )
 
     def paragraph(self, lines: Sequence[str]) -> None:
         if kept := [_escape(line) for line in map(one_line, lines) if line]:
@@ -118,8 +121,8 @@ class Writer:
             self.anchor = anchor
 
     @contextmanager
-    def item(self, marker: str) -> Iterator[None]:
-        self._items.append(_Item(marker))
+    def item(self, marker: str, indent: int = 0) -> Iterator[None]:
+        self._items.append(_Item(marker, indent))
         yield
         self._items.pop()
 
@@ -148,6 +151,13 @@ class Writer:
                 gap = "\n"
         self._add(kind, gap + indent, text, level=len(self._items))
 
+    def _take_number(self) -> str:
+        """The marker of a numbered item that opens with something other than prose."""
+        marker = self._items[-1].marker if self._items else ""
+        for item in self._items:
+            item.marker = ""
+        return "" if marker == "- " else marker
+
     def _may_abut(self, markers: str) -> bool:
         # Markdown lets a sublist interrupt a paragraph only if it counts from one.
         return markers.startswith(("-", "1.")) or self._blocks[-1].level >= len(self._items)
@@ -161,6 +171,8 @@ class Writer:
         language: str | None = None,
     ) -> None:
         """Code and tables are not indented inside lists, so that any slice of them is exact."""
+        if number := self._take_number():
+            self._add(BlockKind.LIST_ITEM, "\n\n", number.strip(), level=len(self._items))
         for item in self._items:
             item.indent = 0
         self._add(kind, "\n\n", body, head, level, language)

@@ -1,0 +1,143 @@
+"""Whatever arrives, cleaning ends with a sound document or with a reason."""
+
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from freshdex.clean import limits
+from freshdex.document import BlockKind
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+from tests.clean.support import SENTENCE, cleaned, prose
+from tests.clean.test_formats import pdf, report
+
+TAGS = """a article aside blockquote br button caption code dd del details div dl dt h1 h2 img
+label li main math mfrac nav noscript ol p pre span summary sup table td th thead title tr ul"""
+ATTRIBUTES = [
+    *("", "", "", " hidden", " id=a", " href=#a", " href=/b", " alt='```'", " start=0"),
+    *(" rowspan=0", " colspan=3", " role=tabpanel", " role=tab", " aria-controls=a"),
+    *(f" class={name}" for name in ("note", "title", "line", "gutter", "post", "katex", "lang-`")),
+]
+SYNTAX = [
+    "```",
+    "~~~",
+    "\n",
+    "\n\n",
+    "# ",
+    "- ",
+    "1. ",
+    "> ",
+    "|",
+    "`",
+    "\\",
+    "    ",
+    "&#0;",
+    "&#27;",
+]
+words = st.sampled_from([*SYNTAX, "word", SENTENCE]) | st.text(max_size=4)
+elements = st.recursive(
+    words,
+    lambda inner: st.builds(
+        lambda tag, attributes, content, closed: (
+            f"<{tag}{attributes}>{''.join(content)}" + f"</{tag}>" * closed
+        ),
+        st.sampled_from(TAGS.split()),
+        st.sampled_from(ATTRIBUTES),
+        st.lists(inner, max_size=4),
+        st.booleans(),
+    ),
+    max_leaves=25,
+)
+
+
+def assert_sound(document):
+    text, end = document.text, 0
+    for block in document.blocks:
+        piece = text[block.start : block.end]
+        assert block.start >= end
+        assert not text[end : block.start].strip()
+        assert piece == piece.strip() != ""
+        assert block.body_start is None or block.start < block.body_start < block.end
+        end = block.end
+    assert end == len(text)
+    assert all(char in "\n\t" or unicodedata.category(char) not in ("Cc", "Cs") for char in text)
+    # An independent parser finds just the code that the blocks name, so every fence is closed.
+    fences = [token.content for token in MarkdownIt().parse(text) if token.type == "fence"]
+    code = [block for block in document.blocks if block.kind is BlockKind.CODE]
+    assert fences == [text[b.body_start : b.end].rpartition("\n")[0] + "\n" for b in code]
+
+
+@settings(max_examples=400)
+@given(st.lists(elements, max_size=6), st.sampled_from(["html", "html", "markdown", "plain"]))
+def test_any_markup_gives_a_sound_document(pieces, kind):
+    with suppress(PageError):
+        assert_sound(cleaned("".join(pieces), content_type=f"text/{kind}"))
+
+
+@given(st.binary(), st.sampled_from(["text/html", "text/plain", "application/pdf", ""]))
+def test_any_bytes_give_a_sound_document(body, content_type):
+    with suppress(PageError):
+        assert_sound(cleaned(body, content_type=content_type))
+
+
+@pytest.mark.parametrize(
+    "opener",
+    [
+        "<div>",
+        "<font>",
+        "<ul><li>",
+        "<blockquote>",
+        "<dl><dd>",
+        "<table><tr><td>",
+        "<div class=note>",
+        "<del>",
+    ],
+)
+def test_deep_nesting_keeps_all_its_text(opener):
+    document = cleaned("".join(f"{opener}w{n} " for n in range(600)))
+    assert all(f"w{n}" in document.text for n in range(600))
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type", "reason", "limit"),
+    [
+        ("a" * (limits.MAX_TEXT_BYTES + 1), "text/html", Reason.TOO_LARGE, "bytes"),
+        ("<div>a" * 50_000, "text/html", Reason.TOO_COMPLEX, "levels of nesting"),
+        ("> " * 500 + "a", "text/markdown", Reason.TOO_COMPLEX, "levels of nesting"),
+        (
+            "<table><tr>" + "<th rowspan=0>a" * 1_000 + "<tr><td>b" * 1_000,
+            "text/html",
+            Reason.TOO_COMPLEX,
+            "cells in one table",
+        ),
+        (
+            f"<table><tr><th>a<th>b<tr><td rowspan=0>{'c' * 30_000}" + "<tr><td>d" * 1_000,
+            "text/html",
+            Reason.TOO_COMPLEX,
+            "characters of text",
+        ),
+    ],
+    ids=["bytes", "depth", "markdown depth", "cells", "expanded text"],
+)
+def test_page_past_a_limit_is_refused(body, content_type, reason, limit):
+    with pytest.raises(PageError, match=limit) as refusal:
+        cleaned(body, content_type=content_type)
+    assert refusal.value.reason is reason
+
+
+@pytest.mark.parametrize("kind", ["html", "markdown", "plain"])
+def test_page_is_refused_when_its_time_is_spent(monkeypatch, kind):
+    monkeypatch.setattr(limits, "MAX_SECONDS", -1)
+    with pytest.raises(PageError, match="cleaning took more than"):
+        cleaned(prose(), content_type=f"text/{kind}")
+
+
+def test_threads_get_the_same_documents():
+    bodies = [pdf(report(n), report(n + 1)) for n in range(20)] + [prose(n) for n in range(1, 20)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(cleaned, bodies)) == list(map(cleaned, bodies))

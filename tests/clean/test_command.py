@@ -1,0 +1,40 @@
+import gzip
+import json
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from freshdex.cli.clean import clean
+from freshdex.errors import UsageError
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    app = typer.Typer()
+    app.command()(clean)
+    return lambda *arguments: CliRunner().invoke(app, arguments, catch_exceptions=False)
+
+
+def test_prints_markdown_without_page_checks(run, tmp_path):
+    (tmp_path / "a.html").write_text("<h1>Page not found</h1>")
+    assert run("a.html").stdout == "# Page not found\n"
+    assert json.loads(run("a.html", "--json").stdout)["metadata"]["title"] == "Page not found"
+
+
+def test_one_bad_page_does_not_stop_the_rest(run, tmp_path):
+    (tmp_path / "empty.html").touch()
+    (tmp_path / "a.html.gz").write_bytes(gzip.compress("<meta charset=gbk><p>Café".encode()))
+    result = run("empty.html", "a.html.gz", "--out", "md", "--encoding", "utf-8")
+    assert result.exit_code == 1
+    assert (tmp_path / "md" / "a.md").read_text(encoding="utf-8") == "Café\n"
+
+
+@pytest.mark.parametrize("files", [("a.md",), ("a.html", "a.txt")])
+def test_never_overwrites_an_input_or_its_own_output(run, tmp_path, files):
+    for name in files:
+        (tmp_path / name).write_text("*Mine*")
+    with pytest.raises(UsageError, match=r"a\.md"):
+        run(*files, "--out", ".")
+    assert {path.read_text() for path in tmp_path.iterdir()} == {"*Mine*"}

@@ -1,0 +1,112 @@
+"""What goes and what stays."""
+
+import pytest
+
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+from freshdex.settings.clean import CleanSettings
+from tests.clean.support import MENU, SENTENCE, cleaned, prose
+
+CARD = f'<div><h3><a href="/b">CLUTTER on other tides</a></h3><p>{SENTENCE}</p></div>'
+CLUTTER = [
+    "<nav>CLUTTER</nav>",
+    "<footer>CLUTTER</footer>",
+    "<div role=dialog>CLUTTER</div>",
+    '<div class="shareBar">CLUTTER</div>',
+    '<div style="display: none">CLUTTER</div>',
+    "<span class=sr-only>CLUTTER</span>",
+    "<noscript>CLUTTER</noscript><template>CLUTTER</template><svg><text>CLUTTER</text></svg>",
+    f"<div id=cookie-notice>{prose(30, 'CLUTTER')}<button>Accept</button></div>",
+    f"<div class=comments>{prose(9, 'CLUTTER')}</div>",
+    f"<div><a href=/x>CLUTTER</a>{MENU}</div>",
+    f"<h2>Related CLUTTER</h2><ul><li>{MENU}</ul>",
+    f"<div>{CARD * 3}</div>",
+    "<aside><a href=/shop>CLUTTER: buy a mug</a></aside>",
+    "<form><p>CLUTTER</p><input type=email></form>",
+]
+CONTENT = [
+    "<aside>KEPT: deprecated since 2.0.</aside>",
+    '<aside class="box box--caution">KEPT: use <a href=/v2>the second version</a></aside>',
+    "<section id=cookie-objects><h2>Cookie objects</h2><p>KEPT</p></section>",
+    "<section id=comments><h2>Comments</h2><p>KEPT</p></section>",
+    '<div class="post tag-social has-sidebar">KEPT</div>',
+    "<div class=share><pre>KEPT</pre></div>",
+    "<p>Press the <span class=menu>KEPT</span> key.</p>",
+    "<table><tr><th>Old<th>New<tr><td><a href=/a>KEPT function</a><td><a href=/b>other</a></table>",
+    f"<ul><li><a href=/a>KEPT</a><li><a href=/b>A source</a></ul>{prose(1, 'Last')}",
+    '<div class="hidden md:block">KEPT</div>',
+    "<figure><figcaption>KEPT</figcaption></figure>",
+]
+
+
+def article(extra, frame="main"):
+    body = f"<{frame}><h1>Tides</h1><div>{prose(12)}</div>{extra}</{frame}>"
+    return f"<title>Tides</title><div>{MENU}</div>{body}"
+
+
+@pytest.mark.parametrize("frame", ["main", "div"])
+@pytest.mark.parametrize("clutter", CLUTTER)
+def test_clutter_goes(clutter, frame):
+    assert cleaned(article(clutter, frame)) == cleaned(article("", frame))
+
+
+@pytest.mark.parametrize("content", CONTENT)
+def test_short_content_stays(content):
+    assert "KEPT" in cleaned(article(content)).text
+
+
+def test_unmarked_menu_goes_from_a_short_page():
+    page = f"<div>{MENU}</div><div><h1>Hours</h1><p>Open daily.</p></div>"
+    assert cleaned(page).text == "# Hours\n\nOpen daily."
+
+
+def test_change_of_navigation_gives_the_same_document():
+    before = article("<nav><a href=/15.1 title=15.1>Next</a></nav>")
+    assert cleaned(before) == cleaned(before.replace("15.1", "15.2").replace("Section", "Part"))
+
+
+def test_misleading_name_does_not_cost_the_content():
+    assert "Reading 2" in cleaned(f"<div class=sidebar-layout>{prose()}</div><p>Hi</p>").text
+
+
+def test_index_page_keeps_its_teasers():
+    assert (
+        cleaned(
+            f"<main><h1>News</h1><div>{CARD}{CARD.replace('other', 'spring')}</div></main>"
+        ).text.count("CLUTTER")
+        == 2
+    )
+
+
+def test_thread_keeps_every_post_without_its_furniture():
+    def post(number):
+        body = f"<div class=words>{prose(2, f'Post {number}')}</div>"
+        return f"<div class=comment><div><a href=/u>Ann</a> Joined 2019</div>{body}</div>"
+
+    text = cleaned(f"<h1>Help</h1>{post(1)}{post(2)}{post(3)}").text
+    assert all(f"Post {number}" in text for number in (1, 2, 3))
+    assert "Joined" not in text
+
+
+@pytest.mark.parametrize("wrapper", ["<noscript>{}</noscript>", "<div hidden>{}</div>"])
+def test_content_that_waits_for_a_script_is_found(wrapper):
+    assert "Reading 2" in cleaned("<script></script><body>" + wrapper.format(prose())).text
+
+
+def test_select_and_drop_overrule_the_search():
+    page = article("<nav class=keep>One <i>two</i><p class=keep>three</p></nav>")
+    assert cleaned(page, select=".keep", drop=["i"]).text == "One\n\nthree"
+
+
+@pytest.mark.parametrize(
+    ("checks", "reason"), [(True, Reason.CONTRACT_UNMET), (False, Reason.EMPTY)]
+)
+def test_select_that_matches_nothing_never_falls_back(checks, reason):
+    with pytest.raises(PageError, match="#gone") as refusal:
+        cleaned(article(""), select="#gone", checks=checks)
+    assert refusal.value.reason is reason
+
+
+def test_bad_selector_is_refused_with_the_settings():
+    with pytest.raises(ValueError, match="is not a CSS selector"):
+        CleanSettings(drop=["div >"])
