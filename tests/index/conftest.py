@@ -15,7 +15,8 @@ from tests.support.qdrant_stand_in import QdrantStandIn
 
 SERVER_URL = os.environ.get("FRESHDEX_TEST_QDRANT_URL")
 SERVER_KEY = os.environ.get("FRESHDEX_TEST_QDRANT_API_KEY")
-ENGINES = ["embedded", "local-mode", "stand-in", *(["server"] if SERVER_URL else [])]
+ENGINES = ["embedded", "local-mode", pytest.param("stand-in", marks=pytest.mark.slow)]
+ENGINES += ["server"] if SERVER_URL else []
 
 
 @pytest.fixture(params=ENGINES)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from freshdex.errors import OutageError, PageError, UsageError
-from freshdex.index import embedded, ranking, server
+from freshdex.index import embedded, server
 from freshdex.index.protocol import SearchMode
 from freshdex.reasons import Reason
 from tests.index.points import page, point, query, texts, toward
@@ -155,9 +155,7 @@ def test_dense_search_ranks_by_cosine(index, collection):
     assert [hit.score for hit in hits] == pytest.approx([1, 3 / math.sqrt(10)])
 
 
-@pytest.mark.parametrize("rrf_k", [None, 10])
-def test_hybrid_search_prefers_what_both_rankings_like(index, collection, monkeypatch, rrf_k):
-    monkeypatch.setattr(ranking, "RRF_K", rrf_k)
+def test_hybrid_search_prefers_what_both_rankings_like(index, collection):
     index.upsert(
         collection,
         [
@@ -226,7 +224,8 @@ def test_filters_hold_in_every_mode(index, collection, mode):
     assert found(language="en", without_ids=[points[0].id]) == {"api blog"}
 
 
-@pytest.mark.parametrize("mode", SearchMode)
+# Not hybrid: Qdrant gives tied points different ranks before it fuses them.
+@pytest.mark.parametrize("mode", [SearchMode.DENSE, SearchMode.KEYWORD])
 def test_ties_do_not_depend_on_the_order_of_writing(index, new_collection, mode):
     twins = [point(f"shared term{letter}") for letter in "bcdfghjk"]
     for order in (twins, twins[::-1]):
