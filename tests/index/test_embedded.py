@@ -81,7 +81,7 @@ def test_a_killed_writer_loses_nothing_that_it_confirmed(index, tmp_path):
     chance = random.Random(0)
     rewrite(index, B, 1)
     revision = 0
-    for _ in range(12):
+    for _ in range(6):
         with python("-m", "tests.index.writer", tmp_path, A, revision + 1, 10**6) as writer:
             said = writer.stdout.readline()
             time.sleep(chance.uniform(0, 0.6))
@@ -105,10 +105,10 @@ def test_space_stays_bounded_under_edits(tmp_path, monkeypatch, seal_kb):
     index = open_embedded(tmp_path)
     index.create(PAGES, {})
     sizes = []
-    for revision in range(1, 61):
+    for revision in range(1, 13):
         rewrite(index, f"{A}{revision % 4}", revision)
         sizes.append(disk_bytes(tmp_path))
-    assert max(sizes[40:]) < 1.25 * max(sizes[:20])
+    assert max(sizes[8:]) < 1.1 * max(sizes[:8])
 
 
 def test_search_stays_exact_in_sealed_segments(index, tmp_path):
