@@ -3,9 +3,9 @@
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -38,6 +38,7 @@ class Tx:
 
     connection: sa.Connection
     skew: float = 0
+    gathered: dict[Callable[["Tx", list[Any]], None], list[Any]] = field(default_factory=dict)
 
     @cached_property
     def now(self) -> float:
@@ -72,6 +73,10 @@ class Tx:
 
         return postgresql.insert(table)  # type: ignore[return-value]
 
+    def gather(self, flush: Callable[["Tx", list[T]], None], items: Iterable[T]) -> None:
+        """Keep items for one call of `flush`, just before the commit."""
+        self.gathered.setdefault(flush, []).extend(items)
+
     def exclusive(self) -> None:
         """Wait for every other transaction that sets the installation up."""
         if not self._sqlite:  # which has only one writer anyway
@@ -99,6 +104,8 @@ class Catalog:
     def write(self) -> Iterator[Tx]:
         with self._writer, self._transaction("BEGIN IMMEDIATE") as tx:
             yield tx
+            for flush, items in tx.gathered.items():
+                flush(tx, items)
 
     def read(self) -> AbstractContextManager[Tx]:
         return self._transaction("BEGIN")

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.database import Tx
 from freshdex.catalog.schema import hosts, pages, slots
 from freshdex.catalog.states import Step
 
 # Requests reach a server a little unevenly; this keeps its log on the right side of the rate.
 _MARGIN = 1.02
 _LATENCY_WEIGHT = 0.2
+# The longest that the gate stays shut for an admitted request that has not left yet.
+_SENDING_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,7 +22,7 @@ class Host:
     id: int
     name: str
     due_at: float | None
-    last_request_at: float
+    last_request_at: float  # in the future while a request is admitted but not yet sent
     interval: float
     crawl_delay: float
     paused_until: float
@@ -32,6 +34,17 @@ class Host:
 class Limits:
     in_flight: int
     interval: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Departure:
+    """How a request ended, as far as its gate cares."""
+
+    host_id: int
+    token: str
+    seconds: float = 0
+    failed: bool = False
+    pause: float = 0
 
 
 def ensure(tx: Tx, names: Iterable[str]) -> dict[str, int]:
@@ -46,9 +59,13 @@ def ensure(tx: Tx, names: Iterable[str]) -> dict[str, int]:
 
 def lock(tx: Tx, host_id: int) -> Host | None:
     """None for an id from a message that is newer than a restored catalog."""
-    query = sa.select(hosts).where(hosts.c.id == host_id).with_for_update(key_share=True)
-    row = tx.run(query).first()
+    row = tx.connection.execute(_LOCK_ONE, {"host": host_id}).first()
     return Host(*row) if row else None
+
+
+_LOCK_ONE = (
+    sa.select(hosts).where(hosts.c.id == sa.bindparam("host")).with_for_update(key_share=True)
+)
 
 
 def named(tx: Tx, name: str) -> Host:
@@ -67,20 +84,28 @@ _UPDATE_ONE = sa.update(hosts).where(hosts.c.id == sa.bindparam("host"))
 def opens_at(tx: Tx, host: Host, limits: Limits) -> float:
     """When the next request may start, as far as is known now."""
     interval = max(limits.interval, host.crawl_delay) * _MARGIN
-    taken = sa.select(slots.c.expires_at).where(
-        slots.c.host_id == host.id, slots.c.expires_at > tx.now
-    )
-    expiries = tx.values(taken)
+    expiries = list(tx.connection.scalars(_TAKEN, {"host": host.id, "now": tx.now}))
     slot_free_at = min(expiries) if len(expiries) >= limits.in_flight else 0
-    return max(host.last_request_at + interval, host.paused_until, slot_free_at)
+    return max(min(host.last_request_at, tx.now) + interval, host.paused_until, slot_free_at)
+
+
+_TAKEN = sa.select(slots.c.expires_at).where(
+    slots.c.host_id == sa.bindparam("host"), slots.c.expires_at > sa.bindparam("now")
+)
 
 
 def enter(tx: Tx, host: Host, limits: Limits, token: str, seconds: float) -> float:
     """Take a slot, which expires by itself should the worker die. Returns the host's interval."""
     interval = max(limits.interval, host.crawl_delay) * _MARGIN
     tx.run(sa.insert(slots), [{"host_id": host.id, "token": token, "expires_at": tx.now + seconds}])
-    update(tx, host.id, last_request_at=tx.now, interval=interval)
+    sent_by = tx.now + (_SENDING_SECONDS if is_paced(interval) else 0)
+    update(tx, host.id, last_request_at=sent_by, interval=interval)
     return interval
+
+
+def is_paced(interval: float) -> bool:
+    """Whether the interval is long enough to be worth a write of `note_sent` for each request."""
+    return interval > 0.005
 
 
 def note_sent(tx: Tx, host_id: int) -> None:
@@ -88,42 +113,52 @@ def note_sent(tx: Tx, host_id: int) -> None:
     update(tx, host_id, last_request_at=tx.now)
 
 
-def leave(tx: Tx, host_id: int, token: str, seconds: float, *, failed: bool, pause: float) -> None:
-    if (host := lock(tx, host_id)) is None:
+def leave(tx: Tx, request: Departure) -> None:
+    if (host := lock(tx, request.host_id)) is None:
         return
-    spent = (slots.c.token == token) | (slots.c.expires_at <= tx.now)
-    tx.run(sa.delete(slots).where(slots.c.host_id == host_id, spent))
-    paused_until = max(host.paused_until, tx.now + pause) if pause else host.paused_until
+    spent = (slots.c.token == request.token) | (slots.c.expires_at <= tx.now)
+    tx.run(sa.delete(slots).where(slots.c.host_id == host.id, spent))
+    paused_until = max(host.paused_until, tx.now + request.pause if request.pause else 0)
     weight = _LATENCY_WEIGHT if host.latency else 1
     update(
         tx,
-        host_id,
-        due_at=max(host.last_request_at + host.interval, tx.now),
+        host.id,
+        due_at=max(min(host.last_request_at, tx.now) + host.interval, tx.now),
         paused_until=paused_until,
-        failures=host.failures + 1 if failed else 0,
-        latency=host.latency + weight * (seconds - host.latency),
+        failures=host.failures + 1 if request.failed else 0,
+        latency=host.latency + weight * (request.seconds - host.latency),
     )
 
 
 def vacate(tx: Tx, tokens: Iterable[str]) -> None:
-    """Free the slots of a process that is about to exit."""
+    """Free the slots of requests that will not be made, or not finished."""
     freed = sa.delete(slots).where(slots.c.token.in_(list(tokens))).returning(slots.c.host_id)
     wake(tx, tx.values(freed), tx.now)
 
 
 def forgive(tx: Tx, names: Iterable[str]) -> None:
-    failing = sa.update(hosts).where(hosts.c.name.in_(list(names)), hosts.c.failures > 0)
-    tx.run(failing.values(failures=0))
+    chosen = hosts.c.name.in_(list(names))
+    tx.run(sa.select(hosts.c.id).where(chosen).order_by(hosts.c.id).with_for_update(key_share=True))
+    tx.run(sa.update(hosts).where(chosen, hosts.c.failures > 0).values(failures=0))
 
 
 def wake(tx: Tx, host_ids: Iterable[int], at: float) -> None:
     """See that these hosts are offered to a worker no later than `at`.
 
-    The row is written even when nothing changes: its lock orders this against `rest`.
+    Their rows are written last and in one order, so that a transaction over many pages neither
+    deadlocks with another nor keeps a gate locked while it works.
     """
-    sooner = sa.case((hosts.c.due_at < at, hosts.c.due_at), else_=at)
-    for some in batches(sorted(set(host_ids))):
-        tx.run(sa.update(hosts).where(hosts.c.id.in_(some)).values(due_at=sooner))
+    tx.gather(_wake_all, [(host_id, at) for host_id in host_ids])
+
+
+def _wake_all(tx: Tx, wishes: list[tuple[int, float]]) -> None:
+    """A row is written even when nothing changes: its lock orders this against `rest`."""
+    if soonest := dict(sorted(wishes, reverse=True)):
+        tx.run(_WAKE, [{"host": host_id, "at": at} for host_id, at in sorted(soonest.items())])
+
+
+_AT = sa.bindparam("at", type_=sa.Double)
+_WAKE = _UPDATE_ONE.values(due_at=sa.case((hosts.c.due_at < _AT, hosts.c.due_at), else_=_AT))
 
 
 def rest(tx: Tx, host: Host, *, at_least: float) -> None:

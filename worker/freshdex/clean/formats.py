@@ -17,6 +17,7 @@ _HTML_START = re.compile(
     re.I | re.S,
 )
 _BINARY = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")  # of text saved from a terminal
 _SNIFFED = 4096
 
 
@@ -63,4 +64,4 @@ def decode(body: bytes, content_type: str) -> str:
             Reason.UNSUPPORTED_TYPE,
             "the content is binary, or is UTF-16 with no byte order mark (save it as UTF-8)",
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return _COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")

@@ -9,6 +9,8 @@ from freshdex.clean.plain import write_lines
 from freshdex.clean.writer import Writer
 
 _PAGE_NUMBER = re.compile(r"\W*(?:page |p\. ?)?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?\W*", re.I)
+_NUMBER = re.compile(r"\d{1,6}")
+_LEADER = re.compile(r"(?:\. ?){6}\s*\d+$")  # the end of a line in a table of contents
 _HEADING_SCALE = 1.15
 _LONGEST_HEADING = 200
 
@@ -39,7 +41,8 @@ def write_pages(pages: list[list[Line]], writer: Writer) -> None:
     typewritten = sum(line.monospaced for line in lines) > 0.9 * len(lines)
     for number, page in enumerate(pages, 1):
         writer.anchor = anchor = f"page={number}"
-        for passage in _passages([line for line in page if line not in running], leading):
+        kept = [line for line in page if line not in running and not _LEADER.search(line.text)]
+        for passage in _passages(kept, leading):
             texts = [line.text for line in passage]
             if passage[0].size in ranks and sum(map(len, texts)) <= _LONGEST_HEADING:
                 writer.heading(ranks[passage[0].size], " ".join(texts), anchor)
@@ -61,20 +64,28 @@ def _leading(pages: list[list[Line]], body_size: float) -> float:
 
 
 def _running_lines(pages: list[list[Line]], body_size: float, leading: float) -> set[Line]:
-    """Headers and footers: set apart at a page's edge, and repeated there but for a number."""
+    """Headers and footers: set apart at a page's edge, and repeated there or counting the pages."""
 
-    def key(line: Line) -> tuple[int, str]:
-        is_heading = line.size >= body_size * _HEADING_SCALE  # "Chapter 2" is no page number
-        return round(line.top / 4), line.text if is_heading else re.sub(r"\d+", "0", line.text)
+    def traits(line: Line, page: int) -> set[tuple[int, str | int]]:
+        height = round(line.top / 4)
+        if line.size >= body_size * _HEADING_SCALE:  # "Chapter 2" is no page number
+            return {(height, line.text)}
+        words = line.text.split()
+        numbers = [int(word) for word in words[:1] + words[-1:] if _NUMBER.fullmatch(word)]
+        return {(height, _NUMBER.sub("0", line.text)), *((height, n - page) for n in numbers)}
 
-    edges = [_edges(page, 1.25 * leading * body_size) for page in pages]
-    seen = Counter(found for edge in edges for found in set(map(key, edge)))
+    gap = 1.25 * leading * body_size
+    edges = {
+        line: traits(line, number)
+        for number, page in enumerate(pages)
+        for line in _edges(page, gap)
+    }
+    seen = Counter(trait for found in edges.values() for trait in found)
     enough = 2 if len(pages) < 6 else 3
     return {
         line
-        for edge in edges
-        for line in edge
-        if seen[key(line)] >= enough
+        for line, found in edges.items()
+        if any(seen[trait] >= enough for trait in found)
         or (line.size <= body_size and _PAGE_NUMBER.fullmatch(line.text))
     }
 

@@ -17,7 +17,7 @@ _INVISIBLE = re.compile(
 )
 # Prose that would otherwise read as a heading, fence, quotation, rule or HTML block.
 _FALSE_SYNTAX = re.compile(
-    r"^((?:(?:[-+*]|\d{1,9}[.)]) )*)(?=#{1,6}(?: |$)|```[^`]*$|~~~|>|<[a-zA-Z/!?]|[-=]+$)"
+    r"^((?:(?:[-+*]|\d{1,9}[.)]) +)*)(?=#{1,6}(?: |$)|`{3,}+[^`]*$|~~~|>|<[a-zA-Z/!?]|[-=]+$)"
 )
 KEPT_SPACE = "\ufdd0"  # a noncharacter, for a space that `one_line` must not collapse
 _BACKTICKS = re.compile(r"`+")

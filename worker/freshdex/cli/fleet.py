@@ -25,8 +25,8 @@ def worker(
 
     from freshdex.catalog.states import Step
     from freshdex.pipeline.cores import usable_cores
-    from freshdex.pipeline.fleet import run_worker
     from freshdex.pipeline.scheduler import STEPS
+    from freshdex.pipeline.worker import run_worker
 
     names = {name.strip().lower() for name in queues.split(",")} - {""}
     if not names or names - set(STEPS):
@@ -35,7 +35,7 @@ def worker(
     cores = usable_cores()
     concurrency = concurrency or (_FETCH_PROCESSES if names == {Step.FETCH} else cores)
     if Step.PROCESS in names and concurrency > cores and not settings.embed.url:
-        advice = "more processes than cores only slow embedding; give fetching its own worker"
+        advice = "more processes than cores only slow embedding; lower --concurrency"
         structlog.get_logger().warning(advice, concurrency=concurrency, cores=cores)
     raise typer.Exit(run_worker(settings, [step for step in STEPS if step in names], concurrency))
 

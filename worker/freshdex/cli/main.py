@@ -9,6 +9,7 @@ import typer
 from freshdex import __version__
 from freshdex.cli import chunk, clean, evaluate, fleet, history, ingest, search, sources, upkeep
 from freshdex.cli.common import ConfigOption, before_command, err, say
+from freshdex.cli.serve import serve
 from freshdex.errors import FreshdexError, OutageError, UsageError
 
 app = typer.Typer(
@@ -28,6 +29,7 @@ for panel, commands in {
         history.explain,
         history.cite,
         history.diff,
+        serve,
     ],
     "Maintain": [upkeep.forget, upkeep.retry, upkeep.verify, upkeep.reindex, upkeep.prune],
     "Try things out": [clean.clean, chunk.chunk],

@@ -217,9 +217,7 @@ def _request(collection: Collection, query: Query) -> edge.QueryRequest:
     if query.mode is not SearchMode.HYBRID:
         return edge.QueryRequest(limit, query=legs[0], filter=wanted, with_payload=True)
     depth = max(ranking.CANDIDATES, query.limit)
-    fusion: Any = edge.Fusion.Dbsf()  # the engine's type hints omit that this is a Fusion
-    if ranking.RRF_K is not None:
-        fusion = edge.Fusion.Rrf(ranking.RRF_K, list(ranking.RRF_WEIGHTS))
+    fusion: Any = edge.Fusion.Rrf(ranking.RRF_K)  # the engine's hints omit that it is a Fusion
     return edge.QueryRequest(
         limit,
         query=fusion,

@@ -16,9 +16,10 @@ BM25_AVERAGE_TERMS = 80.0  # of a chunk with its context, stop words aside
 
 # Hybrid search fuses this many of the best dense and the best keyword hits, inside Qdrant.
 CANDIDATES = 100
-# None fuses normalized scores (DBSF); a number fuses ranks (RRF) with that constant.
-RRF_K: int | None = None
-RRF_WEIGHTS = (1.0, 1.0)  # dense, keyword
+# The constant of reciprocal rank fusion. A small one lets either ranking's best hits through. A
+# question in other words than its answer's is found by the dense ranking alone, and the usual 60,
+# or fusing scores (DBSF), buries that hit under those that both rank fairly well.
+RRF_K = 2
 
 # Asked for beyond the limit, so that a tie at the limit is ours to break, not the engine's.
 SPARE_HITS = 16

@@ -259,9 +259,7 @@ def _request(collection: Collection, query: Query) -> dict[str, Any]:
         return {"search_params": leg.pop("params"), "query_filter": wanted, "limit": limit, **leg}
     depth = max(ranking.CANDIDATES, query.limit)
     return {
-        "query": models.FusionQuery(fusion=models.Fusion.DBSF)
-        if ranking.RRF_K is None
-        else models.RrfQuery(rrf=models.Rrf(k=ranking.RRF_K, weights=[*ranking.RRF_WEIGHTS])),
+        "query": models.RrfQuery(rrf=models.Rrf(k=ranking.RRF_K)),
         "prefetch": [models.Prefetch(filter=wanted, limit=depth, **leg) for leg in legs],
         "limit": limit,
     }

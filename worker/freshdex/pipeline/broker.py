@@ -83,9 +83,11 @@ class Broker:
         except redis.RedisError as error:
             raise self._down(error) from None
 
-    def top_up(self) -> int:
+    def top_up(self, *, unless_waiting: Step | None = None) -> int:
         """Send what is due, keeping every queue short. Returns how many messages went."""
         lengths = self.lengths()
+        if unless_waiting and lengths[unless_waiting]:
+            return 0
         # The same pages would be named again, so their queues are filled only once empty.
         room = {step: 0 if lengths[step] else _QUEUE_LENGTH[step] for step in lengths}
         room[Step.FETCH] = max(0, _QUEUE_LENGTH[Step.FETCH] - lengths[Step.FETCH])

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from freshdex.catalog import captures, hosts, leases, robots, schema, sources
@@ -15,9 +15,9 @@ from freshdex.errors import PageError
 from freshdex.fetch.exchange import Request, Via
 from freshdex.pipeline import approval, gate, outcomes
 from freshdex.pipeline import robots as robots_rules
-from freshdex.pipeline.gate import Closed
+from freshdex.pipeline.gate import Closed, Permit
 from freshdex.pipeline.runtime import Runtime
-from freshdex.pipeline.scheduler import LEAD_SECONDS
+from freshdex.pipeline.scheduler import LEAD_SECONDS, backlog_room
 from freshdex.pipeline.visit import visit
 from freshdex.reasons import Reason
 from freshdex_producers.urls import origin
@@ -28,7 +28,14 @@ _DOWN_SECONDS = 60
 _ROBOTS_POLL_SECONDS = 1
 _PASSED_OVER_SECONDS = 5
 
-Work = Callable[[], None]
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What is left to do once the gate's transaction has been committed."""
+
+    work: Callable[[], None]
+    permit: Permit | None = None
+    page: Page | None = None
 
 
 def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
@@ -40,7 +47,7 @@ def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
     worked = False
     while time.monotonic() - started < _SLICE_SECONDS:
         with runtime.catalog.write() as tx:
-            turn = _take_turn(runtime, tx, host_id, scheduled)
+            turn = take_turn(runtime, tx, host_id, scheduled)
             wait = turn.until - tx.now if isinstance(turn, Closed) else 0
             stays = not worked and 0 < wait <= LEAD_SECONDS * 1.5
             if isinstance(turn, Closed):
@@ -50,16 +57,21 @@ def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
             time.sleep(wait)
         elif turn is None or isinstance(turn, Closed):
             break
+        elif turn.permit and turn.permit.lapsed:
+            runtime.keeper.write_surely(partial(_give_back, turn.permit, turn.page))
         else:
-            turn()
+            turn.work()
             worked = True
     return worked
 
 
-def _take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Work | Closed | None:
+def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn | Closed | None:
     """Choose the host's next request and pass the gate for it, in one transaction."""
+    has_room = backlog_room(runtime, tx)
     if (host := hosts.lock(tx, host_id)) is None:
         return None
+    if not has_room:
+        return Closed(tx.now)
     own = schema.pages.c.host_id == host_id
     due = leases.due(tx, Step.FETCH, own) or (leases.due(tx, Step.REST, own) if scheduled else [])
     if not due:
@@ -80,12 +92,19 @@ def _take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Work 
     if isinstance(permit, Closed):
         return permit
     hosts.update(tx, host_id, due_at=tx.now + permit.interval)  # its other slots may be used then
-    return partial(visit, runtime, _claim(runtime, tx, page), source, permit)
+    page = _claim(runtime, tx, page)
+    return Turn(partial(visit, runtime, page, source, permit), permit, page)
+
+
+def _give_back(permit: Permit, page: Page | None, tx: Tx) -> None:
+    if page:
+        leases.refund(tx, page)
+    hosts.vacate(tx, [permit.token])
 
 
 def _turn_for_robots(
     runtime: Runtime, tx: Tx, host: Host, page: Page, source: StoredSource, file: robots.RobotsFile
-) -> Work | Closed:
+) -> Turn | Closed:
     if file.busy_until > tx.now:
         return Closed(min(file.busy_until, tx.now + _ROBOTS_POLL_SECONDS))
     request = robots_rules.for_robots(gate.request_for(page, source, file.url, "http"))
@@ -93,7 +112,7 @@ def _turn_for_robots(
     if isinstance(permit, Closed):
         return permit
     robots.save(tx, file.origin, busy_until=tx.now + source.fetch.timeout_seconds + 1)
-    return partial(robots_rules.refresh, runtime, file, permit, host.id)
+    return Turn(partial(robots_rules.refresh, runtime, file, permit, host.id), permit)
 
 
 def _barred(tx: Tx, host: Host, page: Page, source: StoredSource) -> PageError | None:
@@ -109,7 +128,7 @@ def _barred(tx: Tx, host: Host, page: Page, source: StoredSource) -> PageError |
     return None
 
 
-def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Work:
+def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Turn:
     page = _claim(runtime, tx, page)
     if error.reason == Reason.SOURCE_PAUSED:
         # It is owed a check from the moment that its source resumes.
@@ -119,7 +138,7 @@ def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Work:
     else:
         outcomes.fail(tx, page, error)
     runtime.keeper.count("problems", reason=error.reason)
-    return lambda: None
+    return Turn(lambda: None)
 
 
 def _claim(runtime: Runtime, tx: Tx, page: Page) -> Page:

@@ -1,81 +1,31 @@
-"""The Celery runner's processes: workers, the scheduler, and a command that waits for them."""
+"""The Celery runner's scheduler, and a command that waits for the workers."""
 
+import math
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
-from functools import cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
 
 import structlog
-from celery import signals
 
 from freshdex.catalog import runs, telemetry
-from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
 from freshdex.pipeline import installation, scheduler
-from freshdex.pipeline.broker import MESSAGE_FORMAT, TASK, Broker, BrokerDown, make_app, queue_name
+from freshdex.pipeline.broker import Broker, BrokerDown
 from freshdex.pipeline.embedded import PATIENCE_SECONDS, Progress
 from freshdex.pipeline.runtime import Runtime
-from freshdex.pipeline.steps import run_step
-from freshdex.settings.root import Settings
 
 log = structlog.get_logger()
+
+Chore = Callable[[], None]
 
 _TICK_SECONDS = 0.05
 _IDLE_TICK_SECONDS = 0.25
 _PAUSE_SECONDS = 1
-
-
-def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> int:
-    """Consume until SIGTERM, which lets the steps under way finish. Returns an exit status."""
-    app = make_app(settings)
-    with Runtime.open(settings) as runtime:  # closed again before the fork
-        installation.check_worker(runtime, steps)
-        queues = [queue_name(runtime.catalog.uuid, step) for step in steps]
-
-    @cache
-    def child() -> tuple[Runtime, Broker]:
-        runtime = Runtime.open(settings)
-        runtime.keeper.announce("worker", steps)
-        return runtime, Broker(runtime, app)
-
-    def task(step: Step, message_format: int, target: int) -> None:
-        if message_format != MESSAGE_FORMAT:  # from a newer release, whose workers will see to it
-            return
-        with suppress(BrokerDown, OutageError):
-            runtime, broker = child()
-            if run_step(runtime, step, target):
-                broker.top_up()  # what this step made due need not wait for the scheduler
-
-    for step in steps:
-        run = partial(task, step)
-        app.task(name=TASK.format(step), shared=False)(lambda *message, run=run: run(*message))
-
-    @signals.setup_logging.connect(weak=False)  # type: ignore[untyped-decorator]
-    def keep_our_logging(**_: object) -> None: ...
-
-    @signals.worker_process_init.connect(weak=False)  # type: ignore[untyped-decorator]
-    def start_heartbeat(**_: object) -> None:
-        with suppress(OutageError):
-            child()
-
-    @signals.worker_process_shutdown.connect(weak=False)  # type: ignore[untyped-decorator]
-    def sign_off(**_: object) -> None:
-        with suppress(OutageError):
-            child()[0].close()
-
-    log.info("worker started", queues=",".join(steps), concurrency=concurrency)
-    worker = app.Worker(
-        queues=queues,
-        concurrency=concurrency,
-        pool="prefork",
-        quiet=True,
-        without_gossip=True,
-        without_mingle=True,
-        without_heartbeat=True,
-    )
-    worker.start()
-    return int(worker.exitcode or 0)
+_REST_PER_WORK = 4
+_LONGEST_REST_SECONDS = 15
 
 
 def run_scheduler(runtime: Runtime, stop: threading.Event) -> None:
@@ -86,10 +36,7 @@ def run_scheduler(runtime: Runtime, stop: threading.Event) -> None:
         _every(60, partial(scheduler.tidy, runtime)),
         _every(10, partial(installation.keep_in_step, runtime)),
     ]
-    with closing(Broker(runtime)) as broker:
-        pace = _Pace(broker)
-        while not stop.wait(pace.tick(chores)):
-            runtime.keeper.note_activity()
+    _schedule(runtime, chores, stop)
 
 
 def wait_for(runtime: Runtime, run_id: int, progress: Progress) -> None:
@@ -108,10 +55,7 @@ def wait_for(runtime: Runtime, run_id: int, progress: Progress) -> None:
         _every(0.25, look),
         _every(30, partial(warn_of_absent, runtime, ["worker"]), delayed=True),
     ]
-    with closing(Broker(runtime)) as broker:
-        pace = _Pace(broker)
-        while not finished.is_set():
-            finished.wait(pace.tick(chores))
+    _schedule(runtime, chores, finished)
 
 
 def warn_of_absent(runtime: Runtime, roles: Sequence[str]) -> None:
@@ -122,46 +66,60 @@ def warn_of_absent(runtime: Runtime, roles: Sequence[str]) -> None:
             log.warning(f"no {role} is running; the work waits until `freshdex {role}` starts")
 
 
-class _Pace:
-    """Ticks quickly while there is work, and slowly when there is none or a service is away."""
+def _schedule(runtime: Runtime, chores: Sequence[Chore], stop: threading.Event) -> None:
+    """Tick quickly while there is work, and slowly when there is none or a service is away.
 
-    def __init__(self, broker: Broker) -> None:
-        self._broker = broker
-        self._sent_at = time.monotonic()
-        self._complained_at = 0.0
+    Chores can wait on Qdrant or read much of the catalog, so they have a thread of their own.
+    """
+    outages = _Outages()
+    sent_at = time.monotonic()
 
-    def tick(self, chores: Sequence[Callable[[], None]]) -> float:
-        """Returns how long to wait before the next."""
+    def do_chores() -> None:
         for chore in chores:
-            self._survives(chore)
-        if not self._survives(self._top_up):
-            return _PAUSE_SECONDS
-        return _TICK_SECONDS if time.monotonic() - self._sent_at < 10 else _IDLE_TICK_SECONDS
+            with outages.survived():
+                chore()
 
-    def _top_up(self) -> None:
-        if self._broker.top_up():
-            self._sent_at = time.monotonic()
+    do_chores()  # a restored catalog must be noticed before any work is sent
+    with closing(Broker(runtime)) as broker, ThreadPoolExecutor(1) as beside:
+        under_way = beside.submit(do_chores)
+        while not stop.is_set():
+            if under_way.done():
+                under_way.result()
+                under_way = beside.submit(do_chores)
+            pause: float = _PAUSE_SECONDS
+            with outages.survived():
+                if broker.top_up():
+                    sent_at = time.monotonic()
+                pause = _TICK_SECONDS if time.monotonic() - sent_at < 10 else _IDLE_TICK_SECONDS
+            runtime.keeper.note_activity()
+            stop.wait(pause)
 
-    def _survives(self, action: Callable[[], None]) -> bool:
+
+class _Outages:
+    def __init__(self) -> None:
+        self._complained_at = -math.inf
+
+    @contextmanager
+    def survived(self) -> Iterator[None]:
         try:
-            action()
+            yield
         except (BrokerDown, OutageError) as error:
             if time.monotonic() - self._complained_at > 10:
                 self._complained_at = time.monotonic()
                 log.warning("paused; nothing is lost", detail=str(error))
-            return False
-        return True
 
 
-def _every(
-    seconds: float, chore: Callable[[], None], *, delayed: bool = False
-) -> Callable[[], None]:
+def _every(seconds: float, chore: Chore, *, delayed: bool = False) -> Chore:
+    """A chore that has grown slow runs less often, so that it never keeps the database busy."""
     due_at = time.monotonic() + (seconds if delayed else 0)
 
     def when_due() -> None:
         nonlocal due_at
-        if time.monotonic() >= due_at:
-            due_at = time.monotonic() + seconds
-            chore()
+        if (started := time.monotonic()) < due_at:
+            return
+        due_at = started + seconds
+        chore()
+        rest = min(_REST_PER_WORK * (time.monotonic() - started), _LONGEST_REST_SECONDS)
+        due_at = max(due_at, time.monotonic() + rest)
 
     return when_due

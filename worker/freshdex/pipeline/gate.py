@@ -3,13 +3,14 @@
 import time
 import uuid
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import structlog
 
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx
-from freshdex.catalog.hosts import Host, Limits
+from freshdex.catalog.hosts import Departure, Host, Limits
 from freshdex.catalog.pages import Page
 from freshdex.catalog.sources import StoredSource
 from freshdex.errors import OutageError, PageError
@@ -28,7 +29,7 @@ _VENDORS = ("scrapeless", "nstdata")
 _SLOT_GRACE_SECONDS = 5
 _DEFAULT_PAUSE_SECONDS = 1  # for a 429 that names no time
 _POLL_SECONDS = 0.3
-_NEGLIGIBLE_INTERVAL = 0.005
+_PERMIT_SECONDS = 2
 _UNREACHABLE = (Reason.CONNECTION_FAILED, Reason.TIMEOUT)
 
 
@@ -40,6 +41,12 @@ class Permit:
     host_id: int
     account_id: int | None  # a vendor's account is gated like a host
     interval: float
+    issued_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def lapsed(self) -> bool:
+        """Its worker was frozen, and the gate may have admitted others in its place."""
+        return time.monotonic() - self.issued_at > _PERMIT_SECONDS
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,9 +86,12 @@ def enter(tx: Tx, host: Host, request: Request, settings: FetchSettings) -> Perm
 
 def send(runtime: Runtime, permit: Permit) -> Response:
     """Make the request, then free its slot and tell the gate how the host answered."""
+    unsent = hosts.is_paced(permit.interval)
 
     def on_sent() -> None:
-        if permit.interval > _NEGLIGIBLE_INTERVAL:
+        nonlocal unsent
+        unsent = False
+        if hosts.is_paced(permit.interval):
             with suppress(OutageError), runtime.catalog.write() as tx:
                 hosts.note_sent(tx, permit.host_id)
 
@@ -104,12 +114,18 @@ def send(runtime: Runtime, permit: Permit) -> Response:
         seconds = time.monotonic() - started
         if host_pause or account_pause:
             runtime.keeper.count("throttled", via=request.via)
-        token = permit.token
-        with runtime.catalog.write() as tx:
-            hosts.leave(tx, permit.host_id, token, seconds, failed=unreachable, pause=host_pause)
-            if permit.account_id:
-                hosts.leave(tx, permit.account_id, token, 0, failed=False, pause=account_pause)
-        runtime.keeper.slots.discard(token)
+        if unsent:  # it never left, or a browser sent it
+            on_sent()
+        departures = [Departure(permit.host_id, permit.token, seconds, unreachable, host_pause)]
+        if permit.account_id:
+            departures.append(Departure(permit.account_id, permit.token, pause=account_pause))
+        runtime.keeper.write_surely(partial(_leave, departures))
+        runtime.keeper.slots.discard(permit.token)
+
+
+def _leave(departures: list[Departure], tx: Tx) -> None:
+    for departure in departures:
+        hosts.leave(tx, departure)
 
 
 def _pause_asked(response: Response) -> float:

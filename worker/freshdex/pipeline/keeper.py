@@ -4,9 +4,10 @@ import os
 import socket
 import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import structlog
 
@@ -20,6 +21,9 @@ log = structlog.get_logger()
 
 BUCKETS_SECONDS = (0.05, 0.25, 1, 5, 30, 120, 600, 3600)
 _LONGEST_BEAT = 5
+_RETRY_SECONDS = 0.25
+
+Write = Callable[[Tx], None]
 
 
 class Keeper:
@@ -28,7 +32,9 @@ class Keeper:
         self._settings = settings
         self._lock = threading.Lock()
         self._held: dict[Page, float] = {}  # and since when
-        self._refunds: list[Page] = []
+        self._owed: deque[Write] = deque()
+        self._nudge = threading.Event()
+        self._saving = threading.Lock()
         self._counts: dict[telemetry.Series, float] = defaultdict(float)
         self._role: tuple[str, list[str]] | None = None
         self._active_at = time.monotonic()
@@ -58,8 +64,15 @@ class Keeper:
 
     def refund_later(self, claimed: Sequence[Page]) -> None:
         """For claims that could not even be given back, because the catalog was away."""
-        with self._lock:
-            self._refunds += claimed
+        self._owe(partial(_refund, claimed))
+
+    def write_surely(self, write: Write) -> None:
+        """Write now or, if the catalog is away, as soon as it is back."""
+        try:
+            with self._catalog.write() as tx:
+                write(tx)
+        except OutageError:
+            self._owe(write)
 
     def count(self, name: str, amount: float = 1, **labels: str) -> None:
         with self._lock:
@@ -73,16 +86,22 @@ class Keeper:
     def close(self) -> None:
         """Give back whatever is still held, so that an interrupted command delays nobody."""
         self._closing.set()
+        self._nudge.set()
         if self._thread is None and not self._counts:
             return
         with self._lock:
-            self._refunds += self._held
+            self._owed.append(partial(_refund, list(self._held)))
             self._held.clear()
         with suppress(OutageError):
             self._save()
             with self._catalog.write() as tx:
                 hosts.vacate(tx, self.slots.copy())
                 telemetry.sign_off(tx, socket.gethostname(), os.getpid())
+
+    def _owe(self, write: Write) -> None:
+        self._owed.append(write)
+        self._start()
+        self._nudge.set()
 
     def _start(self) -> None:
         with self._lock:
@@ -91,29 +110,47 @@ class Keeper:
                 self._thread.start()
 
     def _run(self) -> None:
+        away = False
         while not self._closing.is_set():
             try:
                 self._save()
+                away = False
             except OutageError as error:
-                log.warning("cannot renew leases", reason=error.reason, detail=error.detail)
-            self._closing.wait(min(self._settings.lease_seconds / 4, _LONGEST_BEAT))
+                if not away:
+                    log.warning("cannot renew leases", reason=error.reason, detail=error.detail)
+                away = True
+            beat = min(self._settings.lease_seconds / 4, _LONGEST_BEAT)
+            self._nudge.wait(_RETRY_SECONDS if away else beat)
+            self._nudge.clear()
 
     def _save(self) -> None:
+        with self._saving:
+            while self._owed:
+                with self._catalog.write() as tx:
+                    self._owed[0](tx)
+                self._owed.popleft()
+            self._renew()
+            self._save_counts()
+
+    def _renew(self) -> None:
         with self._lock:
             held = dict(self._held)
-            refunds, self._refunds = self._refunds, []
+        with self._catalog.write() as tx:
+            oldest_renewed = time.monotonic() - self._settings.step_seconds
+            in_time = [page for page, since in held.items() if since > oldest_renewed]
+            leases.renew(tx, in_time, self._settings.lease_seconds)
+            self._beat(tx, min(held.values(), default=None))
+
+    def _save_counts(self) -> None:
+        """Apart from the leases: every process writes these rows, so it may have to wait."""
+        with self._lock:
             counts, self._counts = self._counts, defaultdict(float)
+        if not counts:
+            return
         try:
             with self._catalog.write() as tx:
-                oldest_renewed = time.monotonic() - self._settings.step_seconds
-                in_time = [page for page, since in held.items() if since > oldest_renewed]
-                leases.renew(tx, in_time, self._settings.lease_seconds)
-                for page in refunds:
-                    leases.refund(tx, page)
                 telemetry.add_counts(tx, counts)
-                self._beat(tx, min(held.values(), default=None))
         except OutageError:
-            self.refund_later(refunds)
             for (name, labels), amount in counts.items():
                 self.count(name, amount, **dict(labels))
             raise
@@ -131,3 +168,8 @@ class Keeper:
             busy_since=None if busy_since is None else busy_since + offset,
         )
         telemetry.beat(tx, process)
+
+
+def _refund(claimed: Sequence[Page], tx: Tx) -> None:
+    for page in sorted(claimed, key=lambda page: page.id):
+        leases.refund(tx, page)

@@ -31,18 +31,27 @@ def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int
             waiting = _due(tx, Step.INDEX, room[Step.INDEX] * indexing.BATCH_PAGES)
             work += [(Step.INDEX, page_id) for page_id in waiting[:: indexing.BATCH_PAGES]]
         fetchable = room[Step.FETCH] and hosts.any_due(tx, LEAD_SECONDS)
-        if not fetchable or backlog_is_full(runtime, tx):
+        if not (limit := fetchable and min(room[Step.FETCH], backlog_room(runtime, tx))):
             return work
     with runtime.catalog.write() as tx:
-        offered = hosts.offer(
-            tx, room[Step.FETCH], lead=LEAD_SECONDS, again_after=_OFFER_AGAIN_SECONDS
-        )
+        offered = hosts.offer(tx, limit, lead=LEAD_SECONDS, again_after=_OFFER_AGAIN_SECONDS)
     return work + [(Step.FETCH, host_id) for host_id in offered]
 
 
-def backlog_is_full(runtime: Runtime, tx: Tx) -> bool:
+def backlog_room(runtime: Runtime, tx: Tx) -> int:
+    """How many more pages may be fetched before processing and indexing must catch up."""
     limit = runtime.settings.max_backlog
-    return pages.count(tx, column.step.in_([Step.PROCESS, Step.INDEX]), up_to=limit) >= limit
+    return limit - int(tx.connection.scalar(_BACKLOG, {"limit": limit}) or 0)
+
+
+# In the order of an index, or a planner that expects an early match would read the whole table.
+_BACKLOG = sa.select(sa.func.count()).select_from(
+    sa.select(column.step)
+    .where((column.step == Step.PROCESS) | (column.step == Step.INDEX))
+    .order_by(column.step)
+    .limit(sa.bindparam("limit"))
+    .subquery()
+)
 
 
 def sweep(runtime: Runtime) -> None:

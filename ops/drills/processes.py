@@ -1,0 +1,45 @@
+"""What Linux says about a process."""
+
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+
+
+def children(pid: int) -> list[int]:
+    return [other for other in _everybody() if _stat(other)[1:2] == [str(pid)]]
+
+
+def parent(pid: int) -> int:
+    return int(_stat(pid)[1])
+
+
+def is_running(pid: int) -> bool:
+    return _stat(pid)[:1] not in ([], ["Z"])
+
+
+def resident_megabytes(pid: int) -> float:
+    return int(_stat(pid)[21]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def peak_megabytes(pid: int) -> float:
+    """Zero once the process has ended."""
+    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(peak[1]) * 1024 / 1e6 if peak else 0
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of the process and its descendants, living or not."""
+    own = sum(map(int, _stat(pid)[11:15])) / os.sysconf("SC_CLK_TCK")
+    return own + sum(map(cpu_seconds, children(pid)))
+
+
+def _everybody() -> list[int]:
+    return [int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit()]
+
+
+def _stat(pid: int) -> list[str]:
+    """The fields after the command's name, or none if the process is gone."""
+    with suppress(FileNotFoundError, ProcessLookupError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return []

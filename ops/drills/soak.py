@@ -1,0 +1,57 @@
+"""One worker through many pages: its memory, and what a page costs in CPU and in the catalog."""
+
+import argparse
+import statistics
+from functools import partial
+
+import sqlalchemy as sa
+
+from freshdex.catalog import schema
+from freshdex.catalog.states import Step
+from ops.drills import processes
+from ops.drills.rig import Report, Rig, column, main
+from ops.drills.web import Web
+
+CONCURRENCY = 2
+MOST_GROWTH = 1.05
+
+
+def drill(report: Report, pages: int) -> None:
+    with Rig() as rig:
+        web = Web(rig, hosts=20, pages=pages)
+        rig.enqueue(list(web.editions))
+        worker = rig.start("worker", "--concurrency", CONCURRENCY)
+        scheduler = rig.start("scheduler")
+        rig.wait_for_workers(CONCURRENCY)
+        pids = [worker.pid, *processes.children(worker.pid)]
+        ((backend,),) = rig.rows(sa.select(sa.func.pg_backend_pid()))
+        parts = {"worker": worker.pid, "scheduler": scheduler.pid}
+        parts["PostgreSQL"] = processes.parent(backend)
+        cpu = {name: processes.cpu_seconds(pid) for name, pid in parts.items()}
+        quarters: list[list[float]] = [[], [], [], []]
+
+        def sample() -> bool:
+            done = rig.count(column.step == Step.REST)
+            megabytes = sum(map(processes.resident_megabytes, filter(processes.is_running, pids)))
+            quarters[min(4 * done // pages, 3)].append(megabytes)
+            return done == pages
+
+        rig.wait("every page", sample, 120 + pages / 5, pause=1)
+        memory = [statistics.median(quarter) for quarter in quarters]
+        report.note("worker's memory by quarter, MB", ", ".join(f"{mb:.1f}" for mb in memory))
+        growth = memory[3] / memory[1]  # the first quarter loads the model and fills caches
+        report.check("last quarter to second", f"{growth:.3f}", met=growth <= MOST_GROWTH)
+        report.none("processes replaced", (pid for pid in pids if not processes.is_running(pid)))
+        for name, pid in parts.items():
+            spent = (processes.cpu_seconds(pid) - cpu[name]) / pages
+            report.note(f"CPU a page, {name}", f"{spent * 1000:.1f} ms")
+        sizes = [sa.func.pg_total_relation_size(table) for table in schema.metadata.tables]
+        report.note("catalog a page", f"{sum(rig.rows(sa.select(*sizes))[0]) / pages:,.0f} bytes")
+        report.note("deadlocks", rig.log().count("deadlock detected"))
+        web.check(rig, report)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pages", type=int, default=20_000)
+    main(partial(drill, pages=parser.parse_args().pages))

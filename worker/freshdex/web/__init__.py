@@ -1,0 +1,1 @@
+"""What `freshdex serve` offers over HTTP: the API, the metrics and the inspector."""

@@ -1,0 +1,119 @@
+"""The counts that read every page: taken in one pass, and shared by metrics and the inspector."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import sqlalchemy as sa
+
+from freshdex.catalog import schema
+from freshdex.catalog.states import Kind, Role, State
+from freshdex.errors import OutageError
+from freshdex.pipeline import reports
+from freshdex.pipeline.runtime import Runtime, collection_of
+from freshdex.reasons import Reason, Verdict
+
+T = TypeVar("T")
+column = schema.pages.c
+
+AGES = {"an hour": 3600, "a day": 86_400, "a week": 604_800}
+
+# A count is kept for ten times what it took: a small catalog is always up to date, and a large one
+# is never kept busy by being watched.
+_KEPT_PER_SECOND_TAKEN = 10
+_LONGEST_KEPT_SECONDS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """URLs that are alike in the first five fields."""
+
+    source_id: int
+    kind: Kind
+    state: State
+    reason: Reason | None
+    held: bool
+    count: int
+    checked_at: float | None  # the latest
+    checked_within: tuple[int, ...]  # how many, for each of AGES
+
+    @property
+    def troubled(self) -> bool:
+        """A removal that was carried out is no problem; one that is held is."""
+        if self.reason is None:
+            return False
+        return not (self.state == State.REMOVED and self.reason.verdict == Verdict.REMOVED)
+
+
+@dataclass(frozen=True, slots=True)
+class Census:
+    groups: list[Group]
+    source_names: dict[int, str]
+    paused: dict[int, str]  # and why
+    backlog: dict[str, int]
+
+
+def tally(groups: Iterable[Group], key: Callable[[Group], T]) -> Counter[T]:
+    counts: Counter[T] = Counter()
+    for group in groups:
+        counts[key(group)] += group.count
+    return counts
+
+
+class CensusTaker:
+    def __init__(self, runtime: Runtime) -> None:
+        self.census = _Kept(lambda: _take(runtime))
+        self.points = _Kept(lambda: _count_points(runtime))
+
+
+class _Kept(Generic[T]):
+    """Callers that come while a value is being made wait for it, and make no other."""
+
+    _value: T
+
+    def __init__(self, make: Callable[[], T]) -> None:
+        self._make = make
+        self._lock = threading.Lock()
+        self._until = float("-inf")
+
+    def __call__(self) -> T:
+        with self._lock:
+            if (started := time.monotonic()) >= self._until:
+                self._value = self._make()
+                kept = (time.monotonic() - started) * _KEPT_PER_SECOND_TAKEN
+                self._until = time.monotonic() + min(kept, _LONGEST_KEPT_SECONDS)
+            return self._value
+
+
+def _take(runtime: Runtime) -> Census:
+    # `kind` leads so that SQLite reads the table straight through, not by way of an index.
+    keys = (column.kind, column.source_id, column.state, column.reason, column.held)
+    sources = schema.sources.c
+    with runtime.catalog.read() as tx:
+        within = (sa.func.count().filter(column.checked_at > tx.now - age) for age in AGES.values())
+        query = sa.select(*keys, sa.func.count(), sa.func.max(column.checked_at), *within)
+        groups = [
+            Group(source_id, kind, state, reason, held, count, latest, tuple(recent))
+            for kind, source_id, state, reason, held, count, latest, *recent in tx.run(
+                query.group_by(*keys)
+            )
+        ]
+        return Census(
+            groups,
+            tx.pairs(sa.select(sources.id, sources.name).order_by(sources.name)),
+            tx.pairs(sa.select(sources.id, sources.paused).where(sources.paused.is_not(None))),
+            reports.backlog(tx),
+        )
+
+
+def _count_points(runtime: Runtime) -> int | OutageError:
+    """An outage is an answer too, so that a dead index is not waited for on every call."""
+    if (serving := runtime.generations().get(Role.SERVING)) is None:
+        return 0
+    try:
+        return runtime.index(serving).count(collection_of(serving))
+    except OutageError as error:
+        return error

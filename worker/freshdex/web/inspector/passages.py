@@ -1,0 +1,61 @@
+"""Links to one passage: in the inspector, and on the live page."""
+
+import re
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+from urllib.parse import quote
+
+from markdown_it import MarkdownIt
+
+from freshdex.web.rendering import link
+
+CHUNKS_SHOWN = 100
+
+_WORDS_QUOTED = 6
+# A browser matches whole words only, so text with no spaces is parted at its punctuation.
+_WORD = re.compile(r"[^\s。，、；：！？]+")
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
+
+
+def chunk_link(metadata: Mapping[str, Any]) -> str:
+    index = metadata["chunk_index"]
+    start = index - index % CHUNKS_SHOWN
+    page = link("/page", url=metadata["url"], revision=metadata["revision"], start=start)
+    return f"{page}#chunk-{index + 1}"
+
+
+def live_link(text: str, metadata: Mapping[str, Any]) -> str:
+    """With a text fragment. A browser that cannot find the text goes to the anchor instead."""
+    url = metadata.get("final_url", metadata["url"]).partition("#")[0]
+    anchor = quote(metadata.get("anchor", ""), safe="=")
+    terms = ",".join(quote(term, safe="").replace("-", "%2D") for term in _terms(_lines(text)))
+    fragment = anchor + (f":~:text={terms}" if terms else "")
+    return f"{url}#{fragment}" if fragment else url
+
+
+def _lines(markdown: str) -> list[str]:
+    """The text as a browser shows it. A term cannot reach across two of these."""
+    body: list[str] = []
+    headings: list[str] = []  # which a menu may repeat higher up, and a table's pieces all do
+    tokens = _markdown.parse(markdown)
+    for before, token in pairwise([None, *tokens]):
+        text = token.content
+        if token.children:
+            text = "".join("\n" if "break" in c.type else c.content for c in token.children)
+        heading = before is not None and before.type in ("heading_open", "th_open")
+        (headings if heading else body).extend(filter(_WORD.search, text.splitlines()))
+    return body or headings
+
+
+def _terms(lines: list[str]) -> list[str]:
+    """The opening and the closing words, or the whole of a short line."""
+    if not lines:
+        return []
+    first, last = (list(_WORD.finditer(line)) for line in (lines[0], lines[-1]))
+    if len(lines) == 1 and len(first) <= 2 * _WORDS_QUOTED:
+        return [lines[0].strip()]
+    return [
+        " ".join(words[0].string[words[0].start() : words[-1].end()].split())
+        for words in (first[:_WORDS_QUOTED], last[-_WORDS_QUOTED:])
+    ]

@@ -1,0 +1,51 @@
+"""The search box. It also takes what an operator has to hand: a page's URL, or a chunk's id."""
+
+import re
+from contextlib import suppress
+
+from fastapi import APIRouter, Response
+from fastapi.responses import RedirectResponse
+
+from freshdex.errors import UsageError
+from freshdex.index.protocol import Filters, SearchMode
+from freshdex.pipeline import history
+from freshdex.pipeline.runtime import Runtime
+from freshdex.pipeline.search import search
+from freshdex.web.context import TheRuntime
+from freshdex.web.inspector.passages import chunk_link, live_link
+from freshdex.web.rendering import link, render
+
+router = APIRouter()
+
+_HITS_SHOWN = 20
+_SHORTEST_MARKED = 4  # shorter words are mostly those that every passage has
+
+
+@router.get("/search")
+def find(
+    runtime: TheRuntime, q: str = "", mode: SearchMode = SearchMode.HYBRID, source: str = ""
+) -> Response:
+    if place := _place_of(runtime, q := q.strip()):
+        return RedirectResponse(place, 303)
+    hits = []
+    if q and runtime.generations():
+        hits = search(runtime, q, _HITS_SHOWN, mode=mode, filters=Filters(source or None))
+    words = {word.casefold() for word in re.findall(rf"\w{{{_SHORTEST_MARKED},}}", q)}
+    shown = [
+        hit
+        | {
+            "inside": chunk_link(hit["metadata"]),
+            "live": live_link(hit["text"], hit["metadata"]),
+            "parts": [(p, p.casefold() in words) for p in re.split(r"(\w+)", hit["text"])],
+        }
+        for hit in hits
+    ]
+    return render("search.html", q=q, mode=mode, modes=list(SearchMode), source=source, hits=shown)
+
+
+def _place_of(runtime: Runtime, text: str) -> str | None:
+    with suppress(UsageError, history.NotFound):
+        return chunk_link(history.cite(runtime, text)["metadata"])
+    with suppress(UsageError, history.NotFound), runtime.catalog.read() as tx:
+        return link("/page", url=history.page_at(tx, text).url)
+    return None

@@ -1,0 +1,81 @@
+"""Templates, and the filters by which they show times, numbers and addresses."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import urlencode
+
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from freshdex import __version__
+from freshdex.printable import printable
+
+_SPANS = (("year", 31_557_600), ("month", 2_629_800), ("day", 86_400), ("hour", 3600))
+
+
+def render(template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
+    return HTMLResponse(printable(_environment.get_template(template).render(context)), status)
+
+
+def link(path: str, /, **query: object) -> str:
+    """An address of the inspector's own. Unset parameters are left out."""
+    given = urlencode({name: value for name, value in query.items() if value}, safe=":/")
+    return f"{path}?{given}" if given else path
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (*_SPANS, ("minute", 60)):
+        if seconds >= size:
+            return plural(int(seconds // size), unit)
+    return plural(int(seconds), "second")
+
+
+def when(moment: float | str | None) -> Markup:
+    """How long ago or how soon, with the exact time as a tooltip."""
+    if moment is None:
+        return Markup('<span class="faint">never</span>')
+    at = (
+        datetime.fromisoformat(moment)
+        if isinstance(moment, str)
+        else datetime.fromtimestamp(moment, UTC)
+    )
+    age = (datetime.now(UTC) - at).total_seconds()
+    words = f"{duration(age)} ago" if age > 0 else f"in {duration(-age)}"
+    return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(
+        at.isoformat(timespec="seconds"), "just now" if -1 < age < 10 else words
+    )
+
+
+def with_code(text: str) -> Markup:
+    """Our own messages mark commands with backticks."""
+    parts = text.split("`")
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if odd % 2 else part
+        for odd, part in enumerate(parts)
+    )
+
+
+_environment = Environment(
+    loader=PackageLoader("freshdex.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.globals |= {"link": link, "release": __version__}
+_environment.filters |= {
+    "number": "{:,}".format,
+    "plural": plural,
+    "duration": duration,
+    "when": when,
+    "with_code": with_code,
+    "bare": lambda url: url.partition("://")[2] or url,
+}
+_environment.tests["web_address"] = re.compile(r"https?://").match

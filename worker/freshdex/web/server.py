@@ -1,0 +1,64 @@
+"""Listening, and stopping in good order."""
+
+import os
+import signal
+import socket
+from ipaddress import ip_address
+
+import uvicorn
+
+from freshdex.errors import UsageError
+from freshdex.pipeline.runtime import Runtime
+from freshdex.settings.root import Settings
+from freshdex.web.app import create_app
+from freshdex.web.guard import token_of
+
+_DRAIN_SECONDS = 20
+
+
+def listen(host: str, port: int, settings: Settings) -> socket.socket:
+    try:
+        address = ip_address("127.0.0.1" if host == "localhost" else host.strip("[]"))
+    except ValueError:
+        raise UsageError(f"--host takes an IP address, such as 127.0.0.1, not {host!r}.") from None
+    if token_of(settings) is None and not address.is_loopback:
+        raise UsageError(
+            f"Other machines can reach {address}, so it needs a token. Set FRESHDEX_API_TOKEN to a "
+            "long random one, such as `openssl rand -hex 32` prints."
+        )
+    family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+    try:
+        bound = socket.create_server((str(address), port), family=family)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else error
+        raise UsageError(
+            f"Cannot listen on {address}, port {port}: {cause}. Choose another --port or --host."
+        ) from None
+    # asyncio turns Nagle's algorithm off only where the protocol is named; that saves 40 ms a call.
+    return socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP, bound.detach())
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def build(runtime: Runtime) -> uvicorn.Server:
+    config = uvicorn.Config(
+        create_app(runtime),
+        log_config=None,
+        log_level="warning",
+        access_log=False,  # a query string can hold anything, a password included
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+    )
+    return uvicorn.Server(config)
+
+
+def run(runtime: Runtime, listener: socket.socket) -> None:
+    """Until SIGTERM or Ctrl-C, after which the requests under way are finished."""
+    server = build(runtime)
+    # uvicorn raises the signal again once it has drained, which by default would kill us.
+    signal.signal(signal.SIGTERM, server.handle_exit)
+    server.run([listener])
