@@ -24,6 +24,10 @@ class Unavailable(ClientError):
     """The server is away or overloaded. Every call is safe to repeat."""
 
 
+class _Unknown(ClientError):
+    """The catalog has no such page."""
+
+
 @dataclass(frozen=True, slots=True)
 class Page:
     url: str
@@ -57,7 +61,7 @@ class Client:
         self._http.close()
 
     def changed(self, *urls: str) -> tuple[str, ...]:
-        """Have these pages checked soon: new, edited or deleted. Returns them normalized."""
+        """Have up to 1,000 pages checked soon: new, edited or deleted. Returns them normalized."""
         if not urls:
             return ()
         return tuple(self._call("POST", ("accepted",), json={"urls": urls})["accepted"])
@@ -66,10 +70,8 @@ class Client:
         """What Freshdex knows of a page, or None if it has never heard of it."""
         try:
             found = self._call("GET", ("url", "state"), params={"url": url})
-        except ClientError as error:
-            if error.status == httpx.codes.NOT_FOUND:
-                return None
-            raise
+        except _Unknown:
+            return None
         versions = tuple(found.get("versions", ()))
         return Page(found["url"], found["state"], found.get("reason"), versions)
 
@@ -86,9 +88,13 @@ class Client:
         if response.is_success and all(key in body for key in expected):
             return body
         status = response.status_code
-        detail = str(body.get("detail") or f"Unexpected answer (HTTP {status}): check base_url")
-        if status == httpx.codes.FORBIDDEN:
+        # A proxy's refusal, or the 404 of a wrong path, says nothing about the page.
+        ours = body.get("detail") not in (None, httpx.codes.get_reason_phrase(status))
+        detail = str(body["detail"]) if ours else f"Unexpected HTTP {status}: check base_url"
+        if ours and status == httpx.codes.FORBIDDEN:
             raise NotApproved(detail, status)
+        if ours and status == httpx.codes.NOT_FOUND:
+            raise _Unknown(detail, status)
         if status == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
             raise Unavailable(detail, status)
         raise ClientError(detail, status)

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from freshdex import __version__
-from freshdex.errors import FreshdexError, OutageError, UsageError
+from freshdex.errors import FreshdexError, OutageError, PageError, UsageError
 from freshdex.pipeline.history import NotFound
 from freshdex.pipeline.intake import NotApproved
 from freshdex.pipeline.runtime import Runtime
@@ -51,6 +51,8 @@ def _explain(request: Request, error: Exception) -> Response:
     match error:
         case HTTPException():
             return _problem(request, error.status_code, error.detail, error.headers)
+        case RequestValidationError(body=bytes()):
+            return _problem(request, 422, "Send JSON, with `Content-Type: application/json`.")
         case RequestValidationError():
             # Without the input itself, which FastAPI would repeat, passwords and all.
             faults = (
@@ -64,7 +66,7 @@ def _explain(request: Request, error: Exception) -> Response:
             return _problem(request, 403, str(error))
         case NotFound():
             return _problem(request, 404, str(error))
-        case OutageError():
+        case OutageError() | PageError():  # the latter from a model that gave no usable vector
             return _problem(request, 503, f"{error} {error.reason.remedy}", _RETRY)
     raise error
 

@@ -1,9 +1,11 @@
 """The counts that read every page: taken in one pass, and shared by metrics and the inspector."""
 
+import math
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -25,6 +27,8 @@ AGES = {"an hour": 3600, "a day": 86_400, "a week": 604_800}
 # is never kept busy by being watched.
 _KEPT_PER_SECOND_TAKEN = 10
 _LONGEST_KEPT_SECONDS = 300
+# Well inside Prometheus's 10 s: a Qdrant that hangs must not take every other metric with it.
+_INDEX_PATIENCE_SECONDS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,27 +69,52 @@ def tally(groups: Iterable[Group], key: Callable[[Group], T]) -> Counter[T]:
 
 class CensusTaker:
     def __init__(self, runtime: Runtime) -> None:
-        self.census = _Kept(lambda: _take(runtime))
-        self.points = _Kept(lambda: _count_points(runtime))
+        self._census = _Kept(lambda: _take(runtime))
+        self._points = _Kept(lambda: _count_points(runtime))
+
+    def census(self) -> Census:
+        return self._census.latest().result()
+
+    def points(self) -> int | OutageError:
+        """An outage is an answer too, since everything else can still be shown."""
+        try:
+            return self._points.latest().result(_INDEX_PATIENCE_SECONDS)
+        except TimeoutError:
+            late = f"Qdrant did not answer within {_INDEX_PATIENCE_SECONDS} seconds."
+            return OutageError(Reason.INDEX_UNAVAILABLE, late)
+        except OutageError as error:
+            return error
 
 
 class _Kept(Generic[T]):
-    """Callers that come while a value is being made wait for it, and make no other."""
+    """Callers that come while a value is being made share it. A failure is not kept."""
 
-    _value: T
+    _latest: Future[T]
 
     def __init__(self, make: Callable[[], T]) -> None:
         self._make = make
         self._lock = threading.Lock()
-        self._until = float("-inf")
+        self._until = -math.inf
 
-    def __call__(self) -> T:
+    def latest(self) -> Future[T]:
         with self._lock:
-            if (started := time.monotonic()) >= self._until:
-                self._value = self._make()
-                kept = (time.monotonic() - started) * _KEPT_PER_SECOND_TAKEN
-                self._until = time.monotonic() + min(kept, _LONGEST_KEPT_SECONDS)
-            return self._value
+            if time.monotonic() >= self._until:
+                self._latest, self._until = Future(), math.inf
+                # Not an executor's thread, which the process would wait for when it stops.
+                threading.Thread(target=self._fill, args=[self._latest], daemon=True).start()
+            return self._latest
+
+    def _fill(self, future: Future[T]) -> None:
+        started = time.monotonic()
+        try:
+            value = self._make()
+        except Exception as error:
+            self._until = -math.inf
+            future.set_exception(error)
+        else:
+            kept = (time.monotonic() - started) * _KEPT_PER_SECOND_TAKEN
+            self._until = time.monotonic() + min(kept, _LONGEST_KEPT_SECONDS)
+            future.set_result(value)
 
 
 def _take(runtime: Runtime) -> Census:
@@ -109,11 +138,6 @@ def _take(runtime: Runtime) -> Census:
         )
 
 
-def _count_points(runtime: Runtime) -> int | OutageError:
-    """An outage is an answer too, so that a dead index is not waited for on every call."""
-    if (serving := runtime.generations().get(Role.SERVING)) is None:
-        return 0
-    try:
-        return runtime.index(serving).count(collection_of(serving))
-    except OutageError as error:
-        return error
+def _count_points(runtime: Runtime) -> int:
+    serving = runtime.generations().get(Role.SERVING)
+    return runtime.index(serving).count(collection_of(serving)) if serving else 0

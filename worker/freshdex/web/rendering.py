@@ -1,6 +1,7 @@
 """Templates, and the filters by which they show times, numbers and addresses."""
 
 import re
+import shlex
 from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -76,6 +77,7 @@ _environment.filters |= {
     "duration": duration,
     "when": when,
     "with_code": with_code,
+    "quoted": shlex.quote,
     "bare": lambda url: url.partition("://")[2] or url,
 }
 _environment.tests["web_address"] = re.compile(r"https?://").match

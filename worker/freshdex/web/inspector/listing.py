@@ -14,11 +14,23 @@ from freshdex.web.rendering import render
 from freshdex_producers.urls import MAX_URL_LENGTH
 
 router = APIRouter()
-column = schema.pages.c
+column, version = schema.pages.c, schema.versions.c
 
 PAGES_SHOWN = 50
 
 Key = Annotated[int, Query(ge=0, lt=2**63)]
+
+_LAST_PAYLOAD = (
+    sa.select(version.payload)
+    .where(version.page_id == column.id, version.content_hash.is_not(None))
+    .order_by(version.id.desc())
+    .limit(1)
+)
+_ROWS = (
+    sa.select(schema.pages, schema.sources.c.name.label("source"), _LAST_PAYLOAD.label("payload"))
+    .join(schema.sources)
+    .order_by(column.id)
+)
 
 
 @router.get("/pages")
@@ -47,8 +59,7 @@ def listing(
             found = tx.values(ids.where(column.id < before).order_by(column.id.desc()))
         else:
             found = tx.values(ids.where(column.id > after).order_by(column.id))
-        shown = sa.select(schema.pages, schema.sources.c.name.label("source")).join(schema.sources)
-        rows = tx.run(shown.where(column.id.in_(found[:PAGES_SHOWN])).order_by(column.id)).all()
+        rows = tx.run(_ROWS.where(column.id.in_(found[:PAGES_SHOWN]))).all()
     more = len(found) > PAGES_SHOWN
     return render(
         "listing.html",

@@ -68,7 +68,7 @@ def _freshness(groups: Sequence[Group]) -> dict[str, int]:
     """Pages by when they were last checked, each in one band."""
     within = [sum(group.checked_within[band] for group in groups) for band in range(len(AGES))]
     edges = [0, *within, sum(group.count for group in groups)]
-    names = [*(f"Within {age}" for age in AGES), "Longer ago"]
+    names = [*(f"Checked within {age}" for age in AGES), "Longer ago"]
     return {
         name: upper - lower for name, (lower, upper) in zip(names, pairwise(edges), strict=True)
     }

@@ -19,6 +19,7 @@ from freshdex.settings.chunk import ChunkSettings, Strategy
 from freshdex.web.context import TheRuntime
 from freshdex.web.inspector import changes, drawing
 from freshdex.web.inspector.passages import CHUNKS_SHOWN, live_link
+from freshdex.web.inspector.typeset import typeset
 from freshdex.web.rendering import render
 
 router = APIRouter(prefix="/page")
@@ -61,6 +62,8 @@ def chunks(
         version = fitting[-1]
         text = captures.text(tx, str(version.content_hash))
         kept = versions.chunks_of(tx, version.id)
+        earlier = [v for v in worded if v.revision < version.revision]
+        before = {c.document for v in earlier[-1:] for c in versions.chunks_of(tx, v.id)}
 
     if start >= len(kept):
         raise history.NotFound(f"Revision {version.revision} has only {len(kept)} chunks.")
@@ -74,6 +77,7 @@ def chunks(
         {
             "chunk": chunk,
             "pieces": pieces,
+            "changed": bool(before) and chunk.document not in before,
             "live": live_link(chunk.document, version.payload | chunk.payload),
         }
         for chunk, pieces in zip(kept[shown.start : shown.stop], texts, strict=True)
@@ -90,6 +94,7 @@ def chunks(
         analysis=found,
         against=against,
         strategies=list(Strategy),
+        typeset=typeset,
     )
 
 

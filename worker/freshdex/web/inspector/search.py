@@ -1,6 +1,5 @@
 """The search box. It also takes what an operator has to hand: a page's URL, or a chunk's id."""
 
-import re
 from contextlib import suppress
 
 from fastapi import APIRouter, Response
@@ -13,12 +12,12 @@ from freshdex.pipeline.runtime import Runtime
 from freshdex.pipeline.search import search
 from freshdex.web.context import TheRuntime
 from freshdex.web.inspector.passages import chunk_link, live_link
+from freshdex.web.inspector.typeset import marking, typeset
 from freshdex.web.rendering import link, render
 
 router = APIRouter()
 
 _HITS_SHOWN = 20
-_SHORTEST_MARKED = 4  # shorter words are mostly those that every passage has
 
 
 @router.get("/search")
@@ -30,17 +29,12 @@ def find(
     hits = []
     if q and runtime.generations():
         hits = search(runtime, q, _HITS_SHOWN, mode=mode, filters=Filters(source or None))
-    words = {word.casefold() for word in re.findall(rf"\w{{{_SHORTEST_MARKED},}}", q)}
-    shown = [
-        hit
-        | {
-            "inside": chunk_link(hit["metadata"]),
-            "live": live_link(hit["text"], hit["metadata"]),
-            "parts": [(p, p.casefold() in words) for p in re.split(r"(\w+)", hit["text"])],
-        }
-        for hit in hits
-    ]
-    return render("search.html", q=q, mode=mode, modes=list(SearchMode), source=source, hits=shown)
+        marked = marking(q)
+        for hit in hits:
+            hit["inside"] = chunk_link(hit["metadata"])
+            hit["live"] = live_link(hit["text"], hit["metadata"])
+            hit["typeset"] = typeset(hit["text"], marked)
+    return render("search.html", q=q, mode=mode, modes=list(SearchMode), source=source, hits=hits)
 
 
 def _place_of(runtime: Runtime, text: str) -> str | None:

@@ -1,0 +1,49 @@
+"""Markdown made easy on the eye. Every character stays, since it is what readers are given."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+from markupsafe import Markup, escape
+
+from freshdex.index.ranking import query_terms
+
+Setter = Callable[[str], Markup]
+
+_PARTS = re.compile(
+    r"(?P<literal>^```(?s:.*?)(?:^```+$|\Z)|^\|.*)"  # a fenced block, or a table's row
+    r"|(?P<syntax>^#{1,6} )"
+    r"|`(?P<code>[^`\n]+)`"
+    r"|(?P<gap>(?<=\n)\n)",
+    re.MULTILINE,
+)
+_WORD = re.compile(r"([\u2e80-\u9fff]{1,2}|[^\W\u2e80-\u9fff]+)")  # CJK has no spaces
+_FORMS = {
+    "literal": Markup('<span class="literal">{}</span>'),
+    "syntax": Markup('<span class="syntax">{}</span>'),
+    "code": Markup('<code><span class="syntax">`</span>{}<span class="syntax">`</span></code>'),
+    "gap": Markup('<span class="gap">{}</span>'),
+}
+
+
+def typeset(text: str, words: Setter = escape) -> Markup:
+    parts, at = [], 0
+    for match in _PARTS.finditer(text):
+        form = str(match.lastgroup)
+        parts += [words(text[at : match.start()]), _FORMS[form].format(words(match[form]))]
+        at = match.end()
+    return Markup().join([*parts, words(text[at:])])
+
+
+def marking(query: str) -> Setter:
+    """Marks the words that keyword search matches: by their stems, and stop words aside."""
+    wanted = set(query_terms(query).indices)
+
+    @cache
+    def word(text: str) -> Markup:
+        found = wanted.intersection(query_terms(text).indices)
+        return Markup("<mark>{}</mark>" if found else "{}").format(text)
+
+    return lambda text: Markup().join(
+        word(part) if odd % 2 else part for odd, part in enumerate(_WORD.split(text))
+    )
