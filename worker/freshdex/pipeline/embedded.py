@@ -28,6 +28,7 @@ _MOST_PROCESS_THREADS = 8  # past this, cleaning and chunking queue for the inte
 _TICK_SECONDS = 0.05
 _SWEEP_SECONDS = 0.5
 _OUTAGE_SECONDS = 6
+_QUIET_SECONDS = 60  # without a fault, after which an outage counts as over
 
 Progress = Callable[[int, int], None]
 
@@ -116,7 +117,7 @@ class EmbeddedRunner:
         if not self._runtime.outage:
             return False
         self._runtime.outage = None
-        if not self._outages or now - self._outages[-1] > 10 * _OUTAGE_SECONDS:
+        if not self._outages or now - self._outages[-1] > _QUIET_SECONDS:
             self._outages = [now]
         self._outages.append(now)
         return len(self._outages) > 3 and now - self._outages[0] > _OUTAGE_SECONDS

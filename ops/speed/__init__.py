@@ -1,0 +1,1 @@
+"""Freshdex against LangChain and LlamaIndex: `python -m ops.speed --help`."""

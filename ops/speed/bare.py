@@ -1,0 +1,30 @@
+"""Print the model's tokens a second, with nothing else to do, on a catalog's own passages."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import sqlalchemy as sa
+
+from freshdex.catalog import schema
+from freshdex.pipeline.cores import usable_cores
+from freshdex.pipeline.runtime import Runtime
+from freshdex.settings.loading import load_settings
+
+
+def main() -> None:
+    with Runtime.open(load_settings()) as runtime:
+        model = runtime.serving_model()
+        with runtime.catalog.read() as tx:
+            rows = tx.run(sa.select(schema.chunks.c.context, schema.chunks.c.document))
+            passages = list({f"{context}\n{text}" for context, text in rows})
+    model.embed_passages(passages[:10])  # loads the graph
+    batches = [passages[start : start + 16] for start in range(0, len(passages), 16)]
+    started = time.perf_counter()
+    with ThreadPoolExecutor(usable_cores()) as pool:
+        list(pool.map(model.embed_passages, batches))
+    seconds = time.perf_counter() - started
+    print(sum(map(model.count_tokens, passages)) / seconds)
+
+
+if __name__ == "__main__":
+    main()

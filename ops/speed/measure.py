@@ -1,0 +1,62 @@
+"""What a whole process costs."""
+
+import json
+import os
+import platform
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
+
+from freshdex.pipeline.cores import usable_cores
+
+
+@dataclass(frozen=True, slots=True)
+class Cost:
+    seconds: float
+    megabytes: float
+    output: str
+
+    @property
+    def report(self) -> Any:
+        return json.loads(self.output.splitlines()[-1])
+
+    @property
+    def tokens(self) -> int:
+        return int(self.report["tokens_embedded"])
+
+
+def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> Cost:
+    """A child's peak memory is never below its parent's, so the caller has to stay small."""
+    arguments = list(map(str, command))
+    with TemporaryFile("w+") as out, TemporaryFile("w+") as err:
+        started = time.perf_counter()
+        process = subprocess.Popen(arguments, stdout=out, stderr=err, env=env)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        out.seek(0)
+        err.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(arguments)} failed:\n{out.read()[-2000:]}{err.read()[-2000:]}")
+        return Cost(seconds, usage.ru_maxrss / 1024, out.read())
+
+
+def median(costs: Iterable[Cost]) -> Cost:
+    ordered = sorted(costs, key=lambda cost: cost.seconds)
+    return ordered[len(ordered) // 2]
+
+
+def has_vnni() -> bool:
+    return "avx512_vnni" in Path("/proc/cpuinfo").read_text()
+
+
+def hardware() -> str:
+    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    vnni = "with" if has_vnni() else "without"
+    return f"{usable_cores()} cores of {name[1] if name else platform.machine()}, {vnni} VNNI"

@@ -1,0 +1,102 @@
+"""Each measurement, on pages served from loopback."""
+
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ops.speed.contenders import FRESHDEX, Freshdex, Peer
+from ops.speed.measure import Cost, measure
+from tests.support.site import Site, article
+
+Pages = Mapping[str, bytes]
+WARM_UP = {f"/warm/{n}": article(f"Warm-up {n}").encode() for n in range(16)}
+
+
+def pages_in(folder: Path) -> Pages:
+    files = sorted(folder.rglob("*.html"))
+    if not files:
+        sys.exit(f"There are no pages in {folder}. Give the folder that holds the data sets.")
+    return {f"/{file.relative_to(folder)}": file.read_bytes() for file in files}
+
+
+def editions(pages: Pages, count: int) -> Pages:
+    """Copies with headings of their own, so that no copy can reuse another's vectors."""
+    heading = re.compile(rb"<(?:title|h[12])\b[^>]*>")
+    return {
+        f"/{number}{path}": heading.sub(rb"\g<0>v%d " % number, body)
+        for number in range(count)
+        for path, body in pages.items()
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class Track:
+    site: Site
+    folder: Path
+
+    def publish(self, pages: Pages) -> Path:
+        self.site.pages = dict(pages)
+        urls = self.folder / "urls.txt"
+        urls.write_text("\n".join(map(self.site.url, pages)))
+        return urls
+
+
+@contextmanager
+def track() -> Iterator[Track]:
+    with Site() as site, TemporaryDirectory(prefix="speed-") as folder:
+        yield Track(site, Path(folder))
+
+
+def syncs(contender: Freshdex | Peer, *states: Pages) -> list[Cost]:
+    """Start from nothing, and sync with each state of a site in turn."""
+    with track() as on:
+        return [contender.sync(on.publish(pages), on.folder) for pages in states]
+
+
+def preparation(freshdex: Freshdex) -> float:
+    """The seconds that an empty cache adds to a first run. The download is not among them."""
+    with track() as on:
+        command = [FRESHDEX, "ingest", "--from-file", on.publish(WARM_UP)]
+        measure(command, freshdex.environment(on.folder / "download"))
+        cached = measure(command, freshdex.environment(on.folder / "cached"))
+        hub = measure([sys.executable, "-c", _HUB_CACHE]).output.strip()
+        empty = {"XDG_CACHE_HOME": str(on.folder / "cache"), "HF_HUB_CACHE": hub}
+        cold = measure(command, freshdex.environment(on.folder / "cold") | empty)
+    return cold.seconds - cached.seconds
+
+
+_HUB_CACHE = "from huggingface_hub.constants import HF_HUB_CACHE as folder; print(folder)"
+
+
+def on_a_collection(pages: Pages, repeats: int) -> tuple[list[Cost], list[Cost], float]:
+    """The costs of `search` and of `status`, and the bare model's tokens a second."""
+    freshdex = Freshdex()
+    with track() as on:
+        freshdex.sync(on.publish(pages), on.folder)
+        question = "How do I restore a backup?"
+        searches = [freshdex.run(on.folder, "search", question) for _ in range(repeats)]
+        statuses = [freshdex.run(on.folder, "status") for _ in range(repeats)]
+        bare = measure([sys.executable, "-m", "ops.speed.bare"], freshdex.environment(on.folder))
+    return searches, statuses, bare.report
+
+
+def through_celery(pages: Pages) -> Cost:
+    """One scheduler and one worker with default settings, which have already done some pages."""
+    from tests.support.services import Redis  # large, and this race comes last
+
+    with track() as on, Redis() as redis, ExitStack() as running:
+        env = Freshdex().environment(on.folder) | {"FRESHDEX_REDIS_URL": redis.url}
+        log = running.enter_context((on.folder / "log").open("w"))
+        for role in ("worker", "scheduler"):
+            process = running.enter_context(subprocess.Popen([FRESHDEX, role], env=env, stderr=log))
+            running.callback(process.terminate)
+        enqueue = [FRESHDEX, "enqueue", "--wait", "--json", "--from-file"]
+        time.sleep(5)  # so that every process is up, and gets some of the warm-up
+        measure([*enqueue, on.publish(WARM_UP)], env)
+        return measure([*enqueue, on.publish(pages)], env)

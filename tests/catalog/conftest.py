@@ -1,0 +1,17 @@
+import pytest
+
+from freshdex.catalog.database import Catalog, sqlite_url
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return sqlite_url(tmp_path)
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def catalog(database_url):
+    catalog = Catalog(database_url)
+    yield catalog
+    catalog.close()

@@ -1,0 +1,45 @@
+"""Creating and opening a catalog."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import fields
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from freshdex.catalog import schema
+from freshdex.catalog.database import FORMAT, Catalog
+from freshdex.catalog.migrations import alembic_config
+from freshdex.catalog.pages import Page
+from freshdex.errors import UsageError
+
+
+def test_the_migrations_make_the_schema(catalog):
+    with catalog.read() as tx:
+        options = {"version_table": "freshdex_format"}
+        context = MigrationContext.configure(tx.connection, opts=options)
+        assert compare_metadata(context, schema.metadata) == []
+        assert ScriptDirectory.from_config(alembic_config(tx.connection)).get_heads() == [FORMAT]
+
+
+def test_a_page_has_its_fields_in_the_order_of_its_columns():
+    assert [field.name for field in fields(Page)] == schema.pages.c.keys()
+
+
+def test_many_first_users_make_one_catalog(database_url):
+    def identify(_):
+        with closing(Catalog(database_url)) as catalog:
+            return catalog.uuid
+
+    with ThreadPoolExecutor(4) as pool:
+        assert len(set(pool.map(identify, range(4)))) == 1
+
+
+def test_a_catalog_from_a_newer_release_is_left_alone(catalog, database_url):
+    with catalog.write() as tx:
+        tx.run(sa.text("UPDATE freshdex_format SET version_num = '9999'"))
+    with pytest.raises(UsageError, match="Upgrade Freshdex"):
+        Catalog(database_url)
