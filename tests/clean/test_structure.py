@@ -46,7 +46,9 @@ TABLES = {
     "<table><tr><th colspan=2>A<th colspan=2>B<tr><td colspan=3>1<td>2</table>": (
         "| A | B | B |\n|-|-|-|\n| 1 | 1 | 2 |"
     ),
-    "<table><tr><th>Mass<td>3<tr><th>Size<td>4</table>": ("|  |  |\n|-|-|\n| Mass | 3 |\n| Size | 4 |"),
+    "<table><tr><th>Mass<td>3<tr><th>Size<td>4</table>": (
+        "|  |  |\n|-|-|\n| Mass | 3 |\n| Size | 4 |"
+    ),
     "<table><tr><th>A<th>B<tr><td colspan=99>North<tr><td>1<td>2</table>": (
         "| A | B |\n|-|-|\n| North |  |\n| 1 | 2 |"
     ),

@@ -2,7 +2,13 @@
 
 from freshdex.clean.discussion import drop_comments, trim_posts
 from freshdex.clean.furniture import drop_furniture, holds_reference, is_main
-from freshdex.clean.links import drop_heading_of, drop_link_lists, drop_teasers, is_index
+from freshdex.clean.links import (
+    drop_heading_of,
+    drop_link_lists,
+    drop_promotions,
+    drop_teasers,
+    is_index,
+)
 from freshdex.clean.measure import discount, is_data_table, likeness, parts, preceding
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
 from freshdex.clean.widgets import is_note
@@ -21,6 +27,7 @@ def main_content(page: Page) -> list[Node]:
     drop_comments(page)
     page.deadline.check()
     frame = _frame(page)
+    drop_promotions(frame)
     grids = drop_teasers(frame)
     core = _core(frame, title, grids)
     page.deadline.check()
@@ -144,15 +151,14 @@ def _matters(node: Node, frame: Node) -> bool:
 
 def _drop_repeats(region: Node, *, quotes_only: bool) -> None:
     """Drop quotations of earlier posts, and the twins made for small screens and carousels."""
-    seen: set[str] = set()
+    first: dict[str, Node] = {}
     for node in parts(region):
         if node.name not in BLOCKS or not _SHORTEST_REPEAT <= node.chars <= _LONGEST_REPEAT:
             continue
-        if any(child.chars == node.chars and child.name in BLOCKS for child in node.elements()):
+        if any(child.chars == node.chars and child.is_block for child in node.elements()):
             continue  # a mere wrapper
-        text = node.plain()
-        if text in seen:
+        original = first.setdefault(node.plain(), node)
+        if not any(outer is original for outer in node.lineage()):
             quoted = any(outer.name == "blockquote" for outer in node.lineage())
             twin = not quotes_only and not any(map(is_note, node.lineage())) and node.name == "div"
             node.dropped = quoted or twin
-        seen.add(text)

@@ -19,7 +19,7 @@ _WORDS = _CONSENT | names(
     modal popup popover drawer offcanvas toast newsletter subscribe signup optin login signin share
     sharing social related recommended recommendations upsell trending popular promo promotion
     advert advertisement ad ads sponsored byline tags feedback copyright reactions avatar respond
-    minicart reviews disclaimer legal notices instagram"""
+    minicart review reviews disclaimer legal notices instagram"""
 )
 # These name a piece of furniture when it is small, and a region of content when it is not.
 _SMALL_WORDS = names(
@@ -47,15 +47,16 @@ def drop_furniture(page: Page, title: Node | None) -> None:
         if id(node) in spared or node.name in _NEVER:
             continue
         if node.name in _TAGS or node.attr("role") in _ROLES:
-            node.dropped = node.prose <= max(0.8 * root.prose, 2 * _SMALL)
+            # An unclosed tag may have swallowed the page, and then little is left outside it.
+            outside = root.chars - root.linked - (node.chars - node.linked)
+            node.dropped = node.prose <= max(0.8 * root.prose, 2 * _SMALL) or outside > 4 * _SMALL
             certain.append(node)
         elif _is_consent_notice(node):
             node.dropped = True
             certain.append(node)
         elif _looks_like_furniture(node) and node.chars < 0.7 * root.chars:
-            node.dropped = node.prose <= root.prose / 2 or (
-                title is not None and node.prose < _SMALL
-            )
+            slight = node.prose < _SMALL and (title is not None or node.chars < root.chars / 5)
+            node.dropped = slight or node.prose <= root.prose / 2
             if node.dropped:
                 suspects.append(node)
     shares: Counter[tuple[str, ...]] = Counter()
@@ -107,7 +108,9 @@ def _looks_like_furniture(node: Node) -> bool:
         return node.prose < 200 and node.find(("input", "select", "textarea")) is not None
     if name == "header" or not words.isdisjoint(_HEADER_WORDS):
         return name in BLOCKS and _is_site_header(node)
-    small = node.chars < _SMALL and words.isdisjoint(_TEXT_WORDS)
+    if "fixed" in node.classes and node.is_block and name != "table":
+        return True  # it floats over the page
+    small = node.chars < _SMALL and name != "section" and words.isdisjoint(_TEXT_WORDS)
     if is_named(node, _WORDS) or (small and is_named(node, _SMALL_WORDS)):
         return not (is_note(node) or holds_reference(node) or _is_long_read(node))
     if name == "aside" or node.attr("role") == "complementary":

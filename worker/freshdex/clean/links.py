@@ -1,6 +1,7 @@
 """Lists of links and of teasers: clutter around an article, but all there is to an index."""
 
 import re
+from itertools import accumulate, islice
 
 from freshdex.clean.measure import discount, parts, preceding
 from freshdex.clean.tree import HEADINGS, Node, names
@@ -16,6 +17,42 @@ _ELSEWHERE = re.compile(
     r"|on this page|in this article|(?:table of )?contents$",
     re.I,
 )
+_PROMOTION = re.compile(
+    r"(?:related|similar|recommended|more|popular|trending|latest|recent|featured|other) "
+    r"(?:items|products|posts|articles|stories|news|threads|topics|content|reads)"
+    r"|you (?:may|might) (?:also )?(?:like|love|enjoy|be interested in).*|customers (?:also|who) .*"
+    r"|recently viewed.*|frequently bought together|most (?:popular|read)|more from .*"
+    r"|(?:\d+ )?(?:customer|product) reviews.{0,12}|\d+ reviews|ratings (?:and|&) reviews"
+    r"|(?:seller|buyer) feedback.{0,12}",
+    re.I,
+)
+
+
+def drop_promotions(frame: Node) -> None:
+    """Drop the boxes whose own heading says that they are about other things than the page."""
+    for node in parts(frame):
+        if node.name not in HEADINGS or node.name == "h1" or node.chars > 60:
+            continue
+        if not _PROMOTION.fullmatch(node.plain().rstrip(":.…")):
+            continue
+        box = _box_under(node, frame)
+        if box and not box.dropped and frame.chars - box.chars > 200:
+            box.dropped = True
+            discount([box])
+
+
+def _box_under(heading: Node, frame: Node) -> Node | None:
+    """The largest element that opens with the heading and has no other of its rank."""
+    box = None
+    for outer in islice(heading.lineage(), 1, None):
+        before = accumulate(node.chars for node in preceding(heading, outer))
+        peers = (n for n in outer.walk() if n.name in HEADINGS and n.name <= heading.name)
+        if outer is frame or any(chars > 20 for chars in before):
+            break
+        if any(peer is not heading and not peer.linked for peer in peers):
+            break
+        box = outer
+    return box
 
 
 def is_index(node: Node) -> bool:
@@ -76,7 +113,8 @@ def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None
         if above_title or (region.prose and drop_heading_of(node)):
             node.dropped = True
         elif not index and node.chars < region.chars / 2:
-            cited = node.name in _LISTS and id(node) in followed and not _stays_on_page(node)
+            in_text = id(node) in followed or _is_introduced(node)
+            cited = node.name in _LISTS and in_text and not _stays_on_page(node)
             node.dropped = not cited and node.name != "p"
             if cited:
                 spared.update(map(id, node.walk()))
@@ -85,14 +123,22 @@ def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None
 def _is_link_list(node: Node) -> bool:
     if node.name not in _CONTAINERS or node.linked <= 0.6 * node.chars:
         return False
-    if node.prose >= 0.3 * node.chars:
+    if node.prose >= min(0.3 * node.chars, _LONGEST_TEASER):
         return False
     inside = [inner.name for inner in node.walk()]
     return inside.count("a") > 1 and "pre" not in inside and "th" not in inside
 
 
+def _is_introduced(node: Node) -> bool:
+    """A sentence leads into it, or the item that it belongs to is one."""
+    before = node.find_previous_sibling()
+    if isinstance(before, Node) and before.name == "p" and before.prose:
+        return before.plain().endswith((":", "："))
+    return node.up is not None and node.up.name == "li" and node.up.prose > 0
+
+
 def _stays_on_page(node: Node) -> bool:
-    return any(inner.attr("href").startswith("#") for inner in node.walk())
+    return any(inner.attr("href").startswith(("#", "javascript:")) for inner in node.walk())
 
 
 def drop_heading_of(node: Node) -> bool:

@@ -7,8 +7,8 @@ from functools import lru_cache
 from typing import Any, cast
 
 from bs4 import BeautifulSoup, MarkupResemblesLocatorWarning
-from bs4.element import NavigableString, Tag
 from bs4.builder._lxml import LXMLTreeBuilder
+from bs4.element import NavigableString, Tag
 
 from freshdex.clean import limits
 from freshdex.errors import PageError
@@ -39,6 +39,7 @@ _TELLING = re.compile(r"line|\bln|gutter|num|hid|none|sr-|reader|viewcode|math|k
 _DEEPEST = 128
 # Classes that give a style, a state or a topic, not a purpose: "[&_nav]:p-2", "has-sidebar".
 _MODIFIER = re.compile(r"[:\[]|(?:^|[-_])(?:has|no|with|without)[-_]|^(?:tag|category|is|topic)-")
+_HASH = re.compile(r"[^\W_]*\d[A-Za-z]+\d[^\W_]*")  # "c1ad27" holds no word "ad"
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -96,7 +97,7 @@ def _names_of(classes: str, id_: str) -> tuple[tuple[str, ...], frozenset[str]]:
 def _split(value: str) -> tuple[tuple[str, ...], frozenset[str]]:
     split = tuple(value.split())
     plain = " ".join(name for name in split if not _MODIFIER.search(name))
-    return split, frozenset(word.lower() for word in _NAME_WORD.findall(plain))
+    return split, frozenset(word.lower() for word in _NAME_WORD.findall(_HASH.sub(" ", plain)))
 
 
 class Page(BeautifulSoup):

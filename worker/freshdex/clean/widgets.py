@@ -21,6 +21,10 @@ _UNSEEN_CLASSES = names(
 )
 _HIDING_CLASSES = names("hidden hide d-none is-hidden")
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
+_HIDDEN_WHEN_WIDE = names(
+    """sm:hidden md:hidden lg:hidden d-sm-none d-md-none d-lg-none visible-xs hidden-lg
+    hidden-desktop hide-desktop desktop-hidden hide-on-desktop mobile-only large-up-hide"""
+)
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _PERMALINK_TEXT = names("permalink link anchor")
 _MARK = re.compile("[¶#§🔗⚓↩\ufe0e\ufe0f\u200b\ue000-\uf8ff]*")  # the range is of icon fonts
@@ -78,6 +82,9 @@ def _reveal_if_bare(page: Page, hidden: list[Node]) -> None:
         page.deadline.check()
         measure(node)
     bulky = [n for n in hidden if n.prose > max(shown, _LONGEST_NOTICE) and not _is_overlay(n)]
+    for main in page.named("main")[:1]:
+        inside = [n for n in hidden if n.chars > max(10 * main.chars, _LONGEST_NOTICE)]
+        bulky += [n for n in inside if any(o is main for o in n.parents) and not _is_overlay(n)]
     for node in bulky:
         node.dropped = False
     if bulky:
@@ -92,9 +99,9 @@ def _is_hidden(node: Node) -> bool:
         return True
     if "style" in attrs and _HIDING_STYLE.search(node.attr("style")):
         return True
-    return not _HIDING_CLASSES.isdisjoint(node.classes) and not _SHOWN_WHEN_WIDE.search(
-        node.attr("class")
-    )
+    if _HIDING_CLASSES.isdisjoint(node.classes):
+        return not _HIDDEN_WHEN_WIDE.isdisjoint(node.classes)  # a twin for small screens
+    return not _SHOWN_WHEN_WIDE.search(node.attr("class"))
 
 
 def _can_unfold(node: Node, controlled: set[str]) -> bool:
@@ -104,7 +111,15 @@ def _can_unfold(node: Node, controlled: set[str]) -> bool:
         return True  # React streams a page in hidden parts, and moves each into place
     if node.attr("hidden") == "until-found" or node.attr("id") in controlled or node.name == "dd":
         return True
+    before = node.find_previous_sibling()
+    if isinstance(before, Node) and before.name not in ("a", "label") and _asks(before):
+        return True
     return any(not _FOLDED_WORDS.isdisjoint(outer.words) for outer in islice(node.lineage(), 2))
+
+
+def _asks(node: Node) -> bool:
+    texts = list(islice(node.stripped_strings, 4))
+    return 0 < len(texts) < 4 and texts[-1].endswith(("?", "？"))
 
 
 def _in_title(node: Node) -> bool:
