@@ -24,7 +24,7 @@ def resident_megabytes(pid: int) -> float:
 
 def peak_megabytes(pid: int) -> float:
     """Zero once the process has ended."""
-    peak = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    peak = re.search(r"VmHWM:\s*(\d+)", _read(pid, "status"))
     return int(peak[1]) * 1024 / 1e6 if peak else 0
 
 
@@ -40,6 +40,10 @@ def _everybody() -> list[int]:
 
 def _stat(pid: int) -> list[str]:
     """The fields after the command's name, or none if the process is gone."""
+    return _read(pid, "stat").rpartition(")")[2].split()
+
+
+def _read(pid: int, name: str) -> str:
     with suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return []
+        return Path(f"/proc/{pid}/{name}").read_text()
+    return ""

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx
-from freshdex.catalog.pages import Page, Where, load, update
+from freshdex.catalog.pages import Page, Where, count, load, update
 from freshdex.catalog.schema import pages
 from freshdex.catalog.states import Step
 from freshdex.errors import FreshdexError
@@ -23,6 +23,12 @@ def due(tx: Tx, step: Step, *where: Where, limit: int = 1) -> list[Page]:
     query = sa.select(pages).where(pages.c.step == step, pages.c.due_at <= tx.now, *where)
     locked = query.with_for_update(key_share=True, skip_locked=True)
     return load(tx.run(locked.order_by(pages.c.due_at).limit(limit)))
+
+
+def any_abandoned(tx: Tx, step: Step, *, attempts: int) -> bool:
+    """Whether a lease has run out on a page that has had just so many attempts."""
+    lapsed = pages.c.lease.is_not(None), pages.c.due_at <= tx.now
+    return bool(count(tx, pages.c.step == step, *lapsed, pages.c.attempts == attempts, up_to=1))
 
 
 def claim(tx: Tx, chosen: Sequence[Page], seconds: float, **values: Any) -> list[Page]:

@@ -1,5 +1,7 @@
 """Celery and Redis. A message is only a hint that work is due: the catalog holds the truth."""
 
+import re
+import ssl
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -24,11 +26,18 @@ class BrokerDown(FreshdexError):
 
 
 def redis_url(settings: Settings) -> str:
-    if url := reveal(settings.redis_url):
-        return url
+    if not (url := reveal(settings.redis_url)):
+        raise UsageError(
+            "This command needs Redis: set FRESHDEX_REDIS_URL, such as redis://localhost:6379/0. "
+            "`freshdex ingest` does the same work without it."
+        )
+    with suppress(ValueError):  # whose message could quote the password
+        parts = urlsplit(url)
+        if parts.hostname and parts.port != 0 and re.fullmatch(r"/?[0-9]*", parts.path):
+            return url
     raise UsageError(
-        "This command needs Redis: set FRESHDEX_REDIS_URL, such as redis://localhost:6379/0. "
-        "`freshdex ingest` does the same work without it."
+        "FRESHDEX_REDIS_URL must look like redis://:password@host:6379/0, with any / ? or # in "
+        "the password percent-escaped."
     )
 
 
@@ -38,7 +47,11 @@ def queue_name(catalog_uuid: str, step: Step) -> str:
 
 
 def make_app(settings: Settings) -> Celery:
-    app = Celery("freshdex", broker=redis_url(settings), set_as_current=False)
+    url = redis_url(settings)
+    app = Celery("freshdex", broker=url, set_as_current=False)
+    if url.startswith("rediss:") and "ssl_" not in urlsplit(url).query:
+        # Left to itself, Celery would accept any certificate.
+        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     app.conf.update(
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
@@ -110,4 +123,6 @@ class Broker:
         return queue_name(self._runtime.catalog.uuid, step)
 
     def _down(self, error: Exception) -> BrokerDown:
+        if isinstance(error, redis.AuthenticationError):
+            return BrokerDown(f"Redis at {self._where} refused the password in FRESHDEX_REDIS_URL.")
         return BrokerDown(f"Cannot reach Redis at {self._where} ({type(error).__name__}).")

@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache, partial
 from importlib import import_module
 
@@ -12,9 +12,10 @@ import structlog
 from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 
+from freshdex.catalog import leases
 from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
-from freshdex.pipeline import installation
+from freshdex.pipeline import installation, outcomes
 from freshdex.pipeline.broker import MESSAGE_FORMAT, TASK, Broker, BrokerDown, make_app, queue_name
 from freshdex.pipeline.runtime import Runtime
 from freshdex.pipeline.steps import run_step
@@ -32,6 +33,7 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
     with Runtime.open(settings) as runtime:  # closed again before the fork
         installation.check_worker(runtime, steps)
         queues = [queue_name(runtime.catalog.uuid, step) for step in steps]
+        _warn_if_redis_is_away(runtime)
     _import_ahead(settings, steps)
     # Processes that also embed are few, so they wait for hosts on threads: one slow host could
     # otherwise hold them all. Those that only fetch can simply be many.
@@ -61,6 +63,10 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
         with suppress(OutageError):
             child().close()
 
+    @signals.worker_shutting_down.connect(weak=False)  # type: ignore[untyped-decorator]
+    def say_why_it_lingers(**_: object) -> None:
+        log.info("finishing the steps under way, then stopping")
+
     # Its advice against root names an option that this command does not have.
     warnings.simplefilter("ignore", SecurityWarning)
     log.info("worker started", queues=",".join(steps), concurrency=concurrency)
@@ -77,6 +83,14 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
     return int(worker.exitcode or 0)
 
 
+def _warn_if_redis_is_away(runtime: Runtime) -> None:
+    with closing(Broker(runtime)) as broker:
+        try:
+            broker.lengths()
+        except BrokerDown as error:
+            log.warning("paused; nothing is lost", detail=str(error))
+
+
 def _import_ahead(settings: Settings, steps: Sequence[Step]) -> None:
     """The pool's processes then share these modules, and one that dies is replaced at once."""
     modules = {Step.FETCH: "fetching", Step.PROCESS: "processing", Step.INDEX: "indexing"}
@@ -89,7 +103,9 @@ def _import_ahead(settings: Settings, steps: Sequence[Step]) -> None:
 class _Child:
     """One process of the pool."""
 
-    def __init__(self, settings: Settings, steps: Sequence[Step], app: Celery, threads: int) -> None:
+    def __init__(
+        self, settings: Settings, steps: Sequence[Step], app: Celery, threads: int
+    ) -> None:
         self._runtime = Runtime.open(settings)
         self._runtime.keeper.announce("worker", steps)
         self._broker = Broker(self._runtime, app)
@@ -103,13 +119,23 @@ class _Child:
             seconds = self._runtime.settings.step_seconds
             self._threads.append(threading.Thread(target=_within, args=(seconds, work)))
             self._threads[-1].start()
-        else:
-            work()
+            return
+        if self._threads and step != Step.FETCH and self._has_suspect(step):
+            self._finish_fetches()
+        work()
 
     def close(self) -> None:
+        self._finish_fetches()
+        self._runtime.close()
+
+    def _finish_fetches(self) -> None:
         for thread in self._threads:
             thread.join()
-        self._runtime.close()
+
+    def _has_suspect(self, step: Step) -> bool:
+        """A page's last attempt runs alone, so that a killer and a bystander are told apart."""
+        with self._runtime.catalog.read() as tx:
+            return leases.any_abandoned(tx, step, attempts=outcomes.MAX_ATTEMPTS - 1)
 
     def _work(self, step: Step, target: int) -> None:
         with suppress(BrokerDown, OutageError):
