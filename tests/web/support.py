@@ -1,0 +1,65 @@
+"""The real server on loopback, in a thread, and ways to read what it answers."""
+
+import threading
+from contextlib import contextmanager
+
+import httpx
+import lxml.html
+from prometheus_client.parser import text_string_to_metric_families
+
+from freshdex.web import server
+from tests.support.product import eventually
+
+TOKEN = "correct-horse-battery"
+FERRY = "The ferry leaves the north pier at seven. Tickets are sold on board, for cash only."
+LATER_FERRY = FERRY.replace("seven", "nine")
+OVEN = "Heat the oven well before the loaf goes in. Steam gives bread its crust."
+
+
+@contextmanager
+def serving(freshdex, **env):
+    """Yields an HTTP client that points at it."""
+    with freshdex.runtime(**env) as runtime:
+        listener = server.listen("127.0.0.1", 0, runtime.settings)
+        uvicorn = server.build(runtime)
+        thread = threading.Thread(target=uvicorn.run, args=([listener],), daemon=True)
+        with httpx.Client(base_url=server.url_of(listener), timeout=120, trust_env=False) as http:
+            thread.start()
+            try:
+                yield http
+            finally:
+                uvicorn.should_exit = True
+                thread.join()
+
+
+def address_in_log(freshdex):
+    """Where a spawned `freshdex serve` says that it listens."""
+    log = freshdex.folder / "serve.log"
+    eventually(lambda: "/docs" in log.read_text())
+    return next(word for word in log.read_text().split() if word.startswith("http://"))
+
+
+def view(http, path, status=200, **params):
+    response = http.get(path, params=params or None, headers={"Accept": "text/html"})
+    assert response.status_code == status, response.text
+    return lxml.html.fromstring(response.text)
+
+
+def texts(tree, xpath):
+    return [" ".join(element.text_content().split()) for element in tree.xpath(xpath)]
+
+
+def scrape(http):
+    """Each sample's value, by its name less `freshdex_` and the values of its labels."""
+    response = http.get("/metrics")
+    assert response.status_code == 200, response.text
+    return {
+        (sample.name.removeprefix("freshdex_"), *filter(None, labels)): sample.value
+        for family in text_string_to_metric_families(response.text)
+        for sample in family.samples
+        for labels in [[value for _, value in sorted(sample.labels.items(), reverse=True)]]
+    }
+
+
+def markup(place):
+    return f'"><img id={place} src=x><script>document.title="{place}"</script>'
