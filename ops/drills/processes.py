@@ -10,10 +10,6 @@ def children(pid: int) -> list[int]:
     return [other for other in _everybody() if _stat(other)[1:2] == [str(pid)]]
 
 
-def parent(pid: int) -> int:
-    return int(_stat(pid)[1])
-
-
 def is_running(pid: int) -> bool:
     return _stat(pid)[:1] not in ([], ["Z"])
 

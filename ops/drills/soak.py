@@ -4,11 +4,9 @@ import argparse
 import statistics
 from functools import partial
 
-import sqlalchemy as sa
-
-from freshdex.catalog import schema
 from freshdex.catalog.states import Step
 from ops.drills import processes
+from ops.drills.costs import Meter
 from ops.drills.rig import Report, Rig, column, main
 from ops.drills.web import Web
 
@@ -24,10 +22,7 @@ def drill(report: Report, pages: int) -> None:
         scheduler = rig.start("scheduler")
         rig.wait_for_workers(CONCURRENCY)
         pids = [worker.pid, *processes.children(worker.pid)]
-        ((backend,),) = rig.rows(sa.select(sa.func.pg_backend_pid()))
-        parts = {"worker": worker.pid, "scheduler": scheduler.pid}
-        parts["PostgreSQL"] = processes.parent(backend)
-        cpu = {name: processes.cpu_seconds(pid) for name, pid in parts.items()}
+        meter = Meter(rig, [worker], scheduler)
         quarters: list[list[float]] = [[], [], [], []]
 
         def sample() -> bool:
@@ -42,11 +37,7 @@ def drill(report: Report, pages: int) -> None:
         growth = memory[3] / memory[1]  # the first quarter loads the model and fills caches
         report.check("last quarter to second", f"{growth:.3f}", met=growth <= MOST_GROWTH)
         report.none("processes replaced", (pid for pid in pids if not processes.is_running(pid)))
-        for name, pid in parts.items():
-            spent = (processes.cpu_seconds(pid) - cpu[name]) / pages
-            report.note(f"CPU a page, {name}", f"{spent * 1000:.1f} ms")
-        sizes = [sa.func.pg_total_relation_size(table) for table in schema.metadata.tables]
-        report.note("catalog a page", f"{sum(rig.rows(sa.select(*sizes))[0]) / pages:,.0f} bytes")
+        meter.note(report, pages)
         report.note("deadlocks", rig.log().count("deadlock detected"))
         web.check(rig, report)
 

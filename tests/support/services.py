@@ -56,6 +56,11 @@ class _Server:
         self.stop()
         shutil.rmtree(self._folder)
 
+    @property
+    def pid(self) -> int:
+        assert self._process is not None, "the server is stopped"
+        return self._process.pid
+
     def start(self) -> None:
         """Returns once the server answers."""
         if self._process is not None:
