@@ -4,7 +4,7 @@ import pytest
 
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
-from tests.clean.support import MENU, cleaned, prose
+from tests.clean.support import MENU, SENTENCE, cleaned, prose
 
 NOINDEX = '<meta name="robots" content="noindex, nofollow">'
 PASSWORD = "<form><input name=user><input type=password><button>Go</button></form>"
@@ -24,6 +24,9 @@ STAND_INS = {
         "<title>Un momento…</title><p>Verificando que usted es un ser humano.</p>",
         "<title>Hold on</title><h1>We need to make sure you are human</h1><p>Tick the box.</p>",
         page("Security check | Shop", "<h1>Are you a robot?</h1><p>Complete the captcha.</p>"),
+        "<h1>Hang tight</h1><p>We are checking that your browser is not automated.</p>",
+        "<title>Access Denied - Firewall</title><table><tr><td>IP<td>::1<tr><td>Rule<td>7</table>",
+        page("News", "<h1>One quick step</h1><p>Tick the box.</p><div class=h-captcha></div>"),
     ],
     Reason.LOGIN_WALL: [
         page("Log in - Wiki", PASSWORD),
@@ -32,6 +35,9 @@ STAND_INS = {
         page("Anmelden", f"<h1>Anmelden</h1><p>Bitte geben Sie Ihre Daten ein.</p>{PASSWORD}"),
         page("Sign in to your account", "<a href=/sso>Continue with single sign-on</a>"),
         page("Minutes", f"<h1>Minutes</h1><p>This content is password protected.</p>{PASSWORD}"),
+        page("Portaali", f"<h1>Kirjaudu</h1><p>{SENTENCE}</p>{PASSWORD}"),
+        page("Acme", "<h1>Welcome to Acme</h1><a href=/sso>Continue with your work account</a>"),
+        page("Wiki", "<h1>Private</h1><p>You do not have permission to see this. Please log in."),
     ],
     Reason.SOFT_404: [
         page("404", "<h1>404</h1>"),
@@ -39,12 +45,17 @@ STAND_INS = {
         page("Shop", "<h1>Well, this is odd</h1><p>The page you are looking for does not exist."),
         page("Página no encontrada | Tienda", "<p>Vuelva al inicio.</p>"),
         page("页面不存在", "<p>请返回首页。</p>"),
+        page("Shop", "<h1>Sorry, we couldn’t find that</h1><p>The link may be broken.</p>"),
+        page("Shop", "<div class=error-404><h1>Hmm.</h1><p>That leads nowhere.</p></div>"),
+        page("Page not found", "<h1>Sorry</h1>" + f"<h3><a href=/a>Try this</a></h3>{prose()}" * 9),
     ],
     Reason.JS_SHELL: [
         '<title>App</title><div id="root"></div><script src="/a.js"></script>',
         page("App", "<p>Loading…</p>") + "<script></script>",
         f"<nav>{MENU}</nav><app-root></app-root><footer>© Us</footer><script></script>",
         "<h1>App</h1><p>You need to enable JavaScript to run this app.</p><script></script>",
+        page("App", "<h1>Dashboard</h1><div aria-busy=true></div><script></script>"),
+        f"<div>{MENU}</div><div class=skeleton></div><div>© Us</div><script></script>",
     ],
 }
 REAL = [
@@ -52,6 +63,9 @@ REAL = [
     page("How captchas work", "<h1>How captchas work</h1><p>They ask: are you a robot?</p>"),
     page("404 Not Found", f"<h1>404 Not Found</h1>{prose(3)}"),
     page("404 Not Found", "<h1>404 Not Found</h1><pre>HTTP/1.1 404 Not Found</pre>"),
+    page("Error 404", "<h1>Error 404</h1><p>The API returns it for an unknown gauge.</p>"),
+    page("CAPTCHA", "<h1>CAPTCHA</h1><p>A test that tells people from programs.</p>"),
+    page("Closed", f"<h1>Closed</h1><p>The pool is shut today.</p><h2>Log in</h2>{PASSWORD}"),
     page("Room 404", "<h1>Room 404</h1><p>On the fourth floor.</p>"),
     page("Sign in", f"<h1>Sign in</h1>{prose(3)}"),
     PASSWORD + page("Hours", "<h1>Hours</h1><p>Open daily.</p>"),

@@ -22,6 +22,8 @@ CLUTTER = [
     f"<h2>Related CLUTTER</h2><ul><li>{MENU}</ul>",
     f"<div>{CARD * 3}</div>",
     "<aside><a href=/shop>CLUTTER: buy a mug</a></aside>",
+    f"<section><h2>You may also like</h2>{prose(2, 'CLUTTER')}</section>",
+    '<div class="lg:hidden">CLUTTER</div>',
     "<form><p>CLUTTER</p><input type=email></form>",
 ]
 CONTENT = [
@@ -57,6 +59,11 @@ def test_short_content_stays(content):
 
 def test_unmarked_menu_goes_from_a_short_page():
     page = f"<div>{MENU}</div><div><h1>Hours</h1><p>Open daily.</p></div>"
+    assert cleaned(page).text == "# Hours\n\nOpen daily."
+
+
+def test_unmarked_footer_goes_from_a_short_page():
+    page = "<div><h1>Hours</h1><p>Open daily.</p></div><div>© 2024 The Pier</div>"
     assert cleaned(page).text == "# Hours\n\nOpen daily."
 
 

@@ -9,6 +9,10 @@ INLINE = {
     "<p><b>S</b>our<wbr>dough <i> rises </i>slowly</p>": "Sourdough rises slowly",
     "<div>one</div><div>two<br>three<br><br>four</div>": "one\n\ntwo\nthree\n\nfour",
     "<p>Run<code> a `b` </code>now</p>": "Run `` a `b` `` now",
+    "<p><a href=/r>red</a><a href=/b>blue</a> and more tags</p>": "red blue and more tags",
+    "<p><span class=k>Price</span><span class=v>5 euros</span></p>": "Price 5 euros",
+    "<p><span class=c1>unbeliev</span><span class=c2>able</span></p>": "unbelievable",
+    f"<p>data:image/png;base64,{'QUJD' * 50} ends</p>": "data:image/png;base64,… ends",
     "<p>10<sup>3</sup> on the 1<sup>st</sup></p>": "10^3 on the 1st",
     "<p><del>£9</del> £7</p>": "~~£9~~ £7",
     '<p>See <a href="/a">the guide</a></p>': "See the guide",
@@ -27,6 +31,9 @@ FORMULAS = {
     '</math></span><img aria-hidden="true" alt="x^2"></span>': "$x^2$",
     '<mjx-container><mjx-math aria-hidden="true">y</mjx-math><mjx-assistive-mml><math><mi>y</mi>'
     "</math></mjx-assistive-mml></mjx-container>": "$y$",
+    '<span class="katex"><span class="katex-html" aria-hidden="true">y</span></span>': "$y$",
+    '<span class="MathJax"><nobr>y</nobr><math><mi>y</mi></math></span>': "$y$",
+    '<math><mi>y</mi></math><img alt="y" src="y.png">': "$y$",
 }
 LISTS = {
     '<ol start="9"><li>a<ul><li>b</ul><li>c<li value="20">d</ol>': "9. a\n   - b\n10. c\n20. d",
@@ -58,6 +65,15 @@ TABLES = {
     "<table><tr><th>A<th>B<tr><td>1<td><pre>a:\n  b</pre></table>": (
         "| A | B |\n|-|-|\n| 1 | `a: ↵   b` |"
     ),
+    "<table><tr><td rowspan=2>A<td colspan=2>B<tr><td>C<td>D<tr><td>1<td>2<td>3</table>": (
+        "| A | B / C | B / D |\n|-|-|-|\n| 1 | 2 | 3 |"
+    ),
+    "<table><tr><th>A<th>B<th>C<tr><td aria-hidden=true><td><svg aria-label=No></svg>"
+    '<td><i class="fa fa-check"></i></table>': "| A | B | C |\n|-|-|-|\n|  | No | ✓ |",
+    "<div role=table><div role=row><span role=columnheader>A</span><span role=columnheader>B</span>"
+    "</div><div role=row><span role=cell>1</span><span role=cell>2</span></div></div>": (
+        "| A | B |\n|-|-|\n| 1 | 2 |"
+    ),
     "<table role=presentation><tr><td>a<td>b<tr><td>c<td>d</table>": "a\n\nb\n\nc\n\nd",
 }
 CODE = [
@@ -76,6 +92,14 @@ CODE = [
     "<tr><td class=blob-num>3<td><span>    </span>b</table>",
     "<code>if a:<br><br>&nbsp;&nbsp;&nbsp;&nbsp;b</code>",
     '<div style="white-space: pre">if a:\n\n<span>    </span>b</div>',
+    '<pre><span style="user-select: none">1</span>if a:\n<span style="user-select: none">2</span>\n'
+    '<span style="user-select: none">3</span>    b</pre>',
+    "<table><tr><td><pre>1\n2\n3</pre><td><pre>if a:\n\n    b</pre></table>",
+    "<div class=gutter><i>1</i><i>2</i><i>3</i></div><pre>if a:\n\n    b</pre>",
+    "<div><span class=copy>Copy</span><pre>if a:\n\n    b</pre></div>",
+    "<div class=code-block><div>if a:</div><div></div><div>    b</div></div>",
+    '<div style="font-family: monospace; white-space: pre-wrap">if a:\n\n    b</div>',
+    "<div><code>if a:\n\n    b</code></div>",
 ]
 TABS = [
     "<ul role=tablist><li role=tab>Linux<li role=tab>Windows</ul><div><div role=tabpanel>apt</div>"
@@ -84,6 +108,14 @@ TABS = [
     "<div><div class=tab-pane id=l>apt</div><div class=tab-pane id=w hidden>winget</div></div>",
     "<div><input type=radio><label>Linux</label><div class=sd-tab-content>apt</div>"
     "<input type=radio><label>Windows</label><div class=sd-tab-content>winget</div></div>",
+    "<div class=tab><button>Linux</button><button>Windows</button></div>"
+    '<div>apt</div><div style="display: none">winget</div>',
+    '<div id=tabs><ul><li><a href="#l">Linux</a><li><a href="#w">Windows</a></ul>'
+    "<div id=l>apt</div><div id=w hidden>winget</div></div>",
+    "<div class=tabs><input><label>Linux</label><input><label>Windows</label></div>"
+    "<div><div>apt</div><div>winget</div></div>",
+    "<div class=tab data-title=Linux>apt</div>"
+    "<div class=tab data-title=Windows hidden>winget</div>",
 ]
 
 
@@ -103,6 +135,9 @@ def test_code_is_exact(html):
         '<pre><code class="hljs language-c++">x</code></pre>',
         '<div class="highlight-c++"><div><pre>x</pre></div></div>',
         '<pre data-lang="C++">x</pre>',
+        '<span class=lang>C++</span><pre class="language-c++">x</pre>',
+        "<table><tr><td class=gutter><pre><code>1</code></pre>"
+        '<td><pre><code data-lang="c++">x</code></pre></table>',
     ],
 )
 def test_code_has_its_language(html):
@@ -126,6 +161,9 @@ def test_rows_start_after_the_caption_and_header():
         '<a name="set-up"></a><h2>Set up</h2>',
         '<h2 id="set-up"><a class="headerlink" href="#set-up">Set up</a></h2>',
         '<div id="set-up"><h2>Set up</h2><a class="anchor" href="#set-up">🔗</a></div>',
+        '<h2 id="set-up"><a href="#set-up">Link to this section</a>Set up</h2>',
+        '<h2 id="set-up">Set up <span class=edit>[<a href="?edit">edit</a>]</span></h2>',
+        '<div id="set-up" role=heading aria-level=2>Set up<span class=anchor>#</span></div>',
     ],
 )
 def test_heading_has_the_pages_own_anchor_and_no_mark(html):
@@ -178,6 +216,8 @@ def test_each_tab_panel_is_under_its_label(html):
     [
         "<details><summary>Is it free?</summary>Yes.</details>",
         "<button aria-controls=a>Is it free?</button><div id=a hidden>Yes.</div>",
+        "<div class=faq-question>Is it free?</div><div class=faq-answer hidden>Yes.</div>",
+        "<details><summary>Is it free?<span class=icon>+</span></summary>Yes.</details>",
     ],
 )
 def test_folded_answer_is_under_its_question(html):

@@ -6,9 +6,10 @@ that quotes a challenge, or has a login box beside it, is kept.
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from freshdex.clean import phrases
-from freshdex.clean.tree import Node, Page, names
+from freshdex.clean.tree import HEADINGS, Node, Page, names
 from freshdex.document import BlockKind, Document
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
@@ -17,6 +18,8 @@ from freshdex.settings.clean import CleanSettings
 # Sizes are UTF-8 bytes, which weigh a Chinese sentence about as much as an English one.
 _TINY, _SHORT, _LONGEST_BLOCK_PAGE = 300, 600, 1_500
 _PUNCTUATION = re.compile(r"\s[-–—/]\s|[|:,.!?…·•()，。！：｜]")
+_NOT_FOUND_CLASSES = names("error404 error-404 page-404 page-not-found not-found-page")
+_PLACEHOLDER_WORDS = names("spinner skeleton loader preloader")
 _MOUNTS = names("root app __next __nuxt ___gatsby app-root react-root svelte q-app swagger-ui")
 
 
@@ -29,6 +32,8 @@ class _Sight:
     paragraphs: list[str]
     text: str
     size: int
+    bare: bool  # of the site's menus, which a gatekeeper does not know
+    has_teasers: bool  # which `text` and `size` leave out
 
     def titled(self, pattern: re.Pattern[str]) -> str | None:
         """A title that is the phrase, with no more than a site's name or an "Oops" beside it."""
@@ -62,6 +67,8 @@ def check_page(page: Page, document: Document) -> None:
             (Reason.SOFT_404, _soft_404),
             (Reason.JS_SHELL, _shell),
         ):
+            if sight.has_teasers and reason is not Reason.SOFT_404:
+                continue
             if evidence := [sign for sign in check(sight) if sign]:
                 found = ", and ".join(evidence[:3])
                 raise PageError(reason, f"the page has {sight.size} bytes of prose, {found}")
@@ -100,22 +107,45 @@ def _is_inert(tag: Node) -> bool:
 def _sight(page: Page, document: Document) -> _Sight | None:
     headings: list[str] = []
     paragraphs: list[str] = []
+    titles: list[str] = []
     size = 0
+    has_teasers = has_table = False
+    headlines = _headlines_of_other_pages(page)
     for block in document.blocks:
-        if block.kind in (BlockKind.CODE, BlockKind.TABLE) or block.end > 4 * _LONGEST_BLOCK_PAGE:
+        if block.kind is BlockKind.CODE or block.end > 4 * _LONGEST_BLOCK_PAGE:
             return None
         text = _comparable(document.text[block.start : block.end].lstrip("#> "))
-        (headings if block.kind is BlockKind.HEADING else paragraphs).append(text)
-        # Suggested links do not make an error page any less of one.
-        if block.kind is not BlockKind.HEADING and (block.level == 0 or len(text) > 80):
-            size += len(text.encode())
-    if size > _LONGEST_BLOCK_PAGE:
+        if block.kind is not BlockKind.HEADING:
+            paragraphs.append(text)
+            has_table = has_table or block.kind is BlockKind.TABLE
+            # Suggested links do not make an error page any less of one.
+            size += len(text.encode()) if block.level == 0 or len(text) > 80 else 0
+        elif headings and text in headlines:
+            has_teasers = True
+            break
+        else:
+            if not headings or (len(headings) < 2 and not paragraphs):
+                titles.append(text)
+            headings.append(text)
+        if size > _LONGEST_BLOCK_PAGE:
+            return None
+    bare = sum(not link.attr("href").startswith("http") for link in page.named("a")) < 3
+    if has_table and not bare:
         return None
-    titles = [_comparable(node.plain()[:300]) for node in page.named("title")[:1]] + headings[:2]
-    if not headings:
-        titles += paragraphs[:1]
+    stated = [_comparable(node.plain()[:300]) for node in page.named("title")[:1]]
     notices = [_comparable(node.plain()[:_SHORT]) for node in page.named("noscript")[:10]]
-    return _Sight(page, titles, paragraphs, "\n".join(headings + paragraphs + notices), size)
+    text = "\n".join(headings + paragraphs + notices)
+    titles = stated + (titles or paragraphs[:1])
+    return _Sight(page, titles, paragraphs, text, size, bare, has_teasers)
+
+
+def _headlines_of_other_pages(page: Page) -> set[str]:
+    linked = (n for n in page.nodes if n.linked and n.name in HEADINGS and n.linked == n.chars)
+    return {
+        _comparable(node.plain())
+        for node in islice(linked, 10)
+        if not any("#" in inner.attr("href") for inner in node.walk())
+    }
 
 
 def _challenge(sight: _Sight) -> list[str | None]:
@@ -123,10 +153,10 @@ def _challenge(sight: _Sight) -> list[str | None]:
     markup = sight.has_markup(phrases.CHALLENGE_MARKUP)
     if markup and (title or said or sight.size < 50):
         return [markup, title, *said]
-    # A challenge is served by a gatekeeper, which does not know the site's menus.
-    bare = sum(not link.attr("href").startswith("http") for link in sight.page.named("a")) < 3
-    widget = sight.has_markup(phrases.CAPTCHA_WIDGET)
-    if title and (sight.size < _TINY / 2 or (bare and sight.size < _SHORT)):
+    bare, widget = sight.bare, sight.has_markup(phrases.CAPTCHA_WIDGET)
+    # A challenge speaks to its visitor. An entry in a glossary or a list of errors does not.
+    accosts = widget or sight.size < 20 or not phrases.DESCRIBES.search(sight.text)
+    if title and (sight.size < _SHORT if bare else accosts and sight.size < _TINY / 2):
         return [title, *said]
     if title and len(said) > 1 and (bare or sight.size < _TINY or (widget and sight.size < _SHORT)):
         return [title, widget, *said]
@@ -134,38 +164,72 @@ def _challenge(sight: _Sight) -> list[str | None]:
         return [widget, *said]
     if bare and sight.size < _TINY / 2 and (demands := sight.says(phrases.PROVE_HUMAN)):
         return [*demands]
+    if widget and sight.size < _TINY and _guards_no_form(sight.page):
+        return [widget, "there is no form for it to guard", *said]
     return []
+
+
+def _guards_no_form(page: Page) -> bool:
+    """A captcha is on show, and there is nothing else to fill in."""
+    fields = page.named("input", "textarea", "select")
+    if any(node.attr("type") not in ("hidden", "submit", "checkbox", "search") for node in fields):
+        return False
+    boxes = (node for node in page.named("div") if not node.dropped)
+    return any(phrases.CAPTCHA_WIDGET.search(node.attr("class")) for node in boxes)
 
 
 def _login_wall(sight: _Sight) -> list[str | None]:
     title, demands = sight.titled(phrases.LOGIN_TITLE), sight.says(phrases.LOGIN_DEMAND)
-    fields = [node for node in sight.page.named("input") if node.attr("type").lower() == "password"]
-    field = "it asks for a password" if fields else None
+    fields = [node for node in sight.page.named("input", "a", "button") if _takes_login(node)]
+    field = None
+    if fields:
+        field = "it asks for a password" if fields[0].name == "input" else "it offers to sign in"
     signs = [sign for sign in (title, field, *demands[:1]) if sign]
     if len(signs) == 3 or (len(signs) == 2 and sight.size < _SHORT):
         return [*signs]
     if (title and sight.size < _TINY / 3) or (demands and sight.size < _TINY * 2 / 3):
         return [*signs]
-    return [field] if sight.size < 50 and any(map(_is_central, fields[:3])) else []
+    is_the_point = sight.size < _TINY and any(_is_central(node, sight) for node in fields[:3])
+    return [field] if is_the_point else []
 
 
-def _is_central(field: Node) -> bool:
-    """Not a login box in the margin of some other page."""
+def _takes_login(node: Node) -> bool:
+    if node.name == "input":
+        return node.attr("type").lower() == "password"
+    return bool(phrases.LOGIN_PROVIDER.fullmatch(node.plain().lower()))
+
+
+def _is_central(field: Node, sight: _Sight) -> bool:
+    """It is what the page's headline announces, not a box in the margin of some other page."""
     *between, root = field.lineage()
-    if any(outer.name == "main" for outer in between):
-        return True
-    in_margin = any(
-        outer.dropped and outer.name not in ("input", "label", "form") for outer in between
-    )
-    return not in_margin and root.find("main") is None
+    if not any(outer.name == "main" for outer in between):
+        controls = ("input", "label", "form", "button")
+        if root.find("main") or any(n.dropped and n.name not in controls for n in between):
+            return False
+    headings = [node for node in root.walk() if node.name in HEADINGS and not node.dropped]
+    if not headings:
+        return sight.size < 50
+    earlier = {id(node) for node in field.previous_elements}
+    above = [node for node in headings if id(node) in earlier]
+    if len(above) != 1:
+        return sight.size < 20
+    holder = next((outer for outer in above[0].lineage() if outer.chars > above[0].chars), root)
+    return any(outer is holder for outer in field.lineage())
 
 
 def _soft_404(sight: _Sight) -> list[str | None]:
     title, explained = sight.titled(phrases.NOT_FOUND), sight.says(phrases.NOT_FOUND_EXPLAINED)
-    if title and (sight.size < _TINY or explained):
+    if title and explained and (sight.size < _SHORT or not phrases.DESCRIBES.search(sight.text)):
         return [title, *explained]
+    if sight.size >= _TINY or phrases.DESCRIBES.search(sight.text):
+        return []
+    if title:
+        return [title]
     said = [sign for sign in sight.says(phrases.NOT_FOUND) if " " in sign.split(maxsplit=2)[2]]
-    return [*said, *explained] if said and explained and sight.size < _TINY else []
+    named = (node for node in sight.page.root.walk() if node.chars and not node.dropped)
+    if any(not _NOT_FOUND_CLASSES.isdisjoint(node.classes) for node in named):
+        return ["its markup calls it an error 404", *said]
+    return [*said, *explained] if explained and len(said + explained) > 1 else []
 
 
 def _shell(sight: _Sight) -> list[str | None]:
@@ -178,7 +242,15 @@ def _shell(sight: _Sight) -> list[str | None]:
     mounts = [node for node in page.nodes if _MOUNTS & {node.attr("id"), node.name}]
     signs = [f"it says {text[:60]!r}" for text in waiting] + sight.says(phrases.NEEDS_SCRIPTS)[:1]
     signs += [f"its {n.attr('id') or n.name!r} element is empty" for n in mounts if n.chars < 30]
+    unlinked = page.root.chars - page.root.linked
+    if not rest or (not unlinked and sight.size < _TINY):
+        rest = 0
+        signs += ["it shows a placeholder"] * any(map(_is_placeholder, page.nodes))
     if not rest and (signs or not sight.text):
         return [*signs] or ["it has scripts but no text"]
     unfilled = waiting or any(node.chars < 30 for node in mounts)
     return [*signs] if unfilled and rest < 40 * len(signs[:3]) and sight.size < _TINY else []
+
+
+def _is_placeholder(node: Node) -> bool:
+    return node.attr("aria-busy") == "true" or not _PLACEHOLDER_WORDS.isdisjoint(node.words)

@@ -5,36 +5,89 @@ from itertools import islice
 
 from bs4.element import NavigableString
 
-from freshdex.clean.tree import BLOCKS, Node, names
+from freshdex.clean.tree import BLOCKS, HEADINGS, Node, names
 
 _GUTTER = re.compile(
     r"(?:^|[\s_-])(?:line-?nos?|line-?num(?:ber)?s?(?:-rows)?|linenodiv|gutter|lnt?|blob-num"
-    r"|ln-numbers|rouge-gutter)(?:\s|$)",
+    r"|ln-numbers|rouge-gutter|select-none)(?:\s|$)",
     re.I,
 )
+_UNSELECTABLE = re.compile(r"user-select:\s*none")
+_TRIM_WORDS = names("clipboard copy gutter lang language linenos numbers")
+_COPY = re.compile(r"cop(?:y|ied)(?: code| to clipboard)?!?", re.I)
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)([\w+#.-]+)")
 _LANGUAGE_NAME = re.compile(r"[\w+#.-]{1,30}")
 _NO_LANGUAGE = names("auto default none nohighlight plain plaintext text txt undefined wrapper")
 _LINE_CLASSES = names("line code-line token-line cm-line")
-_PREFORMATTED = re.compile(r"white-space:\s*pre\s*(?:;|$)")
+_CODE_CLASSES = names("code codeblock code-block sourcecode source-code cm-content fragment")
+_CODE_STYLE = re.compile(r"white-space:\s*pre\s*(?:;|$)")
+_MONOSPACED = re.compile(r"font-family:[^;]*(?:monospace|courier|consolas|menlo)", re.I)
+_NOT_IN_CODE = HEADINGS | names("pre p ul ol dl table")
 
 
 def is_gutter(node: Node) -> bool:
     """Line numbers. The class alone is not enough: some themes put it on the code as well."""
-    if not node.words or not _GUTTER.search(node.attr("class")):
+    if not node.attrs:
         return False
-    return not any(map(str.isalpha, node.plain()))
+    if _GUTTER.search(node.attr("class")):
+        return not any(map(str.isalpha, node.plain()))
+    return bool(_UNSELECTABLE.search(node.attr("style"))) and node.plain().isdecimal()
+
+
+def is_code_trim(node: Node) -> bool:
+    """What a theme sets beside a block of code: its line numbers, its language, or "Copy"."""
+    if _TRIM_WORDS.isdisjoint(node.words) or node.name not in ("a", "div", "span"):
+        return False
+    if len(text := " ".join(islice(node.stripped_strings, 2))) > 20:
+        return False
+    if not node.words.isdisjoint(("copy", "clipboard")):
+        return bool(_COPY.fullmatch(text))
+    after = next((s for s in node.next_siblings if type(s) is Node), None)
+    if after is None or after.name not in ("pre", "code"):
+        return False
+    return is_gutter(node) or (after.name == "pre" and text.lower() == code_language(after))
 
 
 def is_code_block(node: Node) -> bool:
     if node.name == "pre":
         return True
     if node.name == "code":  # with no <pre>, but with lines of its own
-        return any(inner.name in ("br", "div") for inner in node.walk()) and not node.find("pre")
-    if node.name == "table":  # a row for each line, and its number in the first cell
-        first = next((inner for inner in node.walk() if inner.name == "td"), None)
-        return first is not None and is_gutter(first)
-    return node.name == "div" and bool(_PREFORMATTED.search(node.attr("style")))
+        alone = node.up is not None and not node.up.has_text and node.up.name in ("div", "figure")
+        has_lines = _has_lines(node) or (alone and "\n" in node.get_text().strip())
+        return has_lines and not node.find("pre")
+    if node.name == "table":
+        return _is_listing(node)
+    if node.name != "div" or not node.attrs:
+        return False
+    style = node.attr("style")
+    if _CODE_STYLE.search(style):
+        return True
+    if _CODE_CLASSES.isdisjoint(node.classes) and not _MONOSPACED.search(style):
+        return False
+    if any(inner.name in _NOT_IN_CODE for inner in node.walk()):
+        return False
+    if "fragment" in node.classes:  # slides have fragments too
+        return any("line" in child.classes for child in node.elements())
+    return _has_lines(node) or "pre-wrap" in style
+
+
+def _has_lines(node: Node) -> bool:
+    return any(inner.name in ("br", "div") for inner in islice(node.walk(), 1, None))
+
+
+def _is_listing(table: Node) -> bool:
+    """A row for each line or one for them all, with the line numbers in the first cell."""
+    first = next((inner for inner in table.walk() if inner.name == "td"), None)
+    return first is not None and (is_gutter(first) or _counts_lines(first))
+
+
+def _counts_lines(cell: Node) -> bool:
+    """A gutter with no telling name: it counts from one, beside a <pre>."""
+    if cell.name != "td" or not next(iter(cell.stripped_strings), "").startswith("1"):
+        return False
+    numbers, beside = cell.get_text(" ").split(), cell.find_next_sibling()
+    counts = len(numbers) > 1 and numbers == [str(n + 1) for n in range(len(numbers))]
+    return counts and isinstance(beside, Node) and beside.find("pre") is not None
 
 
 def code_text(node: Node) -> str:
@@ -52,7 +105,7 @@ def _collect(node: Node, pieces: list[str]) -> None:
             if text := child.removeprefix("\n") if after_line else child:
                 pieces.append(text)
             after_line = False
-        elif type(child) is not Node or child.dropped or is_gutter(child):
+        elif type(child) is not Node or child.dropped or is_gutter(child) or _counts_lines(child):
             continue
         elif child.name == "br":
             if not after_line:
@@ -81,9 +134,10 @@ def _is_line(node: Node) -> bool:
 
 def code_language(node: Node) -> str | None:
     """The language that the block, the <code> in it or a wrapper around it names."""
-    inner = [child for child in node.elements() if child.name == "code"]
+    inside = node.walk() if node.name == "table" else node.elements()
+    inner = [element for element in inside if element.name == "code"]
     wrappers = [outer for outer in islice(node.lineage(), 1, 5) if outer.chars <= node.chars + 40]
-    for holder in (*inner[:1], node, *wrappers):
+    for holder in (*inner[:2], node, *wrappers):
         named = holder.attr("data-language") or holder.attr("data-lang")
         if not named and (match := _LANGUAGE.search(holder.attr("class"))):
             named = match[1]

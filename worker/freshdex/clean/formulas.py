@@ -1,5 +1,7 @@
 """Formulas, which pages hold two or three times over, written once as TeX."""
 
+from itertools import islice
+
 from bs4.element import NavigableString
 
 from freshdex.clean.tree import Node, names
@@ -26,14 +28,25 @@ def formula(node: Node) -> str | None:
         return _dollars(node.plain())
     if node.name == "img" and not node.words.isdisjoint(("math", "latex", "tex")):
         return _dollars(node.attr("alt"))
+    if node.name == "img":  # a picture of the formula before it, for old browsers
+        before = node.previous_sibling
+        return "" if isinstance(before, Node) and before.name == "math" else None
     if node.name != "mjx-container" and node.words.isdisjoint(("math", "katex")):
         return None
-    if not _DRAWINGS.isdisjoint(node.classes):
+    is_drawing = not _DRAWINGS.isdisjoint(node.classes)
+    if is_drawing and ("preview" in node.words or _source_follows(node)):
         return ""
-    if node.name == "mjx-container" or not _WRAPPERS.isdisjoint(node.classes):
+    if is_drawing or node.name == "mjx-container" or not _WRAPPERS.isdisjoint(node.classes):
         math = node.find("math")  # hidden from the eye, so not found by `walk`
-        return _dollars(_tex(math)) if isinstance(math, Node) else None
+        if isinstance(math, Node):
+            return _dollars(_tex(math))
+        return _dollars(node.attr("aria-label") or node.plain()) or None
     return None
+
+
+def _source_follows(drawing: Node) -> bool:
+    following = (outer.find_next_sibling() for outer in islice(drawing.lineage(), 2))
+    return any(node is not None and node.name == "script" for node in following)
 
 
 def _dollars(tex: str) -> str:

@@ -29,6 +29,7 @@ _SMALL_WORDS = names(
 _TEXT_WORDS = names("content text body description")
 _HEADER_WORDS = names("header masthead")
 _NEVER = HEADINGS | names("html body dt dd dl pre code th summary")
+_COPYRIGHT = re.compile(r"©|copyright (?:\(c\) )?\d{4}|all rights reserved", re.I)
 _SMALL = 500
 
 
@@ -65,6 +66,21 @@ def drop_furniture(page: Page, title: Node | None) -> None:
     for node in suspects:
         node.dropped = shares[likeness(node)] <= max(0.6 * root.prose, _SMALL)
     discount(certain + suspects)
+    _drop_small_print(root)
+
+
+def _drop_small_print(root: Node) -> None:
+    """A footer that nothing marks as one: the last few lines, if they claim the copyright."""
+    node = root
+    while not is_main(node) and (filled := [child for child in node.elements() if child.chars]):
+        node = filled[-1]
+        if not node.is_block or node.name in ("pre", "article"):
+            return
+        if node.chars < min(_SMALL, root.chars) and len(filled) > 1 and not node.find(HEADINGS):
+            if not is_main(node) and _COPYRIGHT.search(node.plain()):
+                node.dropped = True
+                discount([node])
+            return
 
 
 def is_named(node: Node, vocabulary: frozenset[str]) -> bool:

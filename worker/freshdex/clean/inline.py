@@ -12,6 +12,8 @@ from freshdex.clean.writer import KEPT_SPACE, backticks
 BREAK = "\0"  # a <br> among pieces of text; no parsed page holds this character
 
 _CODE = names("code kbd samp tt")
+_OWN_LINE = re.compile(r"display:\s*(?:block|flex|grid)")
+_OWN_LINE_CLASSES = names("block d-block badge")
 _EXPONENT = re.compile(r"[-+−]?\d+|[a-z]")
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp|avif)|data:.*|https?://\S+", re.I | re.S)
 
@@ -36,6 +38,24 @@ def atom(node: Node) -> str | None:
     return None
 
 
+def stands_apart(node: Node) -> bool:
+    """Only a stylesheet parts it from the element before it, as with tags, badges and labels."""
+    before = node.previous_sibling
+    if "style" in node.attrs and _OWN_LINE.search(node.attr("style")):
+        return True
+    if not _OWN_LINE_CLASSES.isdisjoint(node.classes):
+        return True
+    if type(before) is not Node or min(before.chars, node.chars) < 3:
+        return False
+    if node.name == "a" == before.name:
+        return node.attr("href") != before.attr("href")
+    if not (node.classes and before.classes) or node.up is None or node.up.has_text:
+        return False
+    # Word processors change style in the middle of a word.
+    start = next(iter(node.stripped_strings), "")[:1]
+    return start.isupper() or start.isdecimal()
+
+
 def flat_text(node: Node) -> str:
     """An element as one line of Markdown, for a heading, a term or a table cell."""
     return " ".join(_inside(node).split())
@@ -58,8 +78,9 @@ def _collect(node: Node, pieces: list[str], marked: bool) -> None:
             lines = [line.rstrip() for line in code_text(child).strip("\n").splitlines()]
             pieces += (" ", _code_span(" ↵ ".join(lines).replace(" ", KEPT_SPACE)), " ")
         elif child.name in BLOCKS or child.name == "br":
-            items += child.name == "li"
-            pieces.append(" • " if child.name == "li" and items > 1 else " ")
+            is_item = child.name in ("li", "tr")
+            items += is_item
+            pieces.append(" • " if is_item and items > 1 else " ")
             _collect(child, pieces, marked)
             pieces.append(" ")
         elif marked and (text := atom(child)) is not None:

@@ -10,18 +10,19 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
     return re.compile("|".join(patterns))
 
 
-_YOU_ARE = r"(?:that )?you(?: are|'re) (?:a )?(?:human|real person|not a (?:ro)?bot)"
+_YOU_ARE = r"(?:that )?you(?: are|'re) (?:a )?(?:human|(?:real )?person|not a (?:ro)?bot)"
 _CANNOT = r"(?:could ?n[o']t|can ?n?[o']t|(?:are |were )?unable to)"
-_THING = r"(?:page|article|content|document|post|product|file|resource|url|item|topic)"
+_THING = r"(?:page|article|content|document|post|product|listing|job|file|resource|url|item|topic)"
 _SIGN_IN = r"(?:sign|log)(?:ged|ed)?[ -]?(?:in|on)"
 
 PROVE_HUMAN = _any_of(
-    rf"(?:please )?(?:verify(?:ing)?|confirm(?:ing)?|check(?:ing)?|prove|mak\w+ sure) {_YOU_ARE}"
+    rf"(?:please )?(?:verify(?:ing)?|confirm(?:ing)?|check(?:ing)?|prove|mak\w+ sure) {_YOU_ARE}",
+    r"(?:checking|verifying) (?:(?:that )?your (?:browser|connection)|if the site connection is)",
 )
 CHALLENGE = _any_of(
     PROVE_HUMAN.pattern,
     r"are you (?:a )?(?:human|robot|bot)|i(?: am|'m) not a robot|(?:ro)?bot (?:check|detect\w+)",
-    r"(?:checking|verifying) (?:your (?:browser|connection)|if the site connection is secure)",
+    r"(?:client|browser) challenge|rate limit(?:ed| exceeded)",
     r"just a moment|one moment|one more step|attention required|pardon (?:our|the) interruption",
     r"(?:human|bot|browser|security|additional) (?:verification|check(?:point)?)(?: required)?",
     r"performing security verification|verification required|ddos[- ](?:guard|protection)",
@@ -45,6 +46,11 @@ CHALLENGE_MARKUP = _any_of(
     r"sec-if-cpt|validatecaptcha|/chl_page/",
 )
 CAPTCHA_WIDGET = _any_of(r"captcha|turnstile")
+# The voice of a reference page, which tells of an error without being one.
+DESCRIBES = _any_of(
+    r"\b(?:api|endpoint|status code|returns|responds|means|indicates|occurs|stands for)\b",
+    r"(?m:^an? \w+ (?:that|which|is|used) )",
+)
 
 LOGIN_TITLE = _any_of(
     rf"(?:please |member |user |account |customer |staff )?{_SIGN_IN}(?: required| page)?",
@@ -52,9 +58,12 @@ LOGIN_TITLE = _any_of(
     r"(?:authentication|authori[sz]ation|password|subscription) required|(?:401 )?unauthori[sz]ed",
     r"(?:members|subscribers) only|(?:your )?session (?:has )?expired|restricted (?:area|content)",
     r"inici(?:ar|a|e) sesión|connexion|se connecter|anmeld(?:en|ung)|accedi|accesso|entrar",
+    r"inloggen|logga in|zaloguj się|giriş yap",
     r"вход|войти|登录|登入|ログイン|로그인",
 )
+LOGIN_PROVIDER = _any_of(rf"(?:{_SIGN_IN}|continue) (?:with|using|via) .{{1,30}}")
 LOGIN_DEMAND = _any_of(
+    rf"(?:not have|n't have|need) (?:permission|access)[^\n]{{0,60}}{_SIGN_IN}",
     rf"(?:must|need to|have to) (?:be )?{_SIGN_IN}(?: \w+){{0,3}} to (?:view|see|access|read|cont)",
     rf"(?:{_SIGN_IN}|subscribe)(?: or [\w ]{{1,25}})? to (?:continue|keep reading)",
     rf"(?:{_SIGN_IN}|subscribe)(?: or [\w ]{{1,25}})? to (?:view|see|access|read) (?:this|the)",
@@ -70,19 +79,24 @@ NOT_FOUND = _any_of(
     rf"(?:(?:this|that|the)(?: requested)? )?{_THING}(?: you(?: are|'re| were)? "
     r"(?:looking for|requested|asked for))? (?:(?:was |is )?(?:not|no longer) "
     rf"(?:found|available|exists?|here)|{_CANNOT} be found|does ?n[o']t (?:seem to )?exist"
-    r"|is(?:n't available| missing| gone| unavailable)|has been (?:removed|deleted))(?: anymore)?",
-    rf"(?:we|i) {_CANNOT} (?:seem to )?(?:find|locate) (?:(?:this|that|the) {_THING}|what you)"
+    r"|is(?:n't available| missing| gone| unavailable)|has been (?:removed|deleted)"
+    r"|has expired)(?: anymore)?",
+    rf"(?:we|i) {_CANNOT} (?:seem to )?(?:find|locate) (?:(?:this|that|the) {_THING}|what you"
+    r"|that|it)\b"
     r"[\w' ]{0,30}",
     r"not found|nothing (?:was )?(?:found|here)|no such page|(?:looks like )?you(?:'re| are) lost",
+    r"there(?: is|'s) no(?:thing| page) (?:here|at this (?:address|url|location))",
     r"página (?:no|não) (?:encontrada|existe)|no se (?:ha )?encontr\w+ la página",
     r"page (?:introuvable|non trouvée)|cette page n'existe (?:pas|plus)|pagina non trovata",
-    r"seite (?:wurde )?nicht gefunden|pagina niet gevonden|страница не найдена",
+    r"seite (?:wurde |konnte )?(?:leider )?nicht gefunden|pagina niet gevonden|страница не найдена",
     r"页面(?:不存在|未找到)|找不到(?:该)?(?:页面|网页)|(?:お探しの)?ページ[がは]見つかりません(?:でした)?",
     r"페이지를 찾을 수 없습니다",
 )
 NOT_FOUND_EXPLAINED = _any_of(
     rf"{_THING} (?:that )?you(?: are|'re| were| have)? (?:looking for|requested|asked for|tried)",
     r"(?:may|might) have been (?:re)?moved|mistyped|requested url \S* ?was not found",
+    r"link (?:you followed )?(?:may|might) be broken|(?:back|return|go) to (?:the|our) home ?page",
+    r"angeforderte seite|page (?:demandée|que vous)|página (?:solicitada|que busca)",
 )
 
 NEEDS_SCRIPTS = _any_of(
@@ -90,6 +104,7 @@ NEEDS_SCRIPTS = _any_of(
     r"javascript[^.]{0,40}(?:enabl|disabl|requir|turned|activ|aktiv|not available|有効)",
 )
 LOADING = _any_of(
-    r"\W*(?:loading|please wait|initiali[sz]ing|cargando|chargement|wird geladen|caricamento"
-    r"|carregando|загрузка|加载中|読み込み中)(?:\W*|.{0,40}(?:\.\.\.|…|please wait\W*))"
+    r"\W*(?:loading|fetching|please wait|initiali[sz]ing|cargando|chargement|wird geladen"
+    r"|caricamento|carregando|загрузка|加载中|読み込み中)"
+    r"(?:\W*|.{0,40}(?:\.\.\.|…|please wait\W*))"
 )

@@ -7,7 +7,7 @@ from bs4.element import NavigableString, PageElement
 
 from freshdex.clean.anchors import anchor_of, own_anchor
 from freshdex.clean.code import code_language, code_text, is_code_block
-from freshdex.clean.inline import BREAK, atom, flat_text
+from freshdex.clean.inline import BREAK, atom, flat_text, stands_apart
 from freshdex.clean.tables import read_table
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node
 from freshdex.clean.widgets import is_note
@@ -51,6 +51,8 @@ class _Renderer:
             else:
                 if not child.chars and (anchor := own_anchor(child)):
                     self.opened = anchor
+                if stands_apart(child):
+                    self.pieces.append(" ")
                 self.visit(child.contents)
 
     def end_paragraph(self) -> None:
@@ -187,16 +189,23 @@ def _is_code_lines(node: Node) -> bool:
 
 
 def _has_question(node: Node) -> bool:
+    return not node.has_text and any(map(_is_question, node.elements()))
+
+
+def _is_question(node: Node) -> bool:
     """The only buttons that are kept are the questions of an accordion."""
-    return any(child.name == "button" for child in node.elements())
+    if node.name == "button":
+        return True
+    named = node.name == "label" or "question" in node.words or node.attrs.get("itemprop") == "name"
+    if not named or node.chars > _LONGEST_HEADING or not node.plain().endswith(("?", "？")):
+        return False
+    return not any(inner.name in HEADINGS for inner in node.walk())
 
 
 def _is_term(node: Node) -> bool:
-    return (
-        node.name in ("dt", "summary", "button")
-        and not node.dropped
-        and node.chars <= _LONGEST_TERM
-    )
+    if node.dropped or node.chars > _LONGEST_TERM:
+        return False
+    return node.name in ("dt", "summary") or _is_question(node)
 
 
 def _unwrapped(contents: list[PageElement], wanted: tuple[str, ...]) -> list[PageElement]:

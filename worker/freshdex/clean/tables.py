@@ -114,7 +114,8 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
             while column in placed:
                 column += 1
             starts.add(column)
-            cell = _Cell(flat_text(node), in_head or node.name == "th" or _is_bold(node))
+            text = flat_text(node) or _icon_text(node)
+            cell = _Cell(text, in_head or node.name == "th" or _is_bold(node))
             last_row = number + _span(node, "rowspan", len(rows)) - 1
             for _ in range(_span(node, "colspan", widest)):
                 placed[column] = cell
@@ -127,6 +128,18 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
         limits.enforce(total, limits.MAX_TABLE_CELLS, "cells in one table")
     # A column in which no cell starts holds nothing but copies.
     return [[cell for column, cell in enumerate(row) if column in starts] for row in grid]
+
+
+def _icon_text(cell: Node) -> str:
+    """What a tick or a cross means. In a table of features, that is the data."""
+    icons = [node for node in cell.descendants if type(node) is Node and node.name != "button"]
+    for node in icons:
+        label = node.attr("aria-label") or node.attr("alt") or node.attr("title")
+        if not label and node.name == "span" and node.dropped:
+            label = node.plain()  # for screen readers
+        if 0 < len(label) <= 20:
+            return label
+    return "✓" * any(not node.words.isdisjoint(("check", "checkmark", "tick")) for node in icons)
 
 
 def _is_bold(cell: Node) -> bool:
@@ -145,9 +158,11 @@ def _header_depth(grid: list[list[_Cell]]) -> int:
     # Nothing is marked. Short words are column names, unless the rows have names of their own.
     first = grid[0]
     labels = all(len(cell.text) <= _LONGEST_LABEL and not cell.text[:1].isdigit() for cell in first)
-    return int(
-        labels and len(first) > 1 and not first[0].is_header and not first[0].text.endswith(":")
-    )
+    if not labels or len(first) < 2 or first[0].is_header or first[0].text.endswith(":"):
+        return 0
+    # A name that spans columns, beside one that spans rows, has its parts named below it.
+    spans_rows = any(cell is below for cell, below in zip(first, grid[1], strict=True))
+    return 2 if spans_rows and len(set(first)) < len(first) and len(grid) > 2 else 1
 
 
 def _texts(row: list[_Cell]) -> list[str]:

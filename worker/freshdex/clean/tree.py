@@ -35,6 +35,7 @@ _UNSEEN = _HOLLOW | names("input link meta rp template textarea title")
 _STYLING = names("span em i u font")
 _CODE = names("pre code dt")
 _TELLING = re.compile(r"line|\bln|gutter|num|hid|none|sr-|reader|viewcode|math|katex", re.I)
+_ROLE_TAGS = {"table": "table", "row": "tr", "cell": "td", "columnheader": "th", "rowheader": "th"}
 # Deeper elements become siblings, as in a browser. Code that walks the tree may thus recurse.
 _DEEPEST = 128
 # Classes that give a style, a state or a topic, not a purpose: "[&_nav]:p-2", "has-sidebar".
@@ -100,6 +101,13 @@ def _split(value: str) -> tuple[tuple[str, ...], frozenset[str]]:
     return split, frozenset(word.lower() for word in _NAME_WORD.findall(_HASH.sub(" ", plain)))
 
 
+def _tag_for_role(attrib: dict[str, str]) -> str | None:
+    if attrib["role"] != "heading":
+        return _ROLE_TAGS.get(attrib["role"])
+    tag = f"h{attrib.get('aria-level')}"
+    return tag if tag in HEADINGS else "h2"
+
+
 class Page(BeautifulSoup):
     """A parsed page. `nodes` lists its elements in document order, for scans that are cheap.
 
@@ -152,6 +160,8 @@ class _Builder(LXMLTreeBuilder):
             limits.enforce(depth, limits.MAX_DEPTH, "levels of nesting")
         if self._hollow_at or (tag in _STYLING and self._only_styles(tag, attrib)):
             return
+        if "role" in attrib and tag in ("div", "span", "p") and not self._exact:
+            tag = _tag_for_role(attrib) or tag
         if depth > _DEEPEST:
             self._close_overflow()
             self._overflow = tag

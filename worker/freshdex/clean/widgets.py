@@ -1,10 +1,11 @@
 """What a reader can see or open: hidden elements and controls go, tabs and accordions stay."""
 
 import re
-from collections import defaultdict
 from itertools import islice
 
+from freshdex.clean.code import is_code_trim, is_gutter
 from freshdex.clean.measure import measure
+from freshdex.clean.tabs import label_tab_panels
 from freshdex.clean.tree import HEADINGS, Node, Page, names
 
 _NOTE_WORDS = names(
@@ -13,7 +14,6 @@ _NOTE_WORDS = names(
 )
 _NOTE_CLASSES = _NOTE_WORDS | names("markdown-alert theme-admonition")
 _LONGEST_NOTE = 3_000
-_PANEL_CLASSES = names("tab-pane tab-panel tabbed-block sd-tab-content tabs-panel tabpanel")
 _FOLDED_WORDS = names("accordion answer collapse collapsible expandable faq more spoiler")
 _UNSEEN_CLASSES = names(
     """sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only
@@ -26,8 +26,10 @@ _HIDDEN_WHEN_WIDE = names(
     hidden-desktop hide-desktop desktop-hidden hide-on-desktop mobile-only large-up-hide"""
 )
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
-_PERMALINK_TEXT = names("permalink link anchor")
-_MARK = re.compile("[¶#§🔗⚓↩\ufe0e\ufe0f\u200b\ue000-\uf8ff]*")  # the range is of icon fonts
+_PERMALINK_TEXT = re.compile(r"(?:perma|direct |copy )?link(?: to .*)?|anchor|(?:back to )?top")
+_ORNAMENT_WORDS = names("anchor edit editsection hash icon permalink")
+_ORNAMENT = re.compile(r"\W*(?:edit\W*)?")
+_MARK = re.compile("[¶#§🔗⚓↩↑\ufe0e\ufe0f\u200b\ue000-\uf8ff]*")  # the range is of icon fonts
 _OVERLAY_WORDS = names("modal popup dialog cookie cookies consent newsletter promo toast")
 _LONGEST_NOTICE = 400
 _TITLES = HEADINGS | {"dt", "summary", "th"}
@@ -50,7 +52,7 @@ def _is_overlay(node: Node) -> bool:
 def drop_unseen(page: Page) -> None:
     """Drop what no reader would take for the page's text, and measure the rest."""
     hidden = []
-    _label_tab_panels(page)
+    label_tab_panels(page)
     for node in page.nodes:
         if node.name == "script":
             node.dropped = not node.attr("type").startswith("math/tex")
@@ -67,6 +69,10 @@ def drop_unseen(page: Page) -> None:
             hidden.append(node)
         elif node.name == "a" and "#" in node.attr("href"):
             node.dropped = _is_mark(node)
+        elif not _ORNAMENT_WORDS.isdisjoint(node.words) and node.name in ("span", "a"):
+            node.dropped = _is_ornament(node)
+        else:
+            node.dropped = is_code_trim(node)
     controls = [node.attr("aria-controls") for node in page.nodes if "aria-controls" in node.attrs]
     controlled = set(" ".join(controls).split())
     for node in hidden:
@@ -95,8 +101,10 @@ def _is_hidden(node: Node) -> bool:
     attrs = node.attrs
     if node.name in ("html", "body", "math"):
         return False  # pages hide themselves until their scripts have run
-    if "hidden" in attrs or attrs.get("aria-hidden") == "true":
+    if "hidden" in attrs:
         return True
+    if attrs.get("aria-hidden") == "true":
+        return node.name not in ("td", "th") or is_gutter(node)  # a cell still takes its place
     if "style" in attrs and _HIDING_STYLE.search(node.attr("style")):
         return True
     if _HIDING_CLASSES.isdisjoint(node.classes):
@@ -129,9 +137,14 @@ def _in_title(node: Node) -> bool:
 def _is_mark(link: Node) -> bool:
     """A permalink's sign, as opposed to a heading or a word that is itself a link."""
     text = link.plain()
-    if text.lower() in _PERMALINK_TEXT:
+    if _PERMALINK_TEXT.fullmatch(text.lower()):
         return _in_title(link) and link.up is not None and link.up.plain() != text
     return bool(_MARK.fullmatch(text)) and (text not in ("", "#", "§") or _in_title(link))
+
+
+def _is_ornament(node: Node) -> bool:
+    """The "#", "+" or "[edit]" beside a title."""
+    return _in_title(node) and bool((text := node.plain()) and _ORNAMENT.fullmatch(text.lower()))
 
 
 def _is_question(button: Node) -> bool:
@@ -144,46 +157,3 @@ def _is_question(button: Node) -> bool:
     if _in_title(button) and button.up is not None and button.up.plain() == text:
         return True
     return "aria-expanded" in button.attrs and not _FOLDED_WORDS.isdisjoint(button.words)
-
-
-def _label_tab_panels(page: Page) -> None:
-    """Move each tab's label to its panel: by id where they are linked, else by order."""
-    groups: defaultdict[int, list[Node]] = defaultdict(list)
-    for node in page.nodes:
-        if node.attrs and (
-            node.attr("role") == "tabpanel" or not _PANEL_CLASSES.isdisjoint(node.classes)
-        ):
-            groups[id(node.parent)].append(node)
-    if not groups:
-        return
-    by_id = {node.attr("id"): node for node in page.nodes if "id" in node.attrs}
-    by_target = {
-        node.attr(name).removeprefix("#"): node
-        for name in ("href", "data-target", "data-bs-target", "aria-controls")
-        for node in page.nodes
-        if node.attr(name).removeprefix("#") and (name != "href" or "#" in node.attr(name))
-    }
-    for panels in groups.values():
-        page.deadline.check()
-        tabs = [
-            by_id.get(panel.attr("aria-labelledby") or "#") or by_target.get(panel.attr("id"))
-            for panel in panels
-        ]
-        for panel, tab in zip(panels, tabs if all(tabs) else _tabs_near(panels), strict=True):
-            panel.label = (tab and tab.plain()) or panel.attr("aria-label") or " "
-            if tab and not any(outer is tab for outer in panel.lineage()):
-                tab.dropped = True
-
-
-def _tabs_near(panels: list[Node]) -> list[Node | None]:
-    inside = set(map(id, panels))
-
-    def tabs(node: Node) -> list[Node | None]:
-        if node.attr("role") == "tab" or node.name == "label":
-            return [node]
-        return [tab for child in node.elements() if id(child) not in inside for tab in tabs(child)]
-
-    for holder in islice(panels[0].lineage(), 1, 4):
-        if found := tabs(holder):
-            return found if len(found) == len(panels) else [None] * len(panels)
-    return [None] * len(panels)

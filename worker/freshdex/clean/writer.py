@@ -20,6 +20,7 @@ _FALSE_SYNTAX = re.compile(
     r"^((?:(?:[-+*]|\d{1,9}[.)]) +)*)(?=#{1,6}(?: |$)|`{3,}+[^`]*$|~~~|>|<[a-zA-Z/!?]|[-=]+$)"
 )
 KEPT_SPACE = "\ufdd0"  # a noncharacter, for a space that `one_line` must not collapse
+_BASE64 = re.compile(r"(?<=;base64,)[A-Za-z0-9+/]{100,}=*")
 _BACKTICKS = re.compile(r"`+")
 _CONTEXT_CHARS = 300  # a heading or term is repeated for every block under it
 
@@ -29,7 +30,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    text = " ".join(text.split())
+    text = " ".join((_BASE64.sub("…", text) if ";base64," in text else text).split())
     if text.isascii() and text.isprintable():
         return text
     return " ".join(printable(text).split()).replace(KEPT_SPACE, " ").strip()
