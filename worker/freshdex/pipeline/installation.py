@@ -9,6 +9,7 @@ from pathlib import Path
 import structlog
 
 from freshdex.catalog import generations, pages, sources, versions
+from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role, Step
 from freshdex.embed import load_model
@@ -122,7 +123,11 @@ def keep_in_step(runtime: Runtime) -> None:
             index.create(collection, {**owner, "model": generation.embed.model})
         elif marks.get("newest_version", 0) > newest:
             log.warning("the collection is ahead of the catalog, as after a restore; repairing it")
-            verify.verify(runtime, generation, repair=True)
+            # A page that lacks its points may have left its site since the backup.
+            for some in batches(sorted(verify.verify(runtime, generation, repair=True).page_ids)):
+                with runtime.catalog.write() as tx:
+                    pages.request(tx, some)
+            log.info("the repairs are due; the collection is in step again once they drain")
         if marks is None or marks.get("newest_version") != newest:
             index.update_metadata(collection, {"ready": True, "newest_version": newest})
         if generation.role == Role.SERVING and index.alias_target(generation.alias) is None:

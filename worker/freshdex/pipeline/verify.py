@@ -28,6 +28,7 @@ class Findings:
     points: int = 0
     faults: Counter[str] = field(default_factory=Counter)
     examples: list[dict[str, str | None]] = field(default_factory=list)
+    page_ids: set[int] = field(default_factory=set)  # whose points need writing again
 
     def note(self, fault: str, url: str | None, point_id: str | None, count: int = 1) -> None:
         self.faults[fault] += count
@@ -43,7 +44,7 @@ def verify(runtime: Runtime, generation: Generation, *, repair: bool = False) ->
     index, collection = runtime.index(generation), collection_of(generation)
     findings = Findings()
     seen: Counter[int] = Counter()  # of each published version's points
-    faulty: set[int] = set()
+    faulty = findings.page_ids
     with runtime.catalog.read() as tx:
         writing = set(pages.ids(tx, column.step == Step.INDEX, limit=None))
         newest = versions.newest_id(tx)
