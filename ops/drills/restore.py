@@ -43,8 +43,8 @@ def drill(report: Report, pages: int) -> None:
         for url in edited[::2]:
             web.publish(url, web.editions[url] + 1)
         with _fleet(rig):
-            rig.wait("the scheduler to notice", lambda: "ahead of the catalog" in rig.log())
-            rig.enqueue(urls)  # the dump knows neither the later pages nor that any have changed
+            rig.wait("the scheduler to repair", lambda: "in step again" in rig.log())
+            rig.enqueue(added)  # the dump never knew them; every other change must be noticed
             rig.drain()
         web.check(rig, report)
         after = rig.freshdex.points()
