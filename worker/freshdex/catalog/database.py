@@ -3,6 +3,7 @@
 import threading
 import time
 import uuid
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
@@ -77,10 +78,11 @@ class Tx:
         """Keep items for one call of `flush`, just before the commit."""
         self.gathered.setdefault(flush, []).extend(items)
 
-    def exclusive(self) -> None:
-        """Wait for every other transaction that sets the installation up."""
+    def exclusive(self, subject: str = "") -> None:
+        """Wait for every other transaction on this subject: by default, on the setup."""
         if not self._sqlite:  # which has only one writer anyway
-            self.run(sa.select(sa.func.pg_advisory_xact_lock(_SETUP_LOCK)))
+            key = sa.literal(_SETUP_LOCK + zlib.crc32(subject.encode()), sa.BigInteger)
+            self.run(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
     @property
     def _sqlite(self) -> bool:

@@ -133,6 +133,7 @@ def _waits_for_twin(runtime: Runtime, page: Page, made: Sequence[Draft]) -> bool
         return False
     content_hash, column = made[0].payload["content_hash"], schema.pages.c
     with runtime.catalog.write() as tx:
+        tx.exclusive(content_hash)
         busy = column.embedding == content_hash, column.lease != page.lease, column.due_at > tx.now
         if pages.count(tx, *busy, up_to=1):
             leases.refund(tx, page, _TWIN_WAIT_SECONDS)

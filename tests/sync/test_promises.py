@@ -1,0 +1,314 @@
+"""True, careful and durable, under any order of edits, crashes and late writers.
+
+The steps, the catalog, the model and the site are real; the index is qdrant-client's local mode,
+since a frozen writer would hold the embedded engine's lock. A worker is a thread that is stopped
+just before a chosen write, to die there or to wake much later. Only one runs at a time.
+"""
+
+import tempfile
+import threading
+from collections import defaultdict
+from queue import SimpleQueue
+
+import pytest
+import sqlalchemy as sa
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+from qdrant_client import QdrantClient
+
+from freshdex.catalog import pages, runs, schema
+from freshdex.catalog.states import Role, Step
+from freshdex.errors import FreshdexError
+from freshdex.index.connection import Connection
+from freshdex.index.protocol import SearchMode
+from freshdex.index.server import ServerIndex
+from freshdex.pipeline import forgetting, history, installation, intake, reindex, scheduler, verify
+from freshdex.pipeline.runtime import collection_of
+from freshdex.pipeline.search import search
+from freshdex.pipeline.steps import run_step
+from freshdex.settings.chunk import ChunkSettings
+from freshdex.settings.index import IndexSettings
+from tests.support.product import Freshdex
+from tests.support.site import Reply, Site, article
+
+pytestmark = pytest.mark.filterwarnings("ignore:(?i).*(local Qdrant|local mode)")
+
+PATHS = ["/one", "/two"]
+EDITIONS = {"A": [1, 2], "B": [1, 3, 4], "C": [5]}
+FAULTS = [Reply(status=500), Reply(""), Reply("Denied", status=403)]
+HOUR = 3600
+
+
+def sentences(edition):
+    return [f"Gauge {n} is read at dawn, at noon and at dusk. " * 4 for n in EDITIONS[edition]]
+
+
+def edition_of(documents):
+    """Which edition these chunks make up, if they are all of one and hold nothing else."""
+    found = {n for n in range(10) if any(f"Gauge {n} " in text for text in documents)}
+    return next((name for name, numbers in EDITIONS.items() if found == set(numbers)), None)
+
+
+class Killed(BaseException):
+    pass
+
+
+class Worker(threading.Thread):
+    """Runs one step, and stops before its write number `stop_at`."""
+
+    def __init__(self, work, stop_at):
+        super().__init__(daemon=True)
+        self._work, self._writes_left, self._dead = work, stop_at, False
+        self._orders, self._news = SimpleQueue(), SimpleQueue()
+        self.start()
+        self.frozen = self._wait()
+
+    def run(self):
+        try:
+            self._work()
+        except Killed:
+            pass
+        except BaseException as error:
+            self._news.put(error)
+        self._news.put("ended")
+
+    def before_write(self):
+        self._writes_left -= 1
+        if self._writes_left == 0:
+            self._news.put("frozen")
+            self._writes_left = self._orders.get()
+            self._dead = self._writes_left is None
+        if self._dead:
+            self._writes_left = -1
+            raise Killed
+
+    def go_on(self, stop_at):
+        """With None, it dies where it stands."""
+        self._orders.put(stop_at)
+        self.frozen = self._wait()
+
+    def _wait(self):
+        news = self._news.get(timeout=120)
+        if isinstance(news, BaseException):
+            raise news
+        return news == "frozen"
+
+
+def interruptible(write):
+    def call(*arguments):
+        if isinstance(worker := threading.current_thread(), Worker):
+            worker.before_write()
+        return write(*arguments)
+
+    return call
+
+
+class Promises(RuleBasedStateMachine):
+    def __init__(self, env):
+        super().__init__()
+        self.folder = tempfile.TemporaryDirectory()
+        self.site = Site().__enter__()
+        self.runtime = runtime = Freshdex(self.folder.name, **env).runtime()
+        self.index = ServerIndex(Connection(QdrantClient(":memory:"), "memory"), IndexSettings())
+        runtime.index = lambda generation: self.index
+        runtime.keeper._start = lambda: None  # nobody renews a lease
+        runtime.catalog.write = interruptible(runtime.catalog.write)
+        self.index.upsert = interruptible(self.index.upsert)
+        self.index.retire = interruptible(self.index.retire)
+
+        self.frozen = []
+        self.served = defaultdict(set)  # every good edition that a page has had
+        self.current = {}  # an edition, "gone" or "broken"
+        self.forgotten = set()
+        self.may_go = set()  # there has been evidence for a removal since all was last settled
+        self.live = set()
+        self.cited = {}
+
+    def teardown(self):
+        for worker in self.frozen:
+            worker.go_on(None)
+        self.runtime.close()
+        self.site.__exit__()
+        self.folder.cleanup()
+
+    @initialize()
+    def start(self):
+        installation.prepare(self.runtime)
+        installation.keep_in_step(self.runtime)
+        for path in PATHS:
+            self.edit(path, "A", Step.REST)
+        self.settle()
+
+    @rule(
+        path=st.sampled_from(PATHS),
+        edition=st.sampled_from(list(EDITIONS)),
+        until=st.sampled_from(scheduler.STEPS),
+    )
+    def edit(self, path, edition, until):
+        self.site.pages[path] = article(path, *sentences(edition))
+        self.served[path].add(edition)
+        self.current[path] = edition
+        self.forgotten.discard(path)
+        self._request(path)
+        self._work_until(until)
+
+    @rule(path=st.sampled_from(PATHS), fault=st.sampled_from(FAULTS))
+    def break_page(self, path, fault):
+        self.site.pages[path], self.current[path] = fault, "broken"
+        self._request(path)
+
+    @rule(path=st.sampled_from(PATHS), until=st.sampled_from([Step.FETCH, Step.INDEX]))
+    def delete_page(self, path, until):
+        self.site.pages[path], self.current[path] = Reply(status=410), "gone"
+        self.may_go.add(path)
+        self._request(path)
+        self._work_until(until)
+
+    @rule(path=st.sampled_from(PATHS))
+    def forget(self, path):
+        forgetting.forget(self.runtime, self._new_run(), [self.site.url(path)])
+        self.forgotten.add(path)
+        self.may_go.add(path)
+
+    @rule(stop_at=st.integers(1, 7), dies=st.booleans(), outlasts_lease=st.booleans())
+    def interrupt_a_worker(self, stop_at, dies, outlasts_lease):
+        due = [step for step in reversed(scheduler.STEPS) if self._due(step)]
+        if due and (worker := Worker(lambda: self._run(due[0]), stop_at)).frozen:
+            worker.go_on(None) if dies else self.frozen.append(worker)
+            self.runtime.catalog.skew += 100 * outlasts_lease
+
+    @precondition(lambda self: self.frozen)
+    @rule(writes=st.sampled_from([1, 2, 100]), dies=st.booleans())
+    def wake_a_worker(self, writes, dies):
+        worker = self.frozen.pop(0)
+        worker.go_on(writes)
+        if worker.frozen:
+            worker.go_on(None) if dies else self.frozen.append(worker)
+
+    @rule()
+    def work(self):
+        self.runtime.catalog.skew += 100
+        self._work_until(Step.REST)
+
+    @rule(size=st.sampled_from([60, 160]), finished=st.booleans(), rolled_back=st.booleans())
+    def rebuild(self, size, finished, rolled_back):
+        runtime = self.runtime
+        runtime.settings = runtime.settings.model_copy(update={"chunk": ChunkSettings(size=size)})
+        reindex.build(runtime, self._new_run(), self._drain if finished else lambda: None)
+        try:
+            reindex.promote(runtime, Role.BUILDING)
+            if rolled_back:
+                reindex.promote(runtime, Role.STANDBY)
+        except FreshdexError as refusal:
+            assert "lacks pages" in str(refusal)
+
+    @rule()
+    def settle(self):
+        """Once work has drained, the collection is the site, with no help from a new request."""
+        self._drain()
+        with self.runtime.catalog.read() as tx:
+            parked = pages.find(tx, schema.pages.c.reason == "worker_lost")
+        for page in parked:  # three workers died on it, so it waits for its next check
+            self._request(page.url.removeprefix(self.site.origin))
+        self._drain()
+
+        stored = self._stored()
+        for path, state in self.current.items():
+            editions = [edition_of(documents) for documents in stored[path].values()]
+            if state == "gone" or path in self.forgotten:
+                assert editions == []
+            elif state == "broken":
+                assert len(editions) <= 1
+                assert set(editions) <= self.served[path]
+            else:
+                assert editions == [state]
+        for generation in self.runtime.generations().values():
+            assert not verify.verify(self.runtime, generation).faults
+        for point_id, text in self.cited.items():
+            assert history.cite(self.runtime, point_id)["text"] == text
+        self.live = {path for path in PATHS if stored[path]}
+        self.may_go = set(PATHS) - self.live
+
+    @invariant()
+    def a_live_page_is_never_absent(self):
+        stored = self._stored()
+        for path in self.live - self.may_go:
+            assert {edition_of(each) for each in stored[path].values()} & self.served[path]
+
+    @invariant()
+    def search_shows_one_whole_revision(self):
+        hits = search(self.runtime, "gauge", 100, mode=SearchMode.KEYWORD)
+        for path in PATHS:
+            own = [hit for hit in hits if hit["url"] == self.site.url(path)]
+            if own or path in self.live - self.may_go:
+                assert len({hit["metadata"]["revision"] for hit in own}) == 1
+                assert edition_of([hit["text"] for hit in own]) in self.served[path]
+
+    def _stored(self):
+        """What a reader with no filter sees: each page's documents, by revision."""
+        serving = self.runtime.serving()
+        assert self.index.alias_target(serving.alias) == serving.collection
+        stored = defaultdict(lambda: defaultdict(list))
+        for point in self.index.scroll(collection_of(serving)):
+            assert self.cited.setdefault(point.id, point.document) == point.document
+            path = point.metadata["url"].removeprefix(self.site.origin)
+            stored[path][point.metadata["revision"]].append(point.document)
+        return stored
+
+    def _new_run(self):
+        with self.runtime.catalog.write() as tx:
+            return runs.start(tx)
+
+    def _request(self, path):
+        if path not in self.forgotten:
+            intake.submit(self.runtime, self._new_run(), intake.Seeds([self.site.url(path)]))
+
+    def _due(self, step):
+        with self.runtime.catalog.read() as tx:
+            return pages.find(tx, schema.pages.c.step == step, schema.pages.c.due_at <= tx.now)
+
+    def _run(self, step):
+        for page in self._due(step)[:1]:
+            target = page.host_id if step == Step.FETCH else page.id
+            run_step(self.runtime, step, target, scheduled=False)
+
+    def _work_until(self, last):
+        for step in scheduler.STEPS:
+            if step == last:
+                return
+            self.runtime.catalog.skew += 1
+            for _ in self._due(step):
+                self._run(step)
+            scheduler.sweep(self.runtime)
+
+    def _drain(self):
+        for _ in range(30):
+            self.runtime.catalog.skew += HOUR
+            self._work_until(Step.REST)
+            with self.runtime.catalog.read() as tx:
+                if not tx.value(sa.select(sa.exists().where(schema.pages.c.step != Step.REST))):
+                    return
+        raise AssertionError("the work never drained")
+
+
+@pytest.mark.parametrize(
+    ("database", "examples"),
+    [("sqlite", 25), pytest.param("postgresql", 12, marks=pytest.mark.slow)],
+)
+def test_the_promises_hold(request, light_model, database, examples):
+    def machine():
+        env = {"EMBED__MODEL": light_model, "REMOVAL__HOLD_SHARE": 1}
+        if database == "postgresql":
+            env["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+        return Promises(env)
+
+    limits = settings(max_examples=examples, stateful_step_count=40)
+    run_state_machine_as_test(machine, settings=limits)
