@@ -1,0 +1,189 @@
+"""The inspector's pages, read as HTML."""
+
+import re
+from html import unescape
+from unittest import mock
+from urllib.parse import unquote
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from freshdex.catalog import pages, sources
+from freshdex.errors import UsageError
+from freshdex.reasons import Reason
+from freshdex.settings.chunk import Strategy
+from freshdex.web.inspector import changes
+from freshdex.web.inspector.passages import CHUNKS_SHOWN, live_link
+from freshdex.web.inspector.typeset import marking, typeset
+from tests.support.site import Reply, article
+from tests.web.support import FERRY, LATER_FERRY, OVEN, markup, texts, view
+
+VIEWS_OF_A_PAGE = "/page", "/page/history", "/page/capture"
+
+
+def test_an_empty_installation_says_how_to_begin(http):
+    assert "freshdex ingest" in view(http, "/").text_content()
+    assert "Nothing was found" in view(http, "/search", q="ferry").text_content()
+    assert "No URL matches" in view(http, "/pages").text_content()
+    assert texts(view(http, "/nowhere", 404), "//h1") == ["Not Found"]
+
+
+@pytest.mark.usefixtures("on_either_database")
+def test_every_link_works_and_nothing_comes_from_elsewhere(freshdex, site, ferry, http):
+    freshdex.json("forget", site.url("/docs/bread"))
+    before, visits = freshdex.json("status")["pending"], len(site.visits)
+    found = ["/", "/search?q=ferry"]
+    for path in found:
+        response = http.get(path)
+        assert response.status_code == 200, path
+        if path.endswith(".css"):
+            assert "//" not in response.text and "@import" not in response.text
+        elif "html" in response.headers["Content-Type"]:
+            tree = view(http, path)
+            assert tree.xpath("//script | //form[@method]") == []
+            for element, _, link, _ in tree.iterlinks():
+                if element.get("class") == "outside":
+                    assert link.startswith(site.origin)
+                elif (target := link.partition("#")[0]) and element.tag != "form":
+                    assert target[0] == "/" and target[:2] != "//"
+                    found += [target] * (target not in found)
+    assert {"/docs", "/openapi.json", *VIEWS_OF_A_PAGE} <= {path.split("?")[0] for path in found}
+    assert (freshdex.json("status")["pending"], len(site.visits)) == (before, visits)
+
+
+def test_a_problem_leads_to_its_pages_and_its_remedy(freshdex, site, ferry, http):
+    site.pages["/docs/ferry"] = Reply(status=403)
+    freshdex.ingest(ferry, status=1)
+    (row,) = view(http, "/").xpath("//*[@id='problems']/a[contains(., 'access_denied')]")
+    assert Reason.ACCESS_DENIED.remedy.replace("`", "") in row.text_content()
+    assert texts(view(http, row.get("href")), "//a[@class='name']") == ["Ferry"]
+    page = view(http, "/page", url=ferry).text_content()
+    assert "The last good version stays live" in page and LATER_FERRY in page
+
+
+def test_search_shows_the_apis_hits_and_takes_a_url_or_an_id(ferry, http):
+    hits = http.get("/v1/search?q=ticket&k=20").json()["hits"]
+    shown = view(http, "/search", q="ticket")
+    assert [p.text_content() for p in shown.xpath("//article/p")] == [h["text"] for h in hits]
+    assert texts(shown, "//article[1]//h2//span") == hits[0]["metadata"]["heading_path"]
+    assert texts(shown, "//mark") == ["Tickets"]
+
+    inside = shown.xpath("//article[1]//h2/a/@href")[0]
+    assert http.get("/search", params={"q": hits[0]["id"]}).headers["Location"] == inside
+    place = http.get("/search", params={"q": f" {ferry} "}).headers["Location"]
+    assert texts(view(http, place), "//h1") == ["Ferry"]
+
+
+@pytest.mark.parametrize("strategy", list(Strategy))
+def test_the_chunks_drawn_are_the_whole_text_once(freshdex, site, http, strategy):
+    rows = "".join(f"<tr><td>Pier {n}</td><td>leaves at {n} sharp</td></tr>" for n in range(60))
+    code = "\n".join(f"depart(pier={n})" for n in range(80))
+    rich = f"</p><table><tr><th>Pier<th>Time</tr>{rows}</table><pre>{code}</pre><p>渡轮七点开。"
+    site.pages["/a"] = article("Timetable", f"{FERRY} {OVEN} " * 20, rich)
+    freshdex.ingest(url := site.url("/a"), CHUNK__STRATEGY=strategy)
+    tree = view(http, "/page", url=url, against="fixed")
+    drawn = texts(tree, "//*[@class='chunk']//*[@class='text']")
+    assert len(drawn) == len(freshdex.points()) > 1
+    whole = freshdex.run("explain", url, "--text").out
+    assert "".join("".join(drawn).split()) == "".join(whole.split())
+    assert len(tree.xpath("//line[@class='cut']")) == len(drawn) - 1
+    assert tree.xpath("//polyline/@points")[0].count(",") > 80
+    assert len(tree.xpath("//i")) == len(tree.xpath("//*[@class='lane rival']//rect")) > 1
+
+
+def test_a_long_page_is_paged_and_a_hit_leads_to_its_screen(freshdex, site, http):
+    site.pages["/a"] = article("Long", *(f"{OVEN} {n}" for n in range(CHUNKS_SHOWN + 20)), FERRY)
+    freshdex.ingest(site.url("/a"), CHUNK__STRATEGY="heading")
+    first = view(http, "/page", url=site.url("/a"))
+    assert len(first.xpath("//*[@class='chunk']")) == CHUNKS_SHOWN
+    assert FERRY in view(http, first.xpath("//a[@rel='next']/@href")[0]).text_content()
+    (link,) = view(http, "/search", q="ferry", mode="keyword").xpath("//h2/a/@href")
+    assert FERRY in view(http, link).get_element_by_id(link.partition("#")[2]).text_content()
+
+
+def test_old_revisions_keep_their_text_capture_and_diff(ferry, http):
+    assert FERRY in view(http, "/page", url=ferry, revision=1).text_content()
+    assert f"<p>{FERRY}</p>" in view(http, "/page/capture", url=ferry, revision=1).text_content()
+    backwards = view(http, "/page/history", url=ferry, to=1, **{"from": 2})
+    assert (texts(backwards, "//del/mark"), texts(backwards, "//ins/mark")) == (["nine"], ["seven"])
+    assert "revision 9" in view(http, "/page", 404, url=ferry, revision=9).text_content()
+
+
+def test_without_the_model_a_page_still_shows_its_chunks(ferry, http):
+    missing = UsageError("The model's folder is gone.")
+    with mock.patch("freshdex.pipeline.runtime.load_model", side_effect=missing):
+        text = view(http, "/page", url=ferry).text_content()
+    assert LATER_FERRY in text and "folder is gone" in text
+
+
+@pytest.mark.usefixtures("on_either_database")
+def test_the_listing_is_paged_both_ways_and_filtered(freshdex, site, ferry, http):
+    urls = [site.url(f"/many/{number}") for number in range(120)]
+    with freshdex.runtime() as runtime, runtime.catalog.write() as tx:
+        source_id = sources.require(tx, "guide").id
+        pages.add(tx, [{"url": url, "source_id": source_id} for url in urls])
+
+    def walk(tree, direction):
+        while True:
+            yield tree
+            if not (links := tree.xpath(f"//a[@rel='{direction}']/@href")):
+                return
+            tree = view(http, links[0])
+
+    def names(*screens):
+        return [texts(screen, "//a[@class='name']") for screen in screens]
+
+    forth = list(walk(view(http, "/pages", state="new", source="guide"), "next"))
+    assert [f"http://{name}" for screen in names(*forth) for name in screen] == urls
+    assert names(*walk(forth[-1], "prev")) == names(*forth)[::-1]
+    assert len(forth) == 3
+    assert names(view(http, "/pages", contains="/FERRY", state="", reason="")) == [["Ferry"]]
+    assert names(view(http, "/pages", contains="%"), view(http, "/pages", contains="_")) == [[], []]
+
+
+def test_markup_stays_text(marked_up, http):
+    for path, params, places in [
+        ("/", {}, ["title"]),
+        ("/pages", {}, ["title"]),
+        ("/pages", {"contains": markup("typed")}, []),
+        ("/pages", {"source": markup("typed"), "status": 400}, ["typed"]),
+        ("/search", {"q": f"ferry {markup('typed')}"}, ["title", "heading", "text", "typed"]),
+        ("/page", {"url": marked_up}, ["title", "heading", "text", "code"]),
+        ("/page/history", {"url": marked_up}, ["old", "new"]),
+        ("/page/capture", {"url": marked_up}, []),
+    ]:
+        tree = view(http, path, **params)
+        assert tree.xpath("//script | //img[@src='x']") == []
+        for place in places:
+            assert f"<img id={place} src=x>" in tree.text_content().replace("\\", ""), path
+
+
+@given(st.lists(st.sampled_from([*"`|#<>&\n {}渡", "```", "\n\n", "ferry", "&amp;", "<b>"])))
+def test_typesetting_keeps_every_character(parts):
+    text = "".join(parts)
+    tags = r"</?(span|code|mark)\b[^>]*>"
+    assert unescape(re.sub(tags, "", typeset(text, marking("ferry amp b span")))) == text
+
+
+def test_a_diff_of_very_long_lines_goes_without_picking_out_words():
+    def picked(words):
+        old = " ".join(map(str, range(words)))
+        lines = changes.lines_of(["@@", f"-{old} a", f"+{old} b"])
+        return [text for line in lines for text, changed in line.parts if changed]
+
+    assert (picked(10), picked(100_000)) == (["a", "b"], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "fragment"),
+    [
+        ("## Times\n\nA `ferry` a day.", "part:~:text=A ferry a day."),
+        ("| Pier | At |\n|-|-|\n| North | 7 |", "part:~:text=North,7"),
+        ("1. Board.\n2. Pay.", "part:~:text=Board.,Pay."),
+        ("", "part"),
+    ],
+)
+def test_a_passage_is_quoted_as_the_browser_shows_it(text, fragment):
+    link = live_link(text, {"url": "https://example.com/", "anchor": "part"})
+    assert unquote(link) == f"https://example.com/#{fragment}"
