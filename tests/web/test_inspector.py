@@ -80,7 +80,7 @@ def test_the_chunks_drawn_are_the_whole_text_once(freshdex, site, http, strategy
     rows = "".join(f"<tr><td>Pier {n}</td><td>leaves at {n} sharp</td></tr>" for n in range(60))
     code = "\n".join(f"depart(pier={n})" for n in range(80))
     rich = f"</p><table><tr><th>Pier<th>Time</tr>{rows}</table><pre>{code}</pre><p>渡轮七点开。"
-    site.pages["/a"] = article("Timetable", f"{FERRY} {OVEN} " * 20, rich)
+    site.pages["/a"] = article("Timetable", f"{FERRY} {OVEN} " * 12, rich)
     freshdex.ingest(url := site.url("/a"), CHUNK__STRATEGY=strategy)
     tree = view(http, "/page", url=url, against="fixed")
     drawn = texts(tree, "//*[@class='chunk']//*[@class='text']")
@@ -88,7 +88,7 @@ def test_the_chunks_drawn_are_the_whole_text_once(freshdex, site, http, strategy
     whole = freshdex.run("explain", url, "--text").out
     assert "".join("".join(drawn).split()) == "".join(whole.split())
     assert len(tree.xpath("//line[@class='cut']")) == len(drawn) - 1
-    assert tree.xpath("//polyline/@points")[0].count(",") > 80
+    assert tree.xpath("//polyline/@points")[0].count(",") > 60
     assert len(tree.xpath("//i")) == len(tree.xpath("//*[@class='lane rival']//rect")) > 1
 
 

@@ -78,10 +78,12 @@ def test_they_add_up_over_a_fleet_and_outlive_it(freshdex, site, postgres):
                 assert metrics["workers", "fetch"] == metrics["schedulers",] == 0
 
 
-def test_held_removals_and_paused_sources(troubled, http):
+def test_held_removals_and_paused_sources(freshdex, troubled, http):
     metrics = scrape(http)
     assert (metrics["held_removals", "docs"], metrics["source_paused", "docs"]) == (5, 1)
     assert "freshdex sources release docs" in texts(view(http, "/"), "//code")
+    freshdex.json("sources", "remove", "docs")
+    eventually(lambda: not {"held_removals", "source_paused"} & {key[0] for key in scrape(http)})
 
 
 def test_outages_show_no_secret(freshdex, site):
@@ -122,6 +124,17 @@ def test_an_index_that_hangs_takes_no_other_metric_with_it(ferry, http, monkeypa
     metrics = scrape(http)
     answered.set()
     assert (metrics["index_up",], metrics["pages", "indexed"]) == (0, 3)
+
+
+def test_a_slow_count_holds_up_no_scrape(freshdex, ferry, http, monkeypatch):
+    monkeypatch.setattr(census, "_KEPT_PER_SECOND_TAKEN", 0)
+    assert scrape(http)["pages", "indexed"] == 3
+    freshdex.json("forget", ferry)
+    finish, take = threading.Event(), census._take
+    monkeypatch.setattr(census, "_take", lambda runtime: finish.wait() and take(runtime))
+    assert scrape(http)["pages", "indexed"] == 3
+    finish.set()
+    eventually(lambda: scrape(http)["pages", "indexed"] == 2)
 
 
 def test_the_rules_and_the_docs_name_what_is_exposed(troubled, http):

@@ -29,6 +29,7 @@ _KEPT_PER_SECOND_TAKEN = 10
 _LONGEST_KEPT_SECONDS = 300
 # Well inside Prometheus's 10 s: a Qdrant that hangs must not take every other metric with it.
 _INDEX_PATIENCE_SECONDS = 5
+_RECOUNT_PATIENCE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,7 @@ class Census:
     source_names: dict[int, str]
     paused: dict[int, str]  # and why
     backlog: dict[str, int]
+    taken_at: float
 
 
 def tally(groups: Iterable[Group], key: Callable[[Group], T]) -> Counter[T]:
@@ -73,7 +75,14 @@ class CensusTaker:
         self._points = _Kept(lambda: _count_points(runtime))
 
     def census(self) -> Census:
-        return self._census.latest().result()
+        """The one before stands in while a large catalog is being counted again."""
+        latest = self._census.latest()
+        if (before := self._census.made) is None:
+            return latest.result()
+        try:
+            return latest.result(_RECOUNT_PATIENCE_SECONDS)
+        except TimeoutError:
+            return before
 
     def points(self) -> int | OutageError:
         """An outage is an answer too, since everything else can still be shown."""
@@ -92,6 +101,7 @@ class _Kept(Generic[T]):
     _latest: Future[T]
 
     def __init__(self, make: Callable[[], T]) -> None:
+        self.made: T | None = None
         self._make = make
         self._lock = threading.Lock()
         self._until = -math.inf
@@ -107,9 +117,9 @@ class _Kept(Generic[T]):
     def _fill(self, future: Future[T]) -> None:
         started = time.monotonic()
         try:
-            value = self._make()
+            self.made = value = self._make()
         except Exception as error:
-            self._until = -math.inf
+            self.made, self._until = None, -math.inf
             future.set_exception(error)
         else:
             kept = (time.monotonic() - started) * _KEPT_PER_SECOND_TAKEN
@@ -135,6 +145,7 @@ def _take(runtime: Runtime) -> Census:
             tx.pairs(sa.select(sources.id, sources.name).order_by(sources.name)),
             tx.pairs(sa.select(sources.id, sources.paused).where(sources.paused.is_not(None))),
             reports.backlog(tx),
+            tx.now,
         )
 
 

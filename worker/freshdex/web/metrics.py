@@ -99,7 +99,9 @@ def _pages(census: Census) -> Iterator[Metric]:
         yield gauge
     names = census.source_names
     held = tally((g for g in census.groups if g.held), lambda group: names[group.source_id])
-    paused = {names[source_id]: 1 for source_id in census.paused}
+    # A source that was removed stays paused for ever, and is nothing to be alerted to.
+    in_use = {group.source_id for group in census.groups if group.state != State.REMOVED}
+    paused = {names[source_id]: 1 for source_id in census.paused if source_id in in_use}
     yield _gauges("backlog", "Pages that are due or under way.", "step", census.backlog)
     yield _gauges("held_removals", "Removals that wait for the operator.", "source", held)
     yield _gauges("source_paused", "1 for each source that is paused.", "source", paused)

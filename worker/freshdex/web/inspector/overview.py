@@ -52,6 +52,7 @@ def overview(
         serving=runtime.generations().get(Role.SERVING),
         points=taker.points(),
         states=tally(pages, lambda group: group.state),
+        counted_at=census.taken_at,
         backlog=census.backlog,
         freshness=_freshness([group for group in pages if group.state == State.INDEXED]),
         problems=tally(troubled, lambda group: group.reason).most_common(),

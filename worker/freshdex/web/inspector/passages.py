@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from freshdex.web.rendering import link
 
-CHUNKS_SHOWN = 100
+CHUNKS_SHOWN = 40  # as many as the plot can tell apart
 
 _WORDS_QUOTED = 6
 # A browser matches whole words only, so text with no spaces is parted at its punctuation.

@@ -11,7 +11,8 @@ from freshdex.index.ranking import query_terms
 Setter = Callable[[str], Markup]
 
 _PARTS = re.compile(
-    r"(?P<literal>^```(?s:.*?)(?:^```+$|\Z)|^\|.*)"  # a fenced block, or a table's row
+    r"(?P<fence>^```(?s:.*?)(?:^```+$\n?|\Z))"
+    r"|(?P<row>^\|.*)"
     r"|(?P<syntax>^#{1,6} )"
     r"|`(?P<code>[^`\n]+)`"
     r"|(?P<gap>(?<=\n)\n)",
@@ -19,7 +20,8 @@ _PARTS = re.compile(
 )
 _WORD = re.compile(r"([\u2e80-\u9fff]{1,2}|[^\W\u2e80-\u9fff]+)")  # CJK has no spaces
 _FORMS = {
-    "literal": Markup('<span class="literal">{}</span>'),
+    "fence": Markup('<span class="in-code">{}</span>'),
+    "row": Markup('<span class="in-table">{}</span>'),
     "syntax": Markup('<span class="syntax">{}</span>'),
     "code": Markup('<code><span class="syntax">`</span>{}<span class="syntax">`</span></code>'),
     "gap": Markup('<span class="gap">{}</span>'),
