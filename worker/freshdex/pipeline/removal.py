@@ -36,6 +36,12 @@ _WITNESS_SECONDS = 60
 _WITNESSES = 5
 _REVIEW_BATCH = 500
 
+# Naming the states and steps lets the indexes skip any number of pages that were never fetched.
+_ACCEPTED = column.capture_id.is_not(None) & (
+    column.state.in_([state for state in State if state != State.NEW])
+    | column.step.in_([Step.PROCESS, Step.INDEX])
+)
+
 
 def retire(tx: Tx, page: Page, **values: Any) -> None:
     """Want an empty revision everywhere. The index step publishes it like any other."""
@@ -81,15 +87,14 @@ def review(tx: Tx, settings: RemovalSettings) -> None:
     for source_id, reason, since in tx.run(waiting).all():
         own = column.source_id == source_id
         patient = tx.now - since < _PATIENCE_SECONDS
-        under_way = (
-            column.step.in_([Step.FETCH, Step.PROCESS, Step.INDEX]),
-            column.capture_id.is_not(None),
-        )
+        under_way = column.step.in_([Step.FETCH, Step.PROCESS, Step.INDEX]), _ACCEPTED
         soon = (column.due_at < tx.now + _WITNESS_SECONDS) | column.lease.is_not(None)
         if patient and pages.count(tx, own, *under_way, soon, up_to=1):
             continue
-        going = pages.count(tx, own, column.missing_since.is_not(None), column.reason == reason)
-        live = pages.count(tx, own, column.kind == Kind.PAGE, column.capture_id.is_not(None))
+        alike = column.state.in_(list(State)), column.reason == reason  # as the index has them
+        going = pages.count(tx, own, *alike, column.missing_since.is_not(None))
+        enough = int(going / settings.hold_share) + 2  # to know that these are not too many
+        live = pages.count(tx, own, column.kind == Kind.PAGE, _ACCEPTED, up_to=enough)
         hold = is_mass_removal(going, live, settings)
         if not hold and patient and _call_witnesses(tx, source_id, since):
             continue
