@@ -100,12 +100,12 @@ def _compare(
 def _claim_fetch(host: str, runtime: Runtime) -> float:
     with runtime.catalog.write() as tx:
         tx.run(sa.delete(schema.slots))
-        host_id = hosts.ensure(tx, [host])[host]
+        host_id = hosts.named(tx, f"{host}:443").id
     started = time.perf_counter()
     with runtime.catalog.write() as tx:
         turn = fetching.take_turn(runtime, tx, host_id, scheduled=True)
     seconds = time.perf_counter() - started
-    assert isinstance(turn, fetching.Turn) and turn.page, "no page was claimed"
+    assert isinstance(turn, fetching.Turn) and turn.page, f"no page was claimed: {turn}"
     return seconds
 
 
