@@ -19,7 +19,7 @@ from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex_producers.urls import host_key
 
-_MAX_REDIRECTS = 10
+MAX_REDIRECTS = 10
 
 
 def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permit) -> None:
@@ -64,8 +64,8 @@ def _hop(tx: Tx, page: Page, source: StoredSource, target: str, permanent: bool)
     hops = [*(page.hops or []), (target, permanent)]
     if target in (page.url, *(url for url, _ in hops[:-1])):
         raise PageError(Reason.REDIRECT_LOOP, f"Its redirects lead back to {target}")
-    if len(hops) > _MAX_REDIRECTS:
-        raise PageError(Reason.REDIRECT_LOOP, f"It redirects more than {_MAX_REDIRECTS} times.")
+    if len(hops) > MAX_REDIRECTS:
+        raise PageError(Reason.REDIRECT_LOOP, f"It redirects more than {MAX_REDIRECTS} times.")
     if not approval.may_follow(tx, page, source.spec, target):
         raise PageError(
             Reason.REDIRECT_OUT_OF_SCOPE, f"It redirects to {target}, which no source approves."

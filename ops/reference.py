@@ -1,0 +1,211 @@
+"""Write the reference pages from the code: `python -m ops.reference`. A test checks them."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import typer
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from freshdex.chunk import ready_made
+from freshdex.clean import limits as cleaning
+from freshdex.cli.main import app
+from freshdex.evaluate import candidates, questions
+from freshdex.fetch import headers, robots
+from freshdex.pipeline import outcomes, search, visit
+from freshdex.reasons import Reason, Verdict
+from freshdex.settings.root import Settings
+from freshdex.settings.section import Section
+from freshdex.web import bodies, guard
+from freshdex_producers import entries, urls
+from freshdex_producers.sources import CRAWL_PAGE_LIMIT, Source
+
+DOCS = Path(__file__).parents[1] / "docs"
+_NOTICE = "<!-- Written by `python -m ops.reference`. Change the code, and run that. -->"
+_MIB = 2**20
+_PLACEHOLDERS: dict[object, str] = {int: "N", float: "N", Path: "PATH"}
+
+_SETTINGS = """\
+# Settings
+
+A flag beats a variable, which beats `freshdex.toml` (or the file in `--config`), which beats the
+default. A key's variable is `FRESHDEX_` and its name in capitals, with `__` after its table:
+`FRESHDEX_FETCH__MAX_PER_HOST`. In a variable, write a list as JSON. An unknown key is an error, and
+an unknown variable is a warning. [`config/freshdex.toml`](../config/freshdex.toml) is an example.
+
+`ingest` and `enqueue` store each source's `fetch`, `clean` and `chunk` settings in the catalog, and
+workers follow those. After a change, run one of the two."""
+
+_COMMANDS = """\
+# Commands
+
+Results go to standard output, and progress and logs to standard error. Every command takes
+`--config FILE`, and those marked *JSON* take `--json`, after which standard output holds nothing
+else. A flag beats [the setting](settings.md) of the same meaning.
+
+| Exit status | Meaning |
+|---|---|
+| 0 | Done. A rejected page is reported, and is no failure |
+| 1 | A page failed, a line of a URL list was bad, or a check found a fault |
+| 2 | Bad usage or settings |
+| 130 | Interrupted. The same command carries on |"""
+
+_REASONS = """\
+# States and reasons
+
+A page is `new`, `indexed`, `rejected`, `failed` or `removed`. While a good version is live it stays
+`indexed`, with the last attempt's reason beside it. A reason has the same code in logs, metrics and
+JSON. `freshdex explain URL` adds the evidence."""
+
+_VERDICTS = {
+    Verdict.REJECTED: ("Rejected", "Freshdex chose not to index the page. It is no failure."),
+    Verdict.FAILED: ("Failed", "The page waits for its next check, which comes later each time."),
+    Verdict.TRANSIENT: ("Tried again", "The page is tried a few times, and then has failed."),
+    Verdict.REMOVED: ("Removed", "Only these take a page out of the collection."),
+    Verdict.OUTAGE: ("Outages", "Work waits, and no page uses up an attempt."),
+}
+
+
+def pages() -> dict[Path, str]:
+    parts = {
+        "settings": _settings(),
+        "commands": _commands(),
+        "reasons": _reasons(),
+        "limits": _limits(),
+    }
+    return {
+        DOCS / f"{name}.md": "\n\n".join([*text, _NOTICE]) + "\n" for name, text in parts.items()
+    }
+
+
+def setting_tables() -> dict[str, dict[str, FieldInfo]]:
+    """The keys under each TOML header. Those before any header are under ""."""
+    fields = Settings.model_fields
+    tables: dict[str, type[BaseModel]] = {
+        f"[{key}]": type(field.default)
+        for key, field in fields.items()
+        if isinstance(field.default, Section)
+    }
+    tables["[[sources]]"] = Source
+    nested = {header.strip("[]") for header in tables}
+    top = {key: field for key, field in fields.items() if key not in nested}
+    return {"": top} | {header: model.model_fields for header, model in tables.items()}
+
+
+def commands() -> Iterator[tuple[str, Any]]:
+    for name, command in typer.main.get_command(app).commands.items():  # type: ignore[attr-defined]
+        members = getattr(command, "commands", {})
+        yield from [(f"{name} {k}", member) for k, member in members.items()] or [(name, command)]
+
+
+def choices(annotation: Any) -> list[str]:
+    for kind in (annotation, *get_args(annotation)):
+        if get_origin(kind) is Literal:
+            return list(get_args(kind))
+        if isinstance(kind, type) and issubclass(kind, Enum):
+            return [member.value for member in kind]
+    return []
+
+
+def _settings() -> Iterator[str]:
+    yield _SETTINGS
+    for header, fields in setting_tables().items():
+        yield f"## `{header}`" if header else "## Top level"
+        rows = (
+            (f"`{key}`", _default(field), _meaning(field.description, choices(field.annotation)))
+            for key, field in fields.items()
+        )
+        yield _table(("Key", "Default", "Meaning"), rows)
+
+
+def _default(field: FieldInfo) -> str:
+    if field.is_required():
+        return "required"
+    value = field.get_default(call_default_factory=True)
+    return "" if value in (None, (), {}) else f"`{json.dumps(value, default=str)}`"
+
+
+def _commands() -> Iterator[str]:
+    yield _COMMANDS
+    for name, command in commands():
+        arguments = [p for p in command.params if p.param_type_name == "argument"]
+        options = [p for p in command.params if p not in arguments and not p.hidden]
+        usage = " ".join([name, *(p.metavar or p.name.upper() for p in arguments)])
+        has_json = any(option.name == "as_json" for option in options)
+        yield f"## `freshdex {usage}`"
+        yield " ".join(command.help.split()) + " *JSON*" * has_json
+        rows = [_option(option) for option in options if option.name not in ("as_json", "config")]
+        if rows:
+            yield _table(("Option", "Default", "Meaning"), rows)
+
+
+def _option(option: Any) -> tuple[str, str, str]:
+    kind = option.type_descriptor.annotation
+    placeholder = option.metavar or _PLACEHOLDERS.get(kind) or option.name.upper()
+    value = "" if option.is_flag else f" {placeholder}"
+    names = ", ".join(f"`{name}{value}`" for name in (*option.opts, *option.secondary_opts))
+    default = "" if option.default is None or option.default is False else f"`{option.default}`"
+    meaning = _meaning(option.help, choices(kind))
+    return names, default.lower(), meaning + " May be repeated." * option.multiple
+
+
+def _reasons() -> Iterator[str]:
+    yield _REASONS
+    for verdict, (heading, meaning) in _VERDICTS.items():
+        yield f"## {heading}\n\n{meaning}"
+        rows = ((f"`{reason}`", reason.remedy) for reason in Reason if reason.verdict == verdict)
+        yield _table(("Reason", "What to do"), rows)
+
+
+def _limits() -> Iterator[str]:
+    yield "# Limits\n\nThese are fixed. Those that you can change are [settings](settings.md)."
+    rows = [
+        ("Characters in a URL", urls.MAX_URL_LENGTH, "`invalid_url`"),
+        ("Redirects of a page", visit.MAX_REDIRECTS, "`redirect_loop`"),
+        ("Attempts at one step", outcomes.MAX_ATTEMPTS, "failed until its next check"),
+        ("Pages of a crawl with no `max_pages`", CRAWL_PAGE_LIMIT, "`page_limit`"),
+        ("MiB of a sitemap or feed, unpacked", entries.MAX_LISTING_BYTES // _MIB, "refused"),
+        ("Bytes of a robots.txt", robots.ROBOTS_MAX_BYTES, "the rest is not read"),
+        ("Seconds of a Crawl-delay", robots.MAX_CRAWL_DELAY_SECONDS, "taken as the limit"),
+        ("Seconds of a Retry-After", headers.MAX_RETRY_AFTER_SECONDS, "taken as the limit"),
+        ("Bytes of HTML, Markdown or text", cleaning.MAX_TEXT_BYTES, "`too_large`"),
+        ("Bytes of a PDF, if `fetch.max_bytes` allows", cleaning.MAX_PDF_BYTES, "`too_large`"),
+        ("Pages of a PDF", cleaning.MAX_PDF_PAGES, "`too_complex`"),
+        ("Characters of cleaned text", cleaning.MAX_CHARACTERS, "`too_complex`"),
+        ("Elements in a page", cleaning.MAX_ELEMENTS, "`too_complex`"),
+        ("Depth of nested elements", cleaning.MAX_DEPTH, "`too_complex`"),
+        ("Cells of a table, once expanded", cleaning.MAX_TABLE_CELLS, "`too_complex`"),
+        ("CPU seconds to clean a page", cleaning.MAX_SECONDS, "`too_complex`"),
+        (
+            "Characters of a query, within the model's tokens",
+            search.MAX_QUERY_CHARACTERS,
+            "refused",
+        ),
+        ("Hits of a search", search.MAX_HITS, "refused"),
+        ("Bytes of a file of questions", questions.MAX_BYTES, "refused"),
+        ("Candidates in one `eval`", candidates.MAX_CANDIDATES, "refused"),
+        ("MiB of ready-made vectors for `chunk`", ready_made.MAX_BYTES // _MIB, "refused"),
+        ("URLs in one `POST /v1/pages`", bodies.MAX_URLS, "422"),
+        ("MiB of a request's body", guard.MAX_BODY_BYTES // _MIB, "413"),
+    ]
+    yield _table(("What", "Limit", "Past it"), ((a, f"{n:,.0f}", b) for a, n, b in rows))
+
+
+def _meaning(text: str | None, allowed: Sequence[str]) -> str:
+    if not text:
+        raise ValueError("Every setting and option needs a description.")
+    listed = f" One of {', '.join(f'`{name}`' for name in allowed)}." if allowed else ""
+    return " ".join(text.split()) + listed
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = ["| " + " | ".join(c.replace("|", "\\|") for c in r) + " |" for r in (headings, *rows)]
+    return "\n".join([lines[0], "|" + "---|" * len(headings), *lines[1:]])
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_text(text, "utf-8")

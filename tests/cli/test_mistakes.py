@@ -1,0 +1,59 @@
+"""What a new user gets wrong."""
+
+import signal
+
+import pytest
+
+from tests.support.product import eventually
+from tests.support.site import Reply, article
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["ingest"], "Name a URL"),
+        (["ingest", "example.com/docs"], "starting with https://"),
+        (["ingest", "--crawl"], "needs a URL"),
+        (["ingest", "--from-file", "missing.txt"], "missing.txt"),
+        (["ingest", "http://127.0.0.1/", "--label", "v2"], "KEY=VALUE"),
+        (["enqueue", "http://127.0.0.1/"], "FRESHDEX_REDIS_URL"),
+        (["search", "anything"], "Run `freshdex ingest URL` first"),
+        (["search"], "Give either a query"),
+        (["sources", "pause", "nobody"], "nobody"),
+        (["status", "--config", "missing.toml"], "Cannot read the settings file"),
+    ],
+)
+def test_bad_usage_says_what_to_do(freshdex, arguments, said):
+    result = freshdex.run(*arguments)
+    assert (result.status, result.out) == (2, "")
+    assert said in result.err
+
+
+def test_a_bad_line_is_named_and_the_good_ones_go_in(freshdex, site, tmp_path):
+    site.pages = {"/a": article("A"), "/b": article("B")}
+    rows = ["title,url", f"A,{site.url('/a')}", "", "Oops,htp://nowhere", f"B,{site.url('/b')}"]
+    (tmp_path / "urls.csv").write_text("\r\n".join(rows), "utf-8-sig")
+    result = freshdex.ingest("--from-file", tmp_path / "urls.csv", status=1)
+    assert "line 4" in result.err
+    assert result.pages == {"indexed": 2}
+
+
+def test_a_page_cannot_drive_the_terminal(freshdex, site):
+    site.pages["/a"] = article(
+        "Red \x1b[31m [bold]alert[/bold]", "Bell \x07 \x9b2J and title \x1b]0;x"
+    )
+    freshdex.ingest(site.url("/a"))
+    shown = freshdex.run("search", "alert").out + freshdex.run("explain", site.url("/a")).out
+    assert "[bold]alert[/bold]" in shown
+    assert not set(shown) & set("\x1b\x07\x9b")
+
+
+def test_ctrl_c_loses_nothing(freshdex, site):
+    site.pages = {f"/{n}": Reply(article(f"Page {n}"), delay=0.3) for n in range(12)}
+    with freshdex.spawn("ingest", *map(site.url, site.pages)) as process:
+        eventually(lambda: len(site.paths()) > 3)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+    assert "Traceback" not in (freshdex.folder / "ingest.log").read_text()
+    freshdex.ingest()
+    assert freshdex.urls() == set(map(site.url, site.pages))
