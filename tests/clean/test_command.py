@@ -23,6 +23,13 @@ def test_prints_markdown_without_page_checks(run, tmp_path):
     assert json.loads(run("a.html", "--json").stdout)["metadata"]["title"] == "Page not found"
 
 
+def test_undeclared_encoding_is_not_misread_in_silence(run, tmp_path):
+    (tmp_path / "a.txt").write_bytes("Café".encode("cp1252"))
+    assert "--encoding" in run("a.txt").stderr
+    result = run("a.txt", "--encoding", "windows-1252")
+    assert (result.stdout, result.stderr) == ("Café\n", "")
+
+
 def test_one_bad_page_does_not_stop_the_rest(run, tmp_path):
     (tmp_path / "empty.html").touch()
     (tmp_path / "a.html.gz").write_bytes(gzip.compress("<meta charset=gbk><p>Café".encode()))

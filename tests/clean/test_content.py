@@ -24,6 +24,10 @@ CLUTTER = [
     "<aside><a href=/shop>CLUTTER: buy a mug</a></aside>",
     f"<section><h2>You may also like</h2>{prose(2, 'CLUTTER')}</section>",
     '<div class="lg:hidden">CLUTTER</div>',
+    "<p>Also read: <a href=/b>CLUTTER on the other tides</a></p>",
+    "<div class=filters><h3>CLUTTER</h3><input type=checkbox></div>",
+    "<div class=navrow><table><tr><th>CLUTTER<tr><td><a href=/n>Next</a></table></div>",
+    "<div>Back to top</div>",
     "<form><p>CLUTTER</p><input type=email></form>",
 ]
 CONTENT = [
@@ -36,6 +40,7 @@ CONTENT = [
     "<p>Press the <span class=menu>KEPT</span> key.</p>",
     "<table><tr><th>Old<th>New<tr><td><a href=/a>KEPT function</a><td><a href=/b>other</a></table>",
     f"<ul><li><a href=/a>KEPT</a><li><a href=/b>A source</a></ul>{prose(1, 'Last')}",
+    "<section><h2>See also</h2><p><a href=/a>KEPT</a>, <a href=/b>vacuum</a></p></section>",
     '<div class="hidden md:block">KEPT</div>',
     "<figure><figcaption>KEPT</figcaption></figure>",
 ]
@@ -65,6 +70,20 @@ def test_unmarked_menu_goes_from_a_short_page():
 def test_unmarked_footer_goes_from_a_short_page():
     page = "<div><h1>Hours</h1><p>Open daily.</p></div><div>© 2024 The Pier</div>"
     assert cleaned(page).text == "# Hours\n\nOpen daily."
+
+
+def test_chapter_page_keeps_its_contents_but_an_article_does_not():
+    def page(prefix):
+        entries = "".join(f"<li><a href={prefix}{n}>Part {n}</a>" for n in range(3))
+        return cleaned(f"<h1>Tides</h1><div class=toc><ul>{entries}</ul></div>{prose(1)}").text
+
+    assert "Part 2" in page("/")
+    assert "Part 2" not in page("#")
+
+
+def test_name_of_the_site_is_not_the_headline():
+    page = f"<title>Tides - The Book</title><h1>The Book</h1><main><h2>Tides</h2>{prose()}</main>"
+    assert cleaned(page).text.startswith("## Tides")
 
 
 def test_change_of_navigation_gives_the_same_document():

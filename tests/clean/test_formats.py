@@ -71,6 +71,10 @@ def test_markdown_and_html_give_the_same_document():
     assert cleaned(MARKDOWN, content_type="text/markdown") == cleaned(HTML)
 
 
+def test_markdown_pasted_with_no_break_spaces_keeps_its_structure():
+    assert cleaned(MARKDOWN.replace(" ", "\xa0"), content_type="text/markdown") == cleaned(HTML)
+
+
 def test_markdown_front_matter_ids_and_alerts():
     text = (
         '---\ntitle: "Tides"\nlang: en-GB\ndate: 2024-03-01\n---\n## Set up {#go}\n> [!TIP]\n> Now.'

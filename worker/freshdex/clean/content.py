@@ -1,12 +1,16 @@
 """Finds a page's main content, by dropping what is not: first the plain cases, then the subtle."""
 
+import re
+
 from freshdex.clean.discussion import drop_comments, trim_posts
 from freshdex.clean.furniture import drop_furniture, holds_reference, is_main
 from freshdex.clean.links import (
+    drop_controls,
     drop_heading_of,
     drop_link_lists,
     drop_promotions,
     drop_teasers,
+    is_further_reading,
     is_index,
 )
 from freshdex.clean.measure import discount, is_data_table, likeness, parts, preceding
@@ -15,6 +19,7 @@ from freshdex.clean.widgets import is_note
 
 _CONTAINERS = names("article body div form html main section td")
 _TEXT_BLOCKS = HEADINGS | names("p ul ol dl blockquote details figure")
+_TITLE_PARTS = re.compile(r" [-|–—·] ")
 _CORE_SHARE = 0.85  # of the prose, that the core of a page must hold
 _LONGEST_LEAD_IN = 400  # bytes of text between the title and the core
 _SHORTEST_REPEAT, _LONGEST_REPEAT = 80, 2_000
@@ -34,26 +39,46 @@ def main_content(page: Page) -> list[Node]:
     discount(_drop_around(core, frame, title))
     drop_link_lists(frame, title, grids)
     trim_posts(frame)
+    drop_controls(frame)
     # Reference pages repeat themselves on purpose, once for each entry.
     is_reference = bool(page.named("pre", "code"))
     if not is_reference or page.named("blockquote"):
         _drop_repeats(frame, quotes_only=is_reference)
-    if title and not _is_kept_in(frame, title):
+    if title and not _is_kept_in(frame, title) and not _is_logo(title, frame):
         return [title, frame]
     return [frame]
 
 
 def _title(page: Page) -> Node | None:
-    """The <h1> that is most like the <title>: another may be the site's name."""
-    stated = {word for node in page.named("title")[:1] for word in node.plain().lower().split()}
-    headings = [
-        node for node in page.named("h1")[:20] if node.chars and _is_kept_in(page.root, node)
-    ]
-    return max(
-        headings,
-        key=lambda node: (len(stated.intersection(node.plain().lower().split())), not node.linked),
+    """The heading that is most like the <title>. An <h1> may be no more than the site's name."""
+    stated = "".join(node.plain().lower() for node in page.named("title")[:1])
+    words = set(stated.split())
+    best = max(
+        _shown(page, "h1"),
+        key=lambda node: (len(words.intersection(node.plain().lower().split())), not node.linked),
         default=None,
     )
+    subject, *site = _TITLE_PARTS.split(stated)
+    if best is None:
+        named = (node for node in _shown(page, "h2") if node.chars > len(stated) / 3)
+        return next((node for node in named if node.plain().lower() in stated), None)
+    if site and best.plain().lower() == site[-1] != subject:
+        for node in _shown(page, "h1", "h2"):
+            if node.plain().lower() == subject:
+                best.dropped = True
+                discount([best])
+                return node
+    return best
+
+
+def _is_logo(title: Node, frame: Node) -> bool:
+    """A link in the site's header, over content that has a heading of its own."""
+    in_header = title.linked and not _is_kept_in(list(title.lineage())[-1], title)
+    return bool(in_header) and any(node.name in ("h1", "h2") for node in frame.walk())
+
+
+def _shown(page: Page, *tags: str) -> list[Node]:
+    return [node for node in page.named(*tags)[:20] if node.chars and _is_kept_in(page.root, node)]
 
 
 def _is_kept_in(region: Node, node: Node) -> bool:
@@ -117,8 +142,14 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
     """Drop what is beside the core, but for the title, what leads from it, and what matters."""
     path = set(map(id, core.lineage()))
     above_title = set(map(id, title.lineage())) if title else set()
+    before_core = set(map(id, core.previous_siblings))
     after_title = False
     dropped = []
+
+    def leads_in(node: Node) -> bool:
+        if title:
+            return after_title and node.prose > node.chars / 2
+        return id(node) in before_core and node.prose > max(_LONGEST_LEAD_IN, 0.8 * node.chars)
 
     def visit(node: Node) -> None:
         nonlocal after_title
@@ -127,7 +158,7 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
                 after_title = child is title
             elif id(child) in path or id(child) in above_title:
                 visit(child)
-            elif not (after_title and child.prose > child.chars / 2) and not _matters(child, frame):
+            elif not (leads_in(child) or _matters(child, frame)):
                 child.dropped = True
                 dropped.append(child)
                 drop_heading_of(child)
@@ -142,7 +173,7 @@ def _matters(node: Node, frame: Node) -> bool:
     if is_data_table(node) or any(map(is_note, (node, *node.elements()))):
         return True
     if node.linked > node.chars / 3 or not node.chars:
-        return False
+        return is_further_reading(node) or any(inner.name == "pre" for inner in node.walk())
     if node.name in _TEXT_BLOCKS:
         return node.parent is not None and node.parent.name != "body"
     vouched_for = is_main(frame) or (node.name == "section" and not node.classes)

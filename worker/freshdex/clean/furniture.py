@@ -19,7 +19,8 @@ _WORDS = _CONSENT | names(
     modal popup popover drawer offcanvas toast newsletter subscribe signup optin login signin share
     sharing social related recommended recommendations upsell trending popular promo promotion
     advert advertisement ad ads sponsored byline tags feedback copyright reactions avatar respond
-    minicart review reviews disclaimer legal notices instagram"""
+    minicart review reviews disclaimer legal notices instagram printfooter
+    catlinks sitenotice"""
 )
 # These name a piece of furniture when it is small, and a region of content when it is not.
 _SMALL_WORDS = names(
@@ -27,9 +28,11 @@ _SMALL_WORDS = names(
     poster postinfo postleft postprofile profile search stats tools user userinfo vote votes"""
 )
 _TEXT_WORDS = names("content text body description")
+_FILTER_WORDS = names("filter filters facet facets")
 _HEADER_WORDS = names("header masthead")
 _NEVER = HEADINGS | names("html body dt dd dl pre code th summary")
 _COPYRIGHT = re.compile(r"©|copyright (?:\(c\) )?\d{4}|all rights reserved", re.I)
+_TURNS_PAGE = re.compile(r"\W*(?:next|prev(?:ious)?)\W*", re.I)
 _SMALL = 500
 
 
@@ -52,7 +55,7 @@ def drop_furniture(page: Page, title: Node | None) -> None:
             outside = root.chars - root.linked - (node.chars - node.linked)
             node.dropped = node.prose <= max(0.8 * root.prose, 2 * _SMALL) or outside > 4 * _SMALL
             certain.append(node)
-        elif _is_consent_notice(node):
+        elif _is_consent_notice(node) or _is_pager(node):
             node.dropped = True
             certain.append(node)
         elif _looks_like_furniture(node) and node.chars < 0.7 * root.chars:
@@ -116,6 +119,23 @@ def _is_consent_notice(node: Node) -> bool:
     return node.find("button") is not None
 
 
+def _is_pager(node: Node) -> bool:
+    """It names the next page, and so may look like the only text of a short one."""
+    if node.chars > _SMALL or not any(word.startswith("nav") for word in node.words):
+        return False
+    return any(_TURNS_PAGE.fullmatch(link.plain()) for link in node.walk() if link.name == "a")
+
+
+def _lists_chapters(node: Node) -> bool:
+    """A table of contents that is the point of its page, as it leads to other pages."""
+    before = node.find_previous_sibling()
+    if "toc" not in node.words or not isinstance(before, Node) or before.linked:
+        return False
+    under_heading = any(inner.name in HEADINGS for inner in islice(before.walk(), 6))
+    targets = [inner.attr("href") for inner in node.walk() if inner.name == "a"]
+    return under_heading and len({target.partition("#")[0] for target in targets}) > 1
+
+
 def _looks_like_furniture(node: Node) -> bool:
     name, words = node.name, node.words
     if name == "label":
@@ -124,11 +144,14 @@ def _looks_like_furniture(node: Node) -> bool:
         return node.prose < 200 and node.find(("input", "select", "textarea")) is not None
     if name == "header" or not words.isdisjoint(_HEADER_WORDS):
         return name in BLOCKS and _is_site_header(node)
+    if node.prose < node.chars / 2 and is_named(node, _FILTER_WORDS) and node.find("input"):
+        return not holds_reference(node)
     if "fixed" in node.classes and node.is_block and name != "table":
         return True  # it floats over the page
     small = node.chars < _SMALL and name != "section" and words.isdisjoint(_TEXT_WORDS)
     if is_named(node, _WORDS) or (small and is_named(node, _SMALL_WORDS)):
-        return not (is_note(node) or holds_reference(node) or _is_long_read(node))
+        excuses = (is_note, holds_reference, _is_long_read, _lists_chapters)
+        return not any(excuse(node) for excuse in excuses)
     if name == "aside" or node.attr("role") == "complementary":
         remark = "footnote" in words or (not node.linked and _is_in_content(node))
         return not (remark or is_note(node) or holds_reference(node))

@@ -1,15 +1,18 @@
 """Lists of links and of teasers: clutter around an article, but all there is to an index."""
 
 import re
+from collections import defaultdict
 from itertools import accumulate, islice
 
 from freshdex.clean.measure import discount, parts, preceding
 from freshdex.clean.tree import HEADINGS, Node, names
+from freshdex.clean.widgets import is_note
 
 _LISTS = names("ul ol table")
 _CONTAINERS = _LISTS | names("div section td p")
 _CARDS = names("a article div li section")
 _LONGEST_TEASER = 600
+_MOST_CHILDREN = 200  # of a box; with more, it is the page
 _ARTICLE = 1_500  # bytes of prose, from which a page stands without its links
 _ELSEWHERE = re.compile(
     r"related|recommended|popular|trending|latest|recent|(?:read|up) next|read (?:more|also)"
@@ -20,17 +23,32 @@ _ELSEWHERE = re.compile(
 _PROMOTION = re.compile(
     r"(?:related|similar|recommended|more|popular|trending|latest|recent|featured|other) "
     r"(?:items|products|posts|articles|stories|news|threads|topics|content|reads)"
-    r"|you (?:may|might) (?:also )?(?:like|love|enjoy|be interested in).*|customers (?:also|who) .*"
+    r"|you (?:may|might) (?:also )?(?:like|love|enjoy|be interested in).*"
+    r"|(?:this is what )?(?:customers|people) (?:also|who) .*|more to explore|top posters.*"
     r"|recently viewed.*|frequently bought together|most (?:popular|read)|more from .*"
     r"|(?:\d+ )?(?:customer|product) reviews.{0,12}|\d+ reviews|ratings (?:and|&) reviews"
-    r"|(?:seller|buyer) feedback.{0,12}",
+    r"|(?:seller|buyer) feedback.{0,12}|join our (?:e?mail(?:ing)? list|newsletter)",
+    re.I,
+)
+_PLUG = re.compile(
+    r"\W*(?:(?:also|must|follow-up) read|read (?:more|also|next)|see more|related) ?:", re.I
+)
+_FURTHER = re.compile(r"(?:see also|further \w+|next steps)\W*", re.I)
+_CONTROL = re.compile(
+    r"\W*(?:(?:read|learn|show|see|view|load) (?:more|less|all)|click to \w+|(?:skip|jump) to .*"
+    r"|back to top|add to (?:cart|bag|basket|wishlist)|advertisement|sponsored"
+    r"|(?:code: )?select all|was this (?:\w+ )?helpful|edit (?:this page|on \w+)"
+    r"|share(?: this(?: \w+)?)?)\W*",
     re.I,
 )
 
 
 def drop_promotions(frame: Node) -> None:
-    """Drop the boxes whose own heading says that they are about other things than the page."""
+    """Drop boxes and lines that open by saying that they are about other things than the page."""
     for node in parts(frame):
+        if node.name == "p" and node.linked > node.chars / 2 and _PLUG.match(node.plain()):
+            node.dropped = True
+            discount([node])
         if node.name not in HEADINGS or node.name == "h1" or node.chars > 60:
             continue
         if not _PROMOTION.fullmatch(node.plain().rstrip(":.…")):
@@ -47,12 +65,35 @@ def _box_under(heading: Node, frame: Node) -> Node | None:
     for outer in islice(heading.lineage(), 1, None):
         before = accumulate(node.chars for node in preceding(heading, outer))
         peers = (n for n in outer.walk() if n.name in HEADINGS and n.name <= heading.name)
-        if outer is frame or any(chars > 20 for chars in before):
+        if outer is frame or len(outer.contents) > _MOST_CHILDREN:
+            break
+        if any(chars > 20 for chars in before):
             break
         if any(peer is not heading and not peer.linked for peer in peers):
             break
         box = outer
     return box
+
+
+def drop_controls(region: Node) -> None:
+    """Drop what works as a button: it says so, or is the same short link over and over."""
+    labels: defaultdict[str, list[Node]] = defaultdict(list)
+    for node in parts(region):
+        is_label = node.name in ("div", "p") or (node.name == "a" and node.up and node.up.is_block)
+        if is_label and 0 < node.chars <= 40 and node is not region and not _in_cell(node):
+            text = node.plain()
+            if _CONTROL.fullmatch(text):
+                node.dropped = True
+            elif node.name == "a" and not node.find(("code", *HEADINGS)):
+                labels[text].append(node)
+    for links in labels.values():
+        if len(links) > 4:
+            for link in links:
+                link.dropped = True
+
+
+def _in_cell(node: Node) -> bool:
+    return any(outer.name in ("td", "li", "dd") for outer in islice(node.lineage(), 1, 3))
 
 
 def is_index(node: Node) -> bool:
@@ -72,7 +113,7 @@ def drop_teasers(frame: Node) -> list[Node]:
     rest = frame.prose - sum(grid.prose for grid in grids)
     largest = max(grids, key=lambda grid: grid.chars)
     leads = largest.chars > rest / 4 and sum(n.prose for n in preceding(largest, frame)) < 500
-    if leads or rest < max(_ARTICLE, sum(grid.chars for grid in grids)):
+    if leads or rest < max(_ARTICLE, sum(grid.chars - grid.linked / 1.5 for grid in grids)):
         for grid in grids:
             grid.dropped = False
         return grids
@@ -108,13 +149,18 @@ def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None
         while children and not children.pop().prose:
             pass
         followed.update(map(id, children))
-        if node is region or id(node) in spared or not _is_link_list(node):
+        if node is region or id(node) in spared:
             continue
-        if above_title or (region.prose and drop_heading_of(node)):
+        if not _is_link_list(node):
+            node.dropped = node.dropped or (above_title and _is_link_bar(node))
+        elif above_title or (region.prose and drop_heading_of(node)):
             node.dropped = True
+        elif is_further_reading(node):
+            spared.update(map(id, node.walk()))
         elif not index and node.chars < region.chars / 2:
             in_text = id(node) in followed or _is_introduced(node)
-            cited = node.name in _LISTS and in_text and not _stays_on_page(node)
+            is_list = node.name in _LISTS or "toc" in node.words
+            cited = is_list and in_text and not _stays_on_page(node)
             node.dropped = not cited and node.name != "p"
             if cited:
                 spared.update(map(id, node.walk()))
@@ -129,12 +175,27 @@ def _is_link_list(node: Node) -> bool:
     return inside.count("a") > 1 and "pre" not in inside and "th" not in inside
 
 
+def _is_link_bar(node: Node) -> bool:
+    """Less of a list than `_is_link_list` wants, which is enough above the title."""
+    if node.name not in _CONTAINERS or node.prose or node.linked <= 0.4 * node.chars:
+        return False
+    return not any(map(is_note, node.lineage())) and not node.plain().endswith(".")
+
+
+def is_further_reading(node: Node) -> bool:
+    """The author's own references, as at the end of a manual page."""
+    near = (node.find_previous_sibling(), *islice(node.walk(), 3))
+    return any(
+        isinstance(n, Node) and n.name in HEADINGS and _FURTHER.fullmatch(n.plain()) for n in near
+    )
+
+
 def _is_introduced(node: Node) -> bool:
     """A sentence leads into it, or the item that it belongs to is one."""
     before = node.find_previous_sibling()
     if isinstance(before, Node) and before.name == "p" and before.prose:
         return before.plain().endswith((":", "："))
-    return node.up is not None and node.up.name == "li" and node.up.prose > 0
+    return node.up is not None and node.up.name == "li" and (node.up.prose > 0 or node.up.has_text)
 
 
 def _stays_on_page(node: Node) -> bool:

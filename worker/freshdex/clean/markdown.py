@@ -25,6 +25,7 @@ _DEEPEST = 90  # the parser silently drops what is below level 100
 
 
 def clean_markdown(text: str, deadline: limits.Deadline) -> Document:
+    text = text.replace("\xa0", " ").replace("\0", "")  # as pasted from a page, or exported
     fields: dict[str, str] = {}
     if front := _FRONT_MATTER.match(text):
         fields = {key.lower(): value.strip("\"' \t") for key, value in _FIELD.findall(front[2])}

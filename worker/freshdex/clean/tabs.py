@@ -1,6 +1,7 @@
 """Tab panels. Those that are closed are content too, and each needs the label of its tab."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import islice
 
 from freshdex.clean.tree import Node, Page, names
@@ -10,6 +11,7 @@ _TAB_WORDS = names("tab tabs tabbed tablist tabset")
 _CONTROLS = names("a button label li")
 _OWN_LABELS = ("data-title", "data-label", "data-tab-title")
 _LONGEST_LABEL = 60
+_NEARBY = 200  # elements that are searched for the tabs of a group of panels
 
 
 def label_tab_panels(page: Page) -> None:
@@ -84,14 +86,21 @@ def _label(panel: Node, tab: Node | None) -> None:
 def _tabs_near(panels: list[Node]) -> list[Node | None]:
     inside = set(map(id, panels))
 
-    def tabs(node: Node) -> list[Node | None]:
-        if node.attr("role") == "tab" or node.name in ("label", "button"):
-            return [node]
-        if node.name == "li" and _is_control(node):
-            return [node]
-        return [tab for child in node.elements() if id(child) not in inside for tab in tabs(child)]
+    def nearby(node: Node) -> Iterator[Node]:
+        yield node
+        if not _is_tab(node) and len(node.contents) <= _NEARBY:
+            for child in node.elements():
+                if id(child) not in inside:
+                    yield from nearby(child)
 
     for holder in islice(panels[0].lineage(), 1, 4):
-        if found := tabs(holder):
+        found: list[Node | None] = [*filter(_is_tab, islice(nearby(holder), _NEARBY))]
+        if found:
             return found if len(found) == len(panels) else [None] * len(panels)
     return [None] * len(panels)
+
+
+def _is_tab(node: Node) -> bool:
+    if node.attr("role") == "tab" or node.name in ("label", "button"):
+        return True
+    return node.name == "li" and _is_control(node)

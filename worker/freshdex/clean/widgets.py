@@ -27,9 +27,9 @@ _HIDDEN_WHEN_WIDE = names(
 )
 _HIDING_STYLE = re.compile(r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*hidden)", re.I)
 _PERMALINK_TEXT = re.compile(r"(?:perma|direct |copy )?link(?: to .*)?|anchor|(?:back to )?top")
-_ORNAMENT_WORDS = names("anchor edit editsection hash icon permalink")
-_ORNAMENT = re.compile(r"\W*(?:edit\W*)?")
-_MARK = re.compile("[¶#§🔗⚓↩↑\ufe0e\ufe0f\u200b\ue000-\uf8ff]*")  # the range is of icon fonts
+_ORNAMENT_WORDS = names("anchor edit editsection hash icon permalink src")
+_ORNAMENT = re.compile(r"\W*(?:(?:edit|source)\W*)?")
+_MARK = re.compile("↩\ufe0e?[0-9]+|[¶#§🔗⚓↩↑\ufe0e\ufe0f\u200b\ue000-\uf8ff]*")  # icon fonts
 _OVERLAY_WORDS = names("modal popup dialog cookie cookies consent newsletter promo toast")
 _LONGEST_NOTICE = 400
 _TITLES = HEADINGS | {"dt", "summary", "th"}
@@ -68,9 +68,9 @@ def drop_unseen(page: Page) -> None:
         elif _is_hidden(node):
             hidden.append(node)
         elif node.name == "a" and "#" in node.attr("href"):
-            node.dropped = _is_mark(node)
-        elif not _ORNAMENT_WORDS.isdisjoint(node.words) and node.name in ("span", "a"):
-            node.dropped = _is_ornament(node)
+            node.dropped = _is_mark(node) or _is_ornament(node)
+        elif _is_ornament(node):
+            node.dropped = True
         else:
             node.dropped = is_code_trim(node)
     controls = [node.attr("aria-controls") for node in page.nodes if "aria-controls" in node.attrs]
@@ -144,6 +144,8 @@ def _is_mark(link: Node) -> bool:
 
 def _is_ornament(node: Node) -> bool:
     """The "#", "+" or "[edit]" beside a title."""
+    if _ORNAMENT_WORDS.isdisjoint(node.words) or node.name not in ("span", "a"):
+        return False
     return _in_title(node) and bool((text := node.plain()) and _ORNAMENT.fullmatch(text.lower()))
 
 

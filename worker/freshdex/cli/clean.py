@@ -8,6 +8,9 @@ import typer
 
 from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, emit_text, err, read_settings
 from freshdex.errors import PageError, UsageError
+from freshdex.reasons import Reason
+
+_LOCAL_REMEDIES = {Reason.EMPTY: "If the file has text, name its element in `clean.select`."}
 
 
 def clean(
@@ -33,9 +36,12 @@ def clean(
         try:
             document = clean_file(file, settings, encoding=encoding)
         except PageError as error:
-            err.print(f"{file}: {error.reason}: {error.detail}. {error.reason.remedy}")
+            remedy = _LOCAL_REMEDIES.get(error.reason, error.reason.remedy)
+            err.print(f"{file}: {error.reason}: {error.detail}. {remedy}")
             failed = True
             continue
+        if "\N{REPLACEMENT CHARACTER}" in document.text:
+            err.print(f"{file}: some bytes are not text. Try --encoding, such as windows-1252.")
         if out:
             _write(targets[file], document.text + "\n")
         if as_json:
