@@ -28,6 +28,8 @@ CLUTTER = [
     "<div class=filters><h3>CLUTTER</h3><input type=checkbox></div>",
     "<div class=navrow><table><tr><th>CLUTTER<tr><td><a href=/n>Next</a></table></div>",
     "<div>Back to top</div>",
+    "<section><h3>CLUTTER</h3><p>Weekly.</p><form><input type=email></form></section>",
+    "<div class=banner><p>CLUTTER: summer sale</p><a href=/shop>Shop now</a></div>",
     "<form><p>CLUTTER</p><input type=email></form>",
 ]
 CONTENT = [
@@ -41,6 +43,9 @@ CONTENT = [
     "<table><tr><th>Old<th>New<tr><td><a href=/a>KEPT function</a><td><a href=/b>other</a></table>",
     f"<ul><li><a href=/a>KEPT</a><li><a href=/b>A source</a></ul>{prose(1, 'Last')}",
     "<section><h2>See also</h2><p><a href=/a>KEPT</a>, <a href=/b>vacuum</a></p></section>",
+    "<aside><b>Deprecated.</b> KEPT: use <a href=/v2>the second version</a>.</aside>",
+    f"<section id=login><h2>Getting in</h2><p>KEPT. {SENTENCE}</p></section>",
+    "<blockquote><p>To be.</p><footer>KEPT</footer></blockquote>",
     '<div class="hidden md:block">KEPT</div>',
     "<figure><figcaption>KEPT</figcaption></figure>",
 ]
@@ -84,6 +89,28 @@ def test_chapter_page_keeps_its_contents_but_an_article_does_not():
 def test_name_of_the_site_is_not_the_headline():
     page = f"<title>Tides - The Book</title><h1>The Book</h1><main><h2>Tides</h2>{prose()}</main>"
     assert cleaned(page).text.startswith("## Tides")
+
+
+@pytest.mark.parametrize("assent", ["<button>Accept all</button>", "<a href=#>Got it</a>"])
+def test_unnamed_cookie_notice_goes_though_it_outweighs_the_page(assent):
+    page = "<div><h1>Hours</h1><p>Open daily.</p></div>"
+    assert cleaned(f"{page}<div>{prose(5, 'Cookie')}{assent}</div>") == cleaned(page)
+
+
+def test_warning_above_the_main_part_stays():
+    warning = "<div>This version is no longer supported. <a href=/new>Upgrade</a></div>"
+    assert cleaned(warning + article("")).text.startswith("This version is no longer supported.")
+
+
+@pytest.mark.parametrize("tag", ["article", "div"])
+def test_short_section_stays_beside_a_long_one(tag):
+    page = f"<{tag}><h2>One</h2>{prose(20)}</{tag}><{tag}><h2>Two</h2><p>Brief.</p></{tag}>"
+    assert cleaned(page).text.endswith("## Two\n\nBrief.")
+
+
+def test_text_that_is_repeated_under_another_heading_stays():
+    sections = "".join(f"<h2>{name}</h2><div>{SENTENCE} Twice a day.</div>" for name in "AB")
+    assert cleaned(sections).text.count(SENTENCE) == 2
 
 
 def test_change_of_navigation_gives_the_same_document():

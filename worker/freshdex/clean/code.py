@@ -1,7 +1,7 @@
 """Code blocks as their author typed them, whatever a highlighter made of them."""
 
 import re
-from itertools import islice
+from itertools import islice, pairwise
 
 from bs4.element import NavigableString
 
@@ -82,11 +82,13 @@ def _is_listing(table: Node) -> bool:
 
 
 def _counts_lines(cell: Node) -> bool:
-    """A gutter with no telling name: it counts from one, beside a <pre>."""
-    if cell.name != "td" or not next(iter(cell.stripped_strings), "").startswith("1"):
+    """A gutter with no telling name: consecutive numbers, beside a <pre>."""
+    if cell.name != "td" or not next(iter(cell.stripped_strings), "")[:1].isdecimal():
         return False
     numbers, beside = cell.get_text(" ").split(), cell.find_next_sibling()
-    counts = len(numbers) > 1 and numbers == [str(n + 1) for n in range(len(numbers))]
+    if len(numbers) < 2 or not all(n.isdecimal() and len(n) < 7 for n in numbers):
+        return False
+    counts = all(int(after) - int(before) == 1 for before, after in pairwise(numbers))
     return counts and isinstance(beside, Node) and beside.find("pre") is not None
 
 

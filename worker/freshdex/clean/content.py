@@ -1,6 +1,7 @@
 """Finds a page's main content, by dropping what is not: first the plain cases, then the subtle."""
 
 import re
+from itertools import islice
 
 from freshdex.clean.discussion import drop_comments, trim_posts
 from freshdex.clean.furniture import drop_furniture, holds_reference, is_main
@@ -13,9 +14,17 @@ from freshdex.clean.links import (
     is_further_reading,
     is_index,
 )
-from freshdex.clean.measure import discount, is_data_table, likeness, parts, preceding
+from freshdex.clean.measure import (
+    discount,
+    is_data_table,
+    likeness,
+    opening_heading,
+    parts,
+    preceding,
+)
+from freshdex.clean.prompts import drop_prompts
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
-from freshdex.clean.widgets import is_note
+from freshdex.clean.widgets import is_note, is_warning
 
 _CONTAINERS = names("article body div form html main section td")
 _TEXT_BLOCKS = HEADINGS | names("p ul ol dl blockquote details figure")
@@ -28,6 +37,7 @@ _SHORTEST_REPEAT, _LONGEST_REPEAT = 80, 2_000
 def main_content(page: Page) -> list[Node]:
     """The elements to write, in order. The page must have been measured."""
     title = _title(page)
+    drop_prompts(page, title)
     drop_furniture(page, title)
     drop_comments(page)
     page.deadline.check()
@@ -44,9 +54,11 @@ def main_content(page: Page) -> list[Node]:
     is_reference = bool(page.named("pre", "code"))
     if not is_reference or page.named("blockquote"):
         _drop_repeats(frame, quotes_only=is_reference)
-    if title and not _is_kept_in(frame, title) and not _is_logo(title, frame):
-        return [title, frame]
-    return [frame]
+    # A notice that the page is out of date tends to sit above the part that is marked as main.
+    above = [node for node in islice(preceding(frame, page.root), 10) if is_warning(node)][::-1]
+    if title and not any(_is_kept_in(node, title) for node in (*above, frame)):
+        above += [] if _is_logo(title, frame) else [title]
+    return [*above, frame]
 
 
 def _title(page: Page) -> Node | None:
@@ -153,12 +165,13 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
 
     def visit(node: Node) -> None:
         nonlocal after_title
+        inner = next((child for child in node.elements() if id(child) in path), None)
         for child in node.elements():
             if child is core or child is title:
                 after_title = child is title
             elif id(child) in path or id(child) in above_title:
                 visit(child)
-            elif not (leads_in(child) or _matters(child, frame)):
+            elif not (leads_in(child) or _is_peer(child, inner) or _matters(child, frame)):
                 child.dropped = True
                 dropped.append(child)
                 drop_heading_of(child)
@@ -168,9 +181,19 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
     return dropped
 
 
+def _is_peer(node: Node, section: Node | None) -> bool:
+    """A short section beside a long one: of the same make, under a heading of the same rank."""
+    if section is None or node.linked > node.chars / 10:
+        return False
+    if likeness(node) != likeness(section) and not node.name == "article" == section.name:
+        return False
+    heading, other = opening_heading(node), opening_heading(section)
+    return heading is not None and other is not None and heading.name == other.name
+
+
 def _matters(node: Node, frame: Node) -> bool:
     """Short things that a count of prose would miss."""
-    if is_data_table(node) or any(map(is_note, (node, *node.elements()))):
+    if is_data_table(node) or is_warning(node) or any(map(is_note, (node, *node.elements()))):
         return True
     if node.linked > node.chars / 3 or not node.chars:
         return is_further_reading(node) or any(inner.name == "pre" for inner in node.walk())
@@ -192,4 +215,10 @@ def _drop_repeats(region: Node, *, quotes_only: bool) -> None:
         if not any(outer is original for outer in node.lineage()):
             quoted = any(outer.name == "blockquote" for outer in node.lineage())
             twin = not quotes_only and not any(map(is_note, node.lineage())) and node.name == "div"
-            node.dropped = quoted or twin
+            node.dropped = quoted or (twin and _heading_over(node) == _heading_over(original))
+
+
+def _heading_over(node: Node) -> str | None:
+    """The same words under another heading or tab are said again on purpose."""
+    before = node.find_previous_sibling()
+    return before.plain() if isinstance(before, Node) and before.name in HEADINGS else node.label

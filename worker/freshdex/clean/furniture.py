@@ -2,11 +2,10 @@
 
 import re
 from collections import Counter
-from itertools import islice
 
-from freshdex.clean.measure import discount, is_data_table, likeness, parts
+from freshdex.clean.measure import discount, is_data_table, likeness, opening_heading, parts
 from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
-from freshdex.clean.widgets import is_note
+from freshdex.clean.widgets import is_note, is_warning
 
 _TAGS = names("nav dialog footer")
 _ROLES = names(
@@ -26,6 +25,11 @@ _WORDS = _CONSENT | names(
 _SMALL_WORDS = names(
     """actions author bio btn button buttons cart credit cta dropdown follow gallery likes logo meta
     poster postinfo postleft postprofile profile search stats tools user userinfo vote votes"""
+)
+# These may as well name what a section is about.
+_SUBJECT_WORDS = names(
+    """actions consent cookie cookies feedback gdpr login menu navigation pagination profile search
+    share sharing signin signup stats tags toolbar tools user"""
 )
 _TEXT_WORDS = names("content text body description")
 _FILTER_WORDS = names("filter filters facet facets")
@@ -49,6 +53,8 @@ def drop_furniture(page: Page, title: Node | None) -> None:
     certain, suspects = [], []
     for node in parts(root):
         if id(node) in spared or node.name in _NEVER:
+            continue
+        if node.name == "footer" and _is_attribution(node):
             continue
         if node.name in _TAGS or node.attr("role") in _ROLES:
             # An unclosed tag may have swallowed the page, and then little is left outside it.
@@ -98,7 +104,7 @@ def is_named(node: Node, vocabulary: frozenset[str]) -> bool:
         return True
     if not node.contents or node.linked > node.chars / 2:
         return bool(node.contents)
-    heading = next((inner for inner in islice(node.walk(), 8) if inner.name in HEADINGS), None)
+    heading = opening_heading(node)
     if heading is None:
         return True
     is_slug = node.attr("id").count("-") > 1 or node.attr("id").isupper()
@@ -119,6 +125,12 @@ def _is_consent_notice(node: Node) -> bool:
     return node.find("button") is not None
 
 
+def _is_attribution(footer: Node) -> bool:
+    """The foot of a quotation or a figure, or the notes under a text."""
+    is_inside = footer.up is not None and footer.up.name in ("blockquote", "figure")
+    return is_inside or "footnotes" in footer.words
+
+
 def _is_pager(node: Node) -> bool:
     """It names the next page, and so may look like the only text of a short one."""
     if node.chars > _SMALL or not any(word.startswith("nav") for word in node.words):
@@ -131,9 +143,9 @@ def _lists_chapters(node: Node) -> bool:
     before = node.find_previous_sibling()
     if "toc" not in node.words or not isinstance(before, Node) or before.linked:
         return False
-    under_heading = any(inner.name in HEADINGS for inner in islice(before.walk(), 6))
     targets = [inner.attr("href") for inner in node.walk() if inner.name == "a"]
-    return under_heading and len({target.partition("#")[0] for target in targets}) > 1
+    pages = {target.partition("#")[0] for target in targets}
+    return opening_heading(before) is not None and len(pages) > 1
 
 
 def _looks_like_furniture(node: Node) -> bool:
@@ -149,13 +161,25 @@ def _looks_like_furniture(node: Node) -> bool:
     if "fixed" in node.classes and node.is_block and name != "table":
         return True  # it floats over the page
     small = node.chars < _SMALL and name != "section" and words.isdisjoint(_TEXT_WORDS)
+    if small and "banner" in words and node.linked and not opening_heading(node):
+        return not (is_note(node) or is_warning(node))
     if is_named(node, _WORDS) or (small and is_named(node, _SMALL_WORDS)):
-        excuses = (is_note, holds_reference, _is_long_read, _lists_chapters)
+        excuses = (is_note, holds_reference, _is_long_read, _is_subject, _lists_chapters)
         return not any(excuse(node) for excuse in excuses)
     if name == "aside" or node.attr("role") == "complementary":
         remark = "footnote" in words or (not node.linked and _is_in_content(node))
-        return not (remark or is_note(node) or holds_reference(node))
+        return not (remark or is_note(node) or is_warning(node) or holds_reference(node))
     return False
+
+
+def _is_subject(node: Node) -> bool:
+    """A passage about logging in or cookies has a heading and text, and nothing to operate."""
+    if not node.words & (_WORDS | _SMALL_WORDS) <= _SUBJECT_WORDS or node.linked > node.chars / 10:
+        return False
+    heading = opening_heading(node)
+    if heading is None or node.chars < heading.chars + 40 or node.find(("input", "button")):
+        return False
+    return _is_in_content(node)
 
 
 def _is_long_read(node: Node) -> bool:

@@ -6,7 +6,7 @@ from itertools import accumulate, islice
 
 from freshdex.clean.measure import discount, parts, preceding
 from freshdex.clean.tree import HEADINGS, Node, names
-from freshdex.clean.widgets import is_note
+from freshdex.clean.widgets import is_note, is_warning
 
 _LISTS = names("ul ol table")
 _CONTAINERS = _LISTS | names("div section td p")
@@ -179,7 +179,9 @@ def _is_link_bar(node: Node) -> bool:
     """Less of a list than `_is_link_list` wants, which is enough above the title."""
     if node.name not in _CONTAINERS or node.prose or node.linked <= 0.4 * node.chars:
         return False
-    return not any(map(is_note, node.lineage())) and not node.plain().endswith(".")
+    if any(map(is_note, node.lineage())) or any(map(is_warning, islice(node.lineage(), 3))):
+        return False
+    return not node.plain().endswith(".")
 
 
 def is_further_reading(node: Node) -> bool:

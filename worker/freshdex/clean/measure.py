@@ -1,6 +1,7 @@
 """How much text each element holds and of what sort: the evidence that content is found by."""
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from bs4.element import NavigableString
 
@@ -82,6 +83,10 @@ def is_data_table(node: Node) -> bool:
         return False
     first_cell = next((inner for inner in node.walk() if inner.name in ("td", "th")), None)
     return first_cell is not None and first_cell.name == "th"
+
+
+def opening_heading(node: Node) -> Node | None:
+    return next((inner for inner in islice(node.walk(), 8) if inner.name in HEADINGS), None)
 
 
 def preceding(node: Node, within: Node) -> Iterator[Node]:

@@ -13,6 +13,12 @@ _NOTE_WORDS = names(
     important note notecard notice tip versionadded versionchanged warning"""
 )
 _NOTE_CLASSES = _NOTE_WORDS | names("markdown-alert theme-admonition")
+_WARNING = re.compile(
+    r"deprecated|obsolete|superseded|no longer (?:actively )?(?:supported|maintained|recommended)"
+    r"|(?:an old(?:er)?|an outdated|an unsupported) (?:version|release)|will be removed"
+    r"|^\W*(?:warning|caution|danger)\b",
+    re.I,
+)
 _LONGEST_NOTE = 3_000
 _FOLDED_WORDS = names("accordion answer collapse collapsible expandable faq more spoiler")
 _UNSEEN_CLASSES = names(
@@ -43,6 +49,13 @@ def is_note(node: Node) -> bool:
     if node.name not in ("aside", "div", "section", "blockquote", "p") or _is_overlay(node):
         return False
     return node.name == "aside" or not _NOTE_CLASSES.isdisjoint(node.classes)
+
+
+def is_warning(node: Node) -> bool:
+    """A few words that tell the reader not to rely on something, however they are marked up."""
+    if not 0 < node.chars - node.linked <= node.chars <= _LONGEST_NOTICE or _is_overlay(node):
+        return False
+    return bool(_WARNING.search(node.plain())) and not node.find(("li", "option"))
 
 
 def _is_overlay(node: Node) -> bool:
