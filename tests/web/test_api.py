@@ -2,6 +2,7 @@ import pytest
 
 from freshdex.web import bodies
 from freshdex_producers import Client, ClientError, NotApproved
+from tests.support.product import eventually
 from tests.support.qdrant_stand_in import QdrantStandIn
 from tests.support.site import article
 from tests.web.support import FERRY, TOKEN, serving
@@ -60,6 +61,16 @@ def test_a_notice_is_kept_for_the_next_runner(freshdex, site, ferry, http):
     assert (response.status_code, response.json()) == (202, {"accepted": [ferry, new]})
     assert freshdex.json("status")["pending"] == 2
     assert site.visits == []
+
+
+@pytest.mark.slow
+def test_a_watching_ingest_acts_on_a_notice(freshdex, site, ferry, http):
+    with freshdex.spawn("ingest", "--watch"):
+        # No page links to these. The second comes when the first sync is surely over.
+        for path in ("/docs/first", "/docs/second"):
+            site.pages[path] = article(path)
+            assert notify(http, site.url(path)).status_code == 202
+            eventually(lambda path=path: site.url(path) in freshdex.urls())
 
 
 def test_one_unapproved_url_refuses_them_all(freshdex, site, ferry, http):

@@ -22,6 +22,12 @@ from tests.web.support import FERRY, LATER_FERRY, OVEN, markup, texts, view
 VIEWS_OF_A_PAGE = "/page", "/page/history", "/page/capture"
 
 
+def walk(http, tree, direction):
+    """This screen, and all that its pager leads to."""
+    links = tree.xpath(f"//a[@rel='{direction}']/@href")
+    return [tree, *(walk(http, view(http, links[0]), direction) if links else [])]
+
+
 def test_an_empty_installation_says_how_to_begin(http):
     assert "freshdex ingest" in view(http, "/").text_content()
     assert "Nothing was found" in view(http, "/search", q="ferry").text_content()
@@ -82,14 +88,20 @@ def test_the_chunks_drawn_are_the_whole_text_once(freshdex, site, http, strategy
     rich = f"</p><table><tr><th>Pier<th>Time</tr>{rows}</table><pre>{code}</pre><p>渡轮七点开。"
     site.pages["/a"] = article("Timetable", f"{FERRY} {OVEN} " * 12, rich)
     freshdex.ingest(url := site.url("/a"), CHUNK__STRATEGY=strategy)
-    tree = view(http, "/page", url=url, against="fixed")
-    drawn = texts(tree, "//*[@class='chunk']//*[@class='text']")
+    (saved := freshdex.folder / "a.html").write_text(site.pages["/a"], "utf-8")
+    screens = walk(http, view(http, "/page", url=url, against="fixed"), "next")
+
+    def everywhere(xpath):
+        return [text for screen in screens for text in texts(screen, xpath)]
+
+    drawn = everywhere("//*[@class='chunk']//*[@class='text']")
     assert len(drawn) == len(freshdex.points()) > 1
     whole = freshdex.run("explain", url, "--text").out
     assert "".join("".join(drawn).split()) == "".join(whole.split())
-    assert len(tree.xpath("//line[@class='cut']")) == len(drawn) - 1
-    assert tree.xpath("//polyline/@points")[0].count(",") > 60
-    assert len(tree.xpath("//i")) == len(tree.xpath("//*[@class='lane rival']//rect")) > 1
+    assert len(everywhere("//line[@class='cut']")) == len(drawn) - len(screens)
+    assert screens[0].xpath("//polyline/@points")[0].count(",") > 40
+    rivals = freshdex.json("chunk", saved, "--strategy", "fixed")
+    assert len(everywhere("//i")) == len(rivals) > 1
 
 
 def test_a_long_page_is_paged_and_a_hit_leads_to_its_screen(freshdex, site, http):
@@ -124,19 +136,12 @@ def test_the_listing_is_paged_both_ways_and_filtered(freshdex, site, ferry, http
         source_id = sources.require(tx, "guide").id
         pages.add(tx, [{"url": url, "source_id": source_id} for url in urls])
 
-    def walk(tree, direction):
-        while True:
-            yield tree
-            if not (links := tree.xpath(f"//a[@rel='{direction}']/@href")):
-                return
-            tree = view(http, links[0])
-
     def names(*screens):
         return [texts(screen, "//a[@class='name']") for screen in screens]
 
-    forth = list(walk(view(http, "/pages", state="new", source="guide"), "next"))
+    forth = walk(http, view(http, "/pages", state="new", source="guide"), "next")
     assert [f"http://{name}" for screen in names(*forth) for name in screen] == urls
-    assert names(*walk(forth[-1], "prev")) == names(*forth)[::-1]
+    assert names(*walk(http, forth[-1], "prev")) == names(*forth)[::-1]
     assert len(forth) == 3
     assert names(view(http, "/pages", contains="/FERRY", state="", reason="")) == [["Ferry"]]
     assert names(view(http, "/pages", contains="%"), view(http, "/pages", contains="_")) == [[], []]
