@@ -113,6 +113,11 @@ def test_text_that_is_repeated_under_another_heading_stays():
     assert cleaned(sections).text.count(SENTENCE) == 2
 
 
+def test_short_page_that_is_all_one_form_stays():
+    page = f"<div>{MENU}</div><form><h1>Hours</h1><p>Open daily.</p><input type=hidden></form>"
+    assert cleaned(page).text == "# Hours\n\nOpen daily."
+
+
 def test_change_of_navigation_gives_the_same_document():
     before = article("<nav><a href=/15.1 title=15.1>Next</a></nav>")
     assert cleaned(before) == cleaned(before.replace("15.1", "15.2").replace("Section", "Part"))

@@ -153,7 +153,8 @@ def _looks_like_furniture(node: Node) -> bool:
     if name == "label":
         return not node.plain().endswith("?")
     if name == "form":
-        return node.prose < 200 and node.find(("input", "select", "textarea")) is not None
+        has_fields = node.find(("input", "select", "textarea")) is not None
+        return node.prose < 200 and has_fields and not node.find("h1")
     if name == "header" or not words.isdisjoint(_HEADER_WORDS):
         return name in BLOCKS and _is_site_header(node)
     if node.prose < node.chars / 2 and is_named(node, _FILTER_WORDS) and node.find("input"):
