@@ -1,8 +1,11 @@
 """Write the reference pages from the code: `python -m ops.reference`. A test checks them."""
 
+import ast
+import inspect
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -81,8 +84,8 @@ def pages() -> dict[Path, str]:
     }
 
 
-def setting_tables() -> dict[str, dict[str, FieldInfo]]:
-    """The keys under each TOML header. Those before any header are under ""."""
+def settings() -> Iterator[tuple[str, str, FieldInfo, str | None]]:
+    """Each setting's TOML header, key, field and description."""
     fields = Settings.model_fields
     tables: dict[str, type[BaseModel]] = {
         f"[{key}]": type(field.default)
@@ -91,8 +94,22 @@ def setting_tables() -> dict[str, dict[str, FieldInfo]]:
     }
     tables["[[sources]]"] = Source
     nested = {header.strip("[]") for header in tables}
-    top = {key: field for key, field in fields.items() if key not in nested}
-    return {"": top} | {header: model.model_fields for header, model in tables.items()}
+    for header, model in {"": Settings, **tables}.items():
+        described = _strings_under_fields(model)
+        for key, field in model.model_fields.items():
+            if header or key not in nested:
+                yield header, key, field, described.get(key)
+
+
+def _strings_under_fields(model: type[BaseModel]) -> dict[str, str]:
+    """Pydantic can read these itself, but every command would then pay for it at its start."""
+    (definition,) = ast.parse(inspect.getsource(model)).body
+    described = {}
+    for pair in pairwise(ast.iter_child_nodes(definition)):
+        match pair:
+            case ast.AnnAssign(ast.Name(key)), ast.Expr(ast.Constant(str(text))):
+                described[key] = text
+    return described
 
 
 def commands() -> Iterator[tuple[str, Any]]:
@@ -112,11 +129,11 @@ def choices(annotation: Any) -> list[str]:
 
 def _settings() -> Iterator[str]:
     yield _SETTINGS
-    for header, fields in setting_tables().items():
+    for header, keys in groupby(settings(), key=lambda setting: setting[0]):
         yield f"## `{header}`" if header else "## Top level"
         rows = (
-            (f"`{key}`", _default(field), _meaning(field.description, choices(field.annotation)))
-            for key, field in fields.items()
+            (f"`{key}`", _default(field), _meaning(description, choices(field.annotation)))
+            for _, key, field, description in keys
         )
         yield _table(("Key", "Default", "Meaning"), rows)
 

@@ -24,6 +24,7 @@ class Freshdex:
 
     def environment(self, folder: Path) -> dict[str, str]:
         others = {key: value for key, value in os.environ.items() if "FRESHDEX_" not in key}
+        others.pop("PYTHONDONTWRITEBYTECODE", None)  # pip has compiled the peers, but no checkout
         return others | {
             "FRESHDEX_DATA": str(folder),
             "FRESHDEX_FETCH__REQUESTS_PER_SECOND": "10000",

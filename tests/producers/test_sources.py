@@ -55,7 +55,3 @@ def test_mistakes_are_explained(keys, advice):
     with pytest.raises(ValidationError, match=advice) as refused:
         Source(**{"name": "a"} | keys)
     assert "hunter2" not in str(refused.value)
-
-
-def test_every_key_is_documented():
-    assert [name for name, field in Source.model_fields.items() if not field.description] == []

@@ -26,13 +26,10 @@ def command_line():
 
 
 def settings():
-    for header, fields in reference.setting_tables().items():
-        for key, field in fields.items():
-            name = f"{header.strip('[]')}.{key}".lstrip(".")
-            yield f"setting {name}"
-            yield from (
-                f"setting {name} = {choice}" for choice in reference.choices(field.annotation)
-            )
+    for header, key, field, _ in reference.settings():
+        name = f"{header.strip('[]')}.{key}".lstrip(".")
+        yield f"setting {name}"
+        yield from (f"setting {name} = {value}" for value in reference.choices(field.annotation))
 
 
 def routes(runtime):

@@ -15,7 +15,7 @@ from freshdex.settings.chunk import SizeUnit
 
 # Shares of the size.
 _SMALLEST_SHARE = 0.2  # a cut leaves no smaller piece if it can help it
-_ROWS_SHARE = 0.3  # rows are separate facts, and one vector for many of them matches none
+_ROWS_SHARE = 0.2  # rows are separate facts, and one vector for many of them matches none
 
 _HORIZON = 4096  # joints compared for one cut, which keeps the cost linear on a huge page
 

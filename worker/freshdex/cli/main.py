@@ -1,5 +1,6 @@
 """The `freshdex` command: its subcommands, and how errors become exit statuses."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -74,9 +75,13 @@ def main(arguments: list[str] | None = None) -> int:
 def run() -> None:
     # Each embedding stream has a core to itself; a BLAS pool beside it would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and parsed pages make objects by the million, and at the default of 700 the collector
+    # spends a fifth of a command's time on finding them all alive.
+    gc.set_threshold(50_000)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
     if status == 130:
         say("Interrupted. Nothing is lost: the same command carries on.", to=err)
         os._exit(status)  # threads may be inside the model, and their pages were handed back
+    gc.freeze()  # the last collection would take longer than some commands do
     sys.exit(status)

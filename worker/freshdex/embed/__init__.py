@@ -1,9 +1,13 @@
 """Text to vectors: with a model on this machine, or through an OpenAI-compatible server."""
 
-import os
+from __future__ import annotations
 
-from freshdex.model import Model, ModelInfo
-from freshdex.settings.embed import EmbedSettings
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from freshdex.model import Model, ModelInfo
+    from freshdex.settings.embed import EmbedSettings
 
 __all__ = ["load_model", "suits"]
 

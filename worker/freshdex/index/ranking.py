@@ -19,7 +19,7 @@ CANDIDATES = 100
 # The constant of reciprocal rank fusion. A small one lets either ranking's best hits through. A
 # question in other words than its answer's is found by the dense ranking alone, and the usual 60,
 # or fusing scores (DBSF), buries that hit under those that both rank fairly well.
-RRF_K = 2
+RRF_K = 5
 
 # Asked for beyond the limit, so that a tie at the limit is ours to break, not the engine's.
 SPARE_HITS = 16
