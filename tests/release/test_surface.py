@@ -55,7 +55,8 @@ def python():
 
 def outputs(freshdex, url):
     report = freshdex.ingest(url, "--label", "a=b", CHUNK__STRATEGY="parent-child").json
-    point = freshdex.points()[-1]
+    points = freshdex.points()
+    point = points[0]
     printed = {
         "ingest": report,
         "ingest pages": report["pages"],
@@ -71,7 +72,7 @@ def outputs(freshdex, url):
         "sources": freshdex.json("sources")["sources"][0],
     }
     yield from (f"json {command}: {key}" for command, keys in printed.items() for key in keys)
-    yield from (f"payload {key}" for key in point["metadata"])
+    yield from (f"payload {key}" for each in points for key in each["metadata"])
 
 
 def test_the_public_names_are_the_pinned_ones(freshdex, site):

@@ -76,7 +76,7 @@ def run() -> None:
     # Each embedding stream has a core to itself; a BLAS pool beside it would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and parsed pages make objects by the million, and at the default of 700 the collector
-    # spends a fifth of a command's time on finding them all alive.
+    # keeps walking them, only to find them all alive.
     gc.set_threshold(50_000)
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()
