@@ -87,14 +87,15 @@ def pages() -> dict[Path, str]:
 def settings() -> Iterator[tuple[str, str, FieldInfo, str | None]]:
     """Each setting's TOML header, key, field and description."""
     fields = Settings.model_fields
-    tables: dict[str, type[BaseModel]] = {
+    tables: dict[str, type[BaseModel]] = {"": Settings}
+    tables |= {
         f"[{key}]": type(field.default)
         for key, field in fields.items()
         if isinstance(field.default, Section)
     }
     tables["[[sources]]"] = Source
     nested = {header.strip("[]") for header in tables}
-    for header, model in {"": Settings, **tables}.items():
+    for header, model in tables.items():
         described = _strings_under_fields(model)
         for key, field in model.model_fields.items():
             if header or key not in nested:

@@ -43,7 +43,7 @@ def staleness(intervals: Floats, period: float) -> Floats:
     x = np.maximum(intervals / period, 1e-4)  # below that, the sums drown in rounding
     seen = -np.expm1(-x) / x
     lateness, age, stale = intervals / 2 / period, intervals * (0.5 - (1 - seen) / x), 1 - seen
-    return np.average([lateness, age, stale], axis=1, weights=intervals)  # type: ignore[no-any-return]
+    return np.average([lateness, age, stale], axis=1, weights=intervals)
 
 
 def overall(schedules: Sequence[Floats], shares: Sequence[float]) -> Floats:

@@ -58,7 +58,7 @@ class Web:
         report.check("exit status of verify", verified.status, met=verified.status == 0)
 
     def faults(self, points: list[Any]) -> Iterator[tuple[str, str]]:
-        found = defaultdict(list)
+        found: defaultdict[str, list[Any]] = defaultdict(list)
         for point in points:
             found[point["metadata"]["url"]] += re.findall(r"p\d+e\d+[ab]", point["document"])
         for url in found.keys() | self.editions.keys():

@@ -17,7 +17,8 @@ from tests.clean.support import SENTENCE, cleaned, prose
 from tests.clean.test_formats import pdf, report
 
 TAGS = """a article aside blockquote br button caption code dd del details div dl dt h1 h2 img
-input label li main math mfrac nav noscript ol p pre span summary sup table td th thead title tr ul"""
+input label li main math mfrac nav noscript ol p pre span summary sup table td th thead title
+tr ul"""
 ATTRIBUTES = [
     *("", "", "", " hidden", " id=a", " href=#a", " href=/b", " alt='```'", " start=0"),
     *(" rowspan=0", " colspan=3", " role=tabpanel", " role=tab", " aria-controls=a"),

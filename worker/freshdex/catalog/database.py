@@ -54,7 +54,7 @@ class Tx:
 
     def run(
         self, statement: sa.Executable, rows: Sequence[Mapping[str, Any]] | None = None
-    ) -> sa.CursorResult[Any]:
+    ) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, rows)
 
     def value(self, statement: sa.Executable) -> Any:

@@ -30,6 +30,9 @@ class Generation:
     def embed(self) -> EmbedSettings:
         return EmbedSettings.model_validate_json(self.embed_settings)
 
+    def summary(self) -> dict[str, str]:
+        return {"role": self.role, "collection": self.collection, "model": self.embed.model}
+
 
 @dataclass(frozen=True, slots=True)
 class Recipe:

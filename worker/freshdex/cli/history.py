@@ -122,7 +122,7 @@ def _show_status(report: dict[str, Any]) -> None:
         say(f"Held     {count:,} removals: if meant, `freshdex sources release {name}`", "yellow")
     for name, why in report["paused_sources"].items():
         say(f"Paused   {name}: {why}", "yellow")
-    tables = {
+    tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
         ("reason", "pages", "remedy"): [(r, n, r.remedy) for r, n in report["reasons"].items()],
         ("process", "machine", "pid", "queues", "busy for (s)"): [
             (w["role"], w["machine"], w["pid"], ",".join(w["queues"]), w["busy_seconds"])

@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -21,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for panel, commands in {
+_PANELS: dict[str, list[Callable[..., None]]] = {
     "Sync": [ingest.ingest, ingest.enqueue, fleet.worker, fleet.scheduler, fleet.health],
     "Read": [
         search.search,
@@ -34,7 +35,8 @@ for panel, commands in {
     ],
     "Maintain": [upkeep.forget, upkeep.retry, upkeep.verify, upkeep.reindex, upkeep.prune],
     "Try things out": [clean.clean, chunk.chunk],
-}.items():
+}
+for panel, commands in _PANELS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.command("eval", rich_help_panel="Try things out")(evaluate.evaluate)

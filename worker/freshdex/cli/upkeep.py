@@ -135,7 +135,7 @@ def reindex(
             installation.mark_progress(runtime)
             if promote:
                 rebuilding.promote(runtime, Role.BUILDING)
-        now = [rebuilding.summary(generation) for generation in runtime.generations().values()]
+        now = [generation.summary() for generation in runtime.generations().values()]
         failed = 0
         if as_json or not (rollback or drop):
             failed = runs.print_report(runtime, run_id, as_json=as_json, generations=now)

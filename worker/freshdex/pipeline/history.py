@@ -112,7 +112,7 @@ def diff(
         ]
         before = _version(tx, page, old) if old else (earlier[-1] if earlier else after)
         texts = [_text(tx, version).splitlines() for version in (before, after)]
-    names = (f"revision {version.revision}" for version in (before, after))
+    names = f"revision {before.revision}", f"revision {after.revision}"
     lines = difflib.unified_diff(texts[0], texts[1], *names, lineterm="", n=2)
     return {
         "url": page.url,

@@ -168,48 +168,53 @@ def _approve(
     tx: Tx, settings: Settings, seeds: Seeds, key: str, urls: Sequence[str]
 ) -> dict[str, StoredSource]:
     """Find or make the source of each URL. `key` is the source's list that they belong in."""
-    known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
     in_file = {
         sitemap_url(url) if key == "sitemaps" else url: spec.name
         for spec in settings.sources
         for url in getattr(spec, key, ())
     }
-    names = {
-        s.id: s
-        for s in sources.find(tx, schema.sources.c.id.in_({p.source_id for p in known.values()}))
+    present = {
+        url: source.spec.name
+        for url, source in _present_owners(tx, urls).items()
+        if source.paused != REMOVED and not (key and source.from_file)
     }
     groups = defaultdict(list)
     for url in urls:
-        current = approval.owner(scoped, url) or (
-            names[known[url].source_id] if url in known else None
-        )
-        if current and (current.paused == REMOVED or (key and current.from_file)):
-            current = None
-        name = seeds.source or in_file.get(url) or (current and current.spec.name)
-        groups[name or urlsplit(url).netloc].append(url)
+        name = seeds.source or in_file.get(url) or present.get(url) or urlsplit(url).netloc
+        groups[name].append(url)
 
-    owners = {}
+    owners: dict[str, StoredSource] = {}
     for name, members in groups.items():
         source = sources.by_name(tx, name)
-        widens = seeds.options or any(key and url not in in_file for url in members)
-        if source and source.from_file and widens:
+        if source is None or not source.from_file:
+            spec = _widened(source.spec if source else Source(name=name), key, members, seeds)
+            source = _save(tx, settings, spec, from_file=False)
+        elif seeds.options or (key and set(members) - in_file.keys()):
             raise UsageError(
                 f"The source {name!r} is defined in the settings file. Change it there, or give "
                 "these addresses a source of their own with --source NAME."
             )
-        if not (source and source.from_file):
-            keys = (source.spec.model_dump(exclude_defaults=True) if source else {}) | {
-                "name": name
-            }
-            added = {key: (*keys.get(key, ()), *members)} if key else {}
-            spec = Source.model_validate({**keys, **added, **seeds.options})
-            source = _save(tx, settings, spec, from_file=False)
         if source.paused == REMOVED:
             sources.resume(tx, source.id)
         else:
             _refuse_if_paused(source)
         owners |= dict.fromkeys(members, source)
     return owners
+
+
+def _present_owners(tx: Tx, urls: Sequence[str]) -> dict[str, StoredSource]:
+    """The source whose scope holds each URL, or else the one that has the page already."""
+    known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
+    ids = {page.source_id for page in known.values()}
+    by_id = {source.id: source for source in sources.find(tx, schema.sources.c.id.in_(ids))}
+    holding = {url: by_id[page.source_id] for url, page in known.items()}
+    return holding | {url: owner for url in urls if (owner := approval.owner(scoped, url))}
+
+
+def _widened(spec: Source, key: str, urls: Sequence[str], seeds: Seeds) -> Source:
+    keys = spec.model_dump(exclude_defaults=True)
+    added = {key: (*keys.get(key, ()), *urls)} if key else {}
+    return Source.model_validate({**keys, **added, **seeds.options})
 
 
 def _plant(

@@ -80,7 +80,7 @@ class Keeper:
 
     def observe(self, name: str, seconds: float, **labels: str) -> None:
         bound = next((str(bound) for bound in BUCKETS_SECONDS if seconds <= bound), "+Inf")
-        self.count(f"{name}_bucket", le=bound, **labels)
+        self.count(f"{name}_bucket", 1, le=bound, **labels)
         self.count(f"{name}_sum", seconds, **labels)
 
     def close(self) -> None:

@@ -1,7 +1,6 @@
 """Building a new generation from the stored captures while the old one serves."""
 
 from collections.abc import Callable
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -64,14 +63,6 @@ def drop(runtime: Runtime, role: Role) -> Generation | None:
             generations.delete(tx, generation)
         index.drop(collection_of(generation))
     return generation
-
-
-def summary(generation: Generation) -> dict[str, Any]:
-    return {
-        "role": generation.role,
-        "collection": generation.collection,
-        "model": generation.embed.model,
-    }
 
 
 def _suits(runtime: Runtime, building: Generation) -> bool:

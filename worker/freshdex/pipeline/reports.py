@@ -88,10 +88,7 @@ def status(runtime: Runtime) -> dict[str, Any]:
             ],
         }
     existing = runtime.generations()
-    report["generations"] = [
-        {"role": role, "collection": generation.collection, "model": generation.embed.model}
-        for role, generation in existing.items()
-    ]
+    report["generations"] = [generation.summary() for generation in existing.values()]
     if serving := existing.get(Role.SERVING):
         try:
             report["points"] = runtime.index(serving).count(collection_of(serving))

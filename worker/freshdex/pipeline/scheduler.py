@@ -31,8 +31,9 @@ def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int
             waiting = _due(tx, Step.INDEX, room[Step.INDEX] * indexing.BATCH_PAGES)
             work += [(Step.INDEX, page_id) for page_id in waiting[:: indexing.BATCH_PAGES]]
         fetchable = room[Step.FETCH] and hosts.any_due(tx, LEAD_SECONDS)
-        if not (limit := fetchable and min(room[Step.FETCH], backlog_room(runtime, tx))):
-            return work
+        limit = min(room[Step.FETCH], backlog_room(runtime, tx)) if fetchable else 0
+    if not limit:
+        return work
     with runtime.catalog.write() as tx:
         offered = hosts.offer(tx, limit, lead=LEAD_SECONDS, again_after=_OFFER_AGAIN_SECONDS)
     return work + [(Step.FETCH, host_id) for host_id in offered]

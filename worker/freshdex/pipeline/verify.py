@@ -56,17 +56,14 @@ def verify(runtime: Runtime, generation: Generation, *, repair: bool = False) ->
             verdicts = list(_judge(tx, generation, batch, seen, writing))
         ahead: dict[int, int] = defaultdict(int)
         for fault, point, page in verdicts:
-            findings.note(fault, page and page.url, point.id)
+            findings.note(fault, page.url if page else None, point.id)
+            if page is None:
+                continue
             revision = point.metadata.get("revision")
-            if (
-                page
-                and fault == "foreign"
-                and isinstance(revision, int)
-                and revision >= page.revision
-            ):
-                ahead[page.id] = max(ahead[page.id], revision)
-            elif page and fault != "foreign":
+            if fault != "foreign":
                 faulty.add(page.id)
+            elif isinstance(revision, int) and revision >= page.revision:
+                ahead[page.id] = max(ahead[page.id], revision)
         if repair:
             # What is ahead is replaced before it is deleted, so that the page is never absent.
             doomed = [
@@ -102,22 +99,13 @@ def _judge(
     tx: Tx, generation: Generation, batch: Sequence[Found], seen: Counter[int], writing: set[int]
 ) -> Iterator[tuple[str, Found, Page | None]]:
     chunks = versions.chunks_by_id(tx, [point.id for point in batch])
-    made = {
-        version_id: versions.get(tx, version_id)
-        for version_id in {c.version_id for c in chunks.values()}
-    }
+    version_ids = {chunk.version_id for chunk in chunks.values()}
+    made = {version_id: versions.get(tx, version_id) for version_id in version_ids}
     floats = vectors.load(tx, {chunk.vector_key for chunk in chunks.values()})
-    claimed = pages.by_urls(
-        tx,
-        {
-            url
-            for point in batch
-            if isinstance(url := point.metadata.get("url"), str) and url.isprintable()
-        },
-    )
-    owners = {
-        page.id: page for page in pages.find(tx, column.id.in_({v.page_id for v in made.values()}))
-    }
+    claims = {str(point.metadata.get("url")) for point in batch}
+    claimed = pages.by_urls(tx, set(filter(str.isprintable, claims)))
+    page_ids = {version.page_id for version in made.values()}
+    owners = {page.id: page for page in pages.find(tx, column.id.in_(page_ids))}
     published = publications.published(tx, generation.id, list(owners))
     for point in batch:
         if (chunk := chunks.get(point.id)) is None:
@@ -182,12 +170,8 @@ def _outrun(runtime: Runtime, ahead: dict[int, int]) -> None:
         pages.divert(tx, sorted(ahead), Step.INDEX)
         for page in pages.find(tx, column.id.in_(ahead)):
             indexing.outrun(tx, page, ahead[page.id])
-        pages.request(
-            tx,
-            pages.ids(
-                tx, column.id.in_(ahead), column.check_at.is_not(None) | (column.state == State.NEW)
-            ),
-        )
+        still_checked = column.check_at.is_not(None) | (column.state == State.NEW)
+        pages.request(tx, pages.ids(tx, column.id.in_(ahead), still_checked))
 
 
 def await_repairs(runtime: Runtime) -> int:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 from urllib.parse import quote
 
@@ -39,7 +38,7 @@ def _lines(markdown: str) -> list[str]:
     body: list[str] = []
     headings: list[str] = []  # which a menu may repeat higher up, and a table's pieces all do
     tokens = _markdown.parse(markdown)
-    for before, token in pairwise([None, *tokens]):
+    for before, token in zip([None, *tokens], tokens, strict=False):
         text = token.content
         if token.children:
             text = "".join("\n" if "break" in c.type else c.content for c in token.children)
