@@ -48,8 +48,8 @@ def main() -> None:
     repeats = options.repeats
     first, same = race([ours, int8, *peers], {"first ingest": docs, "no change": docs}, repeats)
     (slow,) = race([semantic], {"first ingest": docs}, 1)
-    _, edited = race([ours, *peers], {"before the edits": before, "after them": after}, repeats)
-    (tenfold,) = race([ours], {"ten times the pages": races.editions(docs, 10)}, 1)
+    base, edited = race([ours, *peers], {"before the edits": before, "after them": after}, repeats)
+    (tenfold,) = race([ours], {"ten times those pages": races.editions(before, 10)}, 1)
     searches, statuses, bare = races.on_a_collection(docs, COLD_STARTS)
     imports = [measure([sys.executable, "-c", "import sentence_transformers"]) for _ in range(3)]
     celery = median(races.through_celery(docs) for _ in range(repeats))
@@ -62,7 +62,7 @@ def main() -> None:
     def lead(costs: Costs, name: str = ours.name) -> float:
         return min(costs[peer].seconds for peer in PEERS) / costs[name].seconds
 
-    own, large, vnni = first[ours.name], tenfold[ours.name], has_vnni()
+    own, small, large, vnni = first[ours.name], base[ours.name], tenfold[ours.name], has_vnni()
     leanest = min(slow[semantic.name].megabytes, *(first[peer].megabytes for peer in PEERS))
     at_least("First ingest, against the fastest peer", lead(first), 3 if vnni else 1.8)
     at_least("The same with int8", lead(first, int8.name), 5 if vnni else None)
@@ -75,8 +75,8 @@ def main() -> None:
     at_least("Cold search, against the import", importing.seconds / search.seconds, 6)
     at_least("Cold status, against the import", importing.seconds / status.seconds, 12)
     at_most("Peak memory, against the leanest peer", own.megabytes / leanest, 0.6)
-    at_most("Ten times the pages: time", large.seconds / own.seconds, 11)
-    at_most("Ten times the pages: memory", large.megabytes / own.megabytes, 1.3)
+    at_most("Ten times the pages: time", large.seconds / small.seconds, 11)
+    at_most("Ten times the pages: memory", large.megabytes / small.megabytes, 1.3)
 
 
 def show(label: str, cost: Cost) -> None:

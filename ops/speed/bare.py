@@ -10,13 +10,15 @@ from freshdex.pipeline.cores import usable_cores
 from freshdex.pipeline.runtime import Runtime
 from freshdex.settings.loading import load_settings
 
+SAMPLE_EVERY = 3
+
 
 def main() -> None:
     with Runtime.open(load_settings()) as runtime:
         model = runtime.serving_model()
         with runtime.catalog.read() as tx:
             rows = tx.run(sa.select(schema.chunks.c.context, schema.chunks.c.document))
-            passages = list({f"{context}\n{text}" for context, text in rows})
+            passages = sorted({f"{context}\n{text}" for context, text in rows})[::SAMPLE_EVERY]
     model.embed_passages(passages[:10])  # loads the graph
     batches = [passages[start : start + 16] for start in range(0, len(passages), 16)]
     started = time.perf_counter()

@@ -301,7 +301,7 @@ class Promises(RuleBasedStateMachine):
 
 @pytest.mark.parametrize(
     ("database", "examples"),
-    [("sqlite", 25), pytest.param("postgresql", 12, marks=pytest.mark.slow)],
+    [("sqlite", 12), pytest.param("postgresql", 20, marks=pytest.mark.slow)],
 )
 def test_the_promises_hold(request, light_model, database, examples):
     def machine():

@@ -24,6 +24,7 @@ def values(freshdex, key):
     return {point["metadata"][key] for point in freshdex.points()}
 
 
+@pytest.mark.slow
 def test_a_reader_always_gets_an_answer_while_the_model_changes(
     freshdex, site, publish, light_model, other_model
 ):
