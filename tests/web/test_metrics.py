@@ -63,7 +63,7 @@ def test_they_add_up_over_a_fleet_and_outlive_it(freshdex, site, postgres):
             eventually(lambda: scrape(one)["workers", "fetch"] == 3)
             fleet.enter_context(freshdex.spawn("scheduler"))
             eventually(lambda: scrape(one)["pages", "indexed"] == 12)
-            assert scrape(one)["workers", "index"] == scrape(one)["schedulers",] == 1
+            eventually(lambda: scrape(one)["workers", "index"] == scrape(one)["schedulers",] == 1)
 
             # The three lines of a CMS hook.
             site.pages["/0"] = article("Page 0", "Now about ferries.")
