@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from freshdex.pipeline.history import cite
 from ops.drills.rig import Report, main
 from ops.speed.races import pages_in
 from tests.support.product import Freshdex
@@ -41,7 +42,8 @@ def compare(folder: Path, report: Report) -> None:
         live = synced.ids()
         retired = {point["id"]: point["document"] for point in served if point["id"] not in live}
         report.check("retired ids", len(retired), met=bool(retired))
-        wrong = (old for old, text in retired.items() if synced.json("cite", old)["text"] != text)
+        with synced.runtime() as runtime:
+            wrong = [old for old, text in retired.items() if cite(runtime, old)["text"] != text]
         report.none("retired ids that `cite` gets wrong", wrong)
 
 

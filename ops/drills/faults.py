@@ -23,7 +23,7 @@ from freshdex.errors import OutageError
 from freshdex.pipeline import intake
 from freshdex.pipeline.runtime import collection_of
 from ops.drills import processes
-from ops.drills.rig import Process, Report, Rig, column, main
+from ops.drills.rig import Process, Report, Rig, Stalled, column, main
 from ops.drills.web import Web
 
 LEASE_SECONDS = 5
@@ -53,12 +53,13 @@ def drill(report: Report, plan: Plan, seed: int = 0) -> None:
         reader = Reader(rig, web, editor.recent)
         saboteur = Saboteur(rig, editor, random.Random(seed))
         rig.wait("the first pages", rig.indexed)
+        started = time.monotonic()
         with _repeating(reader.poll, 0.1):
             with _repeating(editor.change_something, 1 / EDITS_PER_SECOND):
                 saboteur.carry_out(plan)
             rig.wait("the last edits to be heard", editor.tell)
             rig.drain(600)
-            rig.wait("late writes to be swept", partial(_swept, rig, time.time()))
+            _await_sweep(rig, web, seconds=60 + (time.monotonic() - started) / 2)
 
         report.note("edits", _tally(editor.done))
         report.note("faults", _tally(saboteur.done))
@@ -243,12 +244,10 @@ def _repeating(action: Callable[[], None], seconds: float) -> Iterator[None]:
         repeated.result()
 
 
-def _swept(rig: Rig, since: float) -> bool:
-    """Whether the sweep has been over every write that was never confirmed, since that time."""
-    intents = schema.intents.c
-    # An intent waits half its age, so its due time tells when it was last seen to.
-    swept_at = (2 * intents.due_at + intents.created_at) / 3
-    return not rig.rows(sa.select(intents.id).where(swept_at < since).limit(1))
+def _await_sweep(rig: Rig, web: Web, seconds: float) -> None:
+    """The sweep looks at a write that was never confirmed again after half its age."""
+    with suppress(Stalled):  # the checks that follow say what is wrong
+        rig.wait("the sweep", lambda: not any(web.faults(rig.freshdex.points())), seconds, pause=5)
 
 
 def _is_unexpected(line: str) -> bool:

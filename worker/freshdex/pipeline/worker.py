@@ -10,7 +10,7 @@ from importlib import import_module
 
 import structlog
 from celery import Celery, signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
 from freshdex.catalog import leases
 from freshdex.catalog.states import Step
@@ -67,8 +67,9 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
     def say_why_it_lingers(**_: object) -> None:
         log.info("finishing the steps under way, then stopping")
 
-    # Its advice against root names an option that this command does not have.
-    warnings.simplefilter("ignore", SecurityWarning)
+    # Celery's advice, about root and about lost connections, names options that are ours to set.
+    for advice in (SecurityWarning, CPendingDeprecationWarning):
+        warnings.simplefilter("ignore", advice)
     log.info("worker started", queues=",".join(steps), concurrency=concurrency)
     worker = app.Worker(
         queues=queues,
