@@ -114,11 +114,11 @@ def check_reconstructs(piece, document, units):
 
     first, last = mine[0].block, mine[-1].block
     lead = document.text[first.start : first.body_start or first.start]
-    openings = {lead[index:] for index in range(len(lead) + 1)}
     closings = {""}
     if last.kind is BlockKind.CODE:
         closings.add("\n" + document.text[last.start : last.end].rsplit("\n", 1)[1])
-    assert any(piece.text == a + own + b for a in openings for b in closings)
+    tails = [own + closing for closing in closings if piece.text.endswith(own + closing)]
+    assert any(lead.endswith(piece.text.removesuffix(tail)) for tail in tails)
 
 
 @pytest.mark.parametrize("strategy", Strategy)

@@ -1,9 +1,8 @@
 """Small pages, and a stand-in for a chat endpoint."""
 
 import json
-import threading
 from html import escape
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 from freshdex.clean import clean
 from freshdex.evaluate.answers import ANSWER_INSTRUCTIONS, JUDGE_INSTRUCTIONS, NO_ANSWER
@@ -11,6 +10,7 @@ from freshdex.evaluate.corpus import Page
 from freshdex.evaluate.questions import Evidence, Question
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.settings.clean import CleanSettings
+from tests.support.loopback import Loopback
 from tests.support.site import Reply
 
 FERRY = "The ferry to Skarvik leaves the north pier at seven every weekday morning."
@@ -60,7 +60,7 @@ def quote_first_passage(task):
     return NO_ANSWER if "Jupiter" in task["question"] else f"{first} [1]"
 
 
-class ChatStandIn:
+class ChatStandIn(Loopback):
     """A loopback stand-in for `POST /v1/chat/completions`: functions play the writer and judge.
 
     `faults` is a queue of replies to give first.
@@ -71,17 +71,8 @@ class ChatStandIn:
         self.judge = lambda task: grades(correct=(task["reference"] or "\0") in task["answer"])
         self.faults = []
         self.calls = []
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.stand_in = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
+        self.url = f"{self.origin}/v1"
 
     def answer(self, path, headers, body):
         self.calls.append((headers, body))
@@ -98,7 +89,7 @@ class ChatStandIn:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        reply = self.server.stand_in.answer(self.path, dict(self.headers), body)
+        reply = self.server.owner.answer(self.path, dict(self.headers), body)
         content = reply.body.encode()
         self.send_response(reply.status)
         for name, value in (reply.headers | {"Content-Length": len(content)}).items():

@@ -88,6 +88,7 @@ def test_an_id_keeps_its_json_type(tmp_path):
         ("question,quote\nA?,...\n", 'line 2: evidence needs a "quote"'),
         pytest.param("question,quote\nA?," + "x" * 10_001, "line 2: a quote is over", id="long"),
         ("question,quote\n,orphan\n", 'line 2: the "question" is missing'),
+        ("question,quote\nA?,b\n```\n", 'line 3: the "question" holds no words'),
         ("question,quote\nA?,b\nWell, why?,c\n", "line 3: there are more cells than columns"),
         ('question,quote\nA?,"open\nB?,c\n', "line 2: this is not valid CSV"),
         ("question,quote,Evidence\nA?,b,c\n", 'two columns mean "quote"'),

@@ -4,16 +4,16 @@ import base64
 import json
 import re
 import shutil
-import threading
 import zlib
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import save_file
 
 from freshdex.embed import cache
+from tests.support.loopback import Loopback
 from tests.support.site import Reply
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -80,7 +80,7 @@ class Call:
     body: dict
 
 
-class EmbeddingsStandIn:
+class EmbeddingsStandIn(Loopback):
     """A loopback stand-in for OpenAI's `POST /embeddings`. Point `embed.url` at its `url`.
 
     A vector is the sum of a random vector for each word, and rows come back in reverse order.
@@ -93,19 +93,10 @@ class EmbeddingsStandIn:
         self.calls = []
         self.faults = []
         self.outage = None
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self._server.stand_in = self
+        super().__init__(_Handler)
         # Freshdex remembers what an address served, and ports are used again.
         self.path = f"/{dimension}-{seed}/v1"
-        self.url = f"http://127.0.0.1:{self._server.server_port}{self.path}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        self.url = f"{self.origin}{self.path}"
 
     def vector(self, text):
         total = np.zeros(self.dimension, dtype="<f4")
@@ -151,7 +142,7 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        reply = self.server.stand_in.answer(self.path, Call(headers, body))
+        reply = self.server.owner.answer(self.path, Call(headers, body))
         content = reply.body.encode() if isinstance(reply.body, str) else reply.body
         self.send_response(reply.status)
         sent = {"Content-Type": "application/json", "Content-Length": len(content)}

@@ -5,7 +5,9 @@ import mimetypes
 import threading
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.loopback import Loopback
 
 
 @dataclass
@@ -42,7 +44,7 @@ def article(title, *paragraphs, links=(), head=""):
     )
 
 
-class Site:
+class Site(Loopback):
     """`pages` maps a path to text, bytes, a `Reply`, or a function from a `Visit` to one."""
 
     def __init__(self, pages=None):
@@ -51,17 +53,7 @@ class Site:
         self.visits = []
         self._in_flight = 0
         self._lock = threading.Lock()
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.site = self
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
     def url(self, path):
         return self.origin + path
@@ -93,20 +85,13 @@ class Site:
         return visit.status, sent, b"" if visit.status == 304 else body
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def handle_error(self, request, client_address):
-        """Clients that are killed mid-request are part of the tests."""
-
-
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
     def do_GET(self):
         asked = {name.lower(): value for name, value in self.headers.items()}
-        status, headers, body = self.server.site.answer(self.path, asked)
+        status, headers, body = self.server.owner.answer(self.path, asked)
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
             if value is not None:

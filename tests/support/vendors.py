@@ -5,12 +5,12 @@ first, one reply a call, which is how a test stages a fault.
 """
 
 import json
-import threading
 import time
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from tests.support.loopback import Loopback
 from tests.support.site import Reply
 
 KEY = "stand-in-key-5f2c9a71"
@@ -36,23 +36,13 @@ def completed(**page):
     return envelope({"id": "t", "status": "completed", "success": True, "data": page})
 
 
-class _StandIn:
+class _StandIn(Loopback):
     def __init__(self, pages=None):
         self.pages = dict(pages or {})
         self.script = []
         self.outage = None  # a reply to every call, while it is set
         self.calls = []
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.vendor = self
-        self.origin = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        super().__init__(_Handler)
 
     def answer(self, call):
         self.calls.append(call)
@@ -110,11 +100,6 @@ class Nstdata(_StandIn):
         return completed(**content, truncated=False, metadata={"statusCode": 200})
 
 
-class _Server(ThreadingHTTPServer):
-    def handle_error(self, request, client_address):
-        """Clients that give up are part of the tests."""
-
-
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
@@ -123,7 +108,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         content = self.rfile.read(int(headers.get("content-length", 0)))
         call = Call(self.command, self.path, headers, json.loads(content) if content else None)
-        reply = self.server.vendor.answer(call)
+        reply = self.server.owner.answer(call)
         time.sleep(reply.delay)
         body = reply.body.encode() if isinstance(reply.body, str) else reply.body
         self.send_response(reply.status)

@@ -102,6 +102,8 @@ def _identified(found: Iterable[tuple[int, Question]]) -> Iterator[Question]:
     for position, (line, question) in enumerate(found, 1):
         if not question.question:
             raise _LineError(line, 'the "question" is missing or empty.')
+        if not any(map(str.isalnum, question.question)):
+            raise _LineError(line, 'the "question" holds no words. Take the line out.')
         for item in question.evidence:
             if not any(map(str.isalnum, item.quote)):
                 raise _LineError(line, 'evidence needs a "quote": words copied from the page.')
