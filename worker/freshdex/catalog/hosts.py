@@ -13,8 +13,9 @@ from freshdex.catalog.states import Step
 # Requests reach a server a little unevenly; this keeps its log on the right side of the rate.
 _MARGIN = 1.02
 _LATENCY_WEIGHT = 0.2
-# The longest that the gate stays shut for an admitted request that has not left yet.
-_SENDING_SECONDS = 2
+# The longest that the gate stays shut for an admitted request that has not left yet. It has
+# to outlast a slow lookup and handshake, and is lost to the host if the worker dies meanwhile.
+_SENDING_SECONDS = 10
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,10 +67,12 @@ def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
 
 def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn | Closed | None:
     """Choose the host's next request and pass the gate for it, in one transaction."""
-    has_room = backlog_room(runtime, tx)
     if (host := hosts.lock(tx, host_id)) is None:
         return None
-    if not has_room:
+    # A busy host is mostly found between two requests, and its own row is enough to tell.
+    if tx.now < (next_at := host.last_request_at + host.interval) <= tx.now + _SLICE_SECONDS:
+        return Closed(next_at)
+    if not backlog_room(runtime, tx):
         return Closed(tx.now)
     own = schema.pages.c.host_id == host_id
     due = leases.due(tx, Step.FETCH, own) or (leases.due(tx, Step.REST, own) if scheduled else [])

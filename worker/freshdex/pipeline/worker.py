@@ -97,6 +97,9 @@ def _import_ahead(settings: Settings, steps: Sequence[Step]) -> None:
     modules = {Step.FETCH: "fetching", Step.PROCESS: "processing", Step.INDEX: "indexing"}
     for step in steps:
         import_module(f"freshdex.pipeline.{modules[step]}")
+    if Step.FETCH in steps:  # or a process's first request would leave long after its turn
+        for way in ("plain", "nstdata", "scrapeless"):
+            import_module(f"freshdex.fetch.{way}")
     if Step.INDEX in steps and settings.qdrant_url:
         import_module("freshdex.index.server")
 
