@@ -2,6 +2,8 @@
 
 import hashlib
 import mimetypes
+import socket
+import struct
 import threading
 import time
 from dataclasses import dataclass, field
@@ -24,6 +26,7 @@ class Visit:
     headers: dict
     at: float
     in_flight: int
+    arrived: float  # by the kernel's coarser clock, which a busy server does not make late
     status: int = 0
 
 
@@ -62,10 +65,10 @@ class Site(Loopback):
         """The paths asked for so far, robots.txt aside."""
         return [visit.path for visit in self.visits if visit.path != "/robots.txt"]
 
-    def answer(self, path, headers):
+    def answer(self, path, headers, arrived):
         with self._lock:
             self._in_flight += 1
-            visit = Visit(path, headers, time.monotonic(), self._in_flight)
+            visit = Visit(path, headers, time.monotonic(), self._in_flight, arrived)
             self.visits.append(visit)
         try:
             reply = self.pages.get(path, self.fallback)
@@ -91,13 +94,20 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         asked = {name.lower(): value for name, value in self.headers.items()}
-        status, headers, body = self.server.owner.answer(self.path, asked)
+        status, headers, body = self.server.owner.answer(self.path, asked, self.arrival())
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(body)}).items():
             if value is not None:
                 self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+
+    def arrival(self):
+        if not hasattr(socket, "TCP_INFO"):
+            return time.monotonic()
+        info = self.connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 56)
+        (last_data_received_ms,) = struct.unpack_from("I", info, 52)
+        return time.monotonic() - last_data_received_ms / 1000
 
     def log_message(self, *_):
         pass

@@ -62,6 +62,8 @@ def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
         else:
             turn.work()
             worked = True
+            if turn.permit and time.monotonic() < turn.permit.issued_at + turn.permit.interval:
+                break  # the gate is still shut, and the host is offered again when it opens
     return worked
 
 
