@@ -75,7 +75,7 @@ def _gaps(sites: list[Any], after: tuple[int, ...] = ()) -> Iterator[float]:
     for site in sites:
         for first, second in pairwise(site.visits[:]):
             if not after or first.status in after:
-                yield second.arrived - first.arrived
+                yield second.at - first.at
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def drill(report: Report, folder: Path) -> None:
 
         most = max(visit.in_flight for visit in site.visits)
         report.check("most in flight", most, met=most <= LIMITS.max_per_host)
-        gap = min(second.at - first.at for first, second in pairwise(site.visits))
+        gap = min(second - first for first, second in pairwise(site.arrivals()))
         report.check("shortest gap", f"{gap:.3f} s", met=gap >= 1 / LIMITS.requests_per_second)
 
         points = rig.freshdex.points()

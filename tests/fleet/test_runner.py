@@ -40,8 +40,7 @@ def test_two_workers_give_the_embedded_runners_ids_within_the_hosts_limits(
         assert drained(freshdex) == {"indexed": 15}
 
     assert max(visit.in_flight for visit in site.visits) == 3
-    # Over a second's worth of requests, since a loaded server notes a single one late.
-    times = [visit.at for visit in site.visits]
+    times = site.arrivals()
     assert min(sixth - first for first, sixth in zip(times, times[5:], strict=False)) >= 1
     alone.ingest(*urls)
     assert freshdex.ids() == alone.ids() != set()

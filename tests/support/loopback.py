@@ -1,5 +1,6 @@
 """An HTTP server on a free loopback port, for as long as a `with` block lasts."""
 
+import sys
 import threading
 from http.server import ThreadingHTTPServer
 
@@ -7,8 +8,8 @@ from http.server import ThreadingHTTPServer
 class Loopback:
     """The handler finds this object as `self.server.owner`."""
 
-    def __init__(self, handler):
-        self._server = _Server(("127.0.0.1", 0), handler)
+    def __init__(self, handler, port=0):
+        self._server = _Server(("127.0.0.1", port), handler)
         self._server.owner = self
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
 
@@ -25,4 +26,5 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def handle_error(self, request, client_address):
-        """Clients that are killed mid-request are part of the tests."""
+        if not isinstance(sys.exception(), OSError):  # broken connections are part of the tests
+            super().handle_error(request, client_address)

@@ -20,7 +20,7 @@ import tempfile
 import threading
 from collections import deque
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -29,6 +29,7 @@ from uuid import uuid4
 from pydantic import TypeAdapter, ValidationError
 from qdrant_client import models
 
+from tests.support.loopback import Loopback
 from tests.support.qdrant_engine import Refusal, StoredCollection
 
 FAULTS = {
@@ -57,7 +58,7 @@ _SCHEMAS = {
 }
 
 
-class QdrantStandIn:
+class QdrantStandIn(Loopback):
     def __init__(self, api_key=None, *, port=0, max_request_bytes=32 * 2**20):
         self.api_key = api_key
         self.max_request_bytes = max_request_bytes
@@ -69,18 +70,12 @@ class QdrantStandIn:
         self._landed = threading.Event()
         self._lock = threading.RLock()
         self._folder = tempfile.TemporaryDirectory(prefix="qdrant-stand-in-")
-        self._server = _Server(("127.0.0.1", port), _Handler)
-        self._server.stand_in = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
-
-    def __enter__(self):
-        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
-        return self
+        super().__init__(_Handler, port)
+        self.url = self.origin
 
     def __exit__(self, *_):
         self.down = True
-        self._server.shutdown()
-        self._server.server_close()
+        super().__exit__()
         self._landed.set()
         with self._lock:
             for name in list(self.collections):
@@ -231,20 +226,12 @@ def _checked(route, body):
     return json.loads(body)
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def handle(self):
-        with suppress(ConnectionError):  # ours on demand, or a client that a drill killed
-            super().handle()
-
     def serve(self):
-        stand_in = self.server.stand_in
+        stand_in = self.server.owner
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         if self.path == "/stand-in":
             stand_in.steer(json.loads(body))

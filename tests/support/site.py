@@ -24,9 +24,8 @@ class Reply:
 class Visit:
     path: str
     headers: dict
-    at: float
+    at: float  # when the kernel received it, to some 10 ms: a busy server does not make this late
     in_flight: int
-    arrived: float  # by the kernel's coarser clock, which a busy server does not make late
     status: int = 0
 
 
@@ -65,10 +64,14 @@ class Site(Loopback):
         """The paths asked for so far, robots.txt aside."""
         return [visit.path for visit in self.visits if visit.path != "/robots.txt"]
 
+    def arrivals(self):
+        """In order, which the log need not be."""
+        return sorted(visit.at for visit in self.visits)
+
     def answer(self, path, headers, arrived):
         with self._lock:
             self._in_flight += 1
-            visit = Visit(path, headers, time.monotonic(), self._in_flight, arrived)
+            visit = Visit(path, headers, arrived, self._in_flight)
             self.visits.append(visit)
         try:
             reply = self.pages.get(path, self.fallback)
@@ -105,9 +108,12 @@ class _Handler(BaseHTTPRequestHandler):
     def arrival(self):
         if not hasattr(socket, "TCP_INFO"):
             return time.monotonic()
-        info = self.connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 56)
-        (last_data_received_ms,) = struct.unpack_from("I", info, 52)
-        return time.monotonic() - last_data_received_ms / 1000
+        while True:
+            asked = time.monotonic()
+            info = self.connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 56)
+            if time.monotonic() - asked < 0.01:  # or this thread was held up between the clocks
+                (last_data_received_ms,) = struct.unpack_from("I", info, 52)
+                return asked - last_data_received_ms / 1000
 
     def log_message(self, *_):
         pass

@@ -8,7 +8,7 @@ from tests.support.site import Reply, article, redirect
 
 
 def gaps(site):
-    return [later.at - earlier.at for earlier, later in pairwise(site.visits)]
+    return [later - earlier for earlier, later in pairwise(site.arrivals())]
 
 
 @pytest.mark.usefixtures("on_either_database")
@@ -40,7 +40,7 @@ def test_retry_after_pauses_the_whole_host(freshdex, site, publish, status):
     site.pages["/a"] = lambda visit: replies.pop()
     assert freshdex.ingest(*urls, FETCH__MAX_PER_HOST=1).pages == {"indexed": 2}
     refused = next(n for n, visit in enumerate(site.visits) if visit.status == status)
-    assert gaps(site)[refused] >= 1
+    assert gaps(site)[refused] > 0.97
 
 
 def test_a_long_pause_leaves_the_pages_for_later(freshdex, site):
