@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import sqlalchemy as sa
 
 from freshdex.catalog import schema
+from freshdex.document import in_context, without_markup
 from freshdex.pipeline.cores import usable_cores
 from freshdex.pipeline.runtime import Runtime
 from freshdex.settings.loading import load_settings
@@ -14,11 +15,11 @@ SAMPLE_EVERY = 3
 
 
 def main() -> None:
-    with Runtime.open(load_settings()) as runtime:
+    with Runtime.open(load_settings(), streams=1) as runtime:
         model = runtime.serving_model()
         with runtime.catalog.read() as tx:
             rows = tx.run(sa.select(schema.chunks.c.context, schema.chunks.c.document))
-            passages = sorted({f"{context}\n{text}" for context, text in rows})[::SAMPLE_EVERY]
+            passages = sorted({without_markup(in_context(*row)) for row in rows})[::SAMPLE_EVERY]
     model.embed_passages(passages[:10])  # loads the graph
     batches = [passages[start : start + 16] for start in range(0, len(passages), 16)]
     started = time.perf_counter()

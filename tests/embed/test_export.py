@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
-from structlog.testing import capture_logs
 
 from freshdex.embed import cache, load_model, suits
 from freshdex.embed.original import Original, load_original
@@ -59,16 +58,16 @@ def test_published_models_export_and_match(name, prompts, max_tokens, knows_span
 
 
 def test_many_at_once_prepare_once_quietly_and_get_the_same_fingerprint(
-    tiny, tmp_path, monkeypatch, capfd
+    tiny, tmp_path, monkeypatch, capfd, caplog
 ):
     elsewhere = load(tiny).info.fingerprint
     monkeypatch.setattr(cache, "cache_root", lambda: tmp_path / "cache")
     entry = cache.entry_for(Path(tiny))
     entry.with_suffix(".draft-of-a-killed-process").mkdir()
     capfd.readouterr()
-    with capture_logs() as logs, ThreadPoolExecutor(3) as pool:
+    with caplog.at_level("INFO", "freshdex"), ThreadPoolExecutor(3) as pool:
         models = list(pool.map(load, [tiny] * 3))
-    assert len(logs) == 1
+    assert [record.name for record in caplog.records].count("freshdex") == 1
     assert capfd.readouterr() == ("", "")
     assert {model.info.fingerprint for model in models} == {elsewhere}
     assert not list(entry.parent.glob("*.draft-*"))

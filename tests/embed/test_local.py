@@ -128,3 +128,9 @@ def test_an_english_model_suits_only_english(minilm, tiny, language, expected):
 
 def test_gpu_batches_group_like_lengths_within_the_budget():
     assert list(batches_by_length([10, 50, 12, 48, 200, 11], 100)) == [[4], [1, 3], [2, 5, 0]]
+
+
+def test_several_streams_give_the_vectors_of_one_in_the_same_order(minilm):
+    passages = [f"Gauge {n} reads high. " * (1 + n * 7 % 11) for n in range(12)]
+    shared = load_model(EmbedSettings(), streams=3)
+    assert np.array_equal(shared.embed_passages(passages), minilm.embed_passages(passages))

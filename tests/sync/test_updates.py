@@ -2,13 +2,14 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import pytest
 
 from freshdex.embed.local import LocalModel
 from freshdex.errors import OutageError, PageError
 from freshdex.index.embedded import EmbeddedIndex
-from freshdex.pipeline import embedded
+from freshdex.pipeline import embedded, identity, processing
 from freshdex.reasons import Reason
 from tests.support.models import tiny_model
 from tests.support.product import Freshdex
@@ -61,6 +62,21 @@ def test_a_page_that_shrinks_or_is_cut_anew_keeps_only_its_new_chunks(freshdex, 
     assert "Gauge 7" not in freshdex.text()
     assert freshdex.ingest(CHUNK__STRATEGY="fixed").pages == {"indexed": 1}
     assert {point["metadata"]["chunker"] for point in freshdex.points()} == {"fixed"}
+
+
+def test_a_newer_cleaner_reaches_pages_whose_bytes_are_the_same(freshdex, site, monkeypatch):
+    def newer(*arguments, clean=processing.clean, **options):
+        document = clean(*arguments, **options)
+        return replace(document, text=document.text.replace("feet", "foot"))
+
+    site.pages["/a"] = manual([1])
+    freshdex.ingest(site.url("/a"))
+    monkeypatch.setattr(processing, "clean", newer)
+    assert freshdex.ingest().pages == {"unchanged": 1}
+    monkeypatch.setattr(identity, "CLEANER_VERSION", identity.CLEANER_VERSION + 1)
+    assert freshdex.ingest().pages == {"indexed": 1}
+    assert site.visits[-1].status == 304
+    assert "foot" in freshdex.text()
 
 
 def test_a_large_unchanged_page_with_a_moving_date_and_menu_costs_nothing(freshdex, site):

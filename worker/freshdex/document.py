@@ -3,8 +3,18 @@
 All offsets count code points in `Document.text`; starts are inclusive and ends exclusive.
 """
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
+
+# Raised whenever the same input and settings would give another document, or other chunks. Each
+# page is then processed again at its next check, even if its bytes are the same.
+CLEANER_VERSION = 1
+CHUNKER_VERSION = 1
+
+_TABLE_ROW = re.compile(r"^\| .*", re.MULTILINE)
+_CELL_BORDER = re.compile(r"(?<!\S)\|(?: |$)")
+_MARKUP = re.compile(r"`+|^(?:\|-)+\|$\n?|^(?:#{1,6}|>) ", re.MULTILINE)
 
 
 class BlockKind(StrEnum):
@@ -68,6 +78,21 @@ class Chunk:
     parent: tuple[int, int] | None = None  # the enclosing section, under `parent-child`
 
     @property
+    def searched(self) -> str:
+        return in_context(self.context, self.text)
+
+    @property
     def embedded(self) -> str:
         """The exact string that the model sees."""
-        return f"{self.context}\n{self.text}" if self.context else self.text
+        return without_markup(self.searched)
+
+
+def in_context(context: str, text: str) -> str:
+    """All that a chunk can be found by."""
+    return f"{context}\n{text}" if context else text
+
+
+def without_markup(markdown: str) -> str:
+    """In a manual, Markdown's own signs are an eighth of the tokens, and match no question."""
+    cells = _TABLE_ROW.sub(lambda row: _CELL_BORDER.sub("", row[0]).rstrip(), markdown)
+    return _MARKUP.sub("", cells).strip() or markdown

@@ -31,8 +31,11 @@ def digest(content: bytes | str) -> str:
 def get(tx: Tx, capture_id: int | None) -> Capture | None:
     if capture_id is None:
         return None
-    row = tx.run(sa.select(captures).where(captures.c.id == capture_id)).first()
+    row = tx.run(_ONE, id=capture_id).first()
     return Capture(*row) if row else None
+
+
+_ONE = sa.select(captures).where(captures.c.id == sa.bindparam("id"))
 
 
 def add(tx: Tx, page_id: int, body: bytes, **values: Any) -> int:

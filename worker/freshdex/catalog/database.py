@@ -35,7 +35,11 @@ def batches(items: Iterable[T], size: int = _BATCH) -> Iterator[list[T]]:
 
 @dataclass
 class Tx:
-    """One transaction."""
+    """One transaction.
+
+    Building a statement costs more than running it. So those that every request needs are built
+    once, beside the function that runs them, and take their `parameters` by name.
+    """
 
     connection: sa.Connection
     skew: float = 0
@@ -53,15 +57,19 @@ class Tx:
         return float(epoch.scalar_one()) + self.skew
 
     def run(
-        self, statement: sa.Executable, rows: Sequence[Mapping[str, Any]] | None = None
+        self,
+        statement: sa.Executable,
+        rows: Sequence[Mapping[str, Any]] | None = None,
+        /,
+        **parameters: Any,
     ) -> sa.CursorResult[*tuple[Any, ...]]:
-        return self.connection.execute(statement, rows)
+        return self.connection.execute(statement, parameters if rows is None else rows)
 
-    def value(self, statement: sa.Executable) -> Any:
-        return self.connection.scalar(statement)
+    def value(self, statement: sa.Executable, /, **parameters: Any) -> Any:
+        return self.connection.scalar(statement, parameters)
 
-    def values(self, statement: sa.Executable) -> list[Any]:
-        return list(self.connection.scalars(statement))
+    def values(self, statement: sa.Executable, /, **parameters: Any) -> list[Any]:
+        return list(self.connection.scalars(statement, parameters))
 
     def pairs(self, statement: sa.Executable) -> dict[Any, Any]:
         return {row[0]: row[1] for row in self.run(statement)}

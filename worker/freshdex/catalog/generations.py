@@ -68,10 +68,16 @@ def delete(tx: Tx, generation: Generation) -> None:
 
 def recipes_of(tx: Tx, source_id: int) -> list[Recipe]:
     """How a source is to be processed for every generation, the serving one first."""
-    settings = (recipes.c.clean_settings, recipes.c.chunk_settings)
-    query = sa.select(generations, *settings).join(recipes).where(recipes.c.source_id == source_id)
-    found = [Recipe(Generation(*row[:-2]), *_parse(*row[-2:])) for row in tx.run(query)]
+    rows = tx.run(_RECIPES, source=source_id)
+    found = [Recipe(Generation(*row[:-2]), *_parse(*row[-2:])) for row in rows]
     return sorted(found, key=lambda recipe: recipe.generation.role != Role.SERVING)
+
+
+_RECIPES = (
+    sa.select(generations, recipes.c.clean_settings, recipes.c.chunk_settings)
+    .join(recipes)
+    .where(recipes.c.source_id == sa.bindparam("source"))
+)
 
 
 def save_recipe(tx: Tx, source_id: int, recipe: Recipe, *, replace: bool) -> None:

@@ -60,7 +60,7 @@ def ensure(tx: Tx, names: Iterable[str]) -> dict[str, int]:
 
 def lock(tx: Tx, host_id: int) -> Host | None:
     """None for an id from a message that is newer than a restored catalog."""
-    row = tx.connection.execute(_LOCK_ONE, {"host": host_id}).first()
+    row = tx.run(_LOCK_ONE, host=host_id).first()
     return Host(*row) if row else None
 
 
@@ -76,7 +76,7 @@ def named(tx: Tx, name: str) -> Host:
 
 
 def update(tx: Tx, host_id: int, **values: float | None) -> None:
-    tx.connection.execute(_UPDATE_ONE, {"host": host_id, **values})
+    tx.run(_UPDATE_ONE, host=host_id, **values)
 
 
 _UPDATE_ONE = sa.update(hosts).where(hosts.c.id == sa.bindparam("host"))
@@ -84,8 +84,8 @@ _UPDATE_ONE = sa.update(hosts).where(hosts.c.id == sa.bindparam("host"))
 
 def opens_at(tx: Tx, host: Host, limits: Limits) -> float:
     """When the next request may start, as far as is known now."""
-    interval = max(limits.interval, host.crawl_delay) * _MARGIN
-    expiries = list(tx.connection.scalars(_TAKEN, {"host": host.id, "now": tx.now}))
+    interval = _interval(host, limits)
+    expiries = tx.values(_TAKEN, host=host.id, now=tx.now)
     slot_free_at = min(expiries) if len(expiries) >= limits.in_flight else 0
     return max(min(host.last_request_at, tx.now) + interval, host.paused_until, slot_free_at)
 
@@ -97,11 +97,15 @@ _TAKEN = sa.select(slots.c.expires_at).where(
 
 def enter(tx: Tx, host: Host, limits: Limits, token: str, seconds: float) -> float:
     """Take a slot, which expires by itself should the worker die. Returns the host's interval."""
-    interval = max(limits.interval, host.crawl_delay) * _MARGIN
+    interval = _interval(host, limits)
     tx.run(sa.insert(slots), [{"host_id": host.id, "token": token, "expires_at": tx.now + seconds}])
     sent_by = tx.now + (_SENDING_SECONDS if is_paced(interval) else 0)
     update(tx, host.id, last_request_at=sent_by, interval=interval)
     return interval
+
+
+def _interval(host: Host, limits: Limits) -> float:
+    return max(limits.interval, host.crawl_delay) * _MARGIN
 
 
 def is_paced(interval: float) -> bool:
@@ -117,8 +121,7 @@ def note_sent(tx: Tx, host_id: int) -> None:
 def leave(tx: Tx, request: Departure) -> None:
     if (host := lock(tx, request.host_id)) is None:
         return
-    spent = (slots.c.token == request.token) | (slots.c.expires_at <= tx.now)
-    tx.run(sa.delete(slots).where(slots.c.host_id == host.id, spent))
+    tx.run(_FREE, host=host.id, own=request.token, now=tx.now)
     paused_until = max(host.paused_until, tx.now + request.pause if request.pause else 0)
     weight = _LATENCY_WEIGHT if host.latency else 1
     update(
@@ -129,6 +132,12 @@ def leave(tx: Tx, request: Departure) -> None:
         failures=host.failures + 1 if request.failed else 0,
         latency=host.latency + weight * (request.seconds - host.latency),
     )
+
+
+_FREE = sa.delete(slots).where(
+    slots.c.host_id == sa.bindparam("host"),
+    (slots.c.token == sa.bindparam("own")) | (slots.c.expires_at <= sa.bindparam("now")),
+)
 
 
 def vacate(tx: Tx, tokens: Iterable[str]) -> None:

@@ -20,9 +20,23 @@ class LeaseLost(FreshdexError):
 
 def due(tx: Tx, step: Step, *where: Where, limit: int = 1) -> list[Page]:
     """The longest overdue pages of a step, locked against other claims."""
-    query = sa.select(pages).where(pages.c.step == step, pages.c.due_at <= tx.now, *where)
-    locked = query.with_for_update(key_share=True, skip_locked=True)
-    return load(tx.run(locked.order_by(pages.c.due_at).limit(limit)))
+    return load(tx.run(_DUE.where(*where), step=step, now=tx.now, limit=limit))
+
+
+def first_due_at_host(tx: Tx, step: Step, host_id: int) -> Page | None:
+    row = tx.run(_DUE_AT_HOST, step=step, now=tx.now, limit=1, host=host_id).first()
+    return Page(*row) if row else None
+
+
+_DUE = (
+    sa.select(pages)
+    .where(pages.c.step == sa.bindparam("step"), pages.c.due_at <= sa.bindparam("now"))
+    .order_by(pages.c.due_at)
+    .limit(sa.bindparam("limit"))
+    .with_for_update(key_share=True, skip_locked=True)
+)
+_DUE_AT_HOST = _DUE.where(pages.c.host_id == sa.bindparam("host"))
+_CHOSEN = pages.c.id.in_(sa.bindparam("ids", expanding=True))
 
 
 def any_abandoned(tx: Tx, step: Step, *, attempts: int) -> bool:
@@ -33,12 +47,11 @@ def any_abandoned(tx: Tx, step: Step, *, attempts: int) -> bool:
 
 def claim(tx: Tx, chosen: Sequence[Page], seconds: float, **values: Any) -> list[Page]:
     """The attempt is counted now, so a page that kills its worker cannot come back for ever."""
-    taken = (
-        sa.update(pages)
-        .where(pages.c.id.in_([page.id for page in chosen]))
-        .values(lease=uuid.uuid4().hex, due_at=tx.now + seconds, attempts=pages.c.attempts + 1)
-    )
-    return load(tx.run(taken.values(**values).returning(pages)))
+    ids = [page.id for page in chosen]
+    return load(tx.run(_CLAIM, ids=ids, lease=uuid.uuid4().hex, due_at=tx.now + seconds, **values))
+
+
+_CLAIM = sa.update(pages).where(_CHOSEN).values(attempts=pages.c.attempts + 1).returning(pages)
 
 
 def claim_batch(tx: Tx, step: Step, preferred: int, limit: int, seconds: float) -> list[Page]:
@@ -53,10 +66,15 @@ def claim_batch(tx: Tx, step: Step, preferred: int, limit: int, seconds: float) 
 
 def still_held(tx: Tx, claimed: Sequence[Page]) -> list[Page]:
     """Those pages of one claim that are still ours, as they are now, locked until commit."""
-    query = sa.select(pages).where(
-        pages.c.id.in_([page.id for page in claimed]), pages.c.lease == claimed[0].lease
-    )
-    return load(tx.run(query.order_by(pages.c.id).with_for_update(key_share=True)))
+    return load(tx.run(_HELD, ids=[page.id for page in claimed], lease=claimed[0].lease))
+
+
+_HELD = (
+    sa.select(pages)
+    .where(_CHOSEN, pages.c.lease == sa.bindparam("lease"))
+    .order_by(pages.c.id)
+    .with_for_update(key_share=True)
+)
 
 
 def confirm(tx: Tx, page: Page) -> Page:

@@ -104,7 +104,7 @@ def ids(tx: Tx, *where: Where, after: int = 0, limit: int | None = 1000) -> list
 
 
 def update(tx: Tx, page_id: int, **values: Any) -> None:
-    tx.connection.execute(_UPDATE_ONE, {"page_id": page_id, **values})
+    tx.run(_UPDATE_ONE, page_id=page_id, **values)
 
 
 _UPDATE_ONE = sa.update(pages).where(pages.c.id == sa.bindparam("page_id"))

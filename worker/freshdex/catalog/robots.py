@@ -27,8 +27,11 @@ class RobotsFile:
 
 
 def get(tx: Tx, origin: str) -> RobotsFile:
-    row = tx.run(sa.select(robots).where(robots.c.origin == origin)).first()
+    row = tx.run(_ONE, origin=origin).first()
     return RobotsFile(*row) if row else RobotsFile(origin)
+
+
+_ONE = sa.select(robots).where(robots.c.origin == sa.bindparam("origin"))
 
 
 def save(tx: Tx, origin: str, **values: Any) -> None:

@@ -79,12 +79,23 @@ def tally(tx: Tx, page_id: int, **counts: int) -> None:
 
 def conclude(tx: Tx, page_id: int, served: int, outcome: Outcome) -> None:
     """Record how a page ended. Earlier work that a run saw finished outranks "unchanged"."""
-    result: object = outcome
     if outcome == Outcome.UNCHANGED:
-        wrote = run_pages.c.outcome.in_([Outcome.INDEXED, Outcome.REMOVED])
-        result = sa.case((wrote, run_pages.c.outcome), else_=outcome.value)
-    waiting = sa.update(run_pages).where(_awaited(page_id))
-    tx.run(waiting.values(outcome=result, done=run_pages.c.ticket <= served))
+        tx.run(_CONCLUDE_UNCHANGED, page=page_id, served=served)
+    else:
+        tx.run(_CONCLUDE, page=page_id, served=served, outcome=outcome)
+
+
+_CONCLUDE = (
+    sa.update(run_pages)
+    .where(run_pages.c.page_id == sa.bindparam("page"), ~run_pages.c.done)
+    .values(done=run_pages.c.ticket <= sa.bindparam("served"))
+)
+_CONCLUDE_UNCHANGED = _CONCLUDE.values(
+    outcome=sa.case(
+        (run_pages.c.outcome.in_([Outcome.INDEXED, Outcome.REMOVED]), run_pages.c.outcome),
+        else_=Outcome.UNCHANGED.value,
+    )
+)
 
 
 def unfinished(tx: Tx, run_id: int) -> bool:

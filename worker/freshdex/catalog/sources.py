@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -25,7 +26,10 @@ class StoredSource:
 
 
 def get(tx: Tx, source_id: int) -> StoredSource:
-    return find(tx, sources.c.id == source_id)[0]
+    return _load(tx.run(_ONE, id=source_id).one())
+
+
+_ONE = sa.select(sources).where(sources.c.id == sa.bindparam("id"))
 
 
 def by_name(tx: Tx, name: str) -> StoredSource | None:
@@ -43,10 +47,7 @@ def scoped(tx: Tx) -> list[StoredSource]:
 
 
 def find(tx: Tx, *where: sa.ColumnElement[bool]) -> list[StoredSource]:
-    return [
-        StoredSource(row.id, *_parse(row.definition, row.fetch_settings), row.from_file, row.paused)
-        for row in tx.run(sa.select(sources).where(*where).order_by(sources.c.id))
-    ]
+    return [_load(row) for row in tx.run(sa.select(sources).where(*where).order_by(sources.c.id))]
 
 
 def save(tx: Tx, spec: Source, fetch: FetchSettings, *, from_file: bool) -> int:
@@ -85,6 +86,11 @@ def retire(tx: Tx, source: StoredSource, why: str) -> None:
     """Withdraw every approval. The row stays, since its pages keep their history."""
     save(tx, Source(name=source.spec.name), source.fetch, from_file=False)
     tx.run(sa.update(sources).where(sources.c.id == source.id).values(paused=why))
+
+
+def _load(row: Any) -> StoredSource:
+    spec, fetch = _parse(row.definition, row.fetch_settings)
+    return StoredSource(row.id, spec, fetch, row.from_file, row.paused)
 
 
 @lru_cache(maxsize=1024)

@@ -11,9 +11,7 @@ from freshdex.document import Chunk, Document
 from freshdex.model import Model
 from freshdex.settings.chunk import ChunkSettings, Strategy
 
-__all__ = ["VERSION", "chunk", "sentence_similarities"]
-
-VERSION = 1  # raised whenever the same document and settings would give other chunks
+__all__ = ["chunk", "sentence_similarities"]
 
 
 def chunk(document: Document, settings: ChunkSettings, model: Model) -> list[Chunk]:

@@ -65,11 +65,12 @@ class Layout:
         return self._framer.room(self._frame(span))
 
     def fits(self, span: Span) -> bool:
-        """Whether the model takes the span's embedded string whole. This count is exact."""
+        """Whether the model takes the chunk whole, as embedded and as stored. This is exact."""
         limit = self.model.info.max_tokens
         if self.measure(span) > limit:
             return False
-        return self.model.count_tokens(self.chunk(span).embedded) <= limit
+        chunk = self.chunk(span)
+        return max(map(self.model.count_tokens, {chunk.searched, chunk.embedded})) <= limit
 
     def no_room(self) -> UsageError:
         info = self.model.info

@@ -16,10 +16,7 @@ from freshdex.errors import PageError, UsageError
 from freshdex.reasons import Reason
 from freshdex.settings.clean import CleanSettings
 
-__all__ = ["VERSION", "clean", "clean_file"]
-
-VERSION = 1
-"""Raised whenever the same bytes would give another document, so that pages are cleaned again."""
+__all__ = ["clean", "clean_file"]
 
 
 def clean(

@@ -25,7 +25,7 @@ _BACKTICKS = re.compile(r"`+")
 _CONTEXT_CHARS = 300  # a heading or term is repeated for every block under it
 
 
-def printable(text: str) -> str:
+def _visible(text: str) -> str:
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
 
 
@@ -33,7 +33,7 @@ def one_line(text: str) -> str:
     text = " ".join((_BASE64.sub("…", text) if ";base64," in text else text).split())
     if text.isascii() and text.isprintable():
         return text
-    return " ".join(printable(text).split()).replace(KEPT_SPACE, " ").strip()
+    return " ".join(_visible(text).split()).replace(KEPT_SPACE, " ").strip()
 
 
 def backticks(text: str, at_least: int) -> str:
@@ -97,7 +97,7 @@ class Writer:
             self._add_prose(BlockKind.DEFINITION, [_escape(text)])
 
     def code(self, text: str, language: str | None = None) -> None:
-        lines = [printable(line).rstrip() for line in text.replace("\xa0", " ").splitlines()]
+        lines = [_visible(line).rstrip() for line in text.replace("\xa0", " ").splitlines()]
         if body := "\n".join(lines).strip("\n"):
             fence = backticks(body, 3)
             head = f"{fence}{language or ''}\n"

@@ -8,7 +8,7 @@ import typer
 
 from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, emit_text, read_settings
 from freshdex.errors import UsageError
-from freshdex.settings.chunk import ChunkSettings, Rule, SizeUnit, Strategy
+from freshdex.settings.chunk import OVERLAPPING, ChunkSettings, Rule, SizeUnit, Strategy
 from freshdex.settings.clean import CleanSettings
 from freshdex.settings.embed import EmbedSettings
 
@@ -71,7 +71,7 @@ def _refuse_unread(flags: Row, settings: ChunkSettings) -> None:
     """A flag that changed nothing would pass for a comparison."""
     semantic = (Strategy.THRESHOLD, Strategy.PERCENTILE)
     readers = {
-        "overlap": (Strategy.FIXED, Strategy.RECURSIVE, Strategy.HEADING),
+        "overlap": tuple(sorted(OVERLAPPING)),
         "threshold": (Strategy.THRESHOLD,),
         "rule": (Strategy.PERCENTILE,),
         "percentile": (Strategy.PERCENTILE,),

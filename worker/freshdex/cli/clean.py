@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, emit_text, err, read_settings
+from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, emit_text, read_settings, remark
 from freshdex.errors import PageError, UsageError
 from freshdex.reasons import Reason
 
@@ -37,11 +37,11 @@ def clean(
             document = clean_file(file, settings, encoding=encoding)
         except PageError as error:
             remedy = _LOCAL_REMEDIES.get(error.reason, error.reason.remedy)
-            err.print(f"{file}: {error.reason}: {error.detail}. {remedy}")
+            remark(f"{file}: {error.reason}: {error.detail}. {remedy}")
             failed = True
             continue
         if "\N{REPLACEMENT CHARACTER}" in document.text:
-            err.print(f"{file}: some bytes are not text. Try --encoding, such as windows-1252.")
+            remark(f"{file}: some bytes are not text. Try --encoding, such as windows-1252.")
         if out:
             _write(targets[file], document.text + "\n")
         if as_json:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
 
+from freshdex import log
 from freshdex.errors import UsageError
 from freshdex.printable import printable
 
 if TYPE_CHECKING:
-    from rich.progress import Progress
+    from rich.console import Console
 
     from freshdex.pipeline.runtime import Runtime
     from freshdex.settings.root import Settings
@@ -28,23 +29,17 @@ SourceOption = Annotated[
     str | None, typer.Option("--source", metavar="NAME", help="Only this source.")
 ]
 
-out = Console(markup=False, highlight=False, emoji=False)
-err = Console(markup=False, highlight=False, emoji=False, stderr=True)
-
 # `--config` may also come before the command's name.
 before_command: dict[str, Path | None] = {"config": None}
 
 
 def read_settings(config: Path | None, **flags: Any) -> Settings:
-    import structlog
-
-    from freshdex.logs import configure_logs
     from freshdex.settings.loading import load_settings, unknown_variables
 
     settings = load_settings(config or before_command["config"], **flags)
-    configure_logs(settings.log_level)
+    log.configure(settings.log_level)
     for name, meant in unknown_variables():
-        structlog.get_logger().warning("unknown variable, ignored", name=name, did_you_mean=meant)
+        log.warning("unknown variable, ignored", name=name, did_you_mean=meant)
     return settings
 
 
@@ -65,8 +60,20 @@ def emit_text(text: str) -> None:
     sys.stdout.write(text if text.endswith("\n") else text + "\n")
 
 
-def say(text: str = "", style: str | None = None, *, to: Console = out) -> None:
-    to.print(printable(text), style=style, soft_wrap=True)
+@cache
+def console(*, stderr: bool = False) -> Console:
+    from rich.console import Console  # which `--json` need not wait for
+
+    return Console(markup=False, highlight=False, emoji=False, stderr=stderr)
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    console().print(printable(text), style=style, soft_wrap=True)
+
+
+def remark(text: str, style: str | None = None) -> None:
+    """On standard error, since it is no part of the result."""
+    console(stderr=True).print(printable(text), style=style, soft_wrap=True)
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -77,7 +84,7 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_column(heading, overflow="fold")
     for row in rows:
         table.add_row(*("" if cell is None else printable(str(cell)) for cell in row))
-    out.print(table)
+    console().print(table)
 
 
 def counted(counts: Mapping[Any, int]) -> str:
@@ -88,18 +95,3 @@ def parse_labels(pairs: Sequence[str] | None) -> dict[str, str]:
     if bad := [pair for pair in pairs or () if not pair.partition("=")[0] or "=" not in pair]:
         raise UsageError(f"Write --label {bad[0]!r} as KEY=VALUE, such as version=2.")
     return dict(pair.split("=", 1) for pair in pairs or ())
-
-
-def progress() -> Progress:
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
-    return Progress(
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-        console=err,
-        transient=True,
-        redirect_stdout=False,
-        disable=not err.is_terminal,
-    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -17,11 +18,10 @@ from freshdex.cli.common import (
     JsonFlag,
     emit_json,
     emit_text,
-    err,
-    progress,
     read_settings,
-    say,
+    remark,
 )
+from freshdex.cli.progress import progress_bar
 from freshdex.errors import FreshdexError, UsageError
 from freshdex.index.protocol import SearchMode
 from freshdex.printable import printable
@@ -148,13 +148,12 @@ def _compare_stored(
 
 @contextmanager
 def _progress() -> Iterator[Progress]:
-    with progress() as bar:
-        task = bar.add_task("reading pages", total=None)
+    with progress_bar("reading pages") as advance:
 
         def show(doing: str, done: int, total: int) -> None:
-            bar.update(task, description=doing, completed=done, total=total)
-            if bar.disable and done == 0:  # a CI log gets a line for each step instead
-                say(doing, to=err)
+            advance(done, total, doing)
+            if done == 0 and not sys.stderr.isatty():  # a CI log gets a line for each step instead
+                remark(doing)
 
         yield show
 

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from freshdex import log
 from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, open_runtime, read_settings, say
 from freshdex.errors import UsageError
 
@@ -21,8 +22,6 @@ def worker(
     config: ConfigOption = None,
 ) -> None:
     """Run a Celery worker. SIGTERM lets it finish what it has begun."""
-    import structlog
-
     from freshdex.catalog.states import Step
     from freshdex.pipeline.cores import usable_cores
     from freshdex.pipeline.scheduler import STEPS
@@ -36,7 +35,7 @@ def worker(
     concurrency = concurrency or (_FETCH_PROCESSES if names == {Step.FETCH} else cores)
     if Step.PROCESS in names and concurrency > cores and not settings.embed.url:
         advice = "more processes than cores only slow embedding; lower --concurrency"
-        structlog.get_logger().warning(advice, concurrency=concurrency, cores=cores)
+        log.warning(advice, concurrency=concurrency, cores=cores)
     raise typer.Exit(run_worker(settings, [step for step in STEPS if step in names], concurrency))
 
 

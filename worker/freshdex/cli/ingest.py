@@ -16,12 +16,13 @@ from freshdex.cli.common import (
     ConfigOption,
     JsonFlag,
     emit_json,
-    err,
     open_runtime,
     parse_labels,
     read_settings,
+    remark,
     say,
 )
+from freshdex.cli.progress import progress_bar
 from freshdex.errors import OutageError, UsageError
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def ingest(
         installation.mark_progress(runtime)
         failed = runs.print_report(runtime, run_id, as_json=as_json)
         if watch:
-            say("Watching for changes. Ctrl-C stops.", to=err)
+            remark("Watching for changes. Ctrl-C stops.")
             EmbeddedRunner(runtime, scheduled=True).watch()
     if failed or asked.bad_lines:
         raise typer.Exit(1)
@@ -128,15 +129,15 @@ def enqueue(
         try:
             installation.keep_in_step(runtime)
         except OutageError as error:
-            say(f"{error.detail} The pages are accepted all the same.", "yellow", to=err)
+            remark(f"{error.detail} The pages are accepted all the same.", "yellow")
         run_id = asked.submit(runtime)
         try:
             with closing(Broker(runtime)) as broker:
                 broker.top_up()
         except BrokerDown as error:
-            say(f"{error} The pages are accepted, and go out when it is back.", "yellow", to=err)
+            remark(f"{error} The pages are accepted, and go out when it is back.", "yellow")
         if wait:
-            with runs.progress_bar("Waiting for workers") as update:
+            with progress_bar("Waiting for workers") as update:
                 fleet.wait_for(runtime, run_id, update)
             installation.mark_progress(runtime)
             failed = runs.print_report(runtime, run_id, as_json=as_json)
@@ -218,7 +219,7 @@ class _Asked:
         else:
             intake.submit_all(runtime, run_id, self.source)
         if self.bad_lines > _BAD_LINES_SHOWN:
-            say(f"In all, {self.bad_lines:,} lines were left out.", "yellow", to=err)
+            remark(f"In all, {self.bad_lines:,} lines were left out.", "yellow")
         return run_id
 
     def _read_list(self, path: Path) -> Iterator[str]:
@@ -231,7 +232,7 @@ class _Asked:
                     continue
                 self.bad_lines += 1
                 if self.bad_lines <= _BAD_LINES_SHOWN:
-                    say(f"{path}, line {line.number}: {line.problem}", "yellow", to=err)
+                    remark(f"{path}, line {line.number}: {line.problem}", "yellow")
         except BadList as error:
             raise UsageError(str(error)) from None
 

@@ -1,8 +1,5 @@
 """The `freshdex` command: its subcommands, and how errors become exit statuses."""
 
-import gc
-import os
-import sys
 from collections.abc import Callable
 from typing import Annotated
 
@@ -10,7 +7,7 @@ import typer
 
 from freshdex import __version__
 from freshdex.cli import chunk, clean, evaluate, fleet, history, ingest, search, sources, upkeep
-from freshdex.cli.common import ConfigOption, before_command, err, say
+from freshdex.cli.common import ConfigOption, before_command, remark, say
 from freshdex.cli.serve import serve
 from freshdex.errors import FreshdexError, OutageError, UsageError
 
@@ -66,24 +63,9 @@ def main(arguments: list[str] | None = None) -> int:
         return int(done.code or 0)
     except FreshdexError as error:
         remedy = f" {error.reason.remedy}" if isinstance(error, OutageError) else ""
-        say(f"Error: {error}{remedy}", "red", to=err)
+        remark(f"Error: {error}{remedy}", "red")
         return 2 if isinstance(error, UsageError) else 1
     except OSError as error:
-        say(f"Error: {error}", "red", to=err)
+        remark(f"Error: {error}", "red")
         return 1
     return 0
-
-
-def run() -> None:
-    # Each embedding stream has a core to itself; a BLAS pool beside it would only compete.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and parsed pages make objects by the million, and at the default of 700 the collector
-    # keeps walking them, only to find them all alive.
-    gc.set_threshold(50_000)
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    status = main()
-    if status == 130:
-        say("Interrupted. Nothing is lost: the same command carries on.", to=err)
-        os._exit(status)  # threads may be inside the model, and their pages were handed back
-    gc.freeze()  # the last collection would take longer than some commands do
-    sys.exit(status)

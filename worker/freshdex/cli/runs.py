@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import typer
 
-from freshdex.cli.common import counted, emit_json, progress, say
+from freshdex.cli.common import counted, emit_json, say
+from freshdex.cli.progress import progress_bar
 
 if TYPE_CHECKING:
     from freshdex.pipeline.runtime import Runtime
@@ -21,13 +20,6 @@ def start_run(runtime: Runtime) -> int:
 
     with runtime.catalog.write() as tx:
         return runs.start(tx)
-
-
-@contextmanager
-def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
-    with progress() as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def finish_here(runtime: Runtime, run_id: int, description: str, *, fetch: bool) -> None:

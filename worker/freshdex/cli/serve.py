@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from freshdex.cli.common import ConfigOption, err, read_settings, say
+from freshdex.cli.common import ConfigOption, read_settings, remark
 
 
 def serve(
@@ -21,5 +21,5 @@ def serve(
     settings = read_settings(config)
     with server.listen(host, port, settings) as listener, Runtime.open(settings) as runtime:
         url = server.url_of(listener)
-        say(f"The inspector is at {url}/ and the API's reference at {url}/docs", to=err)
+        remark(f"The inspector is at {url}/ and the API's reference at {url}/docs")
         server.run(runtime, listener)

@@ -12,8 +12,8 @@ from freshdex.cli.common import (
     SourceOption,
     counted,
     emit_json,
-    err,
     open_runtime,
+    remark,
     say,
 )
 from freshdex.errors import UsageError
@@ -142,7 +142,7 @@ def reindex(
     if not as_json:
         _show_generations(now)
     if model or strategy:
-        say("Put the same in your settings, which `ingest` and `enqueue` follow.", "yellow", to=err)
+        remark("Put the same in your settings, which `ingest` and `enqueue` follow.", "yellow")
     raise typer.Exit(1 if failed else 0)
 
 

@@ -16,15 +16,18 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports t
 os.environ["TOKENIZERS_PARALLELISM"] = "false"  # one stream a core, and no pool to lose in a fork
 
 
-def load_model(settings: EmbedSettings) -> Model:
-    """Slow the first time that a machine sees the model. After that it reads one small file."""
+def load_model(settings: EmbedSettings, *, streams: int = 1) -> Model:
+    """Slow the first time that a machine sees the model. After that it reads one small file.
+
+    `streams` is how many of this machine's cores may share the passages of one call.
+    """
     if settings.url:
         from freshdex.embed.remote import RemoteModel
 
         return RemoteModel(settings)
     from freshdex.embed.local import LocalModel
 
-    return LocalModel(settings)
+    return LocalModel(settings, streams)
 
 
 def suits(info: ModelInfo, language: str | None) -> bool:

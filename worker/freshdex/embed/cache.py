@@ -13,6 +13,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 from pydantic import BaseModel
 
+from freshdex import log
 from freshdex.embed.prompts import Prompts
 from freshdex.embed.vectors import digest
 from freshdex.errors import UsageError
@@ -133,14 +134,13 @@ def file_digest(file: Path) -> str:
 
 def _build(target: Path, job: str, source: str, announcement: str) -> None:
     """Run `job` in a process of its own: torch's memory, threads and chatter end with it."""
-    import structlog
     from filelock import FileLock
 
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(target.with_suffix(".lock")):
         if target.exists():
             return
-        structlog.get_logger().info(announcement, folder=str(target))
+        log.info(announcement, folder=str(target))
         for abandoned in target.parent.glob(f"{target.name}.draft-*"):
             shutil.rmtree(abandoned, ignore_errors=True)
         # A new name each time, since the child of a killed process may still be writing.

@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from freshdex import log
 from freshdex.embed import cache
 from freshdex.embed.lazy import Lazy
 from freshdex.embed.prompts import choose_prompts
@@ -34,8 +35,9 @@ Run = Callable[[Sequence[str], list[list[int]]], Vectors]
 class LocalModel:
     """An exported graph on the CPU; sentence-transformers on a GPU, or where there is no graph."""
 
-    def __init__(self, settings: EmbedSettings) -> None:
+    def __init__(self, settings: EmbedSettings, streams: int) -> None:
         self._settings = settings
+        self._streams = streams
         self._source = cache.locate(settings.model)
         self._entry = cache.prepared(self._source)
         self._manifest = manifest = cache.Manifest.read(self._entry)
@@ -74,8 +76,8 @@ class LocalModel:
     def static_vectors(self, texts: Sequence[str]) -> Vectors:
         tokens, table = self._tokens(), self._table()
         sums = np.zeros((len(texts), table.shape[1]), dtype=np.float32)
-        for row, text in zip(sums, texts, strict=True):
-            table[tokens.ids(text, special=False)].sum(axis=0, dtype=np.float32, out=row)
+        for row, ids in zip(sums, tokens.bare_ids(texts), strict=True):
+            table[ids].sum(axis=0, dtype=np.float32, out=row)
         return unit(sums)
 
     def embed_passages(self, passages: Sequence[str]) -> Vectors:
@@ -103,7 +105,7 @@ class LocalModel:
     def _load_for_passages(self) -> Run:
         if self._on_gpu() or self._manifest.export_failure:
             return self._load_original(self._prompts.passage, gpu=self._on_gpu())
-        return _load_graph(self._passage_graph, for_queries=False)
+        return _load_graph(self._passage_graph, streams=self._streams)
 
     def _load_for_queries(self) -> Run:
         if self._manifest.export_failure:
@@ -111,13 +113,11 @@ class LocalModel:
         return _load_graph(self._entry, for_queries=True)
 
     def _load_original(self, prompt: str, *, gpu: bool) -> Run:
-        import structlog
-
         from freshdex.embed.original import Original, load_original
 
         if cache.entry_for(self._source) != self._entry:
             raise RuntimeError("its files have changed since this process started")
-        structlog.get_logger().info(
+        log.info(
             "Running the model through sentence-transformers",
             because="a GPU is present" if gpu else self._manifest.export_failure,
         )
@@ -141,8 +141,8 @@ class LocalModel:
         return Lazy(guarded)
 
 
-def _load_graph(folder: Path, *, for_queries: bool) -> Run:
+def _load_graph(folder: Path, *, for_queries: bool = False, streams: int = 1) -> Run:
     from freshdex.embed.runtime import Graph
 
-    graph = Graph(folder / cache.GRAPH, for_queries=for_queries)
+    graph = Graph(folder / cache.GRAPH, for_queries=for_queries, streams=streams)
     return lambda _, ids: graph.run(ids)

@@ -1,6 +1,8 @@
-"""Running an exported graph with ONNX Runtime: one text a run, on the caller's thread."""
+"""Running an exported graph with ONNX Runtime: one text a run, and one run a core."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,9 @@ INPUT, OUTPUT = "input_ids", "vector"
 class Graph:
     """Threads may share it: a run releases the GIL and keeps no state."""
 
-    def __init__(self, file: Path, *, for_queries: bool = False) -> None:
+    def __init__(self, file: Path, *, for_queries: bool = False, streams: int = 1) -> None:
+        # Streams take texts from all callers, so no core idles while another has a long page.
+        self._map = ThreadPoolExecutor(streams, "embed").map if streams > 1 else map
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 3
@@ -31,4 +35,5 @@ class Graph:
 
     def run(self, texts: Sequence[Sequence[int]]) -> Vectors:
         feeds = ({INPUT: np.array([ids], dtype=np.int64)} for ids in texts)
-        return np.concatenate([self._session.run([OUTPUT], feed)[0] for feed in feeds])
+        outputs = self._map(partial(self._session.run, [OUTPUT]), feeds)
+        return np.concatenate([vector for (vector,) in outputs])

@@ -1,8 +1,12 @@
 """Measuring text as a model will."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from tokenizers import Tokenizer
+
+_REMEMBERED = 2048
 
 
 class Tokens:
@@ -12,13 +16,8 @@ class Tokens:
         self._tokenizer = Tokenizer.from_str(file.read_text("utf-8"))
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
-
-    def ids(self, text: str, *, special: bool = True) -> list[int]:
-        # Unlike `encode`, the batch calls release the GIL.
-        ids: list[int] = self._tokenizer.encode_batch_fast([text], add_special_tokens=special)[
-            0
-        ].ids
-        return ids
+        # A chunk is measured when it is cut, when it is embedded, and when its cost is counted.
+        self.ids = lru_cache(_REMEMBERED)(self._ids)
 
     def count(self, text: str) -> int:
         return len(self.ids(text))
@@ -26,3 +25,13 @@ class Tokens:
     def starts(self, text: str) -> list[int]:
         [encoding] = self._tokenizer.encode_batch([text], add_special_tokens=False)
         return [start for start, _ in encoding.offsets]
+
+    def bare_ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Without special tokens."""
+        encodings = self._tokenizer.encode_batch_fast(texts, add_special_tokens=False)
+        return [encoding.ids for encoding in encodings]
+
+    def _ids(self, text: str) -> list[int]:
+        # Unlike `encode`, the batch calls release the GIL.
+        [encoding] = self._tokenizer.encode_batch_fast([text])
+        return list(encoding.ids)

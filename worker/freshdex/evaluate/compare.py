@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from statistics import fmean
 
 import freshdex
-from freshdex import chunk as chunker
+from freshdex.document import CHUNKER_VERSION
 from freshdex.evaluate.answers import Examiner
 from freshdex.evaluate.bench import Bench, Plan, Progress, Tried
 from freshdex.evaluate.candidates import Candidate
@@ -51,7 +51,7 @@ def compare(
         outcomes.append(replace(tried.outcome, difference=difference))
     run = Run(
         freshdex=freshdex.__version__,
-        chunker_version=chunker.VERSION,
+        chunker_version=CHUNKER_VERSION,
         at=datetime.now(UTC).isoformat(timespec="seconds"),
         model=model.info,
         tokenizer=tokenizer or model.info.name,

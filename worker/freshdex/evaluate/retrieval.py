@@ -66,7 +66,7 @@ def trial_index(
         points: list[Point] = []
         for number, (entry, vector) in enumerate(zip(entries, vectors, strict=True)):
             name = str(uuid.UUID(int=number))
-            points.append(Point(name, vector, entry.chunk.embedded, entry.chunk.text, {}))
+            points.append(Point(name, vector, entry.chunk.searched, entry.chunk.text, {}))
             if len(points) == POINTS_PER_WRITE:
                 index.upsert(collection, points)
                 points = []

@@ -53,20 +53,13 @@ class Fetcher:
             transport.close()
 
     def _get(self, request: Request, settings: FetchSettings) -> Response:
-        from freshdex.fetch import nstdata, plain, scrapeless
         from freshdex.fetch.transport import Transport
+        from freshdex.fetch.ways import WAYS
 
         with self._lock:
             transport = self._transport = self._transport or Transport()
-        match request.via:
-            case "http":
-                return plain.get(transport, request, settings)
-            case "browser":
-                return self._open_browser().get(transport, request, settings)
-            case "scrapeless":
-                return scrapeless.get(transport, request, settings)
-            case "nstdata":
-                return nstdata.get(transport, request, settings)
+        get = self._open_browser().get if request.via == "browser" else WAYS[request.via]
+        return get(transport, request, settings)
 
     def _open_browser(self) -> "Browser":
         try:

@@ -10,7 +10,7 @@ from freshdex.catalog.captures import Capture, digest
 from freshdex.catalog.generations import Generation, Recipe
 from freshdex.catalog.pages import Page
 from freshdex.catalog.versions import Version
-from freshdex.document import Chunk, Document
+from freshdex.document import CHUNKER_VERSION, Chunk, Document
 from freshdex.errors import PageError
 from freshdex.model import Model
 from freshdex.pipeline.identity import hash_of, point_id, rfc3339
@@ -64,7 +64,7 @@ def describe(
     }
     stable["published_on"] = payload.get("published_at", "")[:10]
     outline = [(block.kind, block.start, block.anchor) for block in document.blocks]
-    shaping = recipe.chunk.model_dump(mode="json"), chunking.VERSION, recipe.generation.fingerprint
+    shaping = recipe.chunk.model_dump(mode="json"), CHUNKER_VERSION, recipe.generation.fingerprint
     return Draft(recipe.generation, document, hash_of(stable, outline, shaping), payload, [])
 
 

@@ -10,8 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
-import structlog
-
+from freshdex import log
 from freshdex.catalog import runs
 from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
@@ -19,8 +18,6 @@ from freshdex.pipeline import scheduler
 from freshdex.pipeline.cores import usable_cores
 from freshdex.pipeline.runtime import Runtime
 from freshdex.pipeline.steps import run_step
-
-log = structlog.get_logger()
 
 PATIENCE_SECONDS = 30  # for a host that asks us to wait
 _FETCH_THREADS = 16
@@ -39,7 +36,8 @@ class EmbeddedRunner:
         self._scheduled = scheduled
         self._threads = {
             Step.FETCH: _FETCH_THREADS if fetch else 0,
-            Step.PROCESS: min(usable_cores(), _MOST_PROCESS_THREADS),
+            # One more than the cores, to have a page ready when the model runs out of text.
+            Step.PROCESS: min(usable_cores() + 1, _MOST_PROCESS_THREADS),
             Step.INDEX: 1,
         }
         self._busy: Counter[Step] = Counter()

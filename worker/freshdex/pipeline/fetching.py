@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from freshdex.catalog import captures, hosts, leases, robots, schema, sources
+from freshdex.catalog import captures, hosts, leases, robots, sources
 from freshdex.catalog.database import Tx
 from freshdex.catalog.hosts import Host
 from freshdex.catalog.pages import Page
@@ -76,12 +76,12 @@ def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn |
         return Closed(next_at)
     if not backlog_room(runtime, tx):
         return Closed(tx.now)
-    own = schema.pages.c.host_id == host_id
-    due = leases.due(tx, Step.FETCH, own) or (leases.due(tx, Step.REST, own) if scheduled else [])
-    if not due:
+    page = leases.first_due_at_host(tx, Step.FETCH, host_id)
+    if page is None and scheduled:
+        page = leases.first_due_at_host(tx, Step.REST, host_id)
+    if page is None:
         hosts.rest(tx, host, at_least=0 if scheduled else _PASSED_OVER_SECONDS)
         return None
-    page = due[0]
     source = sources.get(tx, page.source_id)
     if error := _barred(tx, host, page, source):
         return _refuse(runtime, tx, page, error)

@@ -8,16 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
 
-import structlog
-
+from freshdex import log
 from freshdex.catalog import runs, telemetry
 from freshdex.errors import OutageError
 from freshdex.pipeline import installation, scheduler
 from freshdex.pipeline.broker import Broker, BrokerDown
 from freshdex.pipeline.embedded import PATIENCE_SECONDS, Progress
 from freshdex.pipeline.runtime import Runtime
-
-log = structlog.get_logger()
 
 Chore = Callable[[], None]
 

@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-import structlog
-
+from freshdex import log
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx
 from freshdex.catalog.hosts import Departure, Host, Limits
@@ -22,8 +21,6 @@ from freshdex.reasons import Reason
 from freshdex.settings.fetch import FetchSettings
 from freshdex_producers.scope import trusted_hosts
 from freshdex_producers.urls import host_key, literal_host, origin
-
-log = structlog.get_logger()
 
 _VENDORS = ("scrapeless", "nstdata")
 _SLOT_GRACE_SECONDS = 5

@@ -9,6 +9,7 @@ from freshdex.catalog import generations
 from freshdex.catalog.captures import digest
 from freshdex.catalog.database import Tx
 from freshdex.catalog.sources import StoredSource
+from freshdex.document import CHUNKER_VERSION, CLEANER_VERSION
 
 _POINTS = uuid.UUID("7c1f0a52-6f0b-5d0e-9a43-8f5e2b1c4d67")
 
@@ -23,7 +24,7 @@ def recipe_hash(tx: Tx, source: StoredSource) -> str:
         (recipe.generation.id, recipe.clean.model_dump_json(), recipe.chunk.model_dump_json())
         for recipe in generations.recipes_of(tx, source.id)
     )
-    return hash_of(source.spec.model_dump(mode="json"), recipes)
+    return hash_of(source.spec.model_dump(mode="json"), recipes, CLEANER_VERSION, CHUNKER_VERSION)
 
 
 def point_id(url: str, revision: int, version: str, part: int | str) -> str:

@@ -8,8 +8,7 @@ removes them again, and if it dies first, its open intent has the sweep do so.
 import time
 from collections.abc import Sequence
 
-import structlog
-
+from freshdex import log
 from freshdex.catalog import generations, leases, pages, publications, runs, schema
 from freshdex.catalog.database import Tx
 from freshdex.catalog.generations import Generation
@@ -21,8 +20,6 @@ from freshdex.pipeline import outcomes, removal
 from freshdex.pipeline.points import points_of
 from freshdex.pipeline.runtime import Runtime, collection_of
 from freshdex.reasons import Verdict
-
-log = structlog.get_logger()
 
 BATCH_PAGES = 32
 

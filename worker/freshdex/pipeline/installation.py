@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import structlog
-
+from freshdex import log
 from freshdex.catalog import generations, pages, sources, versions
 from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
@@ -18,8 +17,6 @@ from freshdex.index import vector_name
 from freshdex.pipeline import intake, verify
 from freshdex.pipeline.runtime import Runtime, collection_of
 from freshdex.settings.embed import EmbedSettings
-
-log = structlog.get_logger()
 
 
 def prepare(runtime: Runtime) -> Generation:
@@ -130,14 +127,19 @@ def keep_in_step(runtime: Runtime) -> None:
             log.info("the repairs are due; the collection is in step again once they drain")
         if marks is None or marks.get("newest_version") != newest:
             index.update_metadata(collection, {"ready": True, "newest_version": newest})
-        if generation.role == Role.SERVING and index.alias_target(generation.alias) is None:
-            index.point_alias(generation.alias, collection)
+        if generation.role == Role.SERVING:
+            if index.alias_target(generation.alias) is None:
+                index.point_alias(generation.alias, collection)
+            runtime.marked_version = newest
 
 
 def mark_progress(runtime: Runtime) -> None:
     """Leave in Qdrant how far the catalog has come, by which an older backup is recognised."""
     with suppress(OutageError):
-        keep_in_step(runtime)
+        with runtime.catalog.read() as tx:
+            newest = versions.newest_id(tx)
+        if newest != runtime.marked_version:
+            keep_in_step(runtime)
 
 
 def check_alias(runtime: Runtime, generation: Generation) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import sqlalchemy as sa
-import structlog
 
+from freshdex import log
 from freshdex.catalog import generations, pages, runs, schema, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation, Recipe
@@ -22,7 +22,6 @@ from freshdex.settings.root import Settings, overridden
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import origin
 
-log = structlog.get_logger()
 column = schema.pages.c
 
 MISSING_FROM_FILE = "it is no longer in the settings file"

@@ -9,15 +9,12 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 
-import structlog
-
+from freshdex import log
 from freshdex.catalog import hosts, leases, telemetry
 from freshdex.catalog.database import Catalog, Tx
 from freshdex.catalog.pages import Page
 from freshdex.errors import OutageError
 from freshdex.settings.root import Settings
-
-log = structlog.get_logger()
 
 BUCKETS_SECONDS = (0.05, 0.25, 1, 5, 30, 120, 600, 3600)
 _LONGEST_BEAT = 5

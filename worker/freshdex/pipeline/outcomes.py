@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
-import structlog
 
+from freshdex import log
 from freshdex.catalog import captures, hosts, leases, runs, schema, sources
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
@@ -18,8 +18,6 @@ from freshdex.printable import printable
 from freshdex.reasons import Reason, Verdict
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import host_key
-
-log = structlog.get_logger()
 
 MAX_ATTEMPTS = 3
 _OUTAGE_PAUSE_SECONDS = 2
@@ -106,8 +104,8 @@ def fail(tx: Tx, page: Page, error: PageError, **values: Any) -> None:
         outcome = Outcome.FAILED if failed else Outcome.REJECTED
         state = page.state if page.state in (State.INDEXED, State.REMOVED) else State(outcome)
         settle(tx, page, outcome, state=state, **values)
-        level = "warning" if failed else "info"
-        getattr(log, level)(str(outcome), url=page.url, reason=reason, detail=values["detail"])
+        report = log.warning if failed else log.info
+        report(str(outcome), url=page.url, reason=reason, detail=values["detail"])
 
 
 def survivors(tx: Tx, claimed: Sequence[Page]) -> list[Page]:
@@ -124,7 +122,7 @@ def guarded(runtime: Runtime, claimed: Sequence[Page]) -> Iterator[None]:
     """Turn whatever goes wrong with the pages of one claim into their outcome."""
     step = claimed[0].step
     url = claimed[0].url if len(claimed) == 1 else f"{len(claimed)} pages"
-    with structlog.contextvars.bound_contextvars(step=step, url=url):
+    with log.about(step=step, url=url):
         try:
             yield
         except leases.LeaseLost:

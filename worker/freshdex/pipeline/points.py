@@ -5,6 +5,7 @@ from typing import Any
 from freshdex.catalog import vectors, versions
 from freshdex.catalog.database import Tx
 from freshdex.catalog.versions import StoredChunk, Version
+from freshdex.document import in_context
 from freshdex.index.protocol import Point
 
 
@@ -24,7 +25,7 @@ def points_of(tx: Tx, version: Version) -> list[Point] | None:
         Point(
             id=chunk.id,
             vector=np.frombuffer(floats[chunk.vector_key], dtype=vectors.FLOATS),
-            keywords=f"{chunk.context}\n{chunk.document}" if chunk.context else chunk.document,
+            keywords=in_context(chunk.context, chunk.document),
             document=chunk.document,
             metadata=metadata_of(version, chunk),
         )

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
-import structlog
-
+from freshdex import log
 from freshdex.catalog import (
     captures,
     generations,
@@ -34,8 +33,6 @@ from freshdex.pipeline.identity import recipe_hash
 from freshdex.pipeline.runtime import Runtime
 from freshdex.reasons import Reason
 from freshdex.settings.clean import CleanSettings
-
-log = structlog.get_logger()
 
 _TEXTS_PER_SAVE = 256
 _TWIN_WAIT_SECONDS = 0.3

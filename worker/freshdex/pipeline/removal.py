@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
-import structlog
 
+from freshdex import log
 from freshdex.catalog import (
     captures,
     generations,
@@ -27,7 +27,6 @@ from freshdex.reasons import Reason
 from freshdex.settings.root import RemovalSettings
 from freshdex_producers.urls import alias_key
 
-log = structlog.get_logger()
 column = schema.pages.c
 
 _FINAL = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.EXPIRED)  # never checked again

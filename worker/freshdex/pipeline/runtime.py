@@ -16,6 +16,7 @@ from freshdex.embed import load_model
 from freshdex.errors import OutageError, UsageError
 from freshdex.index import open_embedded, open_server
 from freshdex.index.protocol import Collection, Index
+from freshdex.pipeline.cores import usable_cores
 from freshdex.pipeline.keeper import Keeper
 from freshdex.reasons import Reason
 from freshdex.settings.root import Settings
@@ -30,17 +31,20 @@ T = TypeVar("T")
 class Runtime:
     """Safe to share between threads, but not across a fork."""
 
-    def __init__(self, settings: Settings, catalog: Catalog) -> None:
+    def __init__(self, settings: Settings, catalog: Catalog, streams: int) -> None:
         self.settings = settings
         self.catalog = catalog
         self.keeper = Keeper(catalog, settings)
         self.pages_per_batch = 1  # until a model is loaded that wants more
         self.outage: OutageError | None = None  # the last that a step ran into
+        self.marked_version: int | None = None  # the newest that this process told Qdrant of
+        self._streams = streams
         self._opened: dict[Hashable, Any] = {}
         self._opening: dict[Hashable, threading.Lock] = {}
 
     @classmethod
-    def open(cls, settings: Settings) -> Self:
+    def open(cls, settings: Settings, *, streams: int | None = None) -> Self:
+        """`streams` is how many cores the model may use: by default, all."""
         if not (settings.database_url and settings.qdrant_url):
             try:
                 settings.data.mkdir(parents=True, exist_ok=True)
@@ -49,7 +53,8 @@ class Runtime:
                     f"Cannot make the data folder {settings.data}: {error.strerror}. "
                     "Set FRESHDEX_DATA to a folder that you can write to."
                 ) from None
-        return cls(settings, Catalog(reveal(settings.database_url) or sqlite_url(settings.data)))
+        catalog = Catalog(reveal(settings.database_url) or sqlite_url(settings.data))
+        return cls(settings, catalog, streams or usable_cores())
 
     def __enter__(self) -> Self:
         return self
@@ -88,7 +93,7 @@ class Runtime:
         def load() -> Model:
             wanted = generation.embed.model_copy(update={"device": self.settings.embed.device})
             try:
-                model = load_model(wanted)
+                model = load_model(wanted, streams=self._streams)
             except UsageError as error:
                 raise OutageError(Reason.MODEL_UNAVAILABLE, str(error)) from None
             if model.info.fingerprint != generation.fingerprint:

@@ -27,8 +27,8 @@ def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int
     """Up to `room` messages for each step: a host's id to fetch, or else a page's."""
     with runtime.catalog.read() as tx:
         work = [(Step.PROCESS, page_id) for page_id in _due(tx, Step.PROCESS, room[Step.PROCESS])]
-        if room[Step.INDEX] and _worth_indexing(tx):
-            waiting = _due(tx, Step.INDEX, room[Step.INDEX] * indexing.BATCH_PAGES)
+        waiting = _due(tx, Step.INDEX, room[Step.INDEX] * indexing.BATCH_PAGES)
+        if waiting and _worth_indexing(tx, len(waiting)):
             work += [(Step.INDEX, page_id) for page_id in waiting[:: indexing.BATCH_PAGES]]
         fetchable = room[Step.FETCH] and hosts.any_due(tx, LEAD_SECONDS)
         limit = min(room[Step.FETCH], backlog_room(runtime, tx)) if fetchable else 0
@@ -42,7 +42,7 @@ def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int
 def backlog_room(runtime: Runtime, tx: Tx) -> int:
     """How many more pages may be fetched before processing and indexing must catch up."""
     limit = runtime.settings.max_backlog
-    return limit - int(tx.connection.scalar(_BACKLOG, {"limit": limit}) or 0)
+    return limit - int(tx.value(_BACKLOG, limit=limit))
 
 
 # In the order of an index, or a planner that expects an early match would read the whole table.
@@ -68,21 +68,25 @@ def tidy(runtime: Runtime) -> None:
         telemetry.forget_silent(tx)
 
 
-def _due(tx: Tx, step: Step, limit: int) -> list[int]:
+def _due(tx: Tx, step: Step, limit: int, *, overdue: float = 0) -> list[int]:
     if not limit:
         return []
-    query = sa.select(column.id).where(column.step == step, column.due_at <= tx.now)
-    return tx.values(query.order_by(column.due_at).limit(limit))
+    return tx.values(_DUE, step=step, by=tx.now - overdue, limit=limit)
 
 
-def _worth_indexing(tx: Tx) -> bool:
+_DUE = (
+    sa.select(column.id)
+    .where(column.step == sa.bindparam("step"), column.due_at <= sa.bindparam("by"))
+    .order_by(column.due_at)
+    .limit(sa.bindparam("limit"))
+)
+
+
+def _worth_indexing(tx: Tx, waiting: int) -> bool:
     """A write costs much the same for one page as for many, so it waits briefly for company."""
-    waiting = column.step == Step.INDEX, column.due_at <= tx.now
-    count = pages.count(tx, *waiting, up_to=indexing.BATCH_PAGES)
-    if count in (0, indexing.BATCH_PAGES):
-        return bool(count)
-    overdue = pages.count(tx, *waiting, column.due_at <= tx.now - _INDEX_LINGER_SECONDS, up_to=1)
-    return bool(overdue) or not pages.count(tx, column.step == Step.PROCESS, up_to=1)
+    if waiting >= indexing.BATCH_PAGES or _due(tx, Step.INDEX, 1, overdue=_INDEX_LINGER_SECONDS):
+        return True
+    return not pages.count(tx, column.step == Step.PROCESS, up_to=1)
 
 
 def _repeat_deletes(runtime: Runtime) -> None:

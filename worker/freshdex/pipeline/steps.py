@@ -1,12 +1,9 @@
 """The one door through which both runners call the three steps."""
 
-import structlog
-
+from freshdex import log
 from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
 from freshdex.pipeline.runtime import Runtime
-
-log = structlog.get_logger()
 
 
 def run_step(runtime: Runtime, step: Step, target: int, *, scheduled: bool = True) -> bool:

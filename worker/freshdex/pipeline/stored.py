@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import structlog
 
+from freshdex import log
 from freshdex.catalog import captures, generations, pages, schema, sources, vectors
 from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Kind
@@ -18,7 +18,6 @@ from freshdex.pipeline.drafts import with_language
 from freshdex.pipeline.runtime import Runtime
 from freshdex.settings.chunk import ChunkSettings
 
-log = structlog.get_logger()
 column = schema.pages.c
 
 

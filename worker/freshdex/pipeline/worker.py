@@ -8,10 +8,10 @@ from contextlib import closing, suppress
 from functools import cache, partial
 from importlib import import_module
 
-import structlog
 from celery import Celery, signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 
+from freshdex import log
 from freshdex.catalog import leases
 from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
@@ -20,8 +20,6 @@ from freshdex.pipeline.broker import MESSAGE_FORMAT, TASK, Broker, BrokerDown, m
 from freshdex.pipeline.runtime import Runtime
 from freshdex.pipeline.steps import run_step
 from freshdex.settings.root import Settings
-
-log = structlog.get_logger()
 
 _FETCH_THREADS = 16  # of a whole worker
 _FEWEST_FETCH_THREADS = 4  # of one process
@@ -98,8 +96,7 @@ def _import_ahead(settings: Settings, steps: Sequence[Step]) -> None:
     for step in steps:
         import_module(f"freshdex.pipeline.{modules[step]}")
     if Step.FETCH in steps:  # or a process's first request would leave long after its turn
-        for way in ("plain", "nstdata", "scrapeless"):
-            import_module(f"freshdex.fetch.{way}")
+        import_module("freshdex.fetch.ways")
     if Step.INDEX in steps and settings.qdrant_url:
         import_module("freshdex.index.server")
 
@@ -110,7 +107,7 @@ class _Child:
     def __init__(
         self, settings: Settings, steps: Sequence[Step], app: Celery, threads: int
     ) -> None:
-        self._runtime = Runtime.open(settings)
+        self._runtime = Runtime.open(settings, streams=1)  # the other cores have processes too
         self._runtime.keeper.announce("worker", steps)
         self._broker = Broker(self._runtime, app)
         self._most_threads = threads

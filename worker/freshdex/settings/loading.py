@@ -19,18 +19,13 @@ _PREFIX = "FRESHDEX_"
 KeyPath = Sequence[str | int]
 
 
-def settings_file(config: Path | None) -> Path | None:
-    return config or (DEFAULT_FILE if DEFAULT_FILE.is_file() else None)
-
-
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     """Validate everything once, each source's overrides included."""
-    path = settings_file(config)
+    path = config or (DEFAULT_FILE if DEFAULT_FILE.is_file() else None)
     from_file = {"sources": [], **_read_file(path)} if path else {}
     values = merged(merged(from_file, _read_environment()), flags)
     try:
-        # The variables are already among the values, less the unknown ones that only warn.
-        settings = _FromValues(**values)
+        settings = Settings(**values)
     except ValidationError as error:
         raise describe(error) from None
     for number, source in enumerate(settings.sources):
@@ -40,12 +35,6 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
             except ValidationError as error:
                 raise describe(error, within=("sources", number, table)) from None
     return settings
-
-
-class _FromValues(Settings):
-    @classmethod
-    def settings_customise_sources(cls, settings_cls: Any, *args: Any, **sources: Any) -> Any:
-        return (sources["init_settings"],)
 
 
 def unknown_variables() -> Iterator[tuple[str, str | None]]:

@@ -74,6 +74,11 @@ class Settings(BaseSettings):
     removal: RemovalSettings = RemovalSettings()
     sources: tuple[Source, ...] = ()
 
+    @classmethod
+    def settings_customise_sources(cls, settings_cls: Any, *args: Any, **sources: Any) -> Any:
+        """`load_settings` reads the variables itself, so that an unknown one only warns."""
+        return (sources["init_settings"],)
+
     @field_validator("data")
     @classmethod
     def _expand_home(cls, folder: Path) -> Path:

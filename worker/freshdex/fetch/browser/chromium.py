@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 
-import structlog
 from playwright.async_api import Browser, Playwright, async_playwright
 from playwright.async_api import Error as PlaywrightError
 
+from freshdex import log
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
@@ -29,8 +29,6 @@ _FLAGS = [
 ]
 # It runs strangers' code, so it does not inherit the worker's keys.
 _INHERITED = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "FONTCONFIG_PATH")
-
-log = structlog.get_logger()
 
 
 @dataclass(eq=False)

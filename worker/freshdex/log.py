@@ -1,0 +1,80 @@
+"""Logs on standard error: readable on a terminal, JSON anywhere else."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property
+from typing import Any
+
+from freshdex.printable import printable
+
+_CHATTY_LIBRARIES = ("alembic", "celery", "filelock", "httpcore", "httpx", "kombu", "urllib3")
+
+_Event = MutableMapping[str, Any]
+
+_logger = logging.getLogger("freshdex")
+_subject: ContextVar[Mapping[str, object]] = ContextVar("subject")
+
+
+def _at(level: int, *, traceback: bool = False) -> Callable[..., None]:
+    def write(event: str, **fields: object) -> None:
+        _logger.log(level, event, exc_info=traceback, extra={"fields": fields})
+
+    return write
+
+
+debug = _at(logging.DEBUG)
+info = _at(logging.INFO)
+warning = _at(logging.WARNING)
+exception = _at(logging.ERROR, traceback=True)
+
+
+@contextmanager
+def about(**fields: object) -> Iterator[None]:
+    """Add these fields to every line that this thread logs meanwhile."""
+    token = _subject.set({**_subject.get({}), **fields})
+    try:
+        yield
+    finally:
+        _subject.reset(token)
+
+
+def configure(level: str) -> None:
+    logging.basicConfig(handlers=[_Stderr()], level=level.upper(), force=True)
+    for library in _CHATTY_LIBRARIES:
+        logging.getLogger(library).setLevel(logging.WARNING)
+
+
+class _Stderr(logging.Handler):
+    """Looks the stream up for each line, so that a progress bar can redirect it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(self._structured.format(record) + "\n")
+
+    @cached_property
+    def _structured(self) -> logging.Formatter:
+        import structlog  # a tenth of a short command's time, and most commands log nothing
+
+        terminal = sys.stderr.isatty()
+        # Tracebacks are plain text, since the richer kinds print local variables, secrets included.
+        console = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+        return structlog.stdlib.ProcessorFormatter(
+            processors=[
+                _with_fields,
+                structlog.processors.add_log_level,
+                structlog.processors.TimeStamper("%H:%M:%S" if terminal else "iso", not terminal),
+                structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+                structlog.processors.format_exc_info,
+                *((_defused, console) if terminal else (structlog.processors.JSONRenderer(),)),
+            ]
+        )
+
+
+def _with_fields(_logger: object, _method: str, event: _Event) -> _Event:
+    return {**event, **_subject.get({}), **getattr(event["_record"], "fields", {})}
+
+
+def _defused(_logger: object, _method: str, event: _Event) -> _Event:
+    return {key: printable(v) if isinstance(v, str) else v for key, v in event.items()}
