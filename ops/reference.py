@@ -151,13 +151,18 @@ def _commands() -> Iterator[str]:
     for name, command in commands():
         arguments = [p for p in command.params if p.param_type_name == "argument"]
         options = [p for p in command.params if p not in arguments and not p.hidden]
-        usage = " ".join([name, *(p.metavar or p.name.upper() for p in arguments)])
+        usage = " ".join([name, *map(_argument, arguments)])
         has_json = any(option.name == "as_json" for option in options)
         yield f"## `freshdex {usage}`"
         yield " ".join(command.help.split()) + " *JSON*" * has_json
         rows = [_option(option) for option in options if option.name not in ("as_json", "config")]
         if rows:
             yield _table(("Option", "Default", "Meaning"), rows)
+
+
+def _argument(argument: Any) -> str:
+    name = str(argument.metavar or argument.name.upper())
+    return (name if argument.required else f"[{name}]") + "..." * (argument.nargs != 1)
 
 
 def _option(option: Any) -> tuple[str, str, str]:

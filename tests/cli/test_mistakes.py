@@ -13,6 +13,8 @@ from tests.support.site import Reply, article
     [
         (["ingest"], "Name a URL"),
         (["ingest", "example.com/docs"], "starting with https://"),
+        (["ingest", __file__], "--from-file"),
+        (["ingest", "x" * 300], "has no scheme"),
         (["ingest", "--crawl"], "needs a URL"),
         (["ingest", "--from-file", "missing.txt"], "missing.txt"),
         (["ingest", "http://127.0.0.1/", "--label", "v2"], "KEY=VALUE"),
@@ -36,6 +38,19 @@ def test_a_bad_line_is_named_and_the_good_ones_go_in(freshdex, site, tmp_path):
     result = freshdex.ingest("--from-file", tmp_path / "urls.csv", status=1)
     assert "line 4" in result.err
     assert result.pages == {"indexed": 2}
+
+
+def test_a_query_needs_no_quotes(freshdex, site):
+    site.pages["/a"] = article("Tides", "The moon pulls the sea.")
+    freshdex.ingest(site.url("/a"))
+    assert freshdex.json("search", "moon", "sea") == freshdex.json("search", "moon sea")
+
+
+@pytest.mark.parametrize(("path", "told"), [("/a", True), ("/a/", False), ("/a.html", False)])
+def test_a_crawl_says_when_it_is_wider_than_it_looks(freshdex, site, path, told):
+    site.pages[path] = article("Start")
+    said = freshdex.ingest("--crawl", site.url(path)).err
+    assert (f"Crawling all of {site.url('/')}." in said) == told
 
 
 def test_a_page_cannot_drive_the_terminal(freshdex, site):

@@ -5,6 +5,10 @@ from collections import Counter
 
 import pytest
 
+from freshdex.catalog.states import Step
+from freshdex.cli.runs import start_run
+from freshdex.pipeline import installation, intake
+from freshdex.pipeline.steps import run_step
 from tests.support.site import Reply, article, redirect
 from tests.sync.listings import feed, sitemap, sitemap_index
 
@@ -105,6 +109,21 @@ def test_the_shorter_spelling_wins_in_either_order_and_both_stay_if_they_differ(
     site.pages["/guide"] = article("Another guide")
     freshdex.ingest(site.url("/guide"))
     assert freshdex.urls() == {site.url("/guide"), site.url("/guide/")}
+
+
+def test_the_lesser_spelling_goes_when_both_are_written_in_one_batch(freshdex, site):
+    site.pages = dict.fromkeys(["/guide/", "/guide/index.html"], article("Guide"))
+    with freshdex.runtime() as runtime:
+        installation.prepare(runtime)
+        installation.keep_in_step(runtime)
+        intake.submit(runtime, start_run(runtime), intake.Seeds(map(site.url, site.pages)))
+        while len(site.paths()) < 2:
+            run_step(runtime, Step.FETCH, 1)
+        for step, page_id in [(Step.PROCESS, 2), (Step.PROCESS, 1), (Step.INDEX, 1)]:
+            assert run_step(runtime, step, page_id)
+    assert freshdex.explain(site.url("/guide/index.html"))["step"] == "fetch"
+    freshdex.ingest()
+    assert freshdex.urls() == {site.url("/guide/")}
 
 
 def test_fragments_are_dropped_and_queries_kept(freshdex, site, publish):

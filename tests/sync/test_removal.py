@@ -147,6 +147,37 @@ def test_a_forgotten_page_is_not_rediscovered_but_can_be_named(freshdex, site, p
     assert freshdex.ingest(urls[0]).pages == {"indexed": 1}
 
 
+@pytest.fixture
+def spelled_three_ways(freshdex, site, on_either_database):
+    site.pages["/"] = article("Home", links=["/guide/", "/guide/index.html", "/old"])
+    site.pages |= dict.fromkeys(["/guide/", "/guide/index.html"], article("Guide"))
+    site.pages["/old"] = redirect("/guide/")
+    freshdex.ingest("--crawl", site.url("/"), "--source", "docs")
+    assert freshdex.urls() == {site.url("/"), site.url("/guide/")}
+
+
+@pytest.mark.usefixtures("spelled_three_ways")
+def test_a_forgotten_page_does_not_return_under_another_address(freshdex, site):
+    assert freshdex.json("forget", site.url("/guide/"), "--purge")["pages"]["removed"] == 1
+    freshdex.ingest()
+    assert freshdex.urls() == {site.url("/")}
+    assert freshdex.run("explain", site.url("/guide/index.html"), "--raw").status == 1
+
+
+@pytest.mark.usefixtures("spelled_three_ways")
+def test_a_removed_source_leaves_no_spelling_waiting(freshdex):
+    assert freshdex.json("sources", "remove", "docs")["pages"]["removed"] == 2
+    assert (freshdex.json("status")["pending"], freshdex.points()) == (0, [])
+
+
+@pytest.mark.usefixtures("spelled_three_ways")
+def test_a_command_that_fetches_nothing_does_not_wait_for_a_fetch(freshdex, site):
+    site.pages.clear()
+    freshdex.run("ingest", site.url("/"), site.url("/guide/"))
+    assert freshdex.json("sources", "release", "docs")["pages"]["removed"] == 2
+    assert freshdex.explain(site.url("/guide/index.html"))["step"] == "fetch"
+
+
 def test_a_removed_source_takes_its_pages_and_can_come_back(freshdex, site, publish):
     site.pages["/"] = article("Home", links=publish("/a"))
     seeds = ("--crawl", site.url("/"), "--source", "docs")

@@ -59,7 +59,12 @@ class _Stderr(logging.Handler):
 
         terminal = sys.stderr.isatty()
         # Tracebacks are plain text, since the richer kinds print local variables, secrets included.
-        console = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)
+        console = structlog.dev.ConsoleRenderer(
+            pad_event_to=0,
+            pad_level=False,
+            sort_keys=False,
+            exception_formatter=structlog.dev.plain_traceback,
+        )
         return structlog.stdlib.ProcessorFormatter(
             processors=[
                 _with_fields,

@@ -72,6 +72,10 @@ class Page:
         return self.hops[-1][0] if self.hops else self.url
 
 
+def get(tx: Tx, page_id: int) -> Page:
+    return find(tx, pages.c.id == page_id)[0]
+
+
 def find(tx: Tx, *where: Where, limit: int | None = None) -> list[Page]:
     return load(tx.run(sa.select(pages).where(*where).limit(limit)))
 
@@ -135,6 +139,13 @@ def request(tx: Tx, page_ids: Sequence[int]) -> None:
     waiting = pages.c.step.in_([Step.REST, Step.FETCH, Step.REVIEW]) & pages.c.lease.is_(None)
     woken = sa.update(pages).where(chosen, waiting).values(step=Step.FETCH, due_at=tx.now)
     hosts.wake(tx, tx.values(woken.returning(pages.c.host_id)), tx.now)
+
+
+def requested(tx: Tx, page_id: int) -> int:
+    return int(tx.value(_REQUESTED, id=page_id))
+
+
+_REQUESTED = sa.select(pages.c.requested).where(pages.c.id == sa.bindparam("id"))
 
 
 def bring_forward(tx: Tx, page: Page, at: float) -> None:

@@ -121,6 +121,12 @@ def leave_throttled(tx: Tx, run_id: int, patience: float) -> None:
         tx.run(waiting.values(reason=Reason.THROTTLED, detail="The host asked for a long pause."))
 
 
+def leave_unfetched(tx: Tx, run_id: int) -> None:
+    """Stop waiting for pages that need a request. They stay due, and have not failed."""
+    unfetched = sa.exists().where(pages.c.id == run_pages.c.page_id, pages.c.step == Step.FETCH)
+    tx.run(sa.update(run_pages).where(_open(run_id), unfetched).values(done=True))
+
+
 def leave_all(tx: Tx, run_id: int) -> None:
     tx.run(sa.update(run_pages).where(_open(run_id)).values(done=True, outcome=Outcome.FAILED))
 

@@ -15,7 +15,8 @@ _LOCAL_REMEDIES = {Reason.EMPTY: "If the file has text, name its element in `cle
 
 def clean(
     files: Annotated[
-        list[Path], typer.Argument(help="HTML, Markdown, text or PDF files, gzipped or not.")
+        list[Path],
+        typer.Argument(metavar="FILE", help="HTML, Markdown, text or PDF files, gzipped or not."),
     ],
     encoding: Annotated[
         str | None, typer.Option(help="Use this encoding, whatever the files declare.")

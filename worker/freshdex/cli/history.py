@@ -118,6 +118,8 @@ def _show_status(report: dict[str, Any]) -> None:
     say(f"Pending  {counted({f'to {step}': n for step, n in report['backlog'].items()})}")
     for generation in report["generations"]:
         say(f"{generation['role'].title():<8} {generation['collection']} ({generation['model']})")
+    if not report["generations"]:
+        say("Nothing is indexed here. Run `freshdex ingest URL`, or check FRESHDEX_DATA.", "dim")
     for name, count in report["held_removals"].items():
         say(f"Held     {count:,} removals: if meant, `freshdex sources release {name}`", "yellow")
     for name, why in report["paused_sources"].items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -31,9 +32,7 @@ if TYPE_CHECKING:
 
 _BAD_LINES_SHOWN = 50
 
-Urls = Annotated[
-    list[str] | None, typer.Argument(metavar="[URL]...", help="With none: all sources.")
-]
+Urls = Annotated[list[str] | None, typer.Argument(metavar="URL", help="With none: all sources.")]
 FromFile = Annotated[Path | None, typer.Option(help="URLs, one a line or in a CSV column.")]
 Sitemaps = Annotated[
     list[str] | None,
@@ -193,7 +192,10 @@ class _Asked:
             first = [url for url in [next(listed, None)] if url]
             if from_file and not (first or urls or sitemaps or feeds):
                 raise UsageError(f"{from_file} holds no URL. Write one a line, with its https://.")
-            pages = chain(_normalized(urls), first, listed)
+            named = _normalized(urls)
+            for start in named if crawl else ():
+                _explain_crawl(start)
+            pages = chain(named, first, listed)
             maps = [sitemap_url(url) for url in _normalized(sitemaps)]
             asked.seeds = Seeds(pages, maps, _normalized(feeds), crawl, source, options)
         elif options:
@@ -240,7 +242,23 @@ class _Asked:
 def _normalized(urls: Sequence[str] | None) -> list[str]:
     from freshdex_producers.urls import InvalidUrl, normalize
 
-    try:
-        return [normalize(url) for url in urls or ()]
-    except InvalidUrl as error:
-        raise UsageError(str(error)) from None
+    normal = []
+    for url in urls or ():
+        try:
+            normal.append(normalize(url))
+        except InvalidUrl as error:
+            if not os.path.exists(url):  # noqa: PTH110  Path.exists raises for an over-long name
+                raise UsageError(str(error)) from None
+            raise UsageError(
+                f"{url} is on this disk, not on the web. Give a list of URLs as --from-file; serve "
+                "pages with `python -m http.server --bind 127.0.0.1`, and name their address."
+            ) from None
+    return normal
+
+
+def _explain_crawl(start: str) -> None:
+    """`/docs` looks like a folder, but is a page of the one above, which may be the whole site."""
+    address = start.partition("?")[0]
+    folder, _, name = address.rpartition("/")
+    if name and "." not in name:
+        remark(f"Crawling all of {folder}/. To crawl only {address}/, write it with that slash.")

@@ -21,7 +21,7 @@ _LINES_SHOWN = 8
 
 
 def search(
-    query: Annotated[str | None, typer.Argument(metavar="[QUERY]")] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="QUERY")] = None,
     k: Annotated[int, typer.Option("-k", min=1, max=1000, help="How many hits.")] = 5,
     mode: Annotated[
         SearchMode, typer.Option(help="By meaning, by words, or both.")
@@ -43,8 +43,9 @@ def search(
     """Search the collection."""
     from freshdex.pipeline.search import search as find
 
-    if (query is None) == (questions is None):
-        raise UsageError("Give either a query, in quotes, or --questions FILE.")
+    if bool(words) == bool(questions):
+        raise UsageError("Give either a query or --questions FILE.")
+    query = " ".join(words or ())
     filters = Filters(source, language, parse_labels(labels))
     with open_runtime(config) as runtime:
 
@@ -57,9 +58,9 @@ def search(
             for question in read_questions(questions):
                 emit_json({"id": question.id, "hits": hits(question.question)})
         elif as_json:
-            emit_json({"hits": hits(query or "")})
+            emit_json({"hits": hits(query)})
         else:
-            _show(hits(query or ""))
+            _show(hits(query))
 
 
 def export(as_json: JsonFlag = False, config: ConfigOption = None) -> None:

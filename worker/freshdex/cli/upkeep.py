@@ -17,6 +17,7 @@ from freshdex.cli.common import (
     say,
 )
 from freshdex.errors import UsageError
+from freshdex.settings.chunk import Strategy
 
 Purge = Annotated[
     bool, typer.Option("--purge", help="Also erase stored captures, text and vectors.")
@@ -24,7 +25,7 @@ Purge = Annotated[
 
 
 def forget(
-    urls: Annotated[list[str], typer.Argument(metavar="URL...")],
+    urls: Annotated[list[str], typer.Argument(metavar="URL")],
     purge: Purge = False,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
@@ -102,7 +103,7 @@ def verify(
 
 def reindex(
     model: Annotated[str | None, typer.Option(help="In place of `embed.model`.")] = None,
-    strategy: Annotated[str | None, typer.Option(help="In place of `chunk.strategy`.")] = None,
+    strategy: Annotated[Strategy | None, typer.Option(help="In place of `chunk.strategy`.")] = None,
     promote: Annotated[bool, typer.Option(help="Switch readers over once it is built.")] = True,
     rollback: Annotated[
         bool, typer.Option("--rollback", help="Serve the previous one again.")

@@ -54,6 +54,8 @@ class EmbeddedRunner:
             if self.tick():
                 with catalog.write() as tx:
                     runs.leave_throttled(tx, run_id, PATIENCE_SECONDS)
+                    if not self._threads[Step.FETCH]:
+                        runs.leave_unfetched(tx, run_id)
                     progress(*runs.progress(tx, run_id))
             with catalog.read() as tx:
                 if not runs.unfinished(tx, run_id):

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 
 from freshdex.catalog import pages, retention, runs, schema, sources
 from freshdex.catalog.database import Tx, batches
-from freshdex.catalog.pages import Page
 from freshdex.catalog.states import State, Step
 from freshdex.errors import FreshdexError, PageError, UsageError
 from freshdex.pipeline import history, intake, removal
@@ -17,10 +16,15 @@ _DAY = 86400
 
 
 def forget(runtime: Runtime, run_id: int, urls: Sequence[str]) -> list[int]:
-    """Remove pages for good: discovery does not bring them back. Returns their ids."""
+    """Remove pages for good: discovery does not bring them back. Returns their ids.
+
+    Addresses that gave way to one of them go too, or they would bring its text back.
+    """
     with runtime.catalog.write() as tx:
-        page_ids = sorted({history.page_at(tx, url).id for url in urls})
-        _forget(tx, run_id, pages.lock_some(tx, column.id.in_(page_ids), limit=len(page_ids)))
+        named = {history.page_at(tx, url).id for url in urls}
+        gave_way = column.alias_of.in_(named), column.reason.in_([Reason.DUPLICATE, Reason.MOVED])
+        page_ids = sorted({*named, *pages.ids(tx, *gave_way, limit=None)})
+        _forget(tx, run_id, page_ids, Reason.FORGOTTEN)
     return page_ids
 
 
@@ -33,8 +37,7 @@ def remove_source(runtime: Runtime, run_id: int, name: str) -> list[int]:
         page_ids = pages.ids(tx, column.source_id == source.id, limit=None)
     for some in batches(page_ids, 200):
         with runtime.catalog.write() as tx:
-            chosen = pages.lock_some(tx, column.id.in_(some), limit=len(some))
-            _forget(tx, run_id, chosen, Reason.SOURCE_REMOVED)
+            _forget(tx, run_id, some, Reason.SOURCE_REMOVED)
     return page_ids
 
 
@@ -88,9 +91,11 @@ def prune(
     return counts, True
 
 
-def _forget(tx: Tx, run_id: int, chosen: Sequence[Page], reason: Reason = Reason.FORGOTTEN) -> None:
-    runs.await_pages(tx, run_id, [page.id for page in chosen], fetched=False)
-    for page in chosen:
+def _forget(tx: Tx, run_id: int, page_ids: Sequence[int], reason: Reason) -> None:
+    pages.lock_some(tx, column.id.in_(page_ids), limit=len(page_ids))
+    runs.await_pages(tx, run_id, page_ids, fetched=False)
+    for page_id in page_ids:
+        page = pages.get(tx, page_id)  # only now: removing another may have asked for its check
         removal.dismiss(tx, page, PageError(reason, "The operator removed it."))
 
 

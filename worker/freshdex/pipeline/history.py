@@ -132,7 +132,7 @@ def cite(runtime: Runtime, chunk_id: str) -> dict[str, Any]:
         if chunk is None:
             raise NotFound(f"No chunk has the id {chunk_id}, unless it was pruned or purged.")
         version = versions.get(tx, chunk.version_id)
-        (page,) = pages.find(tx, schema.pages.c.id == version.page_id)
+        page = pages.get(tx, version.page_id)
         live = live_version(tx, page.id)
         current = live is not None and live.id == version.id
         if live is None and page.alias_of:

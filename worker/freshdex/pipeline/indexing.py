@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 
 from freshdex import log
-from freshdex.catalog import generations, leases, pages, publications, runs, schema
+from freshdex.catalog import generations, leases, pages, publications, runs
 from freshdex.catalog.database import Tx
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.pages import Page
@@ -59,7 +59,7 @@ def outrun(tx: Tx, page: Page, revision: int) -> None:
     if page.capture_id:
         leases.release(tx, page, Step.PROCESS, tx.now, candidate_id=None)
     else:
-        removal.retire(tx, pages.find(tx, schema.pages.c.id == page.id)[0])
+        removal.retire(tx, pages.get(tx, page.id))
 
 
 def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) -> None:

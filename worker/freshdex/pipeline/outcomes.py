@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from freshdex import log
-from freshdex.catalog import captures, hosts, leases, runs, schema, sources
+from freshdex.catalog import captures, hosts, leases, pages, runs, schema, sources
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Kind, Outcome, State, Step
@@ -55,7 +55,8 @@ def settle(tx: Tx, page: Page, outcome: Outcome, **values: Any) -> None:
         tx.run(sa.insert(schema.events), [{"page_id": page.id, "at": tx.now, **event}])
     runs.conclude(tx, page.id, page.served, outcome)
     values |= homeward(tx, page)
-    if page.requested > page.served:
+    # Read again, since an earlier page of this very transaction may have asked.
+    if pages.requested(tx, page.id) > page.served:
         leases.release(tx, page, Step.FETCH, tx.now, **values)
     else:
         leases.release(tx, page, Step.REST, values.get("check_at", page.check_at), **values)
