@@ -28,6 +28,7 @@ CLUTTER = [
     "<div class=filters><h3>CLUTTER</h3><input type=checkbox></div>",
     "<div class=navrow><table><tr><th>CLUTTER<tr><td><a href=/n>Next</a></table></div>",
     "<div>Back to top</div>",
+    "<p>CLUTTER: <a href=/en>en</a> | <a href=/fr rel=alternate hreflang=fr>fr</a></p>",
     "<section><h3>CLUTTER</h3><p>Weekly.</p><form><input type=email></form></section>",
     "<div class=banner><p>CLUTTER: summer sale</p><a href=/shop>Shop now</a></div>",
     "<form><p>CLUTTER</p><input type=email></form>",
@@ -168,3 +169,15 @@ def test_select_that_matches_nothing_never_falls_back(checks, reason):
 def test_bad_selector_is_refused_with_the_settings():
     with pytest.raises(ValueError, match="is not a CSS selector"):
         CleanSettings(drop=["div >"])
+
+
+@pytest.mark.parametrize(
+    ("line", "kept"),
+    [
+        ('<a href="#header"><img alt="Top"></a>', False),
+        ('<a href="#large"><img alt="Top view"></a>', True),
+        ("Top: <a href=/a hreflang=fr>Zola</a> and <a href=/b hreflang=de>Mann</a>.", True),
+    ],
+)
+def test_links_that_only_steer_the_reader_go(line, kept):
+    assert ("Top" in cleaned(f"<main>{prose()}<p>{line}</p>{prose(1, 'End')}</main>").text) == kept

@@ -61,7 +61,7 @@ def drop_furniture(page: Page, title: Node | None) -> None:
             outside = root.chars - root.linked - (node.chars - node.linked)
             node.dropped = node.prose <= max(0.8 * root.prose, 2 * _SMALL) or outside > 4 * _SMALL
             certain.append(node)
-        elif _is_consent_notice(node) or _is_pager(node):
+        elif _is_consent_notice(node) or _is_pager(node) or _is_language_menu(node):
             node.dropped = True
             certain.append(node)
         elif _looks_like_furniture(node) and node.chars < 0.7 * root.chars:
@@ -136,6 +136,15 @@ def _is_pager(node: Node) -> bool:
     if node.chars > _SMALL or not any(word.startswith("nav") for word in node.words):
         return False
     return any(_TURNS_PAGE.fullmatch(link.plain()) for link in node.walk() if link.name == "a")
+
+
+def _is_language_menu(node: Node) -> bool:
+    """A row of links to this very page in other languages."""
+    if node.prose or not node.linked or node.chars > _SMALL or not node.is_block:
+        return False
+    links = [child for child in node.elements() if child.name == "a"]
+    others = sum("hreflang" in link.attrs and "alternate" in link.attr("rel") for link in links)
+    return others >= max(1, len(links) - 1) and len(links) > 1
 
 
 def _lists_chapters(node: Node) -> bool:

@@ -81,7 +81,7 @@ def drop_unseen(page: Page) -> None:
         elif _is_hidden(node):
             hidden.append(node)
         elif node.name == "a" and "#" in node.attr("href"):
-            node.dropped = _is_mark(node) or _is_ornament(node)
+            node.dropped = _is_mark(node) or _is_ornament(node) or _is_arrow(node)
         elif _is_ornament(node):
             node.dropped = True
         else:
@@ -153,6 +153,14 @@ def _is_mark(link: Node) -> bool:
     if _PERMALINK_TEXT.fullmatch(text.lower()):
         return _in_title(link) and link.up is not None and link.up.plain() != text
     return bool(_MARK.fullmatch(text)) and (text not in ("", "#", "§") or _in_title(link))
+
+
+def _is_arrow(link: Node) -> bool:
+    """A picture that leads back to the top of the page."""
+    pictures = [child for child in link.elements() if child.name == "img"]
+    if len(pictures) != 1 or not link.attr("href").startswith("#") or link.plain():
+        return False
+    return bool(_PERMALINK_TEXT.fullmatch(pictures[0].attr("alt").strip().lower()))
 
 
 def _is_ornament(node: Node) -> bool:
