@@ -23,7 +23,8 @@ def test_queues_stay_short_and_are_filled_again_after_a_flush(freshdex, redis):
             broker.top_up()
         assert broker.lengths() == {"fetch": 32, "process": 0, "index": 0}
         redis.flush()
-        assert broker.top_up() == 32
+        broker.top_up()
+        assert broker.lengths()["fetch"] == 32
 
 
 def test_fetching_waits_for_processing(freshdex, site):

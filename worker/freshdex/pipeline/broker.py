@@ -96,11 +96,11 @@ class Broker:
         except redis.RedisError as error:
             raise self._down(error) from None
 
-    def top_up(self, *, unless_waiting: Step | None = None) -> int:
-        """Send what is due, keeping every queue short. Returns how many messages went."""
+    def top_up(self, *, unless_waiting: Step | None = None) -> set[Step]:
+        """Send what is due, keeping every queue short. Returns the steps that got messages."""
         lengths = self.lengths()
         if unless_waiting and lengths[unless_waiting]:
-            return 0
+            return set()
         # The same pages would be named again, so their queues are filled only once empty.
         room = {step: 0 if lengths[step] else _QUEUE_LENGTH[step] for step in lengths}
         room[Step.FETCH] = max(0, _QUEUE_LENGTH[Step.FETCH] - lengths[Step.FETCH])
@@ -112,7 +112,7 @@ class Broker:
                 )
         except (OperationalError, redis.RedisError) as error:
             raise self._down(error) from None
-        return len(work)
+        return {step for step, _ in work}
 
     def close(self) -> None:
         with suppress(redis.RedisError):

@@ -10,6 +10,7 @@ from functools import partial
 
 from freshdex import log
 from freshdex.catalog import runs, telemetry
+from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
 from freshdex.pipeline import installation, scheduler
 from freshdex.pipeline.broker import Broker, BrokerDown
@@ -33,7 +34,7 @@ def run_scheduler(runtime: Runtime, stop: threading.Event) -> None:
         _every(60, partial(scheduler.tidy, runtime)),
         _every(10, partial(installation.keep_in_step, runtime)),
     ]
-    _schedule(runtime, chores, stop)
+    _schedule(runtime, chores, stop, _TICK_SECONDS)
 
 
 def wait_for(runtime: Runtime, run_id: int, progress: Progress) -> None:
@@ -52,19 +53,26 @@ def wait_for(runtime: Runtime, run_id: int, progress: Progress) -> None:
         _every(0.25, look),
         _every(30, partial(warn_of_absent, runtime, ["worker"]), delayed=True),
     ]
-    _schedule(runtime, chores, finished)
+    alone = "scheduler" not in _running(runtime)
+    _schedule(runtime, chores, finished, _TICK_SECONDS if alone else _IDLE_TICK_SECONDS)
 
 
 def warn_of_absent(runtime: Runtime, roles: Sequence[str]) -> None:
-    with runtime.catalog.read() as tx:
-        running = {process.role for process in telemetry.alive(tx)}
+    running = _running(runtime)
     for role in roles:
         if role not in running:
             log.warning(f"no {role} is running; the work waits until `freshdex {role}` starts")
 
 
-def _schedule(runtime: Runtime, chores: Sequence[Chore], stop: threading.Event) -> None:
-    """Tick quickly while there is work, and slowly when there is none or a service is away.
+def _running(runtime: Runtime) -> set[str]:
+    with runtime.catalog.read() as tx:
+        return {process.role for process in telemetry.alive(tx)}
+
+
+def _schedule(
+    runtime: Runtime, chores: Sequence[Chore], stop: threading.Event, tick: float
+) -> None:
+    """Tick quickly only while hosts are being paced: workers hand the other steps on themselves.
 
     Chores can wait on Qdrant or read much of the catalog, so they have a thread of their own.
     """
@@ -85,9 +93,9 @@ def _schedule(runtime: Runtime, chores: Sequence[Chore], stop: threading.Event) 
                 under_way = beside.submit(do_chores)
             pause: float = _PAUSE_SECONDS
             with outages.survived():
-                if broker.top_up():
+                if Step.FETCH in broker.top_up():
                     sent_at = time.monotonic()
-                pause = _TICK_SECONDS if time.monotonic() - sent_at < 10 else _IDLE_TICK_SECONDS
+                pause = tick if time.monotonic() - sent_at < 10 else _IDLE_TICK_SECONDS
             runtime.keeper.note_activity()
             stop.wait(pause)
 
