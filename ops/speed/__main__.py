@@ -1,16 +1,15 @@
 """Run Freshdex and its peers side by side, as whole processes, and print the ratios."""
 
 import argparse
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from ops.speed import races
 from ops.speed.contenders import Freshdex, Peer, peer_python
-from ops.speed.measure import Cost, hardware, has_vnni, measure, median
+from ops.speed.measure import Cost, hardware, has_vnni, median
 
 PEERS = ("langchain", "langchain-tuned", "llamaindex")
-COLD_STARTS = 7
 Costs = Mapping[str, Cost]
 
 
@@ -21,43 +20,56 @@ def main() -> None:
     parser.add_argument("--peer-env", type=Path, default=Path(".venv-peers"))
     parser.add_argument("--repeats", type=int, default=3, help="each cost is the median of these")
     options = parser.parse_args()
-    docs = races.pages_in(options.data / "docsites" / "site")
-    before = races.pages_in(options.data / "revisions" / "before")
-    after = races.pages_in(options.data / "revisions" / "after")
     python = peer_python(options.script, options.peer_env)
-    peers = [Peer(name, python, options.script) for name in PEERS]
-    semantic = Peer("langchain-semantic", python, options.script)
-    ours, int8 = Freshdex(), Freshdex("int8")
+    with TemporaryDirectory(prefix="speed-") as work:
+        compare(options.data, Path(work), python, options.script, options.repeats)
 
-    def race(
-        field: Sequence[Freshdex | Peer], states: Mapping[str, races.Pages], repeats: int
-    ) -> list[Costs]:
-        """The contenders take turns, so that a slow spell of the machine hits all of them."""
-        rounds = [[races.syncs(one, *states.values()) for one in field] for _ in range(repeats)]
-        results: list[Costs] = []
-        for step, label in enumerate(states):
-            costs = {one.name: median(r[n][step] for r in rounds) for n, one in enumerate(field)}
-            for name, cost in costs.items():
-                show(f"{label}: {name}", cost)
-            results.append(costs)
-        return results
+
+def race(
+    field: Sequence[Freshdex | Peer], states: Mapping[str, races.Pages], work: Path, repeats: int
+) -> list[Costs]:
+    """The costs at each state. Contenders take turns, so that a slow spell hits all of them."""
+    rounds = [
+        {one.name: races.syncs(one, work / one.name, *states.values()) for one in field}
+        for _ in range(repeats)
+    ]
+    results: list[Costs] = []
+    for step, label in enumerate(states):
+        costs = {one.name: median(each[one.name][step] for each in rounds) for one in field}
+        for name, cost in costs.items():
+            show(f"{label}: {name}", cost)
+        results.append(costs)
+    return results
+
+
+def compare(data: Path, work: Path, python: Path, script: Path, repeats: int) -> None:
+    docs = races.pages_in(data / "docsites" / "site")
+    before = races.pages_in(data / "revisions" / "before")
+    after = races.pages_in(data / "revisions" / "after")
+    peers = [Peer(name, python, script) for name in PEERS]
+    semantic = Peer("langchain-semantic", python, script)
+    ours, int8 = Freshdex(), Freshdex("int8")
 
     print(hardware())
     for each in (ours, int8):
         print(f"one-time export: {each.name}: {races.preparation(each):.1f} s", flush=True)
-    repeats = options.repeats
-    first, same = race([ours, int8, *peers], {"first ingest": docs, "no change": docs}, repeats)
-    (slow,) = race([semantic], {"first ingest": docs}, 1)
-    base, edited = race([ours, *peers], {"before the edits": before, "after them": after}, repeats)
-    (tenfold,) = race([ours], {"ten times those pages": races.editions(before, 10)}, 1)
-    searches, statuses, bare = races.on_a_collection(docs, COLD_STARTS)
-    imports = [measure([sys.executable, "-c", "import sentence_transformers"]) for _ in range(3)]
+    twice = {"first ingest": docs, "no change": docs}
+    first, same = race([int8, *peers, ours], twice, work, repeats)
+    bare = races.bare_model(work / ours.name)
+    print(f"the bare model: {bare:,.0f} tokens a second")
     celery = median(races.through_celery(docs) for _ in range(repeats))
-    search, status, importing = median(searches), median(statuses), median(imports)
     show("first ingest: Celery", celery)
+    search, status, importing = races.cold_starts(work / ours.name)
     print(f"search {search.seconds:.2f} s, status {status.seconds:.2f} s")
     print(f"import sentence_transformers {importing.seconds:.2f} s")
-    print(f"the bare model: {bare:,.0f} tokens a second\n")
+    questions = data / "docsites" / "questions.jsonl"
+    exact, rough = (races.recall(one, work / one.name, questions) for one in (ours, int8))
+    print(f"recall: float32 {exact:.3f}, int8 {rough:.3f}", flush=True)
+    (slow,) = race([semantic], {"first ingest": docs}, work, 1)
+    edits = {"before the edits": before, "after them": after}
+    base, edited = race([*peers, ours], edits, work, repeats)
+    (tenfold,) = race([ours], {"ten times those pages": races.editions(before, 10)}, work, 1)
+    print()
 
     def lead(costs: Costs, name: str = ours.name) -> float:
         return min(costs[peer].seconds for peer in PEERS) / costs[name].seconds
@@ -66,6 +78,7 @@ def main() -> None:
     leanest = min(slow[semantic.name].megabytes, *(first[peer].megabytes for peer in PEERS))
     at_least("First ingest, against the fastest peer", lead(first), 3 if vnni else 1.8)
     at_least("The same with int8", lead(first, int8.name), 5 if vnni else None)
+    at_most("Recall lost to int8", exact - rough, 0.015)
     against_semantic = slow[semantic.name].seconds / own.seconds
     at_least("First ingest, against langchain-semantic", against_semantic, 8 if vnni else 5)
     at_least("Sync after real edits, against the fastest peer", lead(edited), 4)
@@ -86,11 +99,11 @@ def show(label: str, cost: Cost) -> None:
 
 def at_least(label: str, ratio: float, target: float | None) -> None:
     verdict = "" if target is None else f"{'ok  ' if ratio >= target else 'MISS'} >= {target}"
-    print(f"{label:<54}{ratio:6.2f}  {verdict}")
+    print(f"{label:<54}{ratio:7.3f}  {verdict}")
 
 
 def at_most(label: str, ratio: float, target: float) -> None:
-    print(f"{label:<54}{ratio:6.2f}  {'ok  ' if ratio <= target else 'MISS'} <= {target}")
+    print(f"{label:<54}{ratio:7.3f}  {'ok  ' if ratio <= target else 'MISS'} <= {target}")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Each measurement, on pages served from loopback."""
 
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -11,10 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ops.speed.contenders import FRESHDEX, Freshdex, Peer
-from ops.speed.measure import Cost, measure
+from ops.speed.measure import Cost, measure, median
+from tests.support.services import Redis
 from tests.support.site import Site, article
 
 Pages = Mapping[str, bytes]
+_COLD_STARTS = 5
 WARM_UP = {f"/warm/{n}": article(f"Warm-up {n}").encode() for n in range(16)}
 
 
@@ -53,10 +56,12 @@ def track() -> Iterator[Track]:
         yield Track(site, Path(folder))
 
 
-def syncs(contender: Freshdex | Peer, *states: Pages) -> list[Cost]:
-    """Start from nothing, and sync with each state of a site in turn."""
+def syncs(contender: Freshdex | Peer, folder: Path, *states: Pages) -> list[Cost]:
+    """Start from nothing, and sync `folder` with each state of a site in turn."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
     with track() as on:
-        return [contender.sync(on.publish(pages), on.folder) for pages in states]
+        return [contender.sync(on.publish(pages), folder) for pages in states]
 
 
 def preparation(freshdex: Freshdex) -> float:
@@ -74,27 +79,38 @@ def preparation(freshdex: Freshdex) -> float:
 _HUB_CACHE = "from huggingface_hub.constants import HF_HUB_CACHE as folder; print(folder)"
 
 
-def on_a_collection(pages: Pages, repeats: int) -> tuple[list[Cost], list[Cost], float]:
-    """The costs of `search` and of `status`, and the bare model's tokens a second."""
-    freshdex = Freshdex()
-    with track() as on:
-        freshdex.sync(on.publish(pages), on.folder)
-        question = "How do I restore a backup?"
-        searches = [freshdex.run(on.folder, "search", question) for _ in range(repeats)]
-        statuses = [freshdex.run(on.folder, "status") for _ in range(repeats)]
-        bare = measure([sys.executable, "-m", "ops.speed.bare"], freshdex.environment(on.folder))
-    return searches, statuses, bare.report
+def bare_model(folder: Path) -> float:
+    """Its tokens a second."""
+    command = [sys.executable, "-m", "ops.speed.bare"]
+    return float(measure(command, Freshdex().environment(folder)).report)
+
+
+def cold_starts(folder: Path) -> list[Cost]:
+    """The median costs of `search`, of `status` and of importing sentence-transformers."""
+    rounds = [
+        (
+            Freshdex().run(folder, "search", "How do I restore a backup?"),
+            Freshdex().run(folder, "status"),
+            measure([sys.executable, "-c", "import sentence_transformers"]),
+        )
+        for _ in range(_COLD_STARTS)
+    ]
+    return [median(costs) for costs in zip(*rounds, strict=True)]
+
+
+def recall(freshdex: Freshdex, folder: Path, questions: Path) -> float:
+    scored = freshdex.run(folder, "eval", questions, "--strategy", "structured", "--json")
+    return float(scored.report["candidates"][0]["scores"]["recall"])
 
 
 def through_celery(pages: Pages) -> Cost:
     """One scheduler and one worker with default settings, which have already done some pages."""
-    from tests.support.services import Redis  # large, and this race comes last
-
     with track() as on, Redis() as redis, ExitStack() as running:
         env = Freshdex().environment(on.folder) | {"FRESHDEX_REDIS_URL": redis.url}
         log = running.enter_context((on.folder / "log").open("w"))
         for role in ("worker", "scheduler"):
-            process = running.enter_context(subprocess.Popen([FRESHDEX, role], env=env, stderr=log))
+            process = subprocess.Popen([FRESHDEX, role], env=env, stdout=log, stderr=log)
+            running.enter_context(process)
             running.callback(process.terminate)
         enqueue = [FRESHDEX, "enqueue", "--wait", "--json", "--from-file"]
         time.sleep(5)  # so that every process is up, and gets some of the warm-up
