@@ -162,7 +162,7 @@ def _commands() -> Iterator[str]:
 
 def _argument(argument: Any) -> str:
     name = str(argument.metavar or argument.name.upper())
-    return (name if argument.required else f"[{name}]") + "..." * (argument.nargs != 1)
+    return (name if argument.required else f"[{name}]") + "..." * bool(argument.nargs != 1)
 
 
 def _option(option: Any) -> tuple[str, str, str]:

@@ -167,7 +167,8 @@ def test_a_forgotten_page_does_not_return_under_another_address(freshdex, site):
 @pytest.mark.usefixtures("spelled_three_ways")
 def test_a_removed_source_leaves_no_spelling_waiting(freshdex):
     assert freshdex.json("sources", "remove", "docs")["pages"]["removed"] == 2
-    assert (freshdex.json("status")["pending"], freshdex.points()) == (0, [])
+    status = freshdex.json("status")
+    assert (status["pending"], status["points"], status["paused_sources"]) == (0, 0, {})
 
 
 @pytest.mark.usefixtures("spelled_three_ways")

@@ -93,6 +93,6 @@ def in_context(context: str, text: str) -> str:
 
 
 def without_markup(markdown: str) -> str:
-    """In a manual, Markdown's own signs are an eighth of the tokens, and match no question."""
+    """In a manual, Markdown's own signs are a tenth of the tokens, and match no question."""
     cells = _TABLE_ROW.sub(lambda row: _CELL_BORDER.sub("", row[0]).rstrip(), markdown)
     return _MARKUP.sub("", cells).strip() or markdown

@@ -144,9 +144,9 @@ class Catalog:
                 raise
             where = self._engine.url.set(query={}).render_as_string(hide_password=True)
             cause = str(error.orig).partition("\n")[0]
-            raise OutageError(
-                Reason.CATALOG_UNAVAILABLE, f"Cannot use the catalog at {where}: {cause}."
-            ) from None
+            reason = Reason.CATALOG_UNAVAILABLE
+            detail = f"Cannot use the catalog at {where}: {cause}. {reason.remedy}"
+            raise OutageError(reason, detail) from None
 
     def _migrate(self) -> str:
         with self.read() as tx:

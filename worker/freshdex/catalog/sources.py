@@ -15,6 +15,10 @@ from freshdex.settings.fetch import FetchSettings
 from freshdex_producers.scope import prefixes
 from freshdex_producers.sources import Source
 
+# Why a source is paused, where Freshdex itself must know it again.
+MISSING_FROM_FILE = "it is no longer in the settings file"
+REMOVED = "it was removed"
+
 
 @dataclass(frozen=True, slots=True)
 class StoredSource:
@@ -82,10 +86,10 @@ def resume(tx: Tx, source_id: int) -> None:
     hosts.wake(tx, tx.values(sa.select(pages.c.host_id).where(own).distinct()), tx.now)
 
 
-def retire(tx: Tx, source: StoredSource, why: str) -> None:
+def retire(tx: Tx, source: StoredSource) -> None:
     """Withdraw every approval. The row stays, since its pages keep their history."""
     save(tx, Source(name=source.spec.name), source.fetch, from_file=False)
-    tx.run(sa.update(sources).where(sources.c.id == source.id).values(paused=why))
+    tx.run(sa.update(sources).where(sources.c.id == source.id).values(paused=REMOVED))
 
 
 def _load(row: Any) -> StoredSource:

@@ -9,7 +9,7 @@ from freshdex import __version__
 from freshdex.cli import chunk, clean, evaluate, fleet, history, ingest, search, sources, upkeep
 from freshdex.cli.common import ConfigOption, before_command, remark, say
 from freshdex.cli.serve import serve
-from freshdex.errors import FreshdexError, OutageError, UsageError
+from freshdex.errors import FreshdexError, UsageError
 
 app = typer.Typer(
     help="Keep a Qdrant collection true to a set of approved web sources.",
@@ -62,8 +62,7 @@ def main(arguments: list[str] | None = None) -> int:
     except SystemExit as done:
         return int(done.code or 0)
     except FreshdexError as error:
-        remedy = f" {error.reason.remedy}" if isinstance(error, OutageError) else ""
-        remark(f"Error: {error}{remedy}", "red")
+        remark(f"Error: {error}", "red")
         return 2 if isinstance(error, UsageError) else 1
     except OSError as error:
         remark(f"Error: {error}", "red")

@@ -152,7 +152,8 @@ class Folder:
         )
 
     def _disk_full(self) -> OutageError:
-        return self._outage("is on a full disk. Free some space; nothing is lost.")
+        spare = f"over {RESERVE_BYTES >> 20} MB"
+        return self._outage(f"is on a full disk. Leave it {spare} to spare; nothing is lost.")
 
     def _outage(self, what: str) -> OutageError:
         return outage(f"The index in {self._path} {what}")

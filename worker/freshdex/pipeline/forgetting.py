@@ -6,7 +6,7 @@ from freshdex.catalog import pages, retention, runs, schema, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.states import State, Step
 from freshdex.errors import FreshdexError, PageError, UsageError
-from freshdex.pipeline import history, intake, removal
+from freshdex.pipeline import history, removal
 from freshdex.pipeline.runtime import Runtime, collection_of
 from freshdex.reasons import Reason
 
@@ -33,7 +33,7 @@ def remove_source(runtime: Runtime, run_id: int, name: str) -> list[int]:
         raise UsageError(f"Take {name!r} out of the settings file first, or it would come back.")
     with runtime.catalog.write() as tx:
         source = sources.require(tx, name)
-        sources.retire(tx, source, intake.REMOVED)
+        sources.retire(tx, source)
         page_ids = pages.ids(tx, column.source_id == source.id, limit=None)
     for some in batches(page_ids, 200):
         with runtime.catalog.write() as tx:

@@ -12,7 +12,7 @@ from freshdex import log
 from freshdex.catalog import generations, pages, runs, schema, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation, Recipe
-from freshdex.catalog.sources import StoredSource
+from freshdex.catalog.sources import MISSING_FROM_FILE, REMOVED, StoredSource
 from freshdex.catalog.states import Kind, Role, State
 from freshdex.errors import FreshdexError, UsageError
 from freshdex.pipeline import approval
@@ -23,9 +23,6 @@ from freshdex_producers.sources import Source
 from freshdex_producers.urls import origin
 
 column = schema.pages.c
-
-MISSING_FROM_FILE = "it is no longer in the settings file"
-REMOVED = "it was removed"
 
 
 class NotApproved(FreshdexError):

@@ -71,7 +71,7 @@ def status(runtime: Runtime) -> dict[str, Any]:
             if reason:
                 reasons[reason] += count
         waiting = backlog(tx)
-        paused = sources.find(tx, schema.sources.c.paused.is_not(None))
+        paused = sources.find(tx, schema.sources.c.paused != sources.REMOVED)
         report = {
             "pages": {state: states[state] for state in State},
             "pending": sum(waiting.values()),

@@ -66,7 +66,9 @@ def _explain(request: Request, error: Exception) -> Response:
             return _problem(request, 403, str(error))
         case NotFound():
             return _problem(request, 404, str(error))
-        case OutageError() | PageError():  # the latter from a model that gave no usable vector
+        case OutageError():
+            return _problem(request, 503, str(error), _RETRY)
+        case PageError():  # from a model that gave no usable vector
             return _problem(request, 503, f"{error} {error.reason.remedy}", _RETRY)
     raise error
 
