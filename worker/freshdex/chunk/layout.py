@@ -13,6 +13,7 @@ from freshdex.model import Model, Vectors
 from freshdex.settings.chunk import SizeUnit
 
 _DEEPEST_INDENT = 80
+_SPARE_TOKENS = 16  # more than a slice gains by being tokenized apart from its page
 
 
 class Layout:
@@ -65,12 +66,15 @@ class Layout:
         return self._framer.room(self._frame(span))
 
     def fits(self, span: Span) -> bool:
-        """Whether the model takes the chunk whole, as embedded and as stored. This is exact."""
+        """Whether the model takes the span's embedded string whole. This count is exact."""
         limit = self.model.info.max_tokens
         if self.measure(span) > limit:
             return False
         chunk = self.chunk(span)
-        return max(map(self.model.count_tokens, {chunk.searched, chunk.embedded})) <= limit
+        # Near the limit its markup must fit too, so that readers can embed the stored text.
+        near = self.measure(span) > self.room(span) - _SPARE_TOKENS
+        texts = (chunk.searched, chunk.embedded) if near else (chunk.embedded,)
+        return all(self.model.count_tokens(text) <= limit for text in texts)
 
     def no_room(self) -> UsageError:
         info = self.model.info
