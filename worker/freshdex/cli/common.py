@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from freshdex import log
-from freshdex.errors import UsageError
 from freshdex.printable import printable
 
 if TYPE_CHECKING:
@@ -89,9 +88,3 @@ def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 def counted(counts: Mapping[Any, int]) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
-
-
-def parse_labels(pairs: Sequence[str] | None) -> dict[str, str]:
-    if bad := [pair for pair in pairs or () if not pair.partition("=")[0] or "=" not in pair]:
-        raise UsageError(f"Write --label {bad[0]!r} as KEY=VALUE, such as version=2.")
-    return dict(pair.split("=", 1) for pair in pairs or ())

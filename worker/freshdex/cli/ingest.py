@@ -18,13 +18,13 @@ from freshdex.cli.common import (
     JsonFlag,
     emit_json,
     open_runtime,
-    parse_labels,
     read_settings,
     remark,
     say,
 )
 from freshdex.cli.progress import progress_bar
 from freshdex.errors import OutageError, UsageError
+from freshdex.labels import parse_labels
 
 if TYPE_CHECKING:
     from freshdex.pipeline.intake import Seeds

@@ -11,11 +11,11 @@ from freshdex.cli.common import (
     SourceOption,
     emit_json,
     open_runtime,
-    parse_labels,
     say,
 )
 from freshdex.errors import UsageError
 from freshdex.index.protocol import Filters, SearchMode
+from freshdex.labels import parse_labels
 
 _LINES_SHOWN = 8
 

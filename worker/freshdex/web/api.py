@@ -9,6 +9,7 @@ from fastapi.security import HTTPBearer
 from freshdex.catalog import generations
 from freshdex.errors import OutageError, UsageError
 from freshdex.index.protocol import Filters, SearchMode
+from freshdex.labels import parse_labels
 from freshdex.pipeline import history, intake
 from freshdex.pipeline.search import MAX_HITS, MAX_QUERY_CHARACTERS, search
 from freshdex.web import bodies, metrics
@@ -93,12 +94,9 @@ def find(
     parents: Annotated[bool, Query(description="Each hit's whole section, once.")] = False,
 ) -> JSONResponse:
     """Only the published revision of a page is found. Before the first ingest there are no hits."""
-    pairs = [pair.partition("=") for pair in label if pair]
-    if not all(key and equals for key, equals, _ in pairs):
-        raise UsageError("Write each label as KEY=VALUE, such as version=2.")
+    filters = Filters(source or None, language or None, parse_labels([*filter(None, label)]))
     if not runtime.generations():
         return JSONResponse({"hits": []})
-    filters = Filters(source or None, language or None, {key: value for key, _, value in pairs})
     hits = search(runtime, q, k, mode=mode, filters=filters, parents=parents)
     return JSONResponse({"hits": hits})
 
