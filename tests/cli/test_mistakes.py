@@ -64,6 +64,8 @@ def test_a_page_cannot_drive_the_terminal(freshdex, site):
 
 
 def test_ctrl_c_loses_nothing(freshdex, site):
+    # A shell's background jobs ignore SIGINT, and so would the command that we start.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     site.pages = {f"/{n}": Reply(article(f"Page {n}"), delay=0.3) for n in range(12)}
     with freshdex.spawn("ingest", *map(site.url, site.pages)) as process:
         eventually(lambda: len(site.paths()) > 3)
