@@ -51,6 +51,8 @@ def compare(data: Path, work: Path, python: Path, script: Path, repeats: int) ->
     ours, int8 = Freshdex(), Freshdex("int8")
 
     print(hardware())
+    for peer in (*peers, semantic):
+        races.warm_up(peer)
     for each in (ours, int8):
         print(f"one-time export: {each.name}: {races.preparation(each):.1f} s", flush=True)
     twice = {"first ingest": docs, "no change": docs}

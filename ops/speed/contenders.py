@@ -47,10 +47,10 @@ class Peer:
     python: Path
     script: Path
 
-    def sync(self, urls: Path, folder: Path) -> Cost:
-        # The model is on disk by now, and asking the hub about it would only add to a peer's time.
-        offline = os.environ | {"HF_HUB_OFFLINE": "1"}
-        return measure([self.python, self.script, self.name, urls, folder], offline)
+    def sync(self, urls: Path, folder: Path, *, download: bool = False) -> Cost:
+        # Once the model is on disk, asking the hub about it would only add to a peer's time.
+        env = os.environ | ({} if download else {"HF_HUB_OFFLINE": "1"})
+        return measure([self.python, self.script, self.name, urls, folder], env)
 
 
 def peer_python(script: Path, folder: Path) -> Path:

@@ -64,6 +64,12 @@ def syncs(contender: Freshdex | Peer, folder: Path, *states: Pages) -> list[Cost
         return [contender.sync(on.publish(pages), folder) for pages in states]
 
 
+def warm_up(peer: Peer) -> None:
+    """An untimed run that fetches the model, which a library may keep in a cache of its own."""
+    with track() as on:
+        peer.sync(on.publish(WARM_UP), on.folder, download=True)
+
+
 def preparation(freshdex: Freshdex) -> float:
     """The seconds that an empty cache adds to a first run. The download is not among them."""
     with track() as on:
