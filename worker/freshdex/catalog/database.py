@@ -5,7 +5,7 @@ import time
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -23,8 +23,14 @@ FORMAT = "0001"  # the newest migration
 _BATCH = 1000  # well below both databases' limits on parameters
 _SETUP_LOCK = 0x46524458
 _IDLE_LIMIT = "idle_in_transaction_session_timeout=30s"
+_DEADLOCK_SQLSTATE = "40P01"
+_DEADLOCK_RETRIES = 5
 
 T = TypeVar("T")
+
+
+class _Deadlock(OutageError):
+    """PostgreSQL undid this transaction to let another go on."""
 
 
 def batches(items: Iterable[T], size: int = _BATCH) -> Iterator[list[T]]:
@@ -117,6 +123,18 @@ class Catalog:
             for flush, items in tx.gathered.items():
                 flush(tx, items)
 
+    def write_retrying(self, work: Callable[[Tx], T]) -> T:
+        """Run `work` in a transaction, and again if a deadlock undoes it.
+
+        This is for requests that come in: unlike a worker's step, they have no lease to bring
+        them back, and they name their rows in any order.
+        """
+        for _ in range(_DEADLOCK_RETRIES):
+            with suppress(_Deadlock), self.write() as tx:
+                return work(tx)
+        with self.write() as tx:
+            return work(tx)
+
     def read(self) -> AbstractContextManager[Tx]:
         return self._transaction("BEGIN")
 
@@ -145,6 +163,9 @@ class Catalog:
             where = self._engine.url.set(query={}).render_as_string(hide_password=True)
             cause = str(error.orig).partition("\n")[0]
             reason = Reason.CATALOG_UNAVAILABLE
+            if getattr(error.orig, "sqlstate", None) == _DEADLOCK_SQLSTATE:
+                detail = f"Two writers met in the catalog: {cause}. Nothing is damaged; try again."
+                raise _Deadlock(reason, detail) from None
             detail = f"Cannot use the catalog at {where}: {cause}. {reason.remedy}"
             raise OutageError(reason, detail) from None
 

@@ -176,8 +176,8 @@ def divert(tx: Tx, page_ids: Sequence[int], step: Step) -> None:
 def forgive_hosts(tx: Tx, origins: Iterable[str]) -> None:
     """An operator who asks now wants an answer from now, not a remembered outage or old rules."""
     for some in batches(sorted(origins)):
+        hosts.forgive(tx, map(host_key, some))  # first, as in `robots.save`
         tx.run(sa.update(robots).where(robots.c.origin.in_(some)).values(expires_at=0, tries=0))
-        hosts.forgive(tx, map(host_key, some))
 
 
 def _lock(tx: Tx, page_ids: Sequence[int]) -> Where:

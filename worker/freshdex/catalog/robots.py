@@ -5,9 +5,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx
 from freshdex.catalog.schema import robots
 from freshdex.reasons import Reason
+from freshdex_producers.urls import host_key
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,5 +37,7 @@ _ONE = sa.select(robots).where(robots.c.origin == sa.bindparam("origin"))
 
 
 def save(tx: Tx, origin: str, **values: Any) -> None:
+    """The host is locked first, as it is at the gate. The other order would deadlock with that."""
+    hosts.named(tx, host_key(origin))
     insert = tx.insert(robots).values(origin=origin, **values)
     tx.run(insert.on_conflict_do_update(index_elements=["origin"], set_=values))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -62,24 +63,26 @@ def sync_file(runtime: Runtime) -> None:
     for spec in settings.sources:
         for kind, depth, urls in _roots(spec):
             for some in batches(urls):
-                with runtime.catalog.write() as tx:
-                    _plant(tx, dict.fromkeys(some, sources.require(tx, spec.name)), kind, depth)
+                runtime.catalog.write_retrying(partial(_plant_roots, spec.name, some, kind, depth))
 
 
 def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
     """Approve the seeds, and have them checked now. Memory does not grow with their number."""
+
+    def take(urls: Sequence[str], kind: Kind, depth: int | None, key: str, tx: Tx) -> None:
+        owners = _approve(tx, runtime.settings, seeds, key, list(dict.fromkeys(urls)))
+        added, known = _plant(tx, owners, kind, depth, revive=True)
+        runs.await_pages(tx, run_id, added, follows=bool(key))
+        runs.check(tx, run_id, known, follows=bool(key))
+        pages.forgive_hosts(tx, set(map(origin, owners)))
+
     for kind, depth, key, urls in (
         (Kind.SITEMAP, None, "sitemaps", seeds.sitemaps),
         (Kind.FEED, None, "feeds", seeds.feeds),
         (Kind.PAGE, 0, "crawl", seeds.urls) if seeds.crawl else (Kind.PAGE, None, "", seeds.urls),
     ):
         for some in batches(urls):
-            with runtime.catalog.write() as tx:
-                owners = _approve(tx, runtime.settings, seeds, key, list(dict.fromkeys(some)))
-                added, known = _plant(tx, owners, kind, depth, revive=True)
-                runs.await_pages(tx, run_id, added, follows=bool(key))
-                runs.check(tx, run_id, known, follows=bool(key))
-                pages.forgive_hosts(tx, set(map(origin, owners)))
+            runtime.catalog.write_retrying(partial(take, some, kind, depth, key))
 
 
 def submit_all(runtime: Runtime, run_id: int, name: str | None, *where: pages.Where) -> None:
@@ -100,28 +103,32 @@ def submit_all(runtime: Runtime, run_id: int, name: str | None, *where: pages.Wh
     worth_it = where or (
         column.named | column.capture_id.is_not(None) | (column.state == State.NEW),
     )
+
+    def check_some(source_id: int, after: int, tx: Tx) -> list[int]:
+        some = pages.ids(tx, column.source_id == source_id, kept, *worth_it, after=after)
+        runs.check(tx, run_id, some, follows=not where)
+        urls = tx.values(sa.select(column.url).where(column.id.in_(some)))
+        pages.forgive_hosts(tx, set(map(origin, urls)))
+        return some
+
     for source in (source for source in chosen if not source.paused):
         after = 0
-        while True:
-            with runtime.catalog.write() as tx:
-                some = pages.ids(tx, column.source_id == source.id, kept, *worth_it, after=after)
-                if not some:
-                    break
-                runs.check(tx, run_id, some, follows=not where)
-                urls = tx.values(sa.select(column.url).where(column.id.in_(some)))
-                pages.forgive_hosts(tx, set(map(origin, urls)))
-            after = some[-1]
+        while checked := runtime.catalog.write_retrying(partial(check_some, source.id, after)):
+            after = checked[-1]
 
 
 def notify(runtime: Runtime, urls: Sequence[str]) -> None:
     """Another program says that these pages changed. All must be approved, or none is taken."""
-    with runtime.catalog.write() as tx:
+
+    def take(tx: Tx) -> None:
         if refused := [url for url in urls if not approval.is_approved(tx, url)]:
             raise NotApproved(refused)
         known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
         owners = {url: approval.owner(scoped, url) for url in urls if url not in known}
         pages.add(tx, [{"url": url, "source_id": own.id} for url, own in owners.items() if own])
         pages.request(tx, [page.id for page in known.values()])
+
+    runtime.catalog.write_retrying(take)
 
 
 def save_recipe(
@@ -211,6 +218,10 @@ def _widened(spec: Source, key: str, urls: Sequence[str], seeds: Seeds) -> Sourc
     keys = spec.model_dump(exclude_defaults=True)
     added = {key: (*keys.get(key, ()), *urls)} if key else {}
     return Source.model_validate({**keys, **added, **seeds.options})
+
+
+def _plant_roots(name: str, urls: Sequence[str], kind: Kind, depth: int | None, tx: Tx) -> None:
+    _plant(tx, dict.fromkeys(urls, sources.require(tx, name)), kind, depth)
 
 
 def _plant(
