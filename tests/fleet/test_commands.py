@@ -5,7 +5,9 @@ import signal
 import pytest
 from redis import Redis
 
+from freshdex.catalog import versions
 from freshdex.pipeline import health
+from freshdex.pipeline.runtime import collection_of
 from tests.fleet.support import ONE_PROCESS, drained, log, pids, publish
 from tests.support.product import eventually
 
@@ -61,6 +63,16 @@ def test_with_redis_down_each_command_says_so_and_waits(freshdex, redis, site):
         redis.start()
         assert drained(freshdex) == {"indexed": 2}
     assert (scheduler.returncode, worker.returncode) == (0, 0)
+
+
+def test_a_stopped_scheduler_leaves_the_mark_that_shows_a_restore(freshdex, redis, site):
+    with freshdex.spawn(*ONE_PROCESS), freshdex.spawn("scheduler"):
+        freshdex.json("enqueue", *publish(site, 2))
+        assert drained(freshdex) == {"indexed": 2}
+    with freshdex.runtime() as runtime, runtime.catalog.read() as tx:
+        serving = runtime.serving()
+        marks = runtime.index(serving).metadata(collection_of(serving))
+        assert marks["newest_version"] == versions.newest_id(tx) > 0
 
 
 def faults(freshdex, **env):

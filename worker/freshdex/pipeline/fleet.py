@@ -35,6 +35,7 @@ def run_scheduler(runtime: Runtime, stop: threading.Event) -> None:
         _every(10, partial(installation.keep_in_step, runtime)),
     ]
     _schedule(runtime, chores, stop, _TICK_SECONDS)
+    installation.mark_progress(runtime)  # a restore may be why it was stopped
 
 
 def wait_for(runtime: Runtime, run_id: int, progress: Progress) -> None:
