@@ -36,8 +36,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo 'Freshdex needs Python 3.11 or newer: try make PYTHON=python3.11' >&2; exit 1; }
+	@$(PYTHON) ops/pythons.py
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || ops/system-packages.sh python3-venv
 	$(PYTHON) -m venv .venv
 

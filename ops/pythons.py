@@ -1,0 +1,15 @@
+"""The Pythons that the pins install on. Run by any other, this says so and fails."""
+
+import sys
+
+OLDEST = (3, 11)
+NEWEST = (3, 14)  # the pinned torch has no wheel for a later one
+REFUSED = (3, 14, 1)  # by networkx, which torch needs
+
+if __name__ == "__main__" and (
+    not OLDEST <= sys.version_info[:2] <= NEWEST or sys.version_info[:3] == REFUSED
+):
+    sys.exit(
+        "The pinned packages need Python 3.11 to 3.14, and not 3.14.1. "
+        "Name another, as in: make PYTHON=python3.11"
+    )
