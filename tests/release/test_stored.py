@@ -7,20 +7,23 @@ import pytest
 
 from freshdex.catalog.database import FORMAT
 from ops import demo
-from tests.release.write_stored import STORED
+from tests.release.write_stored import DUMP, STORED, archives
 from tests.support.product import Freshdex
 
 
-def test_the_current_format_has_its_fixture():
-    assert (STORED / f"format-{FORMAT}.tar.xz").exists()
+def test_the_current_format_has_its_fixtures():
+    assert all(archive.exists() for archive in archives(FORMAT))
 
 
 @pytest.mark.parametrize("archive", sorted(STORED.iterdir()), ids=lambda path: path.name)
-def test_it_opens_whole(archive, tmp_path):
+def test_it_opens_whole(archive, tmp_path, postgres):
     with tarfile.open(archive) as tar:
-        tar.extractall(tmp_path, filter="data")
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.11.4
+        tar.extractall(tmp_path)
     expected = json.loads((tmp_path / "expected.json").read_text())
     freshdex = Freshdex(tmp_path)
+    if (tmp_path / DUMP).exists():
+        freshdex.env["DATABASE_URL"] = postgres.restored(tmp_path / DUMP)
 
     assert freshdex.points() == expected["points"]
     assert freshdex.json("verify")["clean"]
@@ -33,6 +36,16 @@ def test_it_opens_whole(archive, tmp_path):
         assert (cited["text"], cited["metadata"]) == (point["document"], point["metadata"])
         assert cited["current"] == (point in expected["points"])
 
+    if "standby" in expected:
+        for points in (expected["standby"], expected["points"]):
+            freshdex.json("reindex", "--rollback")
+            assert freshdex.points() == points
+            assert freshdex.json("verify")["clean"]
+
     # It can be written to as well. The site is long gone, and nothing here asks for it.
     freshdex.json("reindex")
     assert freshdex.urls() == {point["metadata"]["url"] for point in expected["points"]}
+    held = expected.get("held", {})
+    assert freshdex.json("status")["held_removals"] == held
+    for source, count in held.items():
+        assert freshdex.json("sources", "release", source)["pages"]["removed"] == count

@@ -1,4 +1,7 @@
-"""The names that programs depend on. A line may be added to surface.txt, but never taken out."""
+"""The names that programs depend on.
+
+A line leaves surface.txt only where users gain by it, with its upgrade step in CHANGELOG.md.
+"""
 
 import dataclasses
 import inspect
@@ -82,7 +85,7 @@ def test_the_public_names_are_the_pinned_ones(freshdex, site):
     with freshdex.runtime() as runtime:
         offered.update(routes(runtime))
     pinned = set(PINNED.read_text().splitlines())
-    assert not pinned - offered, "programs may rely on these"
+    assert not pinned - offered, "programs may rely on these: see this file's first lines"
     assert not offered - pinned, "if they are meant, add:\n" + "\n".join(sorted(offered - pinned))
 
 

@@ -147,6 +147,16 @@ class Postgres(_Server):
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
 
+    def dump(self, url: str, file: Path) -> None:
+        subprocess.run([_program("pg_dump", "postgresql"), "--file", file, url], check=True)
+
+    def restored(self, dump: Path) -> str:
+        """The URL of a new database that holds what was dumped."""
+        url = self.new_database()
+        options = ["--quiet", "--set", "ON_ERROR_STOP=1", "--file", str(dump)]
+        subprocess.run([_program("psql", "postgresql"), *options, url], check=True)
+        return url
+
     def _url(self, database: str) -> str:
         return f"postgresql://freshdex@127.0.0.1:{self.port}/{database}"
 
