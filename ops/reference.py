@@ -18,10 +18,12 @@ from freshdex.clean import limits as cleaning
 from freshdex.cli.main import app
 from freshdex.evaluate import candidates, questions
 from freshdex.fetch import headers, robots
-from freshdex.pipeline import outcomes, search, visit
+from freshdex.lifecycle import outcomes
+from freshdex.operations import search
 from freshdex.reasons import Reason, Verdict
 from freshdex.settings.root import Settings
 from freshdex.settings.section import Section
+from freshdex.steps import visit
 from freshdex.web import bodies, guard
 from freshdex_producers import entries, urls
 from freshdex_producers.sources import CRAWL_PAGE_LIMIT, Source

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from freshdex.pipeline.schedule import History, next_interval
+from freshdex.lifecycle.schedule import History, next_interval
 from freshdex_producers.sources import Source
 
 HOUR, DAY = 3600, 86_400

@@ -20,8 +20,8 @@ import sqlalchemy as sa
 
 from freshdex.catalog import schema
 from freshdex.errors import OutageError
-from freshdex.pipeline import intake
-from freshdex.pipeline.runtime import collection_of
+from freshdex.operations import intake
+from freshdex.runtime import collection_of
 from ops.drills import processes
 from ops.drills.rig import Process, Report, Rig, Stalled, column, main
 from ops.drills.web import Web

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 from freshdex.catalog import pages, schema
 from freshdex.catalog.states import State, Step
 from freshdex.errors import OutageError
-from freshdex.pipeline.runtime import Runtime
+from freshdex.runtime import Runtime
 from tests.support.models import tiny_model
 from tests.support.product import COMMAND, Freshdex
 from tests.support.qdrant_stand_in import QdrantStandIn

@@ -14,9 +14,10 @@ import sqlalchemy as sa
 
 from freshdex.catalog import hosts, leases, pages, robots, schema
 from freshdex.catalog.states import State, Step
-from freshdex.pipeline import fetching, scheduler
-from freshdex.pipeline.runtime import Runtime
 from freshdex.reasons import Reason
+from freshdex.runners import scheduler
+from freshdex.runtime import Runtime
+from freshdex.steps import fetching
 from ops.drills.processes import peak_megabytes
 from ops.drills.rig import Report, Rig, column, main
 

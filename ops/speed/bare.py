@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from freshdex.catalog import schema
 from freshdex.document import in_context, without_markup
-from freshdex.pipeline.cores import usable_cores
-from freshdex.pipeline.runtime import Runtime
+from freshdex.runtime import Runtime
+from freshdex.runtime.cores import usable_cores
 from freshdex.settings.loading import load_settings
 
 SAMPLE_EVERY = 3

@@ -6,7 +6,7 @@ import pytest
 
 from freshdex.catalog import leases, pages, sources
 from freshdex.catalog.states import Outcome, Step
-from freshdex.pipeline import outcomes
+from freshdex.lifecycle import outcomes
 from freshdex.settings.fetch import FetchSettings
 from freshdex_producers.sources import Source
 

@@ -6,8 +6,8 @@ import pytest
 from redis import Redis
 
 from freshdex.catalog import versions
-from freshdex.pipeline import health
-from freshdex.pipeline.runtime import collection_of
+from freshdex.runners import health
+from freshdex.runtime import collection_of
 from tests.fleet.support import ONE_PROCESS, drained, log, pids, publish
 from tests.support.product import eventually
 

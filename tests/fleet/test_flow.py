@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from freshdex.catalog.states import Step
-from freshdex.pipeline.broker import Broker
-from freshdex.pipeline.steps import run_step
+from freshdex.runners.broker import Broker
+from freshdex.steps import run_step
 from tests.fleet.support import ONE_PROCESS, drained, publish, rows
 from tests.support.product import eventually
 from tests.support.site import Site

@@ -6,7 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from freshdex.catalog import schema
-from freshdex.pipeline.cores import usable_cores
+from freshdex.runtime.cores import usable_cores
 from ops.drills import processes
 from tests.fleet.support import ONE_PROCESS, drained, log, pids, publish
 from tests.support.product import Freshdex, eventually

@@ -12,7 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 from freshdex.cli.main import main
-from freshdex.pipeline.runtime import Runtime
+from freshdex.runtime import Runtime
 from freshdex.settings.loading import load_settings
 
 COMMAND = str(Path(sys.executable).with_name("freshdex"))

@@ -7,8 +7,8 @@ import pytest
 
 from freshdex.catalog.states import Step
 from freshdex.cli.runs import start_run
-from freshdex.pipeline import installation, intake
-from freshdex.pipeline.steps import run_step
+from freshdex.operations import installation, intake
+from freshdex.steps import run_step
 from tests.support.site import Reply, article, redirect
 from tests.sync.listings import feed, sitemap, sitemap_index
 

@@ -30,12 +30,13 @@ from freshdex.errors import FreshdexError
 from freshdex.index.connection import Connection
 from freshdex.index.protocol import SearchMode
 from freshdex.index.server import ServerIndex
-from freshdex.pipeline import forgetting, history, installation, intake, reindex, scheduler, verify
-from freshdex.pipeline.runtime import collection_of
-from freshdex.pipeline.search import search
-from freshdex.pipeline.steps import run_step
+from freshdex.operations import forgetting, history, installation, intake, reindex, verify
+from freshdex.operations.search import search
+from freshdex.runners import scheduler
+from freshdex.runtime import collection_of
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.settings.index import IndexSettings
+from freshdex.steps import run_step
 from tests.support.product import Freshdex
 from tests.support.site import Reply, Site, article
 

@@ -6,9 +6,9 @@ import pytest
 
 from freshdex.embed.local import LocalModel
 from freshdex.errors import OutageError
-from freshdex.pipeline import embedded
-from freshdex.pipeline.search import search
+from freshdex.operations.search import search
 from freshdex.reasons import Reason
+from freshdex.runners import embedded
 from tests.support.models import tiny_model
 from tests.support.product import Freshdex
 from tests.support.qdrant_stand_in import QdrantStandIn

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from freshdex.catalog import pages, schema
 from freshdex.catalog.states import Step
-from freshdex.pipeline import scheduler
-from freshdex.pipeline.schedule import History, next_interval
-from freshdex.pipeline.steps import run_step
+from freshdex.lifecycle.schedule import History, next_interval
+from freshdex.runners import scheduler
+from freshdex.steps import run_step
 from tests.support.product import eventually
 from tests.support.site import Reply, article
 from tests.sync.listings import feed, sitemap

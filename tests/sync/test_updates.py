@@ -9,8 +9,10 @@ import pytest
 from freshdex.embed.local import LocalModel
 from freshdex.errors import OutageError, PageError
 from freshdex.index.embedded import EmbeddedIndex
-from freshdex.pipeline import embedded, identity, processing
+from freshdex.lifecycle import identity
 from freshdex.reasons import Reason
+from freshdex.runners import embedded
+from freshdex.steps import processing
 from tests.support.models import tiny_model
 from tests.support.product import Freshdex
 from tests.support.site import Reply, Site, article

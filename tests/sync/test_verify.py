@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from freshdex.index.protocol import Point
-from freshdex.pipeline.runtime import collection_of
+from freshdex.runtime import collection_of
 from tests.support.site import Reply, article
 
 

@@ -124,7 +124,7 @@ def test_old_revisions_keep_their_text_capture_and_diff(ferry, http):
 
 def test_without_the_model_a_page_still_shows_its_chunks(ferry, http):
     missing = UsageError("The model's folder is gone.")
-    with mock.patch("freshdex.pipeline.runtime.load_model", side_effect=missing):
+    with mock.patch("freshdex.runtime.load_model", side_effect=missing):
         text = view(http, "/page", url=ferry).text_content()
     assert LATER_FERRY in text and "folder is gone" in text
 

@@ -17,7 +17,7 @@ from freshdex.printable import printable
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from freshdex.pipeline.runtime import Runtime
+    from freshdex.runtime import Runtime
     from freshdex.settings.root import Settings
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
@@ -43,7 +43,7 @@ def read_settings(config: Path | None, **flags: Any) -> Settings:
 
 
 def open_runtime(config: Path | None, **flags: Any) -> Runtime:
-    from freshdex.pipeline.runtime import Runtime
+    from freshdex.runtime import Runtime
 
     return Runtime.open(read_settings(config, **flags))
 

@@ -119,8 +119,8 @@ def _compare_stored(
     from freshdex.evaluate.compare import compare
     from freshdex.evaluate.corpus import Page, choose_pages
     from freshdex.evaluate.vectors import ThriftyModel, VectorCache
-    from freshdex.pipeline.runtime import Runtime
-    from freshdex.pipeline.stored import capture_text, known_vectors, live_pages
+    from freshdex.operations.stored import capture_text, known_vectors, live_pages
+    from freshdex.runtime import Runtime
 
     with Runtime.open(settings) as runtime, ExitStack() as stack:
         show = stack.enter_context(_progress())

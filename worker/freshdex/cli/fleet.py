@@ -23,9 +23,9 @@ def worker(
 ) -> None:
     """Run a Celery worker. SIGTERM lets it finish what it has begun."""
     from freshdex.catalog.states import Step
-    from freshdex.pipeline.cores import usable_cores
-    from freshdex.pipeline.scheduler import STEPS
-    from freshdex.pipeline.worker import run_worker
+    from freshdex.runners.scheduler import STEPS
+    from freshdex.runners.worker import run_worker
+    from freshdex.runtime.cores import usable_cores
 
     names = {name.strip().lower() for name in queues.split(",")} - {""}
     if not names or names - set(STEPS):
@@ -41,8 +41,9 @@ def worker(
 
 def scheduler(config: ConfigOption = None) -> None:
     """Send the workers whatever falls due. Running two does no harm."""
-    from freshdex.pipeline import fleet, installation, intake
-    from freshdex.pipeline.broker import redis_url
+    from freshdex.operations import installation, intake
+    from freshdex.runners import fleet
+    from freshdex.runners.broker import redis_url
 
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
@@ -56,7 +57,7 @@ def scheduler(config: ConfigOption = None) -> None:
 
 def health(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Exit with status 1 if this machine's workers or scheduler are gone or stuck."""
-    from freshdex.pipeline.health import faults
+    from freshdex.runners.health import faults
 
     with open_runtime(config) as runtime:
         found = faults(runtime)

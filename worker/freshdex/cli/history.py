@@ -22,7 +22,7 @@ Url = Annotated[str, typer.Argument(metavar="URL")]
 
 def status(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Pages by state, waiting work, workers, and whatever needs attention."""
-    from freshdex.pipeline import reports
+    from freshdex.operations import reports
 
     with open_runtime(config) as runtime:
         report = reports.status(runtime)
@@ -43,7 +43,7 @@ def explain(
     config: ConfigOption = None,
 ) -> None:
     """A URL's whole story: its state and why, its versions, and what happened when."""
-    from freshdex.pipeline import history
+    from freshdex.operations import history
 
     if raw + text + as_json > 1 or (revision and not (raw or text)):
         raise UsageError(
@@ -66,7 +66,7 @@ def cite(
     config: ConfigOption = None,
 ) -> None:
     """The exact text of any chunk ever served, and whether it is still current."""
-    from freshdex.pipeline import history
+    from freshdex.operations import history
 
     with open_runtime(config) as runtime:
         citation = history.cite(runtime, chunk_id)
@@ -92,7 +92,7 @@ def diff(
     config: ConfigOption = None,
 ) -> None:
     """What changed in a page: by default, its last change."""
-    from freshdex.pipeline import history
+    from freshdex.operations import history
 
     with open_runtime(config) as runtime:
         change = history.diff(runtime, url, old, new)

@@ -27,8 +27,8 @@ from freshdex.errors import OutageError, UsageError
 from freshdex.labels import parse_labels
 
 if TYPE_CHECKING:
-    from freshdex.pipeline.intake import Seeds
-    from freshdex.pipeline.runtime import Runtime
+    from freshdex.operations.intake import Seeds
+    from freshdex.runtime import Runtime
 
 _BAD_LINES_SHOWN = 50
 
@@ -76,8 +76,8 @@ def ingest(
     config: ConfigOption = None,
 ) -> None:
     """Approve pages and bring the collection up to date with them, in this process."""
-    from freshdex.pipeline import installation
-    from freshdex.pipeline.embedded import EmbeddedRunner
+    from freshdex.operations import installation
+    from freshdex.runners.embedded import EmbeddedRunner
 
     options = _options(labels, max_depth, max_pages, allow_private)
     asked = _Asked.of(urls, from_file, sitemaps, feeds, crawl, source, options)
@@ -113,9 +113,10 @@ def enqueue(
 ) -> None:
     """Approve pages and leave them to the Celery workers."""
     from freshdex.catalog.runs import progress
-    from freshdex.pipeline import fleet, installation
-    from freshdex.pipeline.broker import Broker, BrokerDown, redis_url
-    from freshdex.pipeline.runtime import Runtime
+    from freshdex.operations import installation
+    from freshdex.runners import fleet
+    from freshdex.runners.broker import Broker, BrokerDown, redis_url
+    from freshdex.runtime import Runtime
 
     options = _options(labels, max_depth, max_pages, allow_private)
     asked = _Asked.of(urls, from_file, sitemaps, feeds, crawl, source, options)
@@ -180,7 +181,7 @@ class _Asked:
         source: str | None,
         options: dict[str, Any],
     ) -> _Asked:
-        from freshdex.pipeline.intake import Seeds, sitemap_url
+        from freshdex.operations.intake import Seeds, sitemap_url
 
         asked = cls(source=source)
         if source is not None and not (source.strip() and source.isprintable()):
@@ -212,7 +213,7 @@ class _Asked:
             )
 
     def submit(self, runtime: Runtime) -> int:
-        from freshdex.pipeline import intake
+        from freshdex.operations import intake
 
         intake.sync_file(runtime)
         run_id = runs.start_run(runtime)

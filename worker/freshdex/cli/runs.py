@@ -10,7 +10,7 @@ from freshdex.cli.common import counted, emit_json, say
 from freshdex.cli.progress import progress_bar
 
 if TYPE_CHECKING:
-    from freshdex.pipeline.runtime import Runtime
+    from freshdex.runtime import Runtime
 
 _PROBLEMS_SHOWN = 10
 
@@ -23,7 +23,7 @@ def start_run(runtime: Runtime) -> int:
 
 
 def finish_here(runtime: Runtime, run_id: int, description: str, *, fetch: bool) -> None:
-    from freshdex.pipeline.embedded import EmbeddedRunner
+    from freshdex.runners.embedded import EmbeddedRunner
 
     with progress_bar(description) as update:
         EmbeddedRunner(runtime, fetch=fetch).finish(run_id, update)
@@ -37,7 +37,7 @@ def conclude(runtime: Runtime, run_id: int, *, as_json: bool, **extra: Any) -> N
 
 def print_report(runtime: Runtime, run_id: int, *, as_json: bool, **extra: Any) -> int:
     """Returns how many pages failed."""
-    from freshdex.pipeline.reports import close_run
+    from freshdex.operations.reports import close_run
 
     report = close_run(runtime, run_id) | extra
     if as_json:

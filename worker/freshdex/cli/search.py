@@ -41,7 +41,7 @@ def search(
     config: ConfigOption = None,
 ) -> None:
     """Search the collection."""
-    from freshdex.pipeline.search import search as find
+    from freshdex.operations.search import search as find
 
     if bool(words) == bool(questions):
         raise UsageError("Give either a query or --questions FILE.")
@@ -65,7 +65,7 @@ def search(
 
 def export(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Print every point, read back from Qdrant, as a line of JSON."""
-    from freshdex.pipeline.runtime import collection_of
+    from freshdex.runtime import collection_of
 
     with open_runtime(config) as runtime:
         if not runtime.generations():

@@ -15,7 +15,7 @@ def serve(
     config: ConfigOption = None,
 ) -> None:
     """Serve the HTTP API, the metrics and the inspector."""
-    from freshdex.pipeline.runtime import Runtime
+    from freshdex.runtime import Runtime
     from freshdex.web import server
 
     settings = read_settings(config)

@@ -32,7 +32,7 @@ def _default(
 @app.command("list")
 def list_sources(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Every source, with its pages by state."""
-    from freshdex.pipeline import reports
+    from freshdex.operations import reports
 
     with open_runtime(config) as runtime:
         found = reports.list_sources(runtime)
@@ -77,7 +77,7 @@ def resume(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -
 @app.command()
 def release(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Carry out the removals that were held because so many came at once."""
-    from freshdex.pipeline import forgetting
+    from freshdex.operations import forgetting
 
     with open_runtime(config) as runtime:
         run_id = runs.start_run(runtime)
@@ -91,7 +91,7 @@ def remove(
     name: Name, purge: Purge = False, as_json: JsonFlag = False, config: ConfigOption = None
 ) -> None:
     """Withdraw a source's approval, and remove its pages from the collection."""
-    from freshdex.pipeline import forgetting
+    from freshdex.operations import forgetting
 
     with open_runtime(config) as runtime:
         run_id = runs.start_run(runtime)

@@ -31,7 +31,7 @@ def forget(
     config: ConfigOption = None,
 ) -> None:
     """Remove pages. Only naming them to `ingest` or `enqueue` brings them back."""
-    from freshdex.pipeline import forgetting
+    from freshdex.operations import forgetting
 
     with open_runtime(config) as runtime:
         run_id = runs.start_run(runtime)
@@ -51,7 +51,7 @@ def retry(
     """Check now the pages whose last check failed or was rejected."""
     from freshdex.catalog.schema import pages
     from freshdex.catalog.states import State
-    from freshdex.pipeline import installation, intake
+    from freshdex.operations import installation, intake
     from freshdex.reasons import Reason
 
     if reason and reason not in list(Reason):
@@ -73,8 +73,8 @@ def verify(
     config: ConfigOption = None,
 ) -> None:
     """Compare Qdrant with the catalog. Exit status 1 if a fault remains."""
-    from freshdex.pipeline import installation
-    from freshdex.pipeline import verify as checking
+    from freshdex.operations import installation
+    from freshdex.operations import verify as checking
 
     with open_runtime(config) as runtime:
         serving = runtime.serving()
@@ -114,8 +114,8 @@ def reindex(
 ) -> None:
     """Rebuild from stored captures with today's settings, while the old collection serves."""
     from freshdex.catalog.states import Role
-    from freshdex.pipeline import installation
-    from freshdex.pipeline import reindex as rebuilding
+    from freshdex.operations import installation
+    from freshdex.operations import reindex as rebuilding
 
     if rollback + drop + bool(model or strategy or not promote) > 1:
         raise UsageError("--rollback and --drop each go alone.")
@@ -161,7 +161,7 @@ def prune(
     config: ConfigOption = None,
 ) -> None:
     """Delete history that is past its retention. It says what it would delete first."""
-    from freshdex.pipeline import forgetting
+    from freshdex.operations import forgetting
 
     def confirm(counts: dict[str, int]) -> bool:
         if not as_json:

@@ -22,7 +22,7 @@ from freshdex.evaluate.shape import measure_shape
 from freshdex.evaluate.vectors import ThriftyModel
 from freshdex.index.protocol import SearchMode
 from freshdex.model import Vectors
-from freshdex.pipeline.cores import usable_cores
+from freshdex.runtime.cores import usable_cores
 
 PASSAGES_PER_CALL = 32
 CHAT_THREADS = 4

@@ -10,8 +10,8 @@ from freshdex.catalog import generations
 from freshdex.errors import OutageError, UsageError
 from freshdex.index.protocol import Filters, SearchMode
 from freshdex.labels import parse_labels
-from freshdex.pipeline import history, intake
-from freshdex.pipeline.search import MAX_HITS, MAX_QUERY_CHARACTERS, search
+from freshdex.operations import history, intake
+from freshdex.operations.search import MAX_HITS, MAX_QUERY_CHARACTERS, search
 from freshdex.web import bodies, metrics
 from freshdex.web.context import TheCensusTaker, TheRuntime
 from freshdex_producers.urls import InvalidUrl, normalize

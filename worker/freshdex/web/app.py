@@ -11,10 +11,10 @@ from starlette.exceptions import HTTPException
 
 from freshdex import __version__
 from freshdex.errors import FreshdexError, OutageError, PageError, UsageError
-from freshdex.pipeline.history import NotFound
-from freshdex.pipeline.intake import NotApproved
-from freshdex.pipeline.runtime import Runtime
+from freshdex.operations.history import NotFound
+from freshdex.operations.intake import NotApproved
 from freshdex.printable import printable
+from freshdex.runtime import Runtime
 from freshdex.web import api, inspector
 from freshdex.web.census import CensusTaker
 from freshdex.web.guard import Guard, token_of

@@ -14,9 +14,9 @@ import sqlalchemy as sa
 from freshdex.catalog import schema
 from freshdex.catalog.states import Kind, Role, State
 from freshdex.errors import OutageError
-from freshdex.pipeline import reports
-from freshdex.pipeline.runtime import Runtime, collection_of
+from freshdex.operations import reports
 from freshdex.reasons import Reason, Verdict
+from freshdex.runtime import Runtime, collection_of
 
 T = TypeVar("T")
 column = schema.pages.c

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from freshdex.pipeline.runtime import Runtime
+from freshdex.runtime import Runtime
 from freshdex.web.census import CensusTaker
 
 

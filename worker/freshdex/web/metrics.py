@@ -18,11 +18,11 @@ from prometheus_client.utils import floatToGoString
 from freshdex.catalog import telemetry
 from freshdex.catalog.states import Kind, State
 from freshdex.fetch.exchange import Via
-from freshdex.pipeline import reports
-from freshdex.pipeline.keeper import BUCKETS_SECONDS
-from freshdex.pipeline.runtime import Runtime
-from freshdex.pipeline.scheduler import STEPS
+from freshdex.operations import reports
 from freshdex.reasons import Reason
+from freshdex.runners.scheduler import STEPS
+from freshdex.runtime import Runtime
+from freshdex.runtime.keeper import BUCKETS_SECONDS
 from freshdex.web.census import Census, CensusTaker, tally
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 import uvicorn
 
 from freshdex.errors import UsageError
-from freshdex.pipeline.runtime import Runtime
+from freshdex.runtime import Runtime
 from freshdex.settings.root import Settings
 from freshdex.web.app import create_app
 from freshdex.web.guard import token_of

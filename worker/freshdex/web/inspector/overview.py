@@ -12,7 +12,7 @@ from fastapi import APIRouter, Query, Response
 from freshdex.catalog import hosts, schema, telemetry
 from freshdex.catalog.database import Tx
 from freshdex.catalog.states import Kind, Role, State
-from freshdex.pipeline import reports
+from freshdex.operations import reports
 from freshdex.web.census import AGES, Census, Group, tally
 from freshdex.web.context import TheCensusTaker, TheRuntime
 from freshdex.web.rendering import render

@@ -13,8 +13,8 @@ from freshdex.catalog.pages import Page
 from freshdex.catalog.versions import Version
 from freshdex.document import Block
 from freshdex.errors import FreshdexError
-from freshdex.pipeline import history, stored
-from freshdex.pipeline.runtime import Runtime
+from freshdex.operations import history, stored
+from freshdex.runtime import Runtime
 from freshdex.settings.chunk import ChunkSettings, Strategy
 from freshdex.web.context import TheRuntime
 from freshdex.web.inspector import changes, drawing

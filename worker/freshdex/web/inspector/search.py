@@ -7,9 +7,9 @@ from fastapi.responses import RedirectResponse
 
 from freshdex.errors import UsageError
 from freshdex.index.protocol import Filters, SearchMode
-from freshdex.pipeline import history
-from freshdex.pipeline.runtime import Runtime
-from freshdex.pipeline.search import search
+from freshdex.operations import history
+from freshdex.operations.search import search
+from freshdex.runtime import Runtime
 from freshdex.web.context import TheRuntime
 from freshdex.web.inspector.passages import chunk_link, live_link
 from freshdex.web.inspector.typeset import marking, typeset

@@ -1,0 +1,263 @@
+"""Taking work in: sources from the settings file and from commands, and requests to check pages."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+from urllib.parse import urlsplit
+
+import sqlalchemy as sa
+
+from freshdex import log
+from freshdex.catalog import generations, pages, runs, schema, sources
+from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.generations import Generation, Recipe
+from freshdex.catalog.sources import MISSING_FROM_FILE, REMOVED, StoredSource
+from freshdex.catalog.states import Kind, Role, State
+from freshdex.errors import FreshdexError, UsageError
+from freshdex.lifecycle import approval
+from freshdex.reasons import Reason
+from freshdex.runtime import Runtime
+from freshdex.settings.root import Settings, overridden
+from freshdex_producers.sources import Source
+from freshdex_producers.urls import origin
+
+column = schema.pages.c
+
+
+class NotApproved(FreshdexError):
+    def __init__(self, urls: Sequence[str]) -> None:
+        super().__init__(f"No source approves {', '.join(urls[:5])}. Add one that does.")
+        self.urls = urls
+
+
+@dataclass(frozen=True, slots=True)
+class Seeds:
+    """What the operator named on a command line. The URLs are normalized."""
+
+    urls: Iterable[str] = ()
+    sitemaps: Sequence[str] = ()
+    feeds: Sequence[str] = ()
+    crawl: bool = False
+    source: str | None = None  # unset, each host gets a source of its own name
+    options: Mapping[str, Any] = field(default_factory=dict)  # keys of a source
+
+
+def sync_file(runtime: Runtime) -> None:
+    """Bring the catalog's sources into line with the settings file, if there is one."""
+    settings = runtime.settings
+    if "sources" not in settings.model_fields_set:
+        return
+    with runtime.catalog.write() as tx:
+        before = {s.spec.name: s for s in sources.find(tx, schema.sources.c.from_file.is_(True))}
+        for spec in settings.sources:
+            source = _save(tx, settings, spec, from_file=True)
+            if source.paused in (MISSING_FROM_FILE, REMOVED):
+                sources.resume(tx, source.id)
+            before.pop(spec.name, None)
+        for source in before.values():
+            if not source.paused:
+                log.warning("source paused", source=source.spec.name, detail=MISSING_FROM_FILE)
+                sources.pause(tx, source.id, MISSING_FROM_FILE)
+    for spec in settings.sources:
+        for kind, depth, urls in _roots(spec):
+            for some in batches(urls):
+                runtime.catalog.write_retrying(partial(_plant_roots, spec.name, some, kind, depth))
+
+
+def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
+    """Approve the seeds, and have them checked now. Memory does not grow with their number."""
+
+    def take(urls: Sequence[str], kind: Kind, depth: int | None, key: str, tx: Tx) -> None:
+        owners = _approve(tx, runtime.settings, seeds, key, list(dict.fromkeys(urls)))
+        added, known = _plant(tx, owners, kind, depth, revive=True)
+        runs.await_pages(tx, run_id, added, follows=bool(key))
+        runs.check(tx, run_id, known, follows=bool(key))
+        pages.forgive_hosts(tx, set(map(origin, owners)))
+
+    for kind, depth, key, urls in (
+        (Kind.SITEMAP, None, "sitemaps", seeds.sitemaps),
+        (Kind.FEED, None, "feeds", seeds.feeds),
+        (Kind.PAGE, 0, "crawl", seeds.urls) if seeds.crawl else (Kind.PAGE, None, "", seeds.urls),
+    ):
+        for some in batches(urls):
+            runtime.catalog.write_retrying(partial(take, some, kind, depth, key))
+
+
+def submit_all(runtime: Runtime, run_id: int, name: str | None, *where: pages.Where) -> None:
+    """Have every page of every active source checked now, or those of one source."""
+    with runtime.catalog.write() as tx:
+        chosen = [sources.require(tx, name)] if name else sources.find(tx)
+        if not chosen:
+            raise UsageError(
+                "There are no sources yet. Name a URL, or add [[sources]] to the file."
+            )
+        if name:
+            _refuse_if_paused(chosen[0])
+        for source in chosen:
+            if not source.from_file:
+                _save(tx, runtime.settings, source.spec, from_file=False)
+    kept = column.reason.is_(None) | column.reason.not_in([Reason.FORGOTTEN, Reason.EXPIRED])
+    # A dead link that nothing points to any more is left to its own, ever slower, schedule.
+    worth_it = where or (
+        column.named | column.capture_id.is_not(None) | (column.state == State.NEW),
+    )
+
+    def check_some(source_id: int, after: int, tx: Tx) -> list[int]:
+        some = pages.ids(tx, column.source_id == source_id, kept, *worth_it, after=after)
+        runs.check(tx, run_id, some, follows=not where)
+        urls = tx.values(sa.select(column.url).where(column.id.in_(some)))
+        pages.forgive_hosts(tx, set(map(origin, urls)))
+        return some
+
+    for source in (source for source in chosen if not source.paused):
+        after = 0
+        while checked := runtime.catalog.write_retrying(partial(check_some, source.id, after)):
+            after = checked[-1]
+
+
+def notify(runtime: Runtime, urls: Sequence[str]) -> None:
+    """Another program says that these pages changed. All must be approved, or none is taken."""
+
+    def take(tx: Tx) -> None:
+        if refused := [url for url in urls if not approval.is_approved(tx, url)]:
+            raise NotApproved(refused)
+        known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
+        owners = {url: approval.owner(scoped, url) for url in urls if url not in known}
+        pages.add(tx, [{"url": url, "source_id": own.id} for url, own in owners.items() if own])
+        pages.request(tx, [page.id for page in known.values()])
+
+    runtime.catalog.write_retrying(take)
+
+
+def save_recipe(
+    tx: Tx,
+    settings: Settings,
+    source_id: int,
+    spec: Source,
+    generation: Generation,
+    *,
+    replace: bool,
+) -> None:
+    clean, chunk = overridden(settings.clean, spec.clean), overridden(settings.chunk, spec.chunk)
+    generations.save_recipe(tx, source_id, Recipe(generation, clean, chunk), replace=replace)
+
+
+def _save(tx: Tx, settings: Settings, spec: Source, *, from_file: bool) -> StoredSource:
+    source_id = sources.save(tx, spec, overridden(settings.fetch, spec.fetch), from_file=from_file)
+    for generation in generations.by_role(tx).values():
+        # The other generations exist to differ from the serving one, so they keep their recipes.
+        replace = generation.role == Role.SERVING
+        save_recipe(tx, settings, source_id, spec, generation, replace=replace)
+    return sources.get(tx, source_id)
+
+
+def _roots(spec: Source) -> list[tuple[Kind, int | None, Sequence[str]]]:
+    return [
+        (Kind.SITEMAP, None, [sitemap_url(url) for url in spec.sitemaps]),
+        (Kind.FEED, None, spec.feeds),
+        (Kind.PAGE, 0, spec.crawl),
+        (Kind.PAGE, None, spec.urls),
+    ]
+
+
+def sitemap_url(url: str) -> str:
+    """A site's bare address stands for the sitemaps that its robots.txt names."""
+    return f"{url}robots.txt" if url == f"{origin(url)}/" else url
+
+
+def _approve(
+    tx: Tx, settings: Settings, seeds: Seeds, key: str, urls: Sequence[str]
+) -> dict[str, StoredSource]:
+    """Find or make the source of each URL. `key` is the source's list that they belong in."""
+    in_file = {
+        sitemap_url(url) if key == "sitemaps" else url: spec.name
+        for spec in settings.sources
+        for url in getattr(spec, key, ())
+    }
+    present = {
+        url: source.spec.name
+        for url, source in _present_owners(tx, urls).items()
+        if source.paused != REMOVED and not (key and source.from_file)
+    }
+    groups = defaultdict(list)
+    for url in urls:
+        name = seeds.source or in_file.get(url) or present.get(url) or urlsplit(url).netloc
+        groups[name].append(url)
+
+    owners: dict[str, StoredSource] = {}
+    for name, members in groups.items():
+        source = sources.by_name(tx, name)
+        if source is None or not source.from_file:
+            spec = _widened(source.spec if source else Source(name=name), key, members, seeds)
+            source = _save(tx, settings, spec, from_file=False)
+        elif seeds.options or (key and set(members) - in_file.keys()):
+            raise UsageError(
+                f"The source {name!r} is defined in the settings file. Change it there, or give "
+                "these addresses a source of their own with --source NAME."
+            )
+        if source.paused == REMOVED:
+            sources.resume(tx, source.id)
+        else:
+            _refuse_if_paused(source)
+        owners |= dict.fromkeys(members, source)
+    return owners
+
+
+def _present_owners(tx: Tx, urls: Sequence[str]) -> dict[str, StoredSource]:
+    """The source whose scope holds each URL, or else the one that has the page already."""
+    known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
+    ids = {page.source_id for page in known.values()}
+    by_id = {source.id: source for source in sources.find(tx, schema.sources.c.id.in_(ids))}
+    holding = {url: by_id[page.source_id] for url, page in known.items()}
+    return holding | {url: owner for url in urls if (owner := approval.owner(scoped, url))}
+
+
+def _widened(spec: Source, key: str, urls: Sequence[str], seeds: Seeds) -> Source:
+    keys = spec.model_dump(exclude_defaults=True)
+    added = {key: (*keys.get(key, ()), *urls)} if key else {}
+    return Source.model_validate({**keys, **added, **seeds.options})
+
+
+def _plant_roots(name: str, urls: Sequence[str], kind: Kind, depth: int | None, tx: Tx) -> None:
+    _plant(tx, dict.fromkeys(urls, sources.require(tx, name)), kind, depth)
+
+
+def _plant(
+    tx: Tx,
+    owners: Mapping[str, StoredSource],
+    kind: Kind,
+    depth: int | None,
+    *,
+    revive: bool = False,
+) -> tuple[list[int], list[int]]:
+    """Make these the operator's own pages. Returns the ids of the new ones, and of the rest."""
+    known, scoped = pages.by_urls(tx, owners), sources.scoped(tx)
+
+    def source_id(url: str) -> int:
+        return ((kind == Kind.PAGE and approval.owner(scoped, url)) or owners[url]).id
+
+    for page in sorted(known.values(), key=lambda page: page.id):
+        wanted: dict[str, Any] = {"named": True, "source_id": source_id(page.url)}
+        wanted |= {} if depth is None else {"depth": depth}
+        if page.kind != kind and page.capture_id is None:  # named as the wrong kind before
+            wanted["kind"] = kind
+        if revive and page.reason == Reason.FORGOTTEN:
+            wanted |= {"reason": None, "detail": None}
+        if changes := {key: new for key, new in wanted.items() if getattr(page, key) != new}:
+            pages.update(tx, page.id, **changes)
+    new = [
+        {"url": url, "kind": kind, "source_id": source_id(url), "named": True, "depth": depth}
+        for url in owners
+        if url not in known
+    ]
+    return pages.add(tx, new), [page.id for page in known.values()]
+
+
+def _refuse_if_paused(source: StoredSource) -> None:
+    if source.paused:
+        raise UsageError(
+            f"The source {source.spec.name!r} is paused: {source.paused.rstrip('.')}. "
+            "`freshdex sources resume` starts it again."
+        )

@@ -1,0 +1,120 @@
+"""Building a new generation from the stored captures while the old one serves."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from freshdex.catalog import generations, pages, runs, schema, sources
+from freshdex.catalog.generations import Generation
+from freshdex.catalog.states import Kind, Role, State, Step
+from freshdex.embed import load_model
+from freshdex.errors import FreshdexError, UsageError
+from freshdex.operations import installation, intake
+from freshdex.runtime import Runtime, collection_of
+
+column = schema.pages.c
+
+_PASSES = 3  # a page that a worker held during one is caught by the next
+
+
+def build(runtime: Runtime, run_id: int, finish: Callable[[], None]) -> Generation:
+    """Start a generation with the current settings, or resume one. `finish` drains the run."""
+    runtime.serving()
+    building = runtime.generations().get(Role.BUILDING)
+    if building and not _suits(runtime, building):
+        drop(runtime, Role.BUILDING)
+    building = installation.add_generation(runtime, Role.BUILDING)
+    installation.check_alias(runtime, building)
+    stale = _save_recipes(runtime, building)
+    installation.keep_in_step(runtime)
+    for _ in range(_PASSES):
+        _send_to_process(runtime, run_id, _lacking(building) | column.source_id.in_(stale))
+        finish()
+        stale = []
+        if not _left_out(runtime, building):
+            break
+    return building
+
+
+def promote(runtime: Runtime, role: Role) -> Generation:
+    """Make the building or the standby generation serve. The one that served stands by."""
+    existing = runtime.generations()
+    if role not in existing:
+        raise UsageError(f"There is no {role} generation. `freshdex status` lists those there are.")
+    new, old = existing[role], existing[Role.SERVING]
+    if left_out := _left_out(runtime, new):
+        raise FreshdexError(
+            f"The {role} generation lacks pages, so the old one still serves: {', '.join(left_out)}"
+            ". `freshdex explain URL` says why. Correct that or `forget` them, and run this again."
+        )
+    if role == Role.BUILDING:
+        drop(runtime, Role.STANDBY)
+    # Both generations are whole and follow edits, so dying between these two harms no reader.
+    runtime.index(new).point_alias(new.alias, collection_of(new))
+    with runtime.catalog.write() as tx:
+        return generations.swap(tx, serving=new, standby=old)
+
+
+def drop(runtime: Runtime, role: Role) -> Generation | None:
+    """Delete the standby or the building generation. Its old citations still resolve."""
+    if generation := runtime.generations().get(role):
+        index = runtime.index(generation)
+        with runtime.catalog.write() as tx:
+            generations.delete(tx, generation)
+        index.drop(collection_of(generation))
+    return generation
+
+
+def _suits(runtime: Runtime, building: Generation) -> bool:
+    if installation.mismatch(runtime, building):
+        return False
+    return load_model(runtime.settings.embed).info.fingerprint == building.fingerprint
+
+
+def _save_recipes(runtime: Runtime, building: Generation) -> list[int]:
+    """Returns the sources whose recipe differs from the one that an earlier try built with."""
+    settings = runtime.settings
+    in_file = {spec.name: spec for spec in settings.sources}
+    changed = []
+    with runtime.catalog.write() as tx:
+        for source in sources.find(tx):
+            before = generations.recipes_of(tx, source.id)
+            spec = in_file.get(source.spec.name, source.spec)
+            intake.save_recipe(tx, settings, source.id, spec, building, replace=True)
+            if generations.recipes_of(tx, source.id) != before:
+                changed.append(source.id)
+    return changed
+
+
+def _lacking(generation: Generation) -> pages.Where:
+    chosen = schema.publications.c
+    written = sa.exists().where(
+        chosen.page_id == column.id,
+        chosen.generation_id == generation.id,
+        chosen.published_id.is_not(None),
+    )
+    return ~written
+
+
+def _live() -> pages.Where:
+    return (column.kind == Kind.PAGE) & column.capture_id.is_not(None)
+
+
+def _left_out(runtime: Runtime, generation: Generation) -> list[str]:
+    with runtime.catalog.read() as tx:
+        served = column.state == State.INDEXED
+        return [page.url for page in pages.find(tx, _live(), served, _lacking(generation), limit=5)]
+
+
+def _send_to_process(runtime: Runtime, run_id: int, needed: pages.Where) -> None:
+    after = 0
+    while True:
+        with runtime.catalog.write() as tx:
+            some = pages.ids(tx, _live(), needed, after=after)
+            if not some:
+                return
+            # A page on its way through the process step is built for every generation anyway.
+            idle = column.step != Step.PROCESS
+            pages.divert(tx, pages.ids(tx, column.id.in_(some), idle), Step.PROCESS)
+            runs.await_pages(tx, run_id, some, fetched=False)
+        after = some[-1]

@@ -1,1 +1,0 @@
-"""Where the stages meet: the three steps, the scheduler, the two runners and the operations."""

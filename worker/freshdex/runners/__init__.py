@@ -1,0 +1,1 @@
+"""What keeps the steps running: threads in one process, or Celery workers and a scheduler."""

@@ -1,0 +1,123 @@
+"""The embedded runner: the three steps on threads of this process, with no service at all.
+
+Threads are enough because the network and the model both release the interpreter's lock.
+"""
+
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+
+from freshdex import log
+from freshdex.catalog import runs
+from freshdex.catalog.states import Step
+from freshdex.errors import OutageError
+from freshdex.runners import scheduler
+from freshdex.runtime import Runtime
+from freshdex.runtime.cores import usable_cores
+from freshdex.steps import run_step
+
+PATIENCE_SECONDS = 30  # for a host that asks us to wait
+_FETCH_THREADS = 16
+_MOST_PROCESS_THREADS = 8  # past this, cleaning and chunking queue for the interpreter's lock
+_TICK_SECONDS = 0.05
+_SWEEP_SECONDS = 0.5
+_OUTAGE_SECONDS = 6
+_QUIET_SECONDS = 60  # without a fault, after which an outage counts as over
+
+Progress = Callable[[int, int], None]
+
+
+class EmbeddedRunner:
+    def __init__(self, runtime: Runtime, *, fetch: bool = True, scheduled: bool = False) -> None:
+        self._runtime = runtime
+        self._scheduled = scheduled
+        self._threads = {
+            Step.FETCH: _FETCH_THREADS if fetch else 0,
+            # One more than the cores, to have a page ready when the model runs out of text.
+            Step.PROCESS: min(usable_cores() + 1, _MOST_PROCESS_THREADS),
+            Step.INDEX: 1,
+        }
+        self._busy: Counter[Step] = Counter()
+        self._finished: SimpleQueue[tuple[Step, BaseException | None]] = SimpleQueue()
+        self._swept_at = 0.0
+        self._outages: list[float] = []
+        # A thread that comes back from the model would otherwise idle 5 ms for a parsing one.
+        sys.setswitchinterval(0.0005)
+
+    def finish(self, run_id: int, progress: Progress = lambda done, total: None) -> None:
+        """Work until every page of the run has an outcome. What cannot be done now stays due."""
+        catalog = self._runtime.catalog
+        while True:
+            if self.tick():
+                with catalog.write() as tx:
+                    runs.leave_throttled(tx, run_id, PATIENCE_SECONDS)
+                    if not self._threads[Step.FETCH]:
+                        runs.leave_unfetched(tx, run_id)
+                    progress(*runs.progress(tx, run_id))
+            with catalog.read() as tx:
+                if not runs.unfinished(tx, run_id):
+                    break
+            if self._outage_lasts():
+                with catalog.write() as tx:
+                    runs.leave_all(tx, run_id)
+        while self._busy.total():
+            self._collect()
+
+    def watch(self) -> None:
+        """Follow the schedule until interrupted."""
+        while True:
+            try:
+                self.tick()
+            except OutageError as error:
+                log.warning("paused", reason=error.reason, detail=error.detail)
+                time.sleep(2)
+
+    def tick(self) -> bool:
+        """Start what is due, and wait a moment. Returns whether this tick also swept."""
+        sweeps = time.monotonic() - self._swept_at > _SWEEP_SECONDS
+        if sweeps:
+            self._sweep()
+        room = {step: threads - self._busy[step] for step, threads in self._threads.items()}
+        for step, target in scheduler.due_work(self._runtime, room):
+            self._busy[step] += 1
+            threading.Thread(target=self._work, args=(step, target), daemon=True).start()
+        self._collect()
+        return sweeps
+
+    def _sweep(self) -> None:
+        try:
+            scheduler.sweep(self._runtime)
+        except OutageError as error:
+            self._runtime.outage = error
+        self._swept_at = time.monotonic()
+
+    def _work(self, step: Step, target: int) -> None:
+        fault = None
+        try:
+            run_step(self._runtime, step, target, scheduled=self._scheduled)
+        except BaseException as error:
+            fault = error
+        self._finished.put((step, fault))
+
+    def _collect(self) -> None:
+        try:
+            step, fault = self._finished.get(timeout=_TICK_SECONDS)
+        except Empty:
+            return
+        self._busy[step] -= 1
+        if fault:
+            raise fault
+
+    def _outage_lasts(self) -> bool:
+        """Whether steps have met an outage again and again, with no quiet spell between."""
+        now = time.monotonic()
+        if not self._runtime.outage:
+            return False
+        self._runtime.outage = None
+        if not self._outages or now - self._outages[-1] > _QUIET_SECONDS:
+            self._outages = [now]
+        self._outages.append(now)
+        return len(self._outages) > 3 and now - self._outages[0] > _OUTAGE_SECONDS

@@ -1,0 +1,136 @@
+"""What one process works with. Everything slow is opened by the first use that needs it."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from pydantic import SecretStr
+
+from freshdex.catalog import generations
+from freshdex.catalog.database import Catalog, sqlite_url
+from freshdex.catalog.generations import Generation
+from freshdex.catalog.states import Role
+from freshdex.embed import load_model
+from freshdex.errors import OutageError, UsageError
+from freshdex.index import open_embedded, open_server
+from freshdex.index.protocol import Collection, Index
+from freshdex.reasons import Reason
+from freshdex.runtime.cores import usable_cores
+from freshdex.runtime.keeper import Keeper
+from freshdex.settings.root import Settings
+
+if TYPE_CHECKING:
+    from freshdex.fetch import Fetcher
+    from freshdex.model import Model
+
+T = TypeVar("T")
+
+
+class Runtime:
+    """Safe to share between threads, but not across a fork."""
+
+    def __init__(self, settings: Settings, catalog: Catalog, streams: int) -> None:
+        self.settings = settings
+        self.catalog = catalog
+        self.keeper = Keeper(catalog, settings)
+        self.pages_per_batch = 1  # until a model is loaded that wants more
+        self.outage: OutageError | None = None  # the last that a step ran into
+        self.marked_version: int | None = None  # the newest that this process told Qdrant of
+        self._streams = streams
+        self._opened: dict[Hashable, Any] = {}
+        self._opening: dict[Hashable, threading.Lock] = {}
+
+    @classmethod
+    def open(cls, settings: Settings, *, streams: int | None = None) -> Self:
+        """`streams` is how many cores the model may use: by default, all."""
+        if not (settings.database_url and settings.qdrant_url):
+            try:
+                settings.data.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                raise UsageError(
+                    f"Cannot make the data folder {settings.data}: {error.strerror}. "
+                    "Set FRESHDEX_DATA to a folder that you can write to."
+                ) from None
+        catalog = Catalog(reveal(settings.database_url) or sqlite_url(settings.data))
+        return cls(settings, catalog, streams or usable_cores())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.keeper.close()
+        for resource in list(self._opened.values()):
+            if hasattr(resource, "close"):
+                resource.close()
+        self.catalog.close()
+
+    @property
+    def fetcher(self) -> Fetcher:
+        from freshdex.fetch import Fetcher
+
+        return self._once("fetcher", Fetcher)
+
+    def index(self, generation: Generation) -> Index:
+        settings = self.settings
+        if not generation.on_server:
+            return self._once("embedded", lambda: open_embedded(settings.data / "index"))
+        if not (url := reveal(settings.qdrant_url)):
+            raise OutageError(
+                Reason.INDEX_UNAVAILABLE,
+                f"The {generation.role} collection is on a Qdrant server. Set FRESHDEX_QDRANT_URL.",
+            )
+        key = reveal(settings.qdrant_api_key)
+        return self._once("server", lambda: open_server(url, key, settings.index))
+
+    def model(self, generation: Generation) -> Model:
+        """The model that the catalog names, whatever this process's own settings say."""
+
+        def load() -> Model:
+            wanted = generation.embed.model_copy(update={"device": self.settings.embed.device})
+            try:
+                model = load_model(wanted, streams=self._streams)
+            except UsageError as error:
+                raise OutageError(Reason.MODEL_UNAVAILABLE, str(error)) from None
+            if model.info.fingerprint != generation.fingerprint:
+                raise OutageError(
+                    Reason.MODEL_UNAVAILABLE,
+                    f"The weights of {wanted.model} here ({model.info.fingerprint[:12]}) are not "
+                    f"the ones that the collection was built with ({generation.fingerprint[:12]})."
+                    " Restore them, or run `freshdex reindex` to rebuild with the new ones.",
+                )
+            return model
+
+        return self._once((generation.embed_settings, generation.fingerprint), load)
+
+    def generations(self) -> dict[Role, Generation]:
+        with self.catalog.read() as tx:
+            return generations.by_role(tx)
+
+    def serving(self) -> Generation:
+        if generation := self.generations().get(Role.SERVING):
+            return generation
+        where = "this database" if self.settings.database_url else self.settings.data
+        raise UsageError(f"Nothing is indexed in {where} yet. Run `freshdex ingest URL` first.")
+
+    def serving_model(self) -> Model:
+        return self.model(self.serving())
+
+    def _once(self, key: Hashable, make: Callable[[], T]) -> T:
+        with self._opening.setdefault(key, threading.Lock()):
+            if key not in self._opened:
+                self._opened[key] = make()
+            resource: T = self._opened[key]
+            return resource
+
+
+def collection_of(generation: Generation) -> Collection:
+    return Collection(generation.collection, generation.vector_name, generation.dimension)
+
+
+def reveal(secret: SecretStr | None) -> str | None:
+    return secret.get_secret_value() if secret else None

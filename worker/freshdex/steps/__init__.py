@@ -1,0 +1,27 @@
+"""The one door through which both runners call the three steps."""
+
+from freshdex import log
+from freshdex.catalog.states import Step
+from freshdex.errors import OutageError
+from freshdex.runtime import Runtime
+
+
+def run_step(runtime: Runtime, step: Step, target: int, *, scheduled: bool = True) -> bool:
+    """Returns whether there was work. A process imports only the steps that it is asked to run."""
+    runtime.keeper.note_activity()
+    try:
+        if step == Step.FETCH:
+            from freshdex.steps.fetching import fetch
+
+            return fetch(runtime, target, scheduled=scheduled)
+        if step == Step.PROCESS:
+            from freshdex.steps.processing import process
+
+            return process(runtime, target)
+        from freshdex.steps.indexing import index
+
+        return index(runtime, target)
+    except OutageError as error:  # before any claim: the work is simply still due
+        runtime.outage = error
+        log.warning("paused", step=step, reason=error.reason, detail=error.detail)
+        return False

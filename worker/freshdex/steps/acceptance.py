@@ -1,0 +1,121 @@
+"""The commit of the process step: a capture is accepted, and its versions are wanted."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from freshdex.catalog import captures, leases, pages, publications, runs, schema, sources, versions
+from freshdex.catalog.captures import Capture
+from freshdex.catalog.database import Tx
+from freshdex.catalog.pages import Page
+from freshdex.catalog.states import Outcome, State, Step
+from freshdex.errors import PageError
+from freshdex.lifecycle import outcomes, removal
+from freshdex.lifecycle.identity import recipe_hash
+from freshdex.reasons import Reason
+from freshdex.steps import drafts
+from freshdex.steps.drafts import Draft
+from freshdex_producers.sources import Source
+from freshdex_producers.urls import alias_key
+
+
+def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Draft]) -> None:
+    """`made` has a draft for every generation, the serving one first."""
+    source = sources.get(tx, page.source_id)
+    if recipe != recipe_hash(tx, source):  # a setting or a generation came in meanwhile
+        leases.refund(tx, page)
+        return
+    content_hash = made[0].payload["content_hash"]
+    key = alias_key(capture.final_url)
+    if twin := _better_twin(tx, page, key, content_hash):
+        error = PageError(Reason.DUPLICATE, f"It is the same page as {twin.url}")
+        removal.dismiss(tx, page, error, alias_of=twin.id)
+        return
+    expires_at = _expiry(page, source.spec, made[0])
+    if expires_at is not None and expires_at <= tx.now:
+        removal.dismiss(tx, page, PageError(Reason.EXPIRED, "It is older than its source's ttl."))
+        return
+
+    changed = content_hash != page.content_hash
+    values: dict[str, Any] = {
+        "capture_id": capture.id,
+        "candidate_id": None,
+        "recipe_hash": recipe,
+        "content_hash": content_hash,
+        "alias_key": key,
+        "alias_of": None,
+        "expires_at": expires_at,
+        "revision": _want(tx, page, capture, [draft for draft in made if draft.chunks]),
+    }
+    if page.candidate_id:  # a check, not a rebuild from what was stored
+        values |= outcomes.checked(tx, page, source.spec, changed=changed)
+    if changed:
+        values["changed_at"] = capture.fetched_at
+        removal.recheck_aliases(tx, page)
+    captures.drop_unused(tx, page.id, keep=[capture.id])
+    if publications.any_unwritten(tx, page.id):
+        leases.release(tx, page, Step.INDEX, tx.now, **values)
+    else:
+        outcomes.settle(tx, page, Outcome.UNCHANGED, state=State.INDEXED, **values)
+
+
+def _want(tx: Tx, page: Page, capture: Capture, new: Sequence[Draft]) -> int:
+    """Record the new versions. Returns the page's highest revision."""
+    wanted = publications.wanted(tx, page.id)
+    highest = page.revision
+    for draft in new:
+        own = wanted.get(draft.generation.id)
+        # A generation that differs only in where it lives shares the other's version, and its ids.
+        alike = (
+            version
+            for version in wanted.values()
+            if version.version == draft.version and (own is None or version.revision > own.revision)
+        )
+        if (version := next(alike, None)) is None:
+            highest = page.revision + 1
+            version = versions.add(
+                tx,
+                drafts.chunk_rows(draft, page.url, highest),
+                page_id=page.id,
+                revision=highest,
+                version=draft.version,
+                content_hash=captures.store_text(tx, draft.document.text),
+                capture_id=capture.id,
+                fingerprint=draft.generation.fingerprint,
+                payload={**draft.payload, "version": draft.version, "revision": highest},
+            )
+        wanted[draft.generation.id] = version
+        publications.want(tx, draft.generation.id, version)
+        runs.tally(tx, page.id, chunks=version.chunk_count)
+    return highest
+
+
+def _better_twin(tx: Tx, page: Page, key: str, content_hash: str) -> Page | None:
+    """Another spelling of this address with the same text, that has the better right to it."""
+    column = schema.pages.c
+    twins = pages.find(
+        tx,
+        column.alias_key == key,
+        column.content_hash == content_hash,
+        column.missing_since.is_(None),
+        column.id != page.id,
+    )
+    better = [
+        twin
+        for twin in twins
+        if removal.precedence(twin.url, key) < removal.precedence(page.url, key)
+        # A page that is live stays so until its twin is.
+        and (twin.state == State.INDEXED or page.state != State.INDEXED)
+    ]
+    return next(iter(better), None)
+
+
+def _expiry(page: Page, source: Source, draft: Draft) -> float | None:
+    """A page's age counts from the date that it gives, or else from when it was first seen."""
+    if source.ttl is None:
+        return None
+    born = page.created_at
+    if published := draft.document.metadata.published_at:
+        date = datetime.fromisoformat(published)
+        born = min(born, date.replace(tzinfo=date.tzinfo or UTC).timestamp())
+    return born + source.ttl

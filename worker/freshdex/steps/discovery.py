@@ -1,0 +1,256 @@
+"""Turning what a sitemap, a feed or a crawled page lists into pages, within the source's scope.
+
+A page that is no longer listed is checked, never removed: only its own reply can remove it.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshdex.catalog import pages, runs, schema, sources
+from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.pages import Page
+from freshdex.catalog.sources import StoredSource
+from freshdex.catalog.states import Kind, State, Step
+from freshdex.errors import PageError
+from freshdex.lifecycle import approval
+from freshdex.printable import printable
+from freshdex.reasons import Reason
+from freshdex.runtime import Runtime
+from freshdex_producers import scope
+from freshdex_producers.entries import BadListing, Entry
+from freshdex_producers.sources import CRAWL_PAGE_LIMIT
+from freshdex_producers.urls import InvalidUrl, normalize
+
+# A calendar is an endless chain of pages of one shape; real pagination is seldom this long.
+_MAX_CHAIN = 20
+_DISMISSED = (Reason.FORGOTTEN, Reason.EXPIRED)
+
+
+@dataclass
+class _Reading:
+    """One pass over what a parent lists."""
+
+    parent: Page
+    source: StoredSource
+    seen: set[int] = field(default_factory=set)
+    skipped: Counter[Reason] = field(default_factory=Counter)
+    examples: dict[Reason, str] = field(default_factory=dict)
+
+    def skip(self, reason: Reason, url: str) -> None:
+        self.skipped[reason] += 1
+        self.examples.setdefault(reason, printable(url[:300]))
+
+    @property
+    def depth(self) -> int | None:
+        """Of what the parent links to. None for a listing."""
+        return None if self.parent.depth is None else self.parent.depth + 1
+
+
+def discover(
+    runtime: Runtime, parent: Page, source: StoredSource, body: bytes, content_type: str
+) -> None:
+    reading = _Reading(parent, source)
+    try:
+        for batch in batches(_approved(reading, _entries(parent, body, content_type))):
+            with runtime.catalog.write() as tx:
+                _admit(tx, reading, batch)
+    except BadListing as error:
+        raise PageError(Reason.BAD_LISTING, str(error)) from None
+    with runtime.catalog.write() as tx:
+        _check_unlisted(tx, reading)
+        _save_skips(tx, reading)
+
+
+def keep_children(runtime: Runtime, parent: Page) -> None:
+    """When a hub or a sitemap fails, a run still checks the pages that it is known to lead to."""
+    if parent.kind == Kind.PAGE and parent.depth is None:
+        return
+    with runtime.catalog.write() as tx:
+        for run_id in runs.following(tx, parent.id):
+            for some in batches(_live_children(tx, parent)):
+                runs.check(tx, run_id, some, follows=True)
+
+
+def adopt(tx: Tx, page: Page, source: StoredSource, url: str) -> int:
+    """Give a page's place in its crawl and its runs to the one that it has moved to."""
+    owner = approval.owner(sources.scoped(tx), url) or source
+    known = pages.by_url(tx, url)
+    place = {"found_by": page.id, "depth": page.depth, "chain": page.chain}
+    added = pages.add(tx, [] if known else [{"url": url, "source_id": owner.id, **place}])
+    successor = known or pages.by_urls(tx, [url])[url]
+    if _is_nearer(page.depth, successor):
+        pages.update(tx, successor.id, depth=page.depth)
+    if known and known.reason == Reason.DUPLICATE:
+        runs.check_along(tx, page.id, [known.id])
+    for run_id in runs.awaiting(tx, page.id):
+        if added:
+            runs.await_pages(tx, run_id, added, follows=True)
+        else:
+            runs.check(tx, run_id, [successor.id], follows=page.depth is not None)
+    return successor.id
+
+
+def _entries(parent: Page, body: bytes, content_type: str) -> Iterator[Entry]:
+    if parent.kind == Kind.SITEMAP:
+        from freshdex_producers.sitemaps import read_sitemap
+
+        return read_sitemap(body, parent.next_url)
+    if parent.kind == Kind.FEED:
+        from freshdex_producers.feeds import read_feed
+
+        return read_feed(body, parent.next_url, content_type)
+    from freshdex_producers.links import read_links
+
+    return read_links(body, parent.next_url, content_type)
+
+
+def _approved(reading: _Reading, entries: Iterable[Entry]) -> Iterator[Entry]:
+    parent, spec = reading.parent, reading.source.spec
+    met = {parent.url}
+    for entry in entries:
+        try:
+            url = normalize(entry.url)
+        except InvalidUrl:
+            reading.skip(Reason.INVALID_URL, entry.url.rpartition("@")[2])  # never a password
+            continue
+        if url in met:
+            continue
+        met.add(url)
+        if entry.is_listing:
+            refusal: str | None = scope.listing_refusal(spec, url, listed_by=parent.url)
+        else:
+            listing = None if parent.kind == Kind.PAGE else parent.url
+            refusal = scope.refusal(spec, url, listed_by=listing)
+        if refusal:
+            reading.skip(Reason(refusal), url)
+        else:
+            yield Entry(url, entry.modified, entry.is_listing)
+
+
+def _admit(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> None:
+    known = pages.by_urls(tx, [entry.url for entry in entries])
+    scoped = sources.scoped(tx)
+    revisited = []
+    for entry in sorted(
+        entries, key=lambda entry: known[entry.url].id if entry.url in known else 0
+    ):
+        page = known.get(entry.url)
+        if page is None or page.reason in _DISMISSED:
+            continue
+        if (reading.depth or 0) > reading.source.spec.max_depth:
+            continue
+        _revisit(tx, reading, entry, page, approval.owner(scoped, page.url))
+        revisited.append(page.id)
+
+    unknown = [entry for entry in entries if entry.url not in known]
+    rows = [_new_page(reading, entry, scoped) for entry in _within_limits(tx, reading, unknown)]
+    added = pages.add(tx, rows)
+    reading.seen.update(revisited, added)
+    for run_id in runs.following(tx, reading.parent.id):
+        runs.await_pages(tx, run_id, added, follows=True)
+        runs.check(tx, run_id, revisited, follows=True)
+
+
+def _within_limits(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> Iterator[Entry]:
+    spec, crawling = reading.source.spec, reading.depth is not None
+    limit = spec.max_pages or (CRAWL_PAGE_LIMIT if crawling else None)
+    room = len(entries)
+    if limit and entries:
+        column = schema.pages.c
+        counted = column.source_id == reading.source.id, column.state != State.REMOVED
+        room = limit - pages.count(tx, *counted, column.kind == Kind.PAGE, up_to=limit)
+    for entry in entries:
+        if (reading.depth or 0) > spec.max_depth:
+            reading.skip(Reason.DEPTH_LIMIT, entry.url)
+        elif _chain(reading, entry) > _MAX_CHAIN or (crawling and scope.is_trap(entry.url)):
+            reading.skip(Reason.CRAWL_TRAP, entry.url)
+        elif room <= 0:
+            reading.skip(Reason.PAGE_LIMIT, entry.url)
+        else:
+            room -= not entry.is_listing
+            yield entry
+
+
+def _chain(reading: _Reading, entry: Entry) -> int:
+    parent = reading.parent
+    alike = reading.depth is not None and scope.url_shape(entry.url) == scope.url_shape(parent.url)
+    return parent.chain + 1 if alike or entry.is_listing else 0
+
+
+def _new_page(reading: _Reading, entry: Entry, scoped: Sequence[StoredSource]) -> dict[str, Any]:
+    owner = None if entry.is_listing else approval.owner(scoped, entry.url)
+    return {
+        "url": entry.url,
+        "kind": Kind.SITEMAP if entry.is_listing else Kind.PAGE,
+        "source_id": (owner or reading.source).id,
+        "found_by": reading.parent.id,
+        "listed_at": entry.modified,
+        "depth": reading.depth,
+        "chain": _chain(reading, entry),
+    }
+
+
+def _revisit(
+    tx: Tx, reading: _Reading, entry: Entry, page: Page, owner: StoredSource | None
+) -> None:
+    """Bring a known page up to date with what its parent now says of it."""
+    parent, changes = reading.parent, dict[str, Any]()
+    if page.found_by is None or not page.listed:
+        changes |= {"found_by": parent.id, "listed": True}
+    if owner and page.kind == Kind.PAGE and owner.id != page.source_id:
+        changes["source_id"] = owner.id
+    if page.reason == Reason.SOURCE_REMOVED and page.step == Step.REST:
+        changes["source_id"] = (owner or reading.source).id
+        pages.request(tx, [page.id])
+    if page.kind == Kind.PAGE and _is_nearer(reading.depth, page):
+        changes["depth"] = reading.depth
+        # Its links were not followed before, or were cut off by the depth limit.
+        if page.depth is None or page.depth >= reading.source.spec.max_depth:
+            runs.check_along(tx, parent.id, [page.id], follows=True)
+    if entry.modified and entry.modified > (page.listed_at or page.checked_at or tx.now):
+        changes["listed_at"] = entry.modified
+        soonest = (page.checked_at or 0) + reading.source.spec.min_interval
+        pages.bring_forward(tx, page, max(tx.now, soonest))
+    elif entry.modified and page.listed_at is None:
+        changes["listed_at"] = entry.modified
+    if changes:
+        pages.update(tx, page.id, **changes)
+
+
+def _is_nearer(depth: int | None, page: Page) -> bool:
+    return depth is not None and (page.depth is None or depth < page.depth)
+
+
+def _check_unlisted(tx: Tx, reading: _Reading) -> None:
+    parent = reading.parent
+    following = runs.following(tx, parent.id)
+    absent = [child for child in _live_children(tx, parent) if child not in reading.seen]
+    for some in batches(absent):
+        column = schema.pages.c
+        dropped = sa.update(schema.pages).where(column.id.in_(some), column.listed)
+        just_dropped = tx.values(dropped.values(listed=False).returning(column.id))
+        if not following:
+            pages.request(tx, just_dropped)
+        for run_id in following:
+            runs.check(tx, run_id, some, follows=True)
+
+
+def _live_children(tx: Tx, parent: Page) -> list[int]:
+    column = schema.pages.c
+    children = sa.select(column.id).where(column.found_by == parent.id)
+    return tx.values(children.where(column.capture_id.is_not(None)).order_by(column.id))
+
+
+def _save_skips(tx: Tx, reading: _Reading) -> None:
+    page_id = reading.parent.id
+    tx.run(sa.delete(schema.skips).where(schema.skips.c.page_id == page_id))
+    rows = [
+        {"page_id": page_id, "reason": reason, "total": total, "example": reading.examples[reason]}
+        for reason, total in reading.skipped.items()
+    ]
+    if rows:
+        tx.run(sa.insert(schema.skips), rows)

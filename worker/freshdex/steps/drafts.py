@@ -1,0 +1,115 @@
+"""From a capture to the version that each generation should hold. Nothing here is stored."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from freshdex import chunk as chunking
+from freshdex.catalog import vectors
+from freshdex.catalog.captures import Capture, digest
+from freshdex.catalog.generations import Generation, Recipe
+from freshdex.catalog.pages import Page
+from freshdex.catalog.versions import Version
+from freshdex.document import CHUNKER_VERSION, Chunk, Document
+from freshdex.errors import PageError
+from freshdex.lifecycle.identity import hash_of, point_id, rfc3339
+from freshdex.model import Model
+from freshdex.reasons import Reason
+from freshdex_producers.sources import Source
+
+# These can differ on every fetch of a page whose text stays the same.
+_UNSTABLE = ("collected_at", "modified_at", "final_url", "published_at", "canonical_url")
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    generation: Generation
+    document: Document
+    version: str
+    payload: dict[str, Any]
+    chunks: list[Chunk]  # empty when the generation has this version already
+
+    def vector_key(self, chunk: Chunk) -> str:
+        return vectors.key(self.generation.fingerprint, chunk.embedded)
+
+
+def with_language(document: Document, source: Source) -> Document:
+    """The operator's word on a source's language beats a template's default."""
+    if not source.language:
+        return document
+    language = source.language.replace("_", "-").partition("-")[0].lower()
+    return replace(document, metadata=replace(document.metadata, language=language))
+
+
+def describe(
+    page: Page, source: Source, capture: Capture, document: Document, recipe: Recipe
+) -> Draft:
+    """A draft with its version hash, and no chunks yet."""
+    payload = _without_unset(
+        {
+            "source": source.name,
+            "url": page.url,
+            "final_url": capture.final_url,
+            **asdict(document.metadata),
+            "labels": source.labels,
+            "content_hash": digest(document.text),
+            "collected_at": rfc3339(capture.fetched_at),
+            "embedding_model": recipe.generation.embed.model,
+            "chunker": recipe.chunk.strategy,
+        }
+    )
+    stable = {key: value for key, value in payload.items() if key not in _UNSTABLE}
+    stable |= {
+        key: payload.get(key, "").partition("?")[0] for key in ("final_url", "canonical_url")
+    }
+    stable["published_on"] = payload.get("published_at", "")[:10]
+    outline = [(block.kind, block.start, block.anchor) for block in document.blocks]
+    shaping = recipe.chunk.model_dump(mode="json"), CHUNKER_VERSION, recipe.generation.fingerprint
+    return Draft(recipe.generation, document, hash_of(stable, outline, shaping), payload, [])
+
+
+def cut(draft: Draft, recipe: Recipe, model: Model) -> Draft:
+    chunks = chunking.chunk(draft.document, recipe.chunk, model)
+    if not chunks:
+        raise PageError(Reason.EMPTY, "Nothing is left of it to index.")
+    return replace(draft, chunks=chunks)
+
+
+def is_current(draft: Draft, wanted: Mapping[int, Version]) -> bool:
+    current = wanted.get(draft.generation.id)
+    return current is not None and current.version == draft.version
+
+
+def chunk_rows(draft: Draft, url: str, revision: int) -> list[dict[str, Any]]:
+    rows = []
+    for position, chunk in enumerate(draft.chunks):
+        parent_start, parent_end = chunk.parent or (None, None)
+        parent = f"parent {parent_start}-{parent_end}"
+        payload = {
+            "chunk_index": position,
+            "anchor": chunk.anchor,
+            "heading_path": list(chunk.heading_path),
+            "start_char": chunk.start,
+            "end_char": chunk.end,
+            "start_sentence": chunk.start_sentence,
+            "end_sentence": chunk.end_sentence,
+            "text_hash": digest(chunk.text),
+            "parent_id": point_id(url, revision, draft.version, parent) if chunk.parent else None,
+        }
+        rows.append(
+            {
+                "id": point_id(url, revision, draft.version, position),
+                "position": position,
+                "document": chunk.text,
+                "context": chunk.context,
+                "vector_key": draft.vector_key(chunk),
+                "payload": _without_unset(payload),
+                "parent_start": parent_start,
+                "parent_end": parent_end,
+            }
+        )
+    return rows
+
+
+def _without_unset(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

@@ -1,0 +1,170 @@
+"""The fetch step. Work is taken host by host, one request a turn, and a worker never waits long."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from freshdex.catalog import captures, hosts, leases, robots, sources
+from freshdex.catalog.database import Tx
+from freshdex.catalog.hosts import Host
+from freshdex.catalog.pages import Page
+from freshdex.catalog.sources import StoredSource
+from freshdex.catalog.states import Kind, Outcome, Step
+from freshdex.errors import PageError
+from freshdex.fetch.exchange import Request, Via
+from freshdex.lifecycle import approval, outcomes
+from freshdex.reasons import Reason
+from freshdex.runtime import Runtime
+from freshdex.steps import gate
+from freshdex.steps import robots as robots_rules
+from freshdex.steps.backlog import LEAD_SECONDS, backlog_room
+from freshdex.steps.gate import Closed, Permit
+from freshdex.steps.visit import visit
+from freshdex_producers.urls import origin
+
+_SLICE_SECONDS = 1  # then the worker lets another host have it
+_FAILURES_UNTIL_DOWN = 9
+_DOWN_SECONDS = 60
+_ROBOTS_POLL_SECONDS = 1
+_PASSED_OVER_SECONDS = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """What is left to do once the gate's transaction has been committed."""
+
+    work: Callable[[], None]
+    permit: Permit | None = None
+    page: Page | None = None
+
+
+def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
+    """Serve one host while its gate stays open. Returns whether anything was done.
+
+    Without `scheduled`, pages that are merely due are left: only those asked for are fetched.
+    """
+    started = time.monotonic()
+    worked = False
+    while time.monotonic() - started < _SLICE_SECONDS:
+        with runtime.catalog.write() as tx:
+            turn = take_turn(runtime, tx, host_id, scheduled)
+            wait = turn.until - tx.now if isinstance(turn, Closed) else 0
+            stays = not worked and 0 < wait <= LEAD_SECONDS * 1.5
+            if isinstance(turn, Closed):
+                # While this worker sleeps on the host, no other needs to be sent to it.
+                hosts.update(tx, host_id, due_at=turn.until + (_SLICE_SECONDS if stays else 0))
+        if stays:
+            time.sleep(wait)
+        elif turn is None or isinstance(turn, Closed):
+            break
+        elif turn.permit and turn.permit.lapsed:
+            runtime.keeper.write_surely(partial(_give_back, turn.permit, turn.page))
+        else:
+            turn.work()
+            worked = True
+            if turn.permit and time.monotonic() < turn.permit.issued_at + turn.permit.interval:
+                break  # the gate is still shut, and the host is offered again when it opens
+    return worked
+
+
+def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn | Closed | None:
+    """Choose the host's next request and pass the gate for it, in one transaction."""
+    if (host := hosts.lock(tx, host_id)) is None:
+        return None
+    # A busy host is mostly found between two requests, and its own row is enough to tell.
+    if tx.now < (next_at := host.last_request_at + host.interval) <= tx.now + _SLICE_SECONDS:
+        return Closed(next_at)
+    if not backlog_room(runtime, tx):
+        return Closed(tx.now)
+    page = leases.first_due_at_host(tx, Step.FETCH, host_id)
+    if page is None and scheduled:
+        page = leases.first_due_at_host(tx, Step.REST, host_id)
+    if page is None:
+        hosts.rest(tx, host, at_least=0 if scheduled else _PASSED_OVER_SECONDS)
+        return None
+    source = sources.get(tx, page.source_id)
+    if error := _barred(tx, host, page, source):
+        return _refuse(runtime, tx, page, error)
+
+    file = robots.get(tx, origin(page.next_url))
+    if file.expires_at <= tx.now:
+        return _turn_for_robots(runtime, tx, host, page, source, file)
+    if error := robots_rules.refusal(file, page.next_url):
+        return _refuse(runtime, tx, page, error)
+
+    permit = gate.enter(tx, host, _request(tx, page, source), source.fetch)
+    if isinstance(permit, Closed):
+        return permit
+    hosts.update(tx, host_id, due_at=tx.now + permit.interval)  # its other slots may be used then
+    page = _claim(runtime, tx, page)
+    return Turn(partial(visit, runtime, page, source, permit), permit, page)
+
+
+def _give_back(permit: Permit, page: Page | None, tx: Tx) -> None:
+    if page:
+        leases.refund(tx, page)
+    hosts.vacate(tx, [permit.token])
+
+
+def _turn_for_robots(
+    runtime: Runtime, tx: Tx, host: Host, page: Page, source: StoredSource, file: robots.RobotsFile
+) -> Turn | Closed:
+    if file.busy_until > tx.now:
+        return Closed(min(file.busy_until, tx.now + _ROBOTS_POLL_SECONDS))
+    request = robots_rules.for_robots(gate.request_for(page, source, file.url, "http"))
+    permit = gate.enter(tx, host, request, source.fetch)
+    if isinstance(permit, Closed):
+        return permit
+    robots.save(tx, file.origin, busy_until=tx.now + source.fetch.timeout_seconds + 1)
+    return Turn(partial(robots_rules.refresh, runtime, file, permit, host.id), permit)
+
+
+def _barred(tx: Tx, host: Host, page: Page, source: StoredSource) -> PageError | None:
+    """Why no request at all is to be made for this page."""
+    if source.paused:
+        return PageError(Reason.SOURCE_PAUSED, f"{source.spec.name} is paused: {source.paused}")
+    if reason := approval.withdrawn(page, source.spec):
+        return PageError(reason, f"The source {source.spec.name} no longer approves it.")
+    if page.attempts >= outcomes.MAX_ATTEMPTS:
+        return PageError(Reason.WORKER_LOST, "Every worker that fetched it died or hung.")
+    if host.failures >= _FAILURES_UNTIL_DOWN and tx.now < host.last_request_at + _DOWN_SECONDS:
+        return PageError(Reason.HOST_DOWN, f"{host.name} missed {host.failures} requests in a row.")
+    return None
+
+
+def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Turn:
+    page = _claim(runtime, tx, page)
+    if error.reason == Reason.SOURCE_PAUSED:
+        # It is owed a check from the moment that its source resumes.
+        why = {} if page.reason else {"reason": error.reason, "detail": error.detail}
+        outcomes.settle(tx, page, Outcome.REJECTED, check_at=tx.now, **why)
+        sources.park(tx, page.id)
+    else:
+        outcomes.fail(tx, page, error)
+    runtime.keeper.count("problems", reason=error.reason)
+    return Turn(lambda: None)
+
+
+def _claim(runtime: Runtime, tx: Tx, page: Page) -> Page:
+    # Requests that arrive in the middle of a chain of redirects are served by the next check.
+    served = page.served if page.hops else page.requested
+    seconds = runtime.settings.lease_seconds
+    return leases.claim(tx, [page], seconds, step=Step.FETCH, served=served)[0]
+
+
+def _request(tx: Tx, page: Page, source: StoredSource) -> Request:
+    request = gate.request_for(page, source, page.next_url, _via(page, source))
+    capture = captures.get(tx, page.capture_id)
+    if capture and capture.final_url == request.url and request.via == "http":
+        return replace(request, etag=capture.etag, last_modified=capture.last_modified)
+    return request
+
+
+def _via(page: Page, source: StoredSource) -> Via:
+    method = source.fetch.method
+    if page.kind != Kind.PAGE:
+        return "http"
+    if method == "auto":
+        return "browser" if page.render else "http"
+    return method

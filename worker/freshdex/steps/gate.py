@@ -1,0 +1,133 @@
+"""Passing the host gate, and making the one request that it admits."""
+
+import time
+import uuid
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from freshdex import log
+from freshdex.catalog import hosts
+from freshdex.catalog.database import Tx
+from freshdex.catalog.hosts import Departure, Host, Limits
+from freshdex.catalog.pages import Page
+from freshdex.catalog.sources import StoredSource
+from freshdex.errors import OutageError, PageError
+from freshdex.fetch import time_limit
+from freshdex.fetch.exchange import Request, Response, Via
+from freshdex.fetch.headers import retry_after
+from freshdex.reasons import Reason
+from freshdex.runtime import Runtime
+from freshdex.settings.fetch import FetchSettings
+from freshdex_producers.scope import trusted_hosts
+from freshdex_producers.urls import host_key, literal_host, origin
+
+_VENDORS = ("scrapeless", "nstdata")
+_SLOT_GRACE_SECONDS = 5
+_DEFAULT_PAUSE_SECONDS = 1  # for a 429 that names no time
+_POLL_SECONDS = 0.3
+_PERMIT_SECONDS = 2
+_UNREACHABLE = (Reason.CONNECTION_FAILED, Reason.TIMEOUT)
+
+
+@dataclass(frozen=True, slots=True)
+class Permit:
+    request: Request
+    settings: FetchSettings
+    token: str
+    host_id: int
+    account_id: int | None  # a vendor's account is gated like a host
+    interval: float
+    issued_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def lapsed(self) -> bool:
+        """Its worker was frozen, and the gate may have admitted others in its place."""
+        return time.monotonic() - self.issued_at > _PERMIT_SECONDS
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    until: float
+
+
+def request_for(page: Page, source: StoredSource, url: str, via: Via) -> Request:
+    written = {literal_host(page.url)} if page.named else set()
+    secure_twin = origin(page.url).replace("http:", "https:", 1)
+    return Request(
+        url,
+        via,
+        allow_private=source.spec.allow_private,
+        trusted_hosts=trusted_hosts(source.spec).union(filter(None, written)),
+        own_origin=origin(url) in (origin(page.url), secure_twin),
+    )
+
+
+def enter(tx: Tx, host: Host, request: Request, settings: FetchSettings) -> Permit | Closed:
+    """`host` is the one that the caller has locked, which a request's need not be."""
+    name = host_key(request.url)
+    target = host if host.name == name else hosts.named(tx, name)
+    gates = [(target, Limits(settings.max_per_host, 1 / settings.requests_per_second))]
+    if request.via in _VENDORS:
+        gates.append((hosts.named(tx, request.via), Limits(settings.vendor_concurrency)))
+    for gate, limits in gates:
+        if (until := hosts.opens_at(tx, gate, limits)) > tx.now:
+            # A slot that comes free wakes only its own host, so any other gate must be polled.
+            return Closed(until if gate is host else min(until, tx.now + _POLL_SECONDS))
+    token = uuid.uuid4().hex
+    seconds = time_limit(request.via, settings) + _SLOT_GRACE_SECONDS
+    interval, *_ = [hosts.enter(tx, gate, limits, token, seconds) for gate, limits in gates]
+    account_id = gates[1][0].id if len(gates) > 1 else None
+    return Permit(request, settings, token, target.id, account_id, interval)
+
+
+def send(runtime: Runtime, permit: Permit) -> Response:
+    """Make the request, then free its slot and tell the gate how the host answered."""
+    unsent = hosts.is_paced(permit.interval)
+
+    def on_sent() -> None:
+        nonlocal unsent
+        unsent = False
+        if hosts.is_paced(permit.interval):
+            with suppress(OutageError), runtime.catalog.write() as tx:
+                hosts.note_sent(tx, permit.host_id)
+
+    request = replace(permit.request, on_sent=on_sent)
+    runtime.keeper.count("requests", via=request.via)
+    runtime.keeper.slots.add(permit.token)
+    started = time.monotonic()
+    unreachable, host_pause, account_pause = False, 0.0, 0.0
+    try:
+        response = runtime.fetcher.get(request, permit.settings)
+        log.debug("fetched", url=request.url, status=response.status, via=request.via)
+        host_pause = _pause_asked(response)
+        return response
+    except PageError as error:
+        unreachable = error.reason in _UNREACHABLE
+        if error.reason == Reason.VENDOR_THROTTLED:
+            account_pause = error.retry_after or _DEFAULT_PAUSE_SECONDS
+        raise
+    finally:
+        seconds = time.monotonic() - started
+        if host_pause or account_pause:
+            runtime.keeper.count("throttled", via=request.via)
+        if unsent:  # it never left, or a browser sent it
+            on_sent()
+        departures = [Departure(permit.host_id, permit.token, seconds, unreachable, host_pause)]
+        if permit.account_id:
+            departures.append(Departure(permit.account_id, permit.token, pause=account_pause))
+        runtime.keeper.write_surely(partial(_leave, departures))
+        runtime.keeper.slots.discard(permit.token)
+
+
+def _leave(departures: list[Departure], tx: Tx) -> None:
+    for departure in departures:
+        hosts.leave(tx, departure)
+
+
+def _pause_asked(response: Response) -> float:
+    if response.status not in (429, 503):
+        return 0
+    return retry_after(response.headers) or (
+        _DEFAULT_PAUSE_SECONDS if response.status == 429 else 0
+    )

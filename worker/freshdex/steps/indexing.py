@@ -1,0 +1,135 @@
+"""The index step: record the intent, upsert, publish, retire, close the intent.
+
+Qdrant cannot fence a late writer, so there is one way to delete: a page's points whose revision
+is below the published one, as read from the catalog after the write. Whoever writes stale points
+removes them again, and if it dies first, its open intent has the sweep do so.
+"""
+
+import time
+from collections.abc import Sequence
+
+from freshdex import log
+from freshdex.catalog import generations, leases, pages, publications, runs
+from freshdex.catalog.database import Tx
+from freshdex.catalog.generations import Generation
+from freshdex.catalog.pages import Page
+from freshdex.catalog.states import Outcome, Role, State, Step
+from freshdex.catalog.versions import Version
+from freshdex.index.protocol import Point
+from freshdex.lifecycle import outcomes, removal
+from freshdex.reasons import Verdict
+from freshdex.runtime import Runtime, collection_of
+from freshdex.steps.points import points_of
+
+BATCH_PAGES = 32
+
+
+def index(runtime: Runtime, page_id: int) -> bool:
+    """Write this page and others that are waiting. Returns whether there were any."""
+    started = time.monotonic()
+    with runtime.catalog.write() as tx:
+        seconds = runtime.settings.lease_seconds
+        claimed = leases.claim_batch(tx, Step.INDEX, page_id, BATCH_PAGES, seconds)
+        living = outcomes.survivors(tx, claimed)
+        targets = generations.by_role(tx).values() if living else []
+    if living:
+        with runtime.keeper.holding(living), outcomes.guarded(runtime, living):
+            for generation in targets:
+                _write(runtime, generation, living)
+            with runtime.catalog.write() as tx:
+                for page in leases.still_held(tx, living):
+                    _finish(tx, page)
+        runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.INDEX)
+    return bool(claimed)
+
+
+def retire_stale(runtime: Runtime, generation: Generation, urls: Sequence[str]) -> None:
+    with runtime.catalog.read() as tx:
+        published = publications.published_revisions(tx, generation.id, urls)
+    runtime.index(generation).retire(collection_of(generation), published)
+
+
+def outrun(tx: Tx, page: Page, revision: int) -> None:
+    """Start a revision above one that the collection has and this catalog has never heard of.
+
+    That is how a catalog restored from a backup gets ahead of its collection again.
+    """
+    pages.update(tx, page.id, revision=max(page.revision, revision))
+    publications.want_nothing(tx, page.id)
+    if page.capture_id:
+        leases.release(tx, page, Step.PROCESS, tx.now, candidate_id=None)
+    else:
+        removal.retire(tx, pages.get(tx, page.id))
+
+
+def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) -> None:
+    target, collection = runtime.index(generation), collection_of(generation)
+    urls = {page.id: page.url for page in claimed}
+    with runtime.catalog.write() as tx:
+        held = [page.id for page in leases.still_held(tx, claimed)]
+        if not held:
+            raise leases.LeaseLost
+        unwritten = publications.unwritten(tx, generation.id, held)
+        seconds = runtime.settings.lease_seconds
+        intents = publications.record_intents(tx, generation.id, held, seconds)
+    with runtime.catalog.read() as tx:
+        points = {version.id: points_of(tx, version) for version in unwritten}
+
+    with target.session():
+        present = target.revisions(collection, [urls[version.page_id] for version in unwritten])
+        ahead = {
+            version.id: _ahead(version, present.get(urls[version.page_id], set()))
+            for version in unwritten
+        }
+        good = [v for v in unwritten if not ahead[v.id] and points[v.id] is not None]
+        batch: list[Point] = [point for version in good for point in points[version.id] or []]
+        target.upsert(collection, batch)
+
+        with runtime.catalog.write() as tx:
+            ours = {page.id: page for page in leases.still_held(tx, claimed)}
+            replaced = publications.published(tx, generation.id, list(ours))
+            for version in (version for version in unwritten if version.page_id in ours):
+                page = ours[version.page_id]
+                if version in good:
+                    _publish(runtime, tx, generation, page, version, replaced.get(page.id))
+                else:
+                    outrun(tx, page, ahead[version.id])
+        retire_stale(runtime, generation, list(urls.values()))
+    with runtime.catalog.write() as tx:
+        publications.close_intents(tx, intents)
+
+
+def _ahead(version: Version, present: set[tuple[int, str]]) -> int:
+    """The highest revision in the collection that publishing this version would not retire."""
+    own = version.revision, version.version
+    return max((pair[0] for pair in present if pair[0] >= own[0] and pair != own), default=0)
+
+
+def _publish(
+    runtime: Runtime, tx: Tx, generation: Generation, page: Page, new: Version, old: Version | None
+) -> None:
+    publications.publish(tx, generation.id, new)
+    if generation.role != Role.SERVING or (old and old.id == new.id):
+        return
+    runs.tally(tx, page.id, retired=old.chunk_count if old else 0)
+    if (
+        page.changed_at
+        and new.content_hash
+        and (old is None or old.content_hash != new.content_hash)
+    ):
+        runtime.keeper.observe("searchable_seconds", tx.now - page.changed_at)
+
+
+def _finish(tx: Tx, page: Page) -> None:
+    if publications.any_unwritten(tx, page.id):  # for a generation that came in meanwhile
+        leases.release(tx, page, Step.INDEX, tx.now)
+    elif page.capture_id is None:
+        log.debug("removed", url=page.url, reason=page.reason)
+        outcomes.settle(tx, page, Outcome.REMOVED, state=State.REMOVED)
+    else:
+        log.debug("indexed", url=page.url, revision=page.revision)
+        # What this step itself ran into is over; what a failed check found still stands.
+        waited = page.reason is not None and page.reason.verdict == Verdict.OUTAGE
+        cleared = {"reason": None, "detail": None} if waited or not page.failures else {}
+        removal.displace_twins(tx, page)
+        outcomes.settle(tx, page, Outcome.INDEXED, state=State.INDEXED, **cleared)

@@ -1,0 +1,179 @@
+"""One request for a page, and what its reply means: a hop, a capture, no change or a fault."""
+
+import time
+
+from freshdex.catalog import captures, hosts, leases, runs, sources
+from freshdex.catalog.captures import Capture
+from freshdex.catalog.database import Tx
+from freshdex.catalog.pages import Page
+from freshdex.catalog.sources import StoredSource
+from freshdex.catalog.states import Kind, Outcome, State, Step
+from freshdex.errors import PageError
+from freshdex.fetch.exchange import Response
+from freshdex.fetch.headers import forbids_indexing
+from freshdex.lifecycle import approval, outcomes
+from freshdex.lifecycle.identity import recipe_hash
+from freshdex.printable import printable
+from freshdex.reasons import Reason
+from freshdex.runtime import Runtime
+from freshdex.steps import discovery, gate
+from freshdex.steps.replies import PERMANENT, redirect_target, status_error
+from freshdex_producers.urls import host_key
+
+MAX_REDIRECTS = 10
+
+
+def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permit) -> None:
+    started = time.monotonic()
+    with runtime.keeper.holding([page]), outcomes.guarded(runtime, [page]):
+        try:
+            _read_reply(runtime, page, source, gate.send(runtime, permit))
+        except PageError as error:
+            if error.reason == Reason.VENDOR_KEY_REFUSED:
+                with runtime.catalog.write() as tx:
+                    sources.pause(tx, source.id, error.detail)
+            discovery.keep_children(runtime, page)
+            raise
+    runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.FETCH)
+
+
+def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Response) -> None:
+    if target := redirect_target(response, page.next_url):
+        with runtime.catalog.write() as tx:
+            _hop(tx, leases.confirm(tx, page), source, target, response.status in PERMANENT)
+        return
+    if response.status == 404 and _suspect(runtime, page):
+        return
+    with runtime.catalog.read() as tx:
+        accepted = captures.get(tx, page.capture_id)
+    unchanged = _same(accepted, page, response)
+    if not unchanged and (error := status_error(response)):
+        raise error
+    if _has_moved(runtime, page, source):
+        return
+
+    if page.kind != Kind.PAGE or page.depth is not None:
+        _discover(runtime, page, source, response, accepted if unchanged else None)
+    if page.kind == Kind.PAGE and forbids_indexing(response.headers):
+        raise PageError(Reason.NOINDEX, "Its X-Robots-Tag header says noindex.")
+    with runtime.catalog.write() as tx:
+        _commit(tx, leases.confirm(tx, page), source, response, unchanged=unchanged)
+
+
+def _hop(tx: Tx, page: Page, source: StoredSource, target: str, permanent: bool) -> None:
+    """Save the redirect. Its request is a turn of its own, under its own robots.txt and gate."""
+    hops = [*(page.hops or []), (target, permanent)]
+    if target in (page.url, *(url for url, _ in hops[:-1])):
+        raise PageError(Reason.REDIRECT_LOOP, f"Its redirects lead back to {target}")
+    if len(hops) > MAX_REDIRECTS:
+        raise PageError(Reason.REDIRECT_LOOP, f"It redirects more than {MAX_REDIRECTS} times.")
+    if not approval.may_follow(tx, page, source.spec, target):
+        raise PageError(
+            Reason.REDIRECT_OUT_OF_SCOPE, f"It redirects to {target}, which no source approves."
+        )
+    host_id = hosts.ensure(tx, [host_key(target)])[host_key(target)]
+    # Due since the page was made, it goes ahead of the pages that have not started.
+    leases.release(
+        tx,
+        page,
+        Step.FETCH,
+        page.created_at,
+        hops=hops,
+        host_id=host_id,
+        attempts=page.attempts - 1,
+    )
+
+
+def _suspect(runtime: Runtime, page: Page) -> bool:
+    """One 404 can be a deploy in progress, so a page with something to lose is asked again."""
+    if not page.capture_id or (page.reason == Reason.NOT_FOUND and page.missing_since):
+        return False
+    with runtime.catalog.write() as tx:
+        leases.release(
+            tx,
+            leases.confirm(tx, page),
+            Step.FETCH,
+            tx.now + runtime.settings.removal.confirm_seconds,
+            reason=Reason.NOT_FOUND,
+            detail="The site answered 404 once.",
+            missing_since=tx.now,
+        )
+    return True
+
+
+def _same(accepted: Capture | None, page: Page, response: Response) -> bool:
+    if accepted is None or accepted.final_url != page.next_url:
+        return False
+    if response.status == 304:
+        return True
+    same_type = accepted.content_type == _header(response, "content-type", "")
+    return (
+        response.status == 200
+        and same_type
+        and accepted.body_hash == captures.digest(response.body)
+    )
+
+
+def _has_moved(runtime: Runtime, page: Page, source: StoredSource) -> bool:
+    """A permanent redirect to a page in its own right leaves the text to that page."""
+    if page.kind != Kind.PAGE or not page.hops or not all(permanent for _, permanent in page.hops):
+        return False
+    with runtime.catalog.write() as tx:
+        if not approval.is_approved(tx, page.next_url):
+            return False
+        page = leases.confirm(tx, page)
+        successor = discovery.adopt(tx, page, source, page.next_url)
+        error = PageError(Reason.MOVED, f"It has moved to {page.next_url}")
+        outcomes.fail(tx, page, error, alias_of=successor)
+    return True
+
+
+def _discover(
+    runtime: Runtime, page: Page, source: StoredSource, response: Response, same: Capture | None
+) -> None:
+    body, content_type = response.body, response.headers.get("content-type", "")
+    if same:
+        with runtime.catalog.read() as tx:
+            settled = page.recipe_hash == recipe_hash(tx, source)
+            if settled and page.kind != Kind.PAGE and not runs.following(tx, page.id):
+                return
+            body, content_type = captures.body(tx, same), same.content_type
+    discovery.discover(runtime, page, source, body, content_type)
+
+
+def _commit(
+    tx: Tx, page: Page, source: StoredSource, response: Response, *, unchanged: bool
+) -> None:
+    validators = {
+        "etag": _header(response, "etag"),
+        "last_modified": _header(response, "last-modified"),
+    }
+    recipe = recipe_hash(tx, source)
+    capture_id = page.capture_id
+    if not unchanged:
+        content_type = _header(response, "content-type", "")
+        capture_id = captures.add(
+            tx,
+            page.id,
+            response.body,
+            final_url=page.next_url,
+            content_type=content_type,
+            **validators,
+        )
+    elif capture_id and response.status != 304:
+        captures.update(tx, capture_id, **validators)
+
+    if page.kind == Kind.PAGE and not (unchanged and page.recipe_hash == recipe):
+        values = outcomes.homeward(tx, page)
+        leases.release(tx, page, Step.PROCESS, tx.now, candidate_id=capture_id, **values)
+        return
+    if page.candidate_id or not unchanged:
+        captures.drop_unused(tx, page.id, keep=[capture_id])
+    values = outcomes.checked(tx, page, source.spec, changed=False)
+    values |= {"capture_id": capture_id, "candidate_id": None, "recipe_hash": recipe}
+    outcomes.settle(tx, page, Outcome.UNCHANGED, state=State.INDEXED, **values)
+
+
+def _header(response: Response, name: str, default: str | None = None) -> str | None:
+    value = response.headers.get(name)
+    return default if value is None else printable(value)
