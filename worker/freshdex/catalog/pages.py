@@ -97,6 +97,14 @@ def by_urls(tx: Tx, urls: Iterable[str]) -> dict[str, Page]:
     return {page.url: page for some in batches(urls) for page in find(tx, pages.c.url.in_(some))}
 
 
+def by_ids(tx: Tx, page_ids: Iterable[int]) -> list[Page]:
+    return [page for some in batches(page_ids) for page in find(tx, pages.c.id.in_(some))]
+
+
+def lock(tx: Tx, page_ids: Sequence[int]) -> list[Page]:
+    return lock_some(tx, pages.c.id.in_(page_ids), limit=len(page_ids))
+
+
 def count(tx: Tx, *where: Where, up_to: int | None = None) -> int:
     matching = sa.select(sa.literal(1)).select_from(pages).where(*where).limit(up_to)
     return int(tx.value(sa.select(sa.func.count()).select_from(matching.subquery())))

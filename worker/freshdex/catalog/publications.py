@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.schema import intents, pages, publications, versions
+from freshdex.catalog.states import Step
 from freshdex.catalog.versions import Version
 
 # A writer that has not been heard of for this long is taken to be dead.
@@ -19,6 +21,13 @@ class Intent:
     id: int
     page_id: int
     generation_id: int
+
+
+class Published(NamedTuple):
+    page_id: int
+    url: str
+    version_id: int
+    points: int
 
 
 def _of(generation_id: int, page_ids: Sequence[int]) -> sa.ColumnElement[bool]:
@@ -90,6 +99,23 @@ def published_revisions(tx: Tx, generation_id: int, urls: Iterable[str]) -> dict
         for some in batches(urls)
         for row in tx.run(query.where(pages.c.url.in_(some)))
     }
+
+
+def with_points(
+    tx: Tx, generation_id: int, *, after: int, settled_by: int | None
+) -> list[Published]:
+    """A batch of live pages. With `settled_by`, none being written or with a later version."""
+    query = (
+        sa.select(pages.c.id, pages.c.url, versions.c.id, versions.c.chunk_count)
+        .join_from(pages, publications)
+        .join(versions, versions.c.id == publications.c.published_id)
+        .where(publications.c.generation_id == generation_id, versions.c.chunk_count > 0)
+        .where(pages.c.id > after)
+        .order_by(pages.c.id)
+    )
+    if settled_by is not None:
+        query = query.where(versions.c.id <= settled_by, pages.c.step != Step.INDEX)
+    return [Published(*row) for row in tx.run(query.limit(1000))]
 
 
 def record_intents(tx: Tx, generation_id: int, page_ids: Sequence[int], wait: float) -> list[int]:

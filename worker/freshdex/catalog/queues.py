@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
+from freshdex.catalog.pages import Page, count, ids, lock_some
 from freshdex.catalog.schema import pages
 from freshdex.catalog.states import Step
 
@@ -21,3 +22,48 @@ _FETCHED = sa.select(sa.func.count()).select_from(
     .limit(sa.bindparam("limit"))
     .subquery()
 )
+
+
+def due(tx: Tx, step: Step, limit: int, *, overdue: float = 0) -> list[int]:
+    """The pages that have waited longest."""
+    return tx.values(_DUE, step=step, by=tx.now - overdue, limit=limit) if limit else []
+
+
+_DUE = (
+    sa.select(column.id)
+    .where(column.step == sa.bindparam("step"), column.due_at <= sa.bindparam("by"))
+    .order_by(column.due_at)
+    .limit(sa.bindparam("limit"))
+)
+
+
+def any_at(tx: Tx, step: Step) -> bool:
+    return bool(count(tx, column.step == step, up_to=1))
+
+
+def all_at(tx: Tx, *steps: Step) -> list[int]:
+    return ids(tx, column.step.in_(steps), limit=None)
+
+
+def lengths(tx: Tx) -> dict[str, int]:
+    """Pages that are due or under way, by step."""
+    steps = (Step.FETCH, Step.PROCESS, Step.INDEX, Step.REVIEW)
+    counts = {str(step): count(tx, column.step == step) for step in steps}
+    counts[Step.FETCH] += count(tx, column.step == Step.REST, column.due_at <= tx.now)
+    return counts
+
+
+def oldest_due_seconds(tx: Tx) -> float:
+    firsts = (
+        tx.value(sa.select(sa.func.min(column.due_at)).where(column.step == step)) for step in Step
+    )
+    return max([0.0, *(tx.now - first for first in firsts if first is not None)])
+
+
+def is_being_embedded(tx: Tx, content_hash: str, *, other_than: Page) -> bool:
+    another = column.lease != other_than.lease, column.due_at > tx.now
+    return bool(count(tx, column.embedding == content_hash, *another, up_to=1))
+
+
+def lock_expired(tx: Tx, limit: int) -> list[Page]:
+    return lock_some(tx, column.expires_at <= tx.now, column.step == Step.REST, limit=limit)

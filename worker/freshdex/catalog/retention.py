@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from freshdex.catalog.database import Tx
+from freshdex.catalog.database import Catalog, Tx
 from freshdex.catalog.schema import (
     bodies,
     captures,
@@ -18,7 +18,9 @@ from freshdex.catalog.schema import (
 )
 
 Where = sa.ColumnElement[bool]
+Doomed = dict[sa.Table, Where]
 
+_ROWS_PER_DELETE = 5000
 _in_use = sa.exists().where(publications.c.wanted_id == versions.c.id) | sa.exists().where(
     publications.c.published_id == versions.c.id
 )
@@ -37,7 +39,7 @@ def _retired_before(cutoff: float) -> Where:
 
 def prunable(
     *, captures_before: float, versions_before: float | None, vectors_before: float
-) -> dict[sa.Table, Where]:
+) -> Doomed:
     old_versions = sa.false() if versions_before is None else _retired_before(versions_before)
     needed = sa.exists().where(
         versions.c.capture_id == captures.c.id, ~_retired_before(captures_before), ~old_versions
@@ -59,17 +61,25 @@ def prunable(
     }
 
 
-def count(tx: Tx, table: sa.Table, where: Where) -> int:
-    return int(tx.value(sa.select(sa.func.count()).select_from(table).where(where)))
+def counts(tx: Tx, doomed: Doomed) -> dict[str, int]:
+    return {
+        table.name: tx.value(sa.select(sa.func.count()).select_from(table).where(where))
+        for table, where in doomed.items()
+    }
 
 
-def delete_some(tx: Tx, table: sa.Table, where: Where, limit: int = 5000) -> int:
-    (key,) = table.primary_key
-    doomed = tx.values(sa.select(key).where(where).limit(limit))
-    return tx.run(sa.delete(table).where(key.in_(doomed))).rowcount
+def delete(catalog: Catalog, doomed: Doomed) -> None:
+    """In short transactions, so that the workers go on."""
+    for table, where in (doomed | _orphans()).items():
+        (key,) = table.primary_key
+        deleted = 1
+        while deleted:
+            with catalog.write() as tx:
+                some = tx.values(sa.select(key).where(where).limit(_ROWS_PER_DELETE))
+                deleted = tx.run(sa.delete(table).where(key.in_(some))).rowcount
 
 
-def orphans() -> dict[sa.Table, Where]:
+def _orphans() -> Doomed:
     return {
         bodies: ~sa.exists().where(captures.c.body_hash == bodies.c.hash),
         texts: ~sa.exists().where(versions.c.content_hash == texts.c.hash),
@@ -93,5 +103,5 @@ def purge(tx: Tx, page_ids: Sequence[int]) -> None:
     gone = sa.delete(captures).where(captures.c.page_id.in_(page_ids))
     body_hashes = tx.values(gone.returning(captures.c.body_hash))
     for table, hashes in ((texts, text_hashes), (bodies, body_hashes)):
-        tx.run(sa.delete(table).where(table.c.hash.in_(set(hashes)), orphans()[table]))
+        tx.run(sa.delete(table).where(table.c.hash.in_(set(hashes)), _orphans()[table]))
     tx.run(sa.update(events).where(events.c.page_id.in_(page_ids)).values(detail=None))

@@ -1,16 +1,33 @@
 """Runs: the pages that one command asked for, directly or through what they list."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from freshdex.catalog import pages as page_table
 from freshdex.catalog.database import Tx
 from freshdex.catalog.schema import hosts, pages, run_pages, runs
-from freshdex.catalog.states import Outcome, Step
+from freshdex.catalog.states import Kind, Outcome, Step
 from freshdex.reasons import Reason
 
 _KEPT_SECONDS = 86400
+_WENT_WRONG = run_pages.c.outcome.in_([Outcome.REJECTED, Outcome.FAILED])
+
+
+class Totals(NamedTuple):
+    chunks: int
+    embedded: int
+    retired: int
+    tokens: int
+
+
+class Problem(NamedTuple):
+    url: str
+    outcome: Outcome
+    reason: Reason | None
+    detail: str | None
+    held: bool
 
 
 def start(tx: Tx) -> int:
@@ -107,6 +124,25 @@ def progress(tx: Tx, run_id: int) -> tuple[int, int]:
     query = sa.select(run_pages.c.done, sa.func.count()).where(run_pages.c.run_id == run_id)
     counts = tx.pairs(query.group_by(run_pages.c.done))
     return counts.get(True, 0), sum(counts.values())
+
+
+def outcomes(tx: Tx, run_id: int) -> dict[Outcome, int]:
+    """A listing counts only if it went wrong."""
+    query = sa.select(run_pages.c.outcome, sa.func.count()).join_from(run_pages, pages)
+    counted = query.where(run_pages.c.run_id == run_id, (pages.c.kind == Kind.PAGE) | _WENT_WRONG)
+    return tx.pairs(counted.group_by(run_pages.c.outcome))
+
+
+def totals(tx: Tx, run_id: int) -> Totals:
+    sums = sa.select(*(sa.func.sum(run_pages.c[name]) for name in Totals._fields))
+    return Totals(*(int(n or 0) for n in tx.run(sums.where(run_pages.c.run_id == run_id)).one()))
+
+
+def problems(tx: Tx, run_id: int, limit: int) -> list[Problem]:
+    shown = pages.c.url, run_pages.c.outcome, pages.c.reason, pages.c.detail, pages.c.held
+    query = sa.select(*shown).join_from(run_pages, pages).order_by(run_pages.c.outcome, pages.c.id)
+    own = query.where(run_pages.c.run_id == run_id, _WENT_WRONG)
+    return [Problem(*row) for row in tx.run(own.limit(limit))]
 
 
 def leave_throttled(tx: Tx, run_id: int, patience: float) -> None:

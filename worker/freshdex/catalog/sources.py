@@ -1,5 +1,6 @@
 """Sources, with the settings that every worker must use for them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -48,6 +49,23 @@ def require(tx: Tx, name: str) -> StoredSource:
 
 def scoped(tx: Tx) -> list[StoredSource]:
     return find(tx, sources.c.scoped.is_(True))
+
+
+def from_file(tx: Tx) -> list[StoredSource]:
+    return find(tx, sources.c.from_file.is_(True))
+
+
+def by_ids(tx: Tx, source_ids: Collection[int]) -> dict[int, StoredSource]:
+    return {source.id: source for source in find(tx, sources.c.id.in_(source_ids))}
+
+
+def names(tx: Tx) -> dict[int, str]:
+    return tx.pairs(sa.select(sources.c.id, sources.c.name).order_by(sources.c.name))
+
+
+def paused(tx: Tx) -> dict[int, str]:
+    """Why, by id."""
+    return tx.pairs(sa.select(sources.c.id, sources.c.paused).where(sources.c.paused.is_not(None)))
 
 
 def find(tx: Tx, *where: sa.ColumnElement[bool]) -> list[StoredSource]:

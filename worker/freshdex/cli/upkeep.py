@@ -49,20 +49,17 @@ def retry(
     config: ConfigOption = None,
 ) -> None:
     """Check now the pages whose last check failed or was rejected."""
-    from freshdex.catalog.schema import pages
-    from freshdex.catalog.states import State
     from freshdex.operations import installation, intake
     from freshdex.reasons import Reason
 
     if reason and reason not in list(Reason):
         raise UsageError(f"{reason!r} is not a reason. `freshdex status` lists those in use.")
-    troubled = pages.c.reason.is_not(None) & (pages.c.state != State.REMOVED)
     with open_runtime(config) as runtime:
         runtime.serving()
         installation.prepare(runtime)
         intake.sync_file(runtime)
         run_id = runs.start_run(runtime)
-        intake.submit_all(runtime, run_id, source, pages.c.reason == reason if reason else troubled)
+        intake.retry(runtime, run_id, source, Reason(reason) if reason else None)
         runs.finish_here(runtime, run_id, "Retrying", fetch=True)
         runs.conclude(runtime, run_id, as_json=as_json)
 

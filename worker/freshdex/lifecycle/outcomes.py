@@ -4,10 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import sqlalchemy as sa
-
 from freshdex import log
-from freshdex.catalog import captures, hosts, leases, pages, runs, schema, sources
+from freshdex.catalog import captures, events, hosts, leases, pages, runs, sources
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Kind, Outcome, State, Step
@@ -51,8 +49,7 @@ def settle(tx: Tx, page: Page, outcome: Outcome, **values: Any) -> None:
     """End a page's turn. It rests until its next check, unless one was asked for meanwhile."""
     reason = values.get("reason", page.reason)
     if outcome in (Outcome.INDEXED, Outcome.REMOVED) or _is_news(tx, page, reason):
-        event = {"outcome": outcome, "reason": reason, "detail": values.get("detail", page.detail)}
-        tx.run(sa.insert(schema.events), [{"page_id": page.id, "at": tx.now, **event}])
+        events.record(tx, page.id, outcome, reason, values.get("detail", page.detail))
     runs.conclude(tx, page.id, page.served, outcome)
     values |= homeward(tx, page)
     # Read again, since an earlier page of this very transaction may have asked.
@@ -161,8 +158,4 @@ def _is_news(tx: Tx, page: Page, reason: Reason | None) -> bool:
     """A page that fails the same way for years has one event to show for it."""
     if reason is None and page.reason is None:
         return False
-    events = schema.events
-    last = (
-        sa.select(events.c.reason).where(events.c.page_id == page.id).order_by(events.c.id.desc())
-    )
-    return bool(reason != tx.value(last.limit(1)))
+    return reason != next((event.reason for event in events.latest(tx, page.id, 1)), None)

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-import sqlalchemy as sa
-
 from freshdex import log
 from freshdex.catalog import (
     captures,
     generations,
     leases,
+    losses,
     pages,
     publications,
+    queues,
+    relations,
     runs,
-    schema,
     sources,
     versions,
 )
@@ -27,19 +27,11 @@ from freshdex.reasons import Reason
 from freshdex.settings.root import RemovalSettings
 from freshdex_producers.urls import alias_key
 
-column = schema.pages.c
-
 _FINAL = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.EXPIRED)  # never checked again
 _PATIENCE_SECONDS = 900  # for a source's other checks to end before its removals are judged
 _WITNESS_SECONDS = 60
 _WITNESSES = 5
 _REVIEW_BATCH = 500
-
-# Naming the states and steps lets the indexes skip any number of pages that were never fetched.
-_ACCEPTED = column.capture_id.is_not(None) & (
-    column.state.in_([state for state in State if state != State.NEW])
-    | column.step.in_([Step.PROCESS, Step.INDEX])
-)
 
 
 def retire(tx: Tx, page: Page, **values: Any) -> None:
@@ -81,23 +73,17 @@ def dismiss(tx: Tx, page: Page, error: PageError, **values: Any) -> None:
 
 def review(tx: Tx, settings: RemovalSettings) -> None:
     """Decide about the pages that seem to be gone, each source and kind of evidence together."""
-    groups = sa.select(column.source_id, column.reason, sa.func.min(column.due_at))
-    waiting = groups.where(column.step == Step.REVIEW).group_by(column.source_id, column.reason)
-    for source_id, reason, since in tx.run(waiting).all():
-        own = column.source_id == source_id
+    for source_id, reason, since in losses.waiting(tx):
         patient = tx.now - since < _PATIENCE_SECONDS
-        under_way = column.step.in_([Step.FETCH, Step.PROCESS, Step.INDEX]), _ACCEPTED
-        soon = (column.due_at < tx.now + _WITNESS_SECONDS) | column.lease.is_not(None)
-        if patient and pages.count(tx, own, *under_way, soon, up_to=1):
+        if patient and losses.any_under_way(tx, source_id, _WITNESS_SECONDS):
             continue
-        alike = column.state.in_(list(State)), column.reason == reason  # as the index has them
-        going = pages.count(tx, own, *alike, column.missing_since.is_not(None))
+        going = losses.going(tx, source_id, reason)
         enough = int(going / settings.hold_share) + 2  # to know that these are not too many
-        live = pages.count(tx, own, column.kind == Kind.PAGE, _ACCEPTED, up_to=enough)
+        live = losses.live(tx, source_id, up_to=enough)
         hold = is_mass_removal(going, live, settings)
         if not hold and patient and _call_witnesses(tx, source_id, since):
             continue
-        for page in leases.due(tx, Step.REVIEW, own, column.reason == reason, limit=_REVIEW_BATCH):
+        for page in losses.lock_waiting(tx, source_id, reason, _REVIEW_BATCH):
             if page.requested > page.served:
                 leases.release(tx, page, Step.FETCH, tx.now)
             elif hold:
@@ -116,15 +102,14 @@ def is_mass_removal(going: int, live: int, settings: RemovalSettings) -> bool:
 
 def release_held(tx: Tx, source_id: int) -> list[int]:
     """Carry out some of a source's held removals. Returns their pages."""
-    held = pages.lock_some(tx, column.source_id == source_id, column.held, limit=_REVIEW_BATCH)
+    held = losses.lock_held(tx, source_id, _REVIEW_BATCH)
     for page in held:
         retire(tx, page, served=page.requested)
     return [page.id for page in held]
 
 
 def expire(tx: Tx) -> None:
-    old = column.expires_at <= tx.now, column.step == Step.REST
-    for page in pages.lock_some(tx, *old, limit=_REVIEW_BATCH):
+    for page in queues.lock_expired(tx, _REVIEW_BATCH):
         if sources.get(tx, page.source_id).spec.ttl is None:
             pages.update(tx, page.id, expires_at=None)
         else:
@@ -138,15 +123,13 @@ def precedence(url: str, key: str) -> tuple[bool, int, str]:
 
 def recheck_aliases(tx: Tx, page: Page) -> None:
     """Spellings that gave way to a page get their turn when it changes or goes."""
-    aliases = column.alias_of == page.id, column.reason == Reason.DUPLICATE
-    runs.check_along(tx, page.id, pages.ids(tx, *aliases))
+    runs.check_along(tx, page.id, relations.gave_way_to(tx, [page.id], Reason.DUPLICATE))
 
 
 def displace_twins(tx: Tx, page: Page) -> None:
     """Now that a page is live, the lesser spellings of it can go."""
-    alike = column.alias_key == page.alias_key, column.content_hash == page.content_hash
     key = page.alias_key or ""
-    for twin in pages.find(tx, *alike, column.id != page.id, column.missing_since.is_(None)):
+    for twin in relations.twins(tx, page, key, page.content_hash or ""):
         if precedence(page.url, key) < precedence(twin.url, key):
             pages.update(tx, twin.id, recipe_hash=None)
             runs.check_along(tx, page.id, [twin.id])
@@ -158,22 +141,14 @@ def _call_witnesses(tx: Tx, source_id: int, since: float) -> bool:
     Scheduled checks are spread over days, so a bad deploy would otherwise take pages one by one
     and never look like a mass removal. Returns whether there is an answer to wait for.
     """
-    others = (
-        column.source_id == source_id,
-        column.state == State.INDEXED,
-        column.reason.is_(None),
-        column.kind == Kind.PAGE,
-    )
-    if pages.count(tx, *others, column.checked_at >= since - _WITNESS_SECONDS, up_to=1):
-        return False
-    witnesses = pages.ids(tx, *others, column.due_at.is_not(None), limit=_WITNESSES)
+    witnesses = losses.witnesses(tx, source_id, since - _WITNESS_SECONDS, _WITNESSES)
     pages.request(tx, witnesses)
     return bool(witnesses)
 
 
 def _carry_out(tx: Tx, page: Page, *, patient: bool) -> None:
     """A page that has moved goes only once its text is live at the new address."""
-    successors = pages.find(tx, column.id == page.alias_of) if page.reason == Reason.MOVED else []
+    successors = pages.by_ids(tx, [page.alias_of or 0]) if page.reason == Reason.MOVED else []
     if all(successor.state == State.INDEXED for successor in successors):
         retire(tx, page)
     elif not patient or successors[0].step in (Step.REST, Step.REVIEW):

@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
-from freshdex.catalog import pages, retention, runs, schema, sources
+from freshdex.catalog import pages, relations, retention, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
-from freshdex.catalog.states import State, Step
 from freshdex.errors import FreshdexError, PageError, UsageError
 from freshdex.lifecycle import removal
 from freshdex.operations import history
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
-
-column = schema.pages.c
 
 _DAY = 86400
 
@@ -23,8 +20,8 @@ def forget(runtime: Runtime, run_id: int, urls: Sequence[str]) -> list[int]:
     """
     with runtime.catalog.write() as tx:
         named = {history.page_at(tx, url).id for url in urls}
-        gave_way = column.alias_of.in_(named), column.reason.in_([Reason.DUPLICATE, Reason.MOVED])
-        page_ids = sorted({*named, *pages.ids(tx, *gave_way, limit=None)})
+        gave_way = relations.gave_way_to(tx, named, Reason.DUPLICATE, Reason.MOVED)
+        page_ids = sorted({*named, *gave_way})
         _forget(tx, run_id, page_ids, Reason.FORGOTTEN)
     return page_ids
 
@@ -35,7 +32,7 @@ def remove_source(runtime: Runtime, run_id: int, name: str) -> list[int]:
     with runtime.catalog.write() as tx:
         source = sources.require(tx, name)
         sources.retire(tx, source)
-        page_ids = pages.ids(tx, column.source_id == source.id, limit=None)
+        page_ids = selections.of_source(tx, source.id)
     for some in batches(page_ids, 200):
         with runtime.catalog.write() as tx:
             _forget(tx, run_id, some, Reason.SOURCE_REMOVED)
@@ -55,11 +52,7 @@ def purge(runtime: Runtime, page_ids: Sequence[int]) -> None:
     """Erase the stored text of pages that have left every generation."""
     for some in batches(page_ids, 100):
         with runtime.catalog.write() as tx:
-            if pages.count(
-                tx,
-                column.id.in_(some),
-                (column.state != State.REMOVED) | (column.step == Step.INDEX),
-            ):
+            if selections.any_not_removed(tx, some):
                 raise FreshdexError("Nothing was purged, since the removal is not done. Try again.")
             retention.purge(tx, some)
     _compact(runtime)
@@ -80,20 +73,16 @@ def prune(
             versions_before=None if version_days is None else tx.now - version_days * _DAY,
             vectors_before=tx.now - vector_days * _DAY,
         )
-        counts = {table.name: retention.count(tx, table, where) for table, where in doomed.items()}
+        counts = retention.counts(tx, doomed)
     if not confirm(counts):
         return counts, False
-    for table, where in (doomed | retention.orphans()).items():
-        deleted = 1
-        while deleted:
-            with runtime.catalog.write() as tx:
-                deleted = retention.delete_some(tx, table, where)
+    retention.delete(runtime.catalog, doomed)
     _compact(runtime)
     return counts, True
 
 
 def _forget(tx: Tx, run_id: int, page_ids: Sequence[int], reason: Reason) -> None:
-    pages.lock_some(tx, column.id.in_(page_ids), limit=len(page_ids))
+    pages.lock(tx, page_ids)
     runs.await_pages(tx, run_id, page_ids, fetched=False)
     for page_id in page_ids:
         page = pages.get(tx, page_id)  # only now: removing another may have asked for its check

@@ -3,11 +3,19 @@
 import difflib
 import uuid
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
-import sqlalchemy as sa
-
-from freshdex.catalog import captures, generations, pages, publications, schema, sources, versions
+from freshdex.catalog import (
+    captures,
+    events,
+    generations,
+    pages,
+    publications,
+    skips,
+    sources,
+    versions,
+)
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Role, Step
@@ -46,10 +54,7 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
     with runtime.catalog.read() as tx:
         page = page_at(tx, url)
         live = live_version(tx, page.id)
-        parent = pages.find(tx, schema.pages.c.id == page.found_by)
-        events = sa.select(schema.events).where(schema.events.c.page_id == page.id)
-        recent = tx.run(events.order_by(schema.events.c.id.desc()).limit(_EVENTS_SHOWN)).all()
-        skips = tx.run(sa.select(schema.skips).where(schema.skips.c.page_id == page.id))
+        recent = events.latest(tx, page.id, _EVENTS_SHOWN)
         return {
             "url": page.url,
             "state": page.state,
@@ -58,25 +63,15 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
             "remedy": page.reason and page.reason.remedy,
             "kind": page.kind,
             "source": sources.get(tx, page.source_id).spec.name,
-            "found_by": parent[0].url if parent else None,
+            "found_by": page.found_by and pages.get(tx, page.found_by).url,
             "step": None if page.step == Step.REST else page.step,
             "removal_held": page.held,
             "checked_at": page.checked_at and rfc3339(page.checked_at),
             "changed_at": page.changed_at and rfc3339(page.changed_at),
             "next_check_at": page.due_at and rfc3339(page.due_at),
             "versions": [_summary(version, live) for version in versions.of_page(tx, page.id)],
-            "events": [
-                {
-                    "at": rfc3339(row.at),
-                    "outcome": row.outcome,
-                    "reason": row.reason,
-                    "detail": row.detail,
-                }
-                for row in reversed(recent)
-            ],
-            "skipped": [
-                {"reason": r.reason, "count": r.total, "example": r.example} for r in skips
-            ],
+            "events": [asdict(event) | {"at": rfc3339(event.at)} for event in reversed(recent)],
+            "skipped": skips.of_page(tx, page.id),
         }
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from freshdex import log
-from freshdex.catalog import generations, pages, sources, versions
+from freshdex.catalog import counts, generations, pages, sources, versions
 from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role, Step
@@ -24,7 +24,7 @@ def prepare(runtime: Runtime) -> Generation:
     serving = runtime.generations().get(Role.SERVING) or add_generation(runtime, Role.SERVING)
     if problem := mismatch(runtime, serving):
         with runtime.catalog.write() as tx:
-            if versions.newest_id(tx) or pages.count(tx, up_to=1):
+            if versions.newest_id(tx) or counts.any_page(tx):
                 raise UsageError(problem)
             generations.delete(tx, serving)  # a first try with the wrong settings binds nobody
         serving = add_generation(runtime, Role.SERVING)

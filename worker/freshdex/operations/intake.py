@@ -1,20 +1,18 @@
 """Taking work in: sources from the settings file and from commands, and requests to check pages."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
-import sqlalchemy as sa
-
 from freshdex import log
-from freshdex.catalog import generations, pages, runs, schema, sources
+from freshdex.catalog import generations, pages, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation, Recipe
 from freshdex.catalog.sources import MISSING_FROM_FILE, REMOVED, StoredSource
-from freshdex.catalog.states import Kind, Role, State
+from freshdex.catalog.states import Kind, Role
 from freshdex.errors import FreshdexError, UsageError
 from freshdex.lifecycle import approval
 from freshdex.reasons import Reason
@@ -22,8 +20,6 @@ from freshdex.runtime import Runtime
 from freshdex.settings.root import Settings, overridden
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import origin
-
-column = schema.pages.c
 
 
 class NotApproved(FreshdexError):
@@ -50,7 +46,7 @@ def sync_file(runtime: Runtime) -> None:
     if "sources" not in settings.model_fields_set:
         return
     with runtime.catalog.write() as tx:
-        before = {s.spec.name: s for s in sources.find(tx, schema.sources.c.from_file.is_(True))}
+        before = {s.spec.name: s for s in sources.from_file(tx)}
         for spec in settings.sources:
             source = _save(tx, settings, spec, from_file=True)
             if source.paused in (MISSING_FROM_FILE, REMOVED):
@@ -85,8 +81,25 @@ def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
             runtime.catalog.write_retrying(partial(take, some, kind, depth, key))
 
 
-def submit_all(runtime: Runtime, run_id: int, name: str | None, *where: pages.Where) -> None:
+def submit_all(runtime: Runtime, run_id: int, name: str | None) -> None:
     """Have every page of every active source checked now, or those of one source."""
+    _check_sources(runtime, run_id, name, selections.to_sync, follows=True)
+
+
+def retry(runtime: Runtime, run_id: int, name: str | None, reason: Reason | None) -> None:
+    """Have the pages checked now whose last check went wrong, or did for one reason."""
+    troubled = partial(selections.to_retry, reason=reason)
+    _check_sources(runtime, run_id, name, troubled, follows=False)
+
+
+def _check_sources(
+    runtime: Runtime,
+    run_id: int,
+    name: str | None,
+    select: Callable[[Tx, int, int], dict[int, str]],
+    *,
+    follows: bool,
+) -> None:
     with runtime.catalog.write() as tx:
         chosen = [sources.require(tx, name)] if name else sources.find(tx)
         if not chosen:
@@ -98,18 +111,12 @@ def submit_all(runtime: Runtime, run_id: int, name: str | None, *where: pages.Wh
         for source in chosen:
             if not source.from_file:
                 _save(tx, runtime.settings, source.spec, from_file=False)
-    kept = column.reason.is_(None) | column.reason.not_in([Reason.FORGOTTEN, Reason.EXPIRED])
-    # A dead link that nothing points to any more is left to its own, ever slower, schedule.
-    worth_it = where or (
-        column.named | column.capture_id.is_not(None) | (column.state == State.NEW),
-    )
 
     def check_some(source_id: int, after: int, tx: Tx) -> list[int]:
-        some = pages.ids(tx, column.source_id == source_id, kept, *worth_it, after=after)
-        runs.check(tx, run_id, some, follows=not where)
-        urls = tx.values(sa.select(column.url).where(column.id.in_(some)))
-        pages.forgive_hosts(tx, set(map(origin, urls)))
-        return some
+        urls = select(tx, source_id, after)
+        runs.check(tx, run_id, list(urls), follows=follows)
+        pages.forgive_hosts(tx, set(map(origin, urls.values())))
+        return list(urls)
 
     for source in (source for source in chosen if not source.paused):
         after = 0
@@ -208,8 +215,7 @@ def _approve(
 def _present_owners(tx: Tx, urls: Sequence[str]) -> dict[str, StoredSource]:
     """The source whose scope holds each URL, or else the one that has the page already."""
     known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
-    ids = {page.source_id for page in known.values()}
-    by_id = {source.id: source for source in sources.find(tx, schema.sources.c.id.in_(ids))}
+    by_id = sources.by_ids(tx, {page.source_id for page in known.values()})
     holding = {url: by_id[page.source_id] for url, page in known.items()}
     return holding | {url: owner for url in urls if (owner := approval.owner(scoped, url))}
 

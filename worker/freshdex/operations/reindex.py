@@ -2,17 +2,13 @@
 
 from collections.abc import Callable
 
-import sqlalchemy as sa
-
-from freshdex.catalog import generations, pages, runs, schema, sources
+from freshdex.catalog import generations, pages, runs, selections, sources
 from freshdex.catalog.generations import Generation
-from freshdex.catalog.states import Kind, Role, State, Step
+from freshdex.catalog.states import Role, Step
 from freshdex.embed import load_model
 from freshdex.errors import FreshdexError, UsageError
 from freshdex.operations import installation, intake
 from freshdex.runtime import Runtime, collection_of
-
-column = schema.pages.c
 
 _PASSES = 3  # a page that a worker held during one is caught by the next
 
@@ -28,7 +24,7 @@ def build(runtime: Runtime, run_id: int, finish: Callable[[], None]) -> Generati
     stale = _save_recipes(runtime, building)
     installation.keep_in_step(runtime)
     for _ in range(_PASSES):
-        _send_to_process(runtime, run_id, _lacking(building) | column.source_id.in_(stale))
+        _send_to_process(runtime, run_id, building, stale)
         finish()
         stale = []
         if not _left_out(runtime, building):
@@ -86,35 +82,19 @@ def _save_recipes(runtime: Runtime, building: Generation) -> list[int]:
     return changed
 
 
-def _lacking(generation: Generation) -> pages.Where:
-    chosen = schema.publications.c
-    written = sa.exists().where(
-        chosen.page_id == column.id,
-        chosen.generation_id == generation.id,
-        chosen.published_id.is_not(None),
-    )
-    return ~written
-
-
-def _live() -> pages.Where:
-    return (column.kind == Kind.PAGE) & column.capture_id.is_not(None)
-
-
 def _left_out(runtime: Runtime, generation: Generation) -> list[str]:
     with runtime.catalog.read() as tx:
-        served = column.state == State.INDEXED
-        return [page.url for page in pages.find(tx, _live(), served, _lacking(generation), limit=5)]
+        return [page.url for page in selections.missing_from(tx, generation.id, limit=5)]
 
 
-def _send_to_process(runtime: Runtime, run_id: int, needed: pages.Where) -> None:
+def _send_to_process(runtime: Runtime, run_id: int, building: Generation, stale: list[int]) -> None:
     after = 0
     while True:
         with runtime.catalog.write() as tx:
-            some = pages.ids(tx, _live(), needed, after=after)
+            some = selections.to_rebuild(tx, building.id, stale, after)
             if not some:
                 return
             # A page on its way through the process step is built for every generation anyway.
-            idle = column.step != Step.PROCESS
-            pages.divert(tx, pages.ids(tx, column.id.in_(some), idle), Step.PROCESS)
-            runs.await_pages(tx, run_id, some, fetched=False)
-        after = some[-1]
+            pages.divert(tx, [page.id for page in some if page.step != Step.PROCESS], Step.PROCESS)
+            runs.await_pages(tx, run_id, [page.id for page in some], fetched=False)
+        after = max(page.id for page in some)

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from freshdex import log
-from freshdex.catalog import captures, generations, pages, schema, sources, vectors
+from freshdex.catalog import captures, generations, selections, sources, vectors
 from freshdex.catalog.pages import Page
-from freshdex.catalog.states import Kind
 from freshdex.clean import clean
 from freshdex.document import Document
 from freshdex.errors import PageError
@@ -17,8 +16,6 @@ from freshdex.operations import history
 from freshdex.runtime import Runtime
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.steps.drafts import with_language
-
-column = schema.pages.c
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +28,7 @@ class StoredPage:
 
 def live_pages(runtime: Runtime, source: str | None = None) -> Iterator[StoredPage]:
     with runtime.catalog.read() as tx:
-        own = [column.source_id == sources.require(tx, source).id] if source else []
-        live = pages.find(tx, column.kind == Kind.PAGE, column.capture_id.is_not(None), *own)
+        live = selections.live(tx, sources.require(tx, source).id if source else None)
     for page in sorted(live, key=lambda page: page.url):
         try:
             yield stored_page(runtime, page)

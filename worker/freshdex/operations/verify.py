@@ -4,19 +4,16 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-import sqlalchemy as sa
-
-from freshdex.catalog import pages, publications, runs, schema, vectors, versions
+from freshdex.catalog import pages, publications, queues, runs, vectors, versions
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.pages import Page
+from freshdex.catalog.publications import Published
 from freshdex.catalog.states import State, Step
 from freshdex.index.protocol import Found
 from freshdex.runtime import Runtime, collection_of
 from freshdex.steps import indexing
 from freshdex.steps.points import metadata_of
-
-column = schema.pages.c
 
 FAULTS = ("missing", "stale", "foreign", "altered")
 _EXAMPLES = 20
@@ -46,7 +43,7 @@ def verify(runtime: Runtime, generation: Generation, *, repair: bool = False) ->
     seen: Counter[int] = Counter()  # of each published version's points
     faulty = findings.page_ids
     with runtime.catalog.read() as tx:
-        writing = set(pages.ids(tx, column.step == Step.INDEX, limit=None))
+        writing = set(queues.all_at(tx, Step.INDEX))
         newest = versions.newest_id(tx)
     exists = index.metadata(collection) is not None
 
@@ -105,7 +102,7 @@ def _judge(
     claims = {str(point.metadata.get("url")) for point in batch}
     claimed = pages.by_urls(tx, set(filter(str.isprintable, claims)))
     page_ids = {version.page_id for version in made.values()}
-    owners = {page.id: page for page in pages.find(tx, column.id.in_(page_ids))}
+    owners = {page.id: page for page in pages.by_ids(tx, page_ids)}
     published = publications.published(tx, generation.id, list(owners))
     for point in batch:
         if (chunk := chunks.get(point.id)) is None:
@@ -133,28 +130,15 @@ def _same_vector(point: Found, stored: bytes | None) -> bool:
     return bool(np.frombuffer(stored, dtype=vectors.FLOATS) @ point.vector > _SAME_DIRECTION)
 
 
-def _published(
-    runtime: Runtime, generation: Generation, newest: int | None
-) -> Iterator[tuple[int, str, int, int]]:
-    """Each live page's id, URL, published version and number of points."""
-    made, chosen = schema.versions.c, schema.publications.c
-    query = (
-        sa.select(column.id, column.url, made.id, made.chunk_count)
-        .join_from(schema.pages, schema.publications)
-        .join(schema.versions, made.id == chosen.published_id)
-        .where(chosen.generation_id == generation.id, made.chunk_count > 0)
-        .order_by(column.id)
-    )
-    if newest is not None:
-        query = query.where(made.id <= newest, column.step != Step.INDEX)
+def _published(runtime: Runtime, generation: Generation, newest: int | None) -> Iterator[Published]:
     after = 0
     while True:
         with runtime.catalog.read() as tx:
-            rows = tx.run(query.where(column.id > after).limit(1000)).all()
-        if not rows:
+            some = publications.with_points(tx, generation.id, after=after, settled_by=newest)
+        if not some:
             return
-        yield from map(tuple, rows)
-        after = rows[-1][0]
+        yield from some
+        after = some[-1].page_id
 
 
 def _rewrite(tx: Tx, generation: Generation, page_ids: Sequence[int]) -> None:
@@ -168,17 +152,17 @@ def _outrun(runtime: Runtime, ahead: dict[int, int]) -> None:
         return
     with runtime.catalog.write() as tx:
         pages.divert(tx, sorted(ahead), Step.INDEX)
-        for page in pages.find(tx, column.id.in_(ahead)):
+        for page in pages.by_ids(tx, ahead):
             indexing.outrun(tx, page, ahead[page.id])
-        still_checked = column.check_at.is_not(None) | (column.state == State.NEW)
-        pages.request(tx, pages.ids(tx, column.id.in_(ahead), still_checked))
+        found = pages.by_ids(tx, ahead)
+        pages.request(tx, [page.id for page in found if page.check_at or page.state == State.NEW])
 
 
 def await_repairs(runtime: Runtime) -> int:
     """A run that ends when everything now on its way to the index has arrived."""
     with runtime.catalog.write() as tx:
         run_id = runs.start(tx)
-        on_its_way = pages.ids(tx, column.step.in_([Step.PROCESS, Step.INDEX]), limit=None)
+        on_its_way = queues.all_at(tx, Step.PROCESS, Step.INDEX)
         for some in batches(on_its_way):
             runs.await_pages(tx, run_id, some, fetched=False)
         return run_id

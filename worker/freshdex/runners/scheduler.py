@@ -6,17 +6,21 @@ It keeps no state, so any number of schedulers may run, and a lost message costs
 from collections import defaultdict
 from collections.abc import Mapping
 
-import sqlalchemy as sa
-
-from freshdex.catalog import generations, hosts, pages, publications, runs, schema, telemetry
+from freshdex.catalog import (
+    generations,
+    hosts,
+    pages,
+    publications,
+    queues,
+    runs,
+    telemetry,
+)
 from freshdex.catalog.database import Tx
 from freshdex.catalog.states import Step
 from freshdex.lifecycle import removal
 from freshdex.runtime import Runtime
 from freshdex.steps import indexing
 from freshdex.steps.backlog import LEAD_SECONDS, backlog_room
-
-column = schema.pages.c
 
 STEPS = (Step.FETCH, Step.PROCESS, Step.INDEX)
 _OFFER_AGAIN_SECONDS = 2
@@ -27,8 +31,10 @@ _INTENTS_PER_SWEEP = 200
 def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int]]:
     """Up to `room` messages for each step: a host's id to fetch, or else a page's."""
     with runtime.catalog.read() as tx:
-        work = [(Step.PROCESS, page_id) for page_id in _due(tx, Step.PROCESS, room[Step.PROCESS])]
-        waiting = _due(tx, Step.INDEX, room[Step.INDEX] * indexing.BATCH_PAGES)
+        work = [
+            (Step.PROCESS, page_id) for page_id in queues.due(tx, Step.PROCESS, room[Step.PROCESS])
+        ]
+        waiting = queues.due(tx, Step.INDEX, room[Step.INDEX] * indexing.BATCH_PAGES)
         if waiting and _worth_indexing(tx, len(waiting)):
             work += [(Step.INDEX, page_id) for page_id in waiting[:: indexing.BATCH_PAGES]]
         fetchable = room[Step.FETCH] and hosts.any_due(tx, LEAD_SECONDS)
@@ -53,25 +59,13 @@ def tidy(runtime: Runtime) -> None:
         telemetry.forget_silent(tx)
 
 
-def _due(tx: Tx, step: Step, limit: int, *, overdue: float = 0) -> list[int]:
-    if not limit:
-        return []
-    return tx.values(_DUE, step=step, by=tx.now - overdue, limit=limit)
-
-
-_DUE = (
-    sa.select(column.id)
-    .where(column.step == sa.bindparam("step"), column.due_at <= sa.bindparam("by"))
-    .order_by(column.due_at)
-    .limit(sa.bindparam("limit"))
-)
-
-
 def _worth_indexing(tx: Tx, waiting: int) -> bool:
     """A write costs much the same for one page as for many, so it waits briefly for company."""
-    if waiting >= indexing.BATCH_PAGES or _due(tx, Step.INDEX, 1, overdue=_INDEX_LINGER_SECONDS):
+    if waiting >= indexing.BATCH_PAGES or queues.due(
+        tx, Step.INDEX, 1, overdue=_INDEX_LINGER_SECONDS
+    ):
         return True
-    return not pages.count(tx, column.step == Step.PROCESS, up_to=1)
+    return not queues.any_at(tx, Step.PROCESS)
 
 
 def _repeat_deletes(runtime: Runtime) -> None:
@@ -80,7 +74,7 @@ def _repeat_deletes(runtime: Runtime) -> None:
         intents = publications.due_intents(tx, _INTENTS_PER_SWEEP)
         if not intents:
             return
-        found = pages.find(tx, column.id.in_([intent.page_id for intent in intents]))
+        found = pages.by_ids(tx, {intent.page_id for intent in intents})
         targets = generations.by_role(tx).values()
     urls = {page.id: page.url for page in found}
     by_generation = defaultdict(list)

@@ -4,7 +4,15 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from freshdex.catalog import captures, leases, pages, publications, runs, schema, sources, versions
+from freshdex.catalog import (
+    captures,
+    leases,
+    publications,
+    relations,
+    runs,
+    sources,
+    versions,
+)
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
@@ -92,17 +100,9 @@ def _want(tx: Tx, page: Page, capture: Capture, new: Sequence[Draft]) -> int:
 
 def _better_twin(tx: Tx, page: Page, key: str, content_hash: str) -> Page | None:
     """Another spelling of this address with the same text, that has the better right to it."""
-    column = schema.pages.c
-    twins = pages.find(
-        tx,
-        column.alias_key == key,
-        column.content_hash == content_hash,
-        column.missing_since.is_(None),
-        column.id != page.id,
-    )
     better = [
         twin
-        for twin in twins
+        for twin in relations.twins(tx, page, key, content_hash)
         if removal.precedence(twin.url, key) < removal.precedence(page.url, key)
         # A page that is live stays so until its twin is.
         and (twin.state == State.INDEXED or page.state != State.INDEXED)

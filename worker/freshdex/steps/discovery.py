@@ -3,18 +3,16 @@
 A page that is no longer listed is checked, never removed: only its own reply can remove it.
 """
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import sqlalchemy as sa
-
-from freshdex.catalog import pages, runs, schema, sources
+from freshdex.catalog import counts, pages, relations, runs, skips, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.pages import Page
+from freshdex.catalog.skips import Skip
 from freshdex.catalog.sources import StoredSource
-from freshdex.catalog.states import Kind, State, Step
+from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
 from freshdex.lifecycle import approval
 from freshdex.printable import printable
@@ -37,12 +35,11 @@ class _Reading:
     parent: Page
     source: StoredSource
     seen: set[int] = field(default_factory=set)
-    skipped: Counter[Reason] = field(default_factory=Counter)
-    examples: dict[Reason, str] = field(default_factory=dict)
+    skipped: dict[Reason, Skip] = field(default_factory=dict)
 
     def skip(self, reason: Reason, url: str) -> None:
-        self.skipped[reason] += 1
-        self.examples.setdefault(reason, printable(url[:300]))
+        first = Skip(reason=reason, count=0, example=printable(url[:300]))
+        self.skipped.setdefault(reason, first)["count"] += 1
 
     @property
     def depth(self) -> int | None:
@@ -62,7 +59,7 @@ def discover(
         raise PageError(Reason.BAD_LISTING, str(error)) from None
     with runtime.catalog.write() as tx:
         _check_unlisted(tx, reading)
-        _save_skips(tx, reading)
+        skips.replace(tx, parent.id, list(reading.skipped.values()))
 
 
 def keep_children(runtime: Runtime, parent: Page) -> None:
@@ -71,7 +68,7 @@ def keep_children(runtime: Runtime, parent: Page) -> None:
         return
     with runtime.catalog.write() as tx:
         for run_id in runs.following(tx, parent.id):
-            for some in batches(_live_children(tx, parent)):
+            for some in batches(relations.live_children(tx, parent)):
                 runs.check(tx, run_id, some, follows=True)
 
 
@@ -160,9 +157,7 @@ def _within_limits(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> Itera
     limit = spec.max_pages or (CRAWL_PAGE_LIMIT if crawling else None)
     room = len(entries)
     if limit and entries:
-        column = schema.pages.c
-        counted = column.source_id == reading.source.id, column.state != State.REMOVED
-        room = limit - pages.count(tx, *counted, column.kind == Kind.PAGE, up_to=limit)
+        room = limit - counts.against_page_limit(tx, reading.source.id, limit)
     for entry in entries:
         if (reading.depth or 0) > spec.max_depth:
             reading.skip(Reason.DEPTH_LIMIT, entry.url)
@@ -228,29 +223,10 @@ def _is_nearer(depth: int | None, page: Page) -> bool:
 def _check_unlisted(tx: Tx, reading: _Reading) -> None:
     parent = reading.parent
     following = runs.following(tx, parent.id)
-    absent = [child for child in _live_children(tx, parent) if child not in reading.seen]
+    absent = [child for child in relations.live_children(tx, parent) if child not in reading.seen]
     for some in batches(absent):
-        column = schema.pages.c
-        dropped = sa.update(schema.pages).where(column.id.in_(some), column.listed)
-        just_dropped = tx.values(dropped.values(listed=False).returning(column.id))
+        just_dropped = relations.unlist(tx, some)
         if not following:
             pages.request(tx, just_dropped)
         for run_id in following:
             runs.check(tx, run_id, some, follows=True)
-
-
-def _live_children(tx: Tx, parent: Page) -> list[int]:
-    column = schema.pages.c
-    children = sa.select(column.id).where(column.found_by == parent.id)
-    return tx.values(children.where(column.capture_id.is_not(None)).order_by(column.id))
-
-
-def _save_skips(tx: Tx, reading: _Reading) -> None:
-    page_id = reading.parent.id
-    tx.run(sa.delete(schema.skips).where(schema.skips.c.page_id == page_id))
-    rows = [
-        {"page_id": page_id, "reason": reason, "total": total, "example": reading.examples[reason]}
-        for reason, total in reading.skipped.items()
-    ]
-    if rows:
-        tx.run(sa.insert(schema.skips), rows)

@@ -12,8 +12,8 @@ from freshdex.catalog import (
     leases,
     pages,
     publications,
+    queues,
     runs,
-    schema,
     sources,
     vectors,
 )
@@ -129,11 +129,10 @@ def _waits_for_twin(runtime: Runtime, page: Page, made: Sequence[Draft]) -> bool
     """If another worker is embedding the very same text, come back when its vectors are there."""
     if not any(draft.chunks for draft in made):
         return False
-    content_hash, column = made[0].payload["content_hash"], schema.pages.c
+    content_hash = made[0].payload["content_hash"]
     with runtime.catalog.write() as tx:
         tx.exclusive(content_hash)
-        busy = column.embedding == content_hash, column.lease != page.lease, column.due_at > tx.now
-        if pages.count(tx, *busy, up_to=1):
+        if queues.is_being_embedded(tx, content_hash, other_than=page):
             leases.refund(tx, page, _TWIN_WAIT_SECONDS)
             return True
         pages.update(tx, leases.confirm(tx, page).id, embedding=content_hash)

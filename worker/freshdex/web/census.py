@@ -3,25 +3,20 @@
 import math
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-import sqlalchemy as sa
-
-from freshdex.catalog import schema
-from freshdex.catalog.states import Kind, Role, State
+from freshdex.catalog import counts, queues, sources
+from freshdex.catalog.counts import Group
+from freshdex.catalog.states import Role
 from freshdex.errors import OutageError
-from freshdex.operations import reports
-from freshdex.reasons import Reason, Verdict
+from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
 
 T = TypeVar("T")
-column = schema.pages.c
 
-AGES = {"an hour": 3600, "a day": 86_400, "a week": 604_800}
 
 # A count is kept for ten times what it took: a small catalog is always up to date, and a large one
 # is never kept busy by being watched.
@@ -33,40 +28,12 @@ _RECOUNT_PATIENCE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Group:
-    """URLs that are alike in the first five fields."""
-
-    source_id: int
-    kind: Kind
-    state: State
-    reason: Reason | None
-    held: bool
-    count: int
-    checked_at: float | None  # the latest
-    checked_within: tuple[int, ...]  # how many, for each of AGES
-
-    @property
-    def troubled(self) -> bool:
-        """A removal that was carried out is no problem; one that is held is."""
-        if self.reason is None:
-            return False
-        return not (self.state == State.REMOVED and self.reason.verdict == Verdict.REMOVED)
-
-
-@dataclass(frozen=True, slots=True)
 class Census:
     groups: list[Group]
     source_names: dict[int, str]
     paused: dict[int, str]  # and why
     backlog: dict[str, int]
     taken_at: float
-
-
-def tally(groups: Iterable[Group], key: Callable[[Group], T]) -> Counter[T]:
-    counts: Counter[T] = Counter()
-    for group in groups:
-        counts[key(group)] += group.count
-    return counts
 
 
 class CensusTaker:
@@ -128,24 +95,9 @@ class _Kept(Generic[T]):
 
 
 def _take(runtime: Runtime) -> Census:
-    # `kind` leads so that SQLite reads the table straight through, not by way of an index.
-    keys = (column.kind, column.source_id, column.state, column.reason, column.held)
-    sources = schema.sources.c
     with runtime.catalog.read() as tx:
-        within = (sa.func.count().filter(column.checked_at > tx.now - age) for age in AGES.values())
-        query = sa.select(*keys, sa.func.count(), sa.func.max(column.checked_at), *within)
-        groups = [
-            Group(source_id, kind, state, reason, held, count, latest, tuple(recent))
-            for kind, source_id, state, reason, held, count, latest, *recent in tx.run(
-                query.group_by(*keys)
-            )
-        ]
         return Census(
-            groups,
-            tx.pairs(sa.select(sources.id, sources.name).order_by(sources.name)),
-            tx.pairs(sa.select(sources.id, sources.paused).where(sources.paused.is_not(None))),
-            reports.backlog(tx),
-            tx.now,
+            counts.groups(tx), sources.names(tx), sources.paused(tx), queues.lengths(tx), tx.now
         )
 
 

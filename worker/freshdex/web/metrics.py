@@ -15,15 +15,15 @@ from prometheus_client.core import (
 )
 from prometheus_client.utils import floatToGoString
 
-from freshdex.catalog import telemetry
+from freshdex.catalog import queues, telemetry
+from freshdex.catalog.counts import tally
 from freshdex.catalog.states import Kind, State
 from freshdex.fetch.exchange import Via
-from freshdex.operations import reports
 from freshdex.reasons import Reason
 from freshdex.runners.scheduler import STEPS
 from freshdex.runtime import Runtime
 from freshdex.runtime.keeper import BUCKETS_SECONDS
-from freshdex.web.census import Census, CensusTaker, tally
+from freshdex.web.census import Census, CensusTaker
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -66,7 +66,7 @@ def exposition(runtime: Runtime, taker: CensusTaker) -> bytes:
             stored[name].append((labels, value))
         processes = telemetry.alive(tx)
         busy = max((tx.now - p.busy_since for p in processes if p.busy_since), default=0)
-        overdue = reports.oldest_due_seconds(tx)
+        overdue = queues.oldest_due_seconds(tx)
     points = taker.points()
     metrics = [
         *_pages(taker.census()),

@@ -4,16 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Annotated, Any
+from typing import Annotated
 
-import sqlalchemy as sa
 from fastapi import APIRouter, Query, Response
 
-from freshdex.catalog import hosts, schema, telemetry
-from freshdex.catalog.database import Tx
+from freshdex.catalog import browsing, hosts, queues, telemetry
+from freshdex.catalog.counts import AGES, Group, tally
 from freshdex.catalog.states import Kind, Role, State
-from freshdex.operations import reports
-from freshdex.web.census import AGES, Census, Group, tally
+from freshdex.web.census import Census
 from freshdex.web.context import TheCensusTaker, TheRuntime
 from freshdex.web.rendering import render
 
@@ -42,10 +40,10 @@ def overview(
     held = [group for group in census.groups if group.held]
     with runtime.catalog.read() as tx:
         live = {
-            "overdue": reports.oldest_due_seconds(tx),
+            "overdue": queues.oldest_due_seconds(tx),
             "processes": telemetry.alive(tx),
             "slowest": hosts.slowest(tx, _ROWS_SHOWN),
-            "changes": _latest_changes(tx),
+            "changes": browsing.latest_changes(tx, _ROWS_SHOWN),
         }
     return render(
         "overview.html",
@@ -89,10 +87,3 @@ def _sources(census: Census, start: int) -> list[SourceRow]:
         )
         for key, name in list(census.source_names.items())[start : start + SOURCES_SHOWN]
     ]
-
-
-def _latest_changes(tx: Tx) -> Sequence[Any]:
-    version = schema.versions.c
-    shown = (version.revision, version.content_hash, version.payload, version.created_at)
-    query = sa.select(schema.pages.c.url, *shown).join_from(schema.versions, schema.pages)
-    return tx.run(query.order_by(version.id.desc()).limit(_ROWS_SHOWN)).all()

@@ -1,0 +1,72 @@
+"""Lists of pages for a person to look through."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from freshdex.catalog import schema
+from freshdex.catalog.database import Tx
+from freshdex.catalog.states import State
+from freshdex.reasons import Reason
+
+column, version = schema.pages.c, schema.versions.c
+
+
+@dataclass(frozen=True, slots=True)
+class Narrowing:
+    url_contains: str = ""
+    source_id: int | None = None
+    state: State | None = None
+    reason: Reason | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    url: str
+    revision: int
+    content_hash: str | None
+    payload: dict[str, Any]
+    created_at: float
+
+
+def ids(tx: Tx, narrowing: Narrowing, limit: int, *, after: int, before: int) -> list[int]:
+    """The nearest first. Paged by key, so that the last screen costs what the first does."""
+    query = sa.select(column.id).limit(limit)
+    if narrowing.url_contains:
+        query = query.where(column.url.icontains(narrowing.url_contains, autoescape=True))
+    if narrowing.source_id:
+        query = query.where(column.source_id == narrowing.source_id)
+    if narrowing.state:
+        query = query.where(column.state == narrowing.state)
+    if narrowing.reason:
+        query = query.where(column.reason == narrowing.reason)
+    if before:
+        return tx.values(query.where(column.id < before).order_by(column.id.desc()))
+    return tx.values(query.where(column.id > after).order_by(column.id))
+
+
+def rows(tx: Tx, page_ids: list[int]) -> list[Any]:
+    """Each page's columns, with its `source` by name and the `payload` of its last text."""
+    return list(tx.run(_ROWS.where(column.id.in_(page_ids))))
+
+
+_LAST_PAYLOAD = (
+    sa.select(version.payload)
+    .where(version.page_id == column.id, version.content_hash.is_not(None))
+    .order_by(version.id.desc())
+    .limit(1)
+)
+
+
+_ROWS = (
+    sa.select(schema.pages, schema.sources.c.name.label("source"), _LAST_PAYLOAD.label("payload"))
+    .join(schema.sources)
+    .order_by(column.id)
+)
+
+
+def latest_changes(tx: Tx, limit: int) -> list[Change]:
+    shown = (version.revision, version.content_hash, version.payload, version.created_at)
+    query = sa.select(column.url, *shown).join_from(schema.versions, schema.pages)
+    return [Change(*row) for row in tx.run(query.order_by(version.id.desc()).limit(limit))]

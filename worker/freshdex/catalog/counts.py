@@ -1,0 +1,69 @@
+"""Counts of pages, for reports, metrics and the inspector."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeVar
+
+import sqlalchemy as sa
+
+from freshdex.catalog import pages, schema
+from freshdex.catalog.database import Tx
+from freshdex.catalog.states import Kind, State
+from freshdex.reasons import Reason, Verdict
+
+T = TypeVar("T")
+column = schema.pages.c
+
+AGES = {"an hour": 3600, "a day": 86_400, "a week": 604_800}
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """URLs that are alike in the first five fields."""
+
+    source_id: int
+    kind: Kind
+    state: State
+    reason: Reason | None
+    held: bool
+    count: int
+    checked_at: float | None  # the latest
+    checked_within: tuple[int, ...]  # how many, for each of AGES
+
+    @property
+    def troubled(self) -> bool:
+        """A removal that was carried out is no problem; one that is held is."""
+        if self.reason is None:
+            return False
+        return not (self.state == State.REMOVED and self.reason.verdict == Verdict.REMOVED)
+
+
+def groups(tx: Tx) -> list[Group]:
+    """This reads every page."""
+    # `kind` leads so that SQLite reads the table straight through, not by way of an index.
+    keys = (column.kind, column.source_id, column.state, column.reason, column.held)
+    within = (sa.func.count().filter(column.checked_at > tx.now - age) for age in AGES.values())
+    query = sa.select(*keys, sa.func.count(), sa.func.max(column.checked_at), *within)
+    return [
+        Group(source_id, kind, state, reason, held, count, latest, tuple(recent))
+        for kind, source_id, state, reason, held, count, latest, *recent in tx.run(
+            query.group_by(*keys)
+        )
+    ]
+
+
+def any_page(tx: Tx) -> bool:
+    return bool(pages.count(tx, up_to=1))
+
+
+def against_page_limit(tx: Tx, source_id: int, limit: int) -> int:
+    counted = column.source_id == source_id, column.state != State.REMOVED
+    return pages.count(tx, *counted, column.kind == Kind.PAGE, up_to=limit)
+
+
+def tally(groups: Iterable[Group], key: Callable[[Group], T]) -> Counter[T]:
+    counts: Counter[T] = Counter()
+    for group in groups:
+        counts[key(group)] += group.count
+    return counts

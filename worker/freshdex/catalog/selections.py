@@ -1,0 +1,68 @@
+"""The pages that a command is to work through, a batch at a time."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from freshdex.catalog import pages, schema
+from freshdex.catalog.database import Tx
+from freshdex.catalog.pages import Page, Where
+from freshdex.catalog.states import Kind, State, Step
+from freshdex.reasons import Reason
+
+column = schema.pages.c
+
+_LIVE = (column.kind == Kind.PAGE) & column.capture_id.is_not(None)
+_WANTED = column.reason.is_(None) | column.reason.not_in([Reason.FORGOTTEN, Reason.EXPIRED])
+
+
+def of_source(tx: Tx, source_id: int) -> list[int]:
+    return pages.ids(tx, column.source_id == source_id, limit=None)
+
+
+def live(tx: Tx, source_id: int | None) -> list[Page]:
+    own = [] if source_id is None else [column.source_id == source_id]
+    return pages.find(tx, _LIVE, *own)
+
+
+def to_sync(tx: Tx, source_id: int, after: int) -> dict[int, str]:
+    """A dead link that nothing points to any more is left to its own, ever slower, schedule."""
+    worth_it = column.named | column.capture_id.is_not(None) | (column.state == State.NEW)
+    return _urls(tx, source_id, after, worth_it)
+
+
+def to_retry(tx: Tx, source_id: int, after: int, reason: Reason | None) -> dict[int, str]:
+    troubled = column.reason.is_not(None) & (column.state != State.REMOVED)
+    return _urls(tx, source_id, after, column.reason == reason if reason else troubled)
+
+
+def to_rebuild(tx: Tx, generation_id: int, source_ids: Collection[int], after: int) -> list[Page]:
+    """Live pages that a generation lacks, and all those of some sources."""
+    needed = _lacking(generation_id) | column.source_id.in_(source_ids)
+    return pages.by_ids(tx, pages.ids(tx, _LIVE, needed, after=after))
+
+
+def missing_from(tx: Tx, generation_id: int, limit: int) -> list[Page]:
+    """Pages that readers have now, and would lose with this generation."""
+    served = column.state == State.INDEXED
+    return pages.find(tx, _LIVE, served, _lacking(generation_id), limit=limit)
+
+
+def any_not_removed(tx: Tx, page_ids: Sequence[int]) -> bool:
+    present = (column.state != State.REMOVED) | (column.step == Step.INDEX)
+    return bool(pages.count(tx, column.id.in_(page_ids), present, up_to=1))
+
+
+def _urls(tx: Tx, source_id: int, after: int, where: Where) -> dict[int, str]:
+    """By id, in its order."""
+    query = sa.select(column.id, column.url).where(column.source_id == source_id, _WANTED, where)
+    return tx.pairs(query.where(column.id > after).order_by(column.id).limit(1000))
+
+
+def _lacking(generation_id: int) -> Where:
+    chosen = schema.publications.c
+    return ~sa.exists().where(
+        chosen.page_id == column.id,
+        chosen.generation_id == generation_id,
+        chosen.published_id.is_not(None),
+    )
