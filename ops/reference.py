@@ -18,7 +18,7 @@ from freshdex.clean import limits as cleaning
 from freshdex.cli.main import app
 from freshdex.evaluate import candidates, questions
 from freshdex.fetch import headers, robots
-from freshdex.lifecycle import outcomes
+from freshdex.lifecycle import faults
 from freshdex.operations import search
 from freshdex.reasons import Reason, Verdict
 from freshdex.settings.root import Settings
@@ -190,7 +190,7 @@ def _limits() -> Iterator[str]:
     rows = [
         ("Characters in a URL", urls.MAX_URL_LENGTH, "`invalid_url`"),
         ("Redirects of a page", visit.MAX_REDIRECTS, "`redirect_loop`"),
-        ("Attempts at one step", outcomes.MAX_ATTEMPTS, "failed until its next check"),
+        ("Attempts at one step", faults.MAX_ATTEMPTS, "failed until its next check"),
         ("Pages of a crawl with no `max_pages`", CRAWL_PAGE_LIMIT, "`page_limit`"),
         ("MiB of a sitemap or feed, unpacked", entries.MAX_LISTING_BYTES // _MIB, "refused"),
         ("Bytes of a robots.txt", robots.ROBOTS_MAX_BYTES, "the rest is not read"),

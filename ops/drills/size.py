@@ -141,7 +141,7 @@ def _sweep_with_removal(runtime: Runtime) -> float:
     with runtime.catalog.write() as tx:
         (page,) = leases.due(tx, Step.FETCH)
         gone = {"reason": Reason.GONE, "missing_since": tx.now, "capture_id": 1, "served": 1}
-        pages.update(tx, page.id, step=Step.REVIEW, due_at=tx.now, **gone)
+        tx.run(pages.UPDATE_ONE, page_id=page.id, step=Step.REVIEW, due_at=tx.now, **gone)
     seconds = _sweep(runtime)
     with runtime.catalog.read() as tx:
         assert pages.count(tx, column.id == page.id, column.step == Step.INDEX), "not removed"

@@ -43,7 +43,7 @@ def _is_html(body: bytes, content_type: str) -> bool:
     return media_type in _HTML_TYPES if media_type else b"<html" in body[:1024].lower()
 
 
-class _Page:
+class _LinkReader:
     """An lxml parser target that keeps what bears on links."""
 
     def __init__(self) -> None:
@@ -80,8 +80,8 @@ class _Page:
             self.references.append(reference)
 
 
-def _parse(html: bytes) -> _Page:
-    page = _Page()
+def _parse(html: bytes) -> _LinkReader:
+    page = _LinkReader()
     parser = etree.HTMLParser(target=page, encoding="utf-8", huge_tree=True)
     start = 0
     while start < len(html):

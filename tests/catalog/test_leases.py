@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from freshdex.catalog import leases, pages, sources
-from freshdex.catalog.states import Outcome, Step
-from freshdex.lifecycle import outcomes
+from freshdex.catalog.states import Step
+from freshdex.lifecycle import transitions
 from freshdex.settings.fetch import FetchSettings
 from freshdex_producers.sources import Source
 
@@ -67,9 +67,9 @@ def test_a_page_that_lost_a_worker_is_tried_alone(catalog):
 def test_a_request_during_a_lease_is_served_after_it(catalog):
     page_ids = add(catalog, 1)
     with catalog.write() as tx:
-        (page,) = leases.claim(tx, leases.due(tx, Step.FETCH), 60, served=1)
-        pages.request(tx, page_ids)
+        page = transitions.start_fetch(tx, leases.due(tx, Step.FETCH)[0], 60)
+        transitions.request(tx, page_ids)
     assert claim(catalog) == []
     with catalog.write() as tx:
-        outcomes.settle(tx, leases.confirm(tx, page), Outcome.UNCHANGED)
+        transitions.rest_unchanged(tx, leases.confirm(tx, page), {})
     assert [page.id for page in claim(catalog)] == page_ids

@@ -7,7 +7,7 @@ from freshdex.embed import load_model
 from freshdex.evaluate.bench import Plan
 from freshdex.evaluate.candidates import Grid, choose_candidates
 from freshdex.evaluate.compare import compare
-from freshdex.evaluate.vectors import ThriftyModel, VectorCache
+from freshdex.evaluate.vectors import CachingModel, VectorCache
 from freshdex.settings.chunk import Strategy
 from freshdex.settings.embed import EmbedSettings
 from tests.evaluate.support import QUESTIONS, SITE, ChatStandIn, page_of
@@ -43,7 +43,7 @@ def run(model, cache):
             pages,
             questions,
             choose_candidates(pages, grid),
-            ThriftyModel(model, cache),
+            CachingModel(model, cache),
             Plan(k=2, budget=budget),
             capture_text=lambda url: lxml.html.fromstring(captures[url]).text_content(),
             examiner=examiner,

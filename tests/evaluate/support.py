@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler
 
 from freshdex.clean import clean
 from freshdex.evaluate.answers import ANSWER_INSTRUCTIONS, JUDGE_INSTRUCTIONS, NO_ANSWER
-from freshdex.evaluate.corpus import Page
+from freshdex.evaluate.corpus import CorpusPage
 from freshdex.evaluate.questions import Evidence, Question
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.settings.clean import CleanSettings
@@ -32,7 +32,7 @@ def page_of(url, markup, **settings):
     document = clean(
         markup.encode(), content_type="text/html", url=url, settings=CleanSettings(), checks=False
     )
-    return Page(url, document, ChunkSettings(**settings))
+    return CorpusPage(url, document, ChunkSettings(**settings))
 
 
 def ask(name, question, page=None, *quotes, **labels):

@@ -7,12 +7,12 @@ import pytest
 from freshdex.document import Block, BlockKind, Chunk, Document
 from freshdex.errors import UsageError
 from freshdex.evaluate.candidates import Grid
-from freshdex.evaluate.corpus import CutPage, Page
+from freshdex.evaluate.corpus import CorpusPage, CutPage
 from freshdex.evaluate.misses import Stage
 from freshdex.evaluate.shape import measure_shape
 from freshdex.evaluate.significance import paired_difference
 from freshdex.evaluate.tables import as_text
-from freshdex.evaluate.vectors import ThriftyModel, VectorCache
+from freshdex.evaluate.vectors import CachingModel, VectorCache
 from freshdex.settings.chunk import ChunkSettings, Strategy
 from tests.evaluate.support import BICYCLES, FERRY, MENU, OVEN, QUESTIONS, SITE, ask, html
 
@@ -100,7 +100,7 @@ def test_an_overlong_question_is_named(run):
 def test_shape_of_a_worked_example():
     text = "code one|code two|table|table"
     spans = [(BlockKind.CODE, 0, 8), (BlockKind.CODE, 9, 17), (BlockKind.TABLE, 18, 23)]
-    page = Page("u", Document(text, tuple(Block(*span) for span in spans)), ChunkSettings())
+    page = CorpusPage("u", Document(text, tuple(Block(*span) for span in spans)), ChunkSettings())
     cuts = [(0, 13, "Title"), (13, 17, ""), (18, 23, ""), (24, 29, "")]
     chunks = [Chunk(a, b, 0, 1, text[a:b], context, (), None) for a, b, context in cuts]
     shape = measure_shape([CutPage(page, chunks, [9, 1, 3, 3])], sentence_tokens=100)
@@ -114,9 +114,9 @@ def test_shape_of_a_worked_example():
 
 def test_the_catalogs_vectors_are_used_and_other_models_are_not(model, cache):
     stored = model.embed_passages([OVEN])[0]
-    thrifty = ThriftyModel(model, cache, lambda texts: {FERRY: stored} if FERRY in texts else {})
-    vectors = thrifty.embed_passages([FERRY, BICYCLES, BICYCLES])
-    assert thrifty.embedded == 1
+    caching = CachingModel(model, cache, lambda texts: {FERRY: stored} if FERRY in texts else {})
+    vectors = caching.embed_passages([FERRY, BICYCLES, BICYCLES])
+    assert caching.embedded == 1
     assert np.array_equal(vectors[0], stored)
     assert np.array_equal(cache.get(model.info, [BICYCLES])[BICYCLES], vectors[2])
     assert cache.get(replace(model.info, fingerprint="other"), [BICYCLES]) == {}

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 
 import pytest
 
-from freshdex.lifecycle.outcomes import MAX_ATTEMPTS
+from freshdex.lifecycle.faults import MAX_ATTEMPTS
 from ops.drills import processes
 from tests.fleet.support import ONE_PROCESS, drained, log, publish, rows
 from tests.support.models import EmbeddingsStandIn

@@ -115,7 +115,7 @@ def test_the_lesser_spelling_goes_when_both_are_written_in_one_batch(freshdex, s
     site.pages = dict.fromkeys(["/guide/", "/guide/index.html"], article("Guide"))
     with freshdex.runtime() as runtime:
         installation.prepare(runtime)
-        installation.keep_in_step(runtime)
+        installation.reconcile(runtime)
         intake.submit(runtime, start_run(runtime), intake.Seeds(map(site.url, site.pages)))
         while len(site.paths()) < 2:
             run_step(runtime, Step.FETCH, 1)

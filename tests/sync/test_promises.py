@@ -143,7 +143,7 @@ class Promises(RuleBasedStateMachine):
     @initialize()
     def start(self):
         installation.prepare(self.runtime)
-        installation.keep_in_step(self.runtime)
+        installation.reconcile(self.runtime)
         for path in PATHS:
             self.edit(path, "A", Step.REST)
         self.settle()

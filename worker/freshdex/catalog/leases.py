@@ -2,13 +2,13 @@
 
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Unpack
 
 import sqlalchemy as sa
 
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx
-from freshdex.catalog.pages import Page, Where, count, load, update
+from freshdex.catalog.pages import UPDATE_ONE, Changes, Page, Where, count, load
 from freshdex.catalog.schema import pages
 from freshdex.catalog.states import Step
 from freshdex.errors import FreshdexError
@@ -45,13 +45,12 @@ def any_abandoned(tx: Tx, step: Step, *, attempts: int) -> bool:
     return bool(count(tx, pages.c.step == step, *lapsed, pages.c.attempts == attempts, up_to=1))
 
 
-def claim(tx: Tx, chosen: Sequence[Page], seconds: float, **values: Any) -> list[Page]:
-    """The attempt is counted now, so a page that kills its worker cannot come back for ever."""
-    ids = [page.id for page in chosen]
-    return load(tx.run(_CLAIM, ids=ids, lease=uuid.uuid4().hex, due_at=tx.now + seconds, **values))
+def new_lease(tx: Tx, seconds: float) -> dict[str, str | float]:
+    return {"lease": uuid.uuid4().hex, "due_at": tx.now + seconds}
 
 
-_CLAIM = sa.update(pages).where(_CHOSEN).values(attempts=pages.c.attempts + 1).returning(pages)
+# The attempt is counted now, so a page that kills its worker cannot come back for ever.
+CLAIM = sa.update(pages).where(_CHOSEN).values(attempts=pages.c.attempts + 1).returning(pages)
 
 
 def claim_batch(tx: Tx, step: Step, preferred: int, limit: int, seconds: float) -> list[Page]:
@@ -61,7 +60,7 @@ def claim_batch(tx: Tx, step: Step, preferred: int, limit: int, seconds: float) 
         return []
     if limit > 1 and chosen[0].attempts == 0:
         chosen += due(tx, step, pages.c.attempts == 0, pages.c.id != chosen[0].id, limit=limit - 1)
-    return claim(tx, chosen, seconds)
+    return load(tx.run(CLAIM, ids=[page.id for page in chosen], **new_lease(tx, seconds)))
 
 
 def still_held(tx: Tx, claimed: Sequence[Page]) -> list[Page]:
@@ -89,18 +88,13 @@ def renew(tx: Tx, claimed: Iterable[Page], seconds: float) -> None:
         tx.run(ours.values(due_at=tx.now + seconds))
 
 
-def release(tx: Tx, page: Page, step: Step, due_at: float | None, **values: Any) -> None:
-    """Hand a page on. Its attempts start again unless `values` says otherwise."""
-    values = {"attempts": 0, "embedding": None, **values}
-    update(tx, page.id, step=step, due_at=due_at, lease=None, **values)
-    if step in (Step.FETCH, Step.REST) and due_at is not None:
-        hosts.wake(tx, [values.get("host_id", page.host_id)], due_at)
-
-
-def refund(tx: Tx, page: Page, delay: float = 0, **values: Any) -> None:
+def refund(tx: Tx, page: Page, delay: float = 0, **changes: Unpack[Changes]) -> None:
     """Give back the attempt of a claim that failed through no fault of the page's."""
     if still_held(tx, [page]):
-        release(tx, page, page.step, tx.now + delay, attempts=page.attempts - 1, **values)
+        freed = {"lease": None, "embedding": None, "attempts": page.attempts - 1}
+        tx.run(UPDATE_ONE, page_id=page.id, due_at=tx.now + delay, **freed, **changes)
+        if page.step == Step.FETCH:
+            hosts.wake(tx, [page.host_id], tx.now + delay)
     else:
         reclaimed = sa.update(pages).where(
             pages.c.id == page.id, pages.c.step == page.step, pages.c.attempts > page.attempts

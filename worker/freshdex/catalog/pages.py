@@ -1,8 +1,8 @@
-"""Pages: adding them, finding them and asking for them to be checked."""
+"""Pages: what is known of each, adding them and finding them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Required, TypedDict, Unpack
 
 import sqlalchemy as sa
 
@@ -72,6 +72,53 @@ class Page:
         return self.hops[-1][0] if self.hops else self.url
 
 
+class NewPage(TypedDict, total=False):
+    url: Required[str]
+    source_id: Required[int]
+    kind: Kind
+    named: bool
+    found_by: int
+    listed_at: float | None
+    depth: int | None
+    chain: int
+
+
+class Changes(TypedDict, total=False):
+    """New values for a page's fields. Its state and its step change only by a transition."""
+
+    kind: Kind
+    source_id: int
+    host_id: int
+    named: bool
+    found_by: int
+    listed: bool
+    listed_at: float
+    depth: int | None
+    reason: Reason | None
+    detail: str | None
+    attempts: int
+    served: int
+    hops: list[tuple[str, bool]] | None
+    render: bool
+    candidate_id: int | None
+    capture_id: int | None
+    recipe_hash: str | None
+    embedding: str
+    content_hash: str | None
+    alias_key: str
+    alias_of: int | None
+    revision: int
+    checked_at: float
+    changed_at: float
+    check_at: float | None
+    watched: float
+    changes: float
+    failures: int
+    missing_since: float | None
+    held: bool
+    expires_at: float | None
+
+
 def get(tx: Tx, page_id: int) -> Page:
     return find(tx, pages.c.id == page_id)[0]
 
@@ -115,14 +162,14 @@ def ids(tx: Tx, *where: Where, after: int = 0, limit: int | None = 1000) -> list
     return tx.values(query.order_by(pages.c.id).limit(limit))
 
 
-def update(tx: Tx, page_id: int, **values: Any) -> None:
-    tx.run(_UPDATE_ONE, page_id=page_id, **values)
+def update(tx: Tx, page_id: int, **changes: Unpack[Changes]) -> None:
+    tx.run(UPDATE_ONE, page_id=page_id, **changes)
 
 
-_UPDATE_ONE = sa.update(pages).where(pages.c.id == sa.bindparam("page_id"))
+UPDATE_ONE = sa.update(pages).where(pages.c.id == sa.bindparam("page_id"))
 
 
-def add(tx: Tx, new: Sequence[Mapping[str, Any]]) -> list[int]:
+def add(tx: Tx, new: Sequence[NewPage]) -> list[int]:
     """Insert pages, due now. Returns the ids of those that nobody else added first."""
     if not new:
         return []
@@ -136,17 +183,6 @@ def add(tx: Tx, new: Sequence[Mapping[str, Any]]) -> list[int]:
     page_ids = list(added.scalars())
     hosts.wake(tx, host_ids.values(), tx.now)
     return page_ids
-
-
-def request(tx: Tx, page_ids: Sequence[int]) -> None:
-    """Have these pages checked now. One that is being worked on is checked again afterwards."""
-    if not page_ids:
-        return
-    chosen = _lock(tx, page_ids)
-    tx.run(sa.update(pages).where(chosen).values(requested=pages.c.requested + 1))
-    waiting = pages.c.step.in_([Step.REST, Step.FETCH, Step.REVIEW]) & pages.c.lease.is_(None)
-    woken = sa.update(pages).where(chosen, waiting).values(step=Step.FETCH, due_at=tx.now)
-    hosts.wake(tx, tx.values(woken.returning(pages.c.host_id)), tx.now)
 
 
 def requested(tx: Tx, page_id: int) -> int:
@@ -164,32 +200,8 @@ def bring_forward(tx: Tx, page: Page, at: float) -> None:
     hosts.wake(tx, [page.host_id], at)
 
 
-def divert(tx: Tx, page_ids: Sequence[int], step: Step) -> None:
-    """Send pages to a step now, breaking any lease. A check that this cuts short is owed again."""
-    cut_short = pages.c.step.in_([Step.FETCH, Step.PROCESS, Step.REVIEW])
-    tx.run(
-        sa.update(pages)
-        .where(_lock(tx, page_ids))
-        .values(
-            step=step,
-            due_at=tx.now,
-            lease=None,
-            attempts=0,
-            candidate_id=None,
-            requested=pages.c.requested + sa.case((cut_short, 1), else_=0),
-        )
-    )
-
-
 def forgive_hosts(tx: Tx, origins: Iterable[str]) -> None:
     """An operator who asks now wants an answer from now, not a remembered outage or old rules."""
     for some in batches(sorted(origins)):
         hosts.forgive(tx, map(host_key, some))  # first, as in `robots.save`
         tx.run(sa.update(robots).where(robots.c.origin.in_(some)).values(expires_at=0, tries=0))
-
-
-def _lock(tx: Tx, page_ids: Sequence[int]) -> Where:
-    """Take the rows in one order, so that two callers cannot deadlock."""
-    chosen = pages.c.id.in_(page_ids)
-    tx.run(sa.select(pages.c.id).where(chosen).order_by(pages.c.id).with_for_update(key_share=True))
-    return chosen

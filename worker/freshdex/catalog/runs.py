@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from freshdex.catalog import pages as page_table
 from freshdex.catalog.database import Tx
 from freshdex.catalog.schema import hosts, pages, run_pages, runs
 from freshdex.catalog.states import Kind, Outcome, Step
@@ -44,16 +43,12 @@ def delete_finished(tx: Tx) -> None:
     tx.run(sa.delete(runs).where(runs.c.started_at < tx.now - _KEPT_SECONDS, ~unfinished))
 
 
-def check(tx: Tx, run_id: int, page_ids: Sequence[int], *, follows: bool) -> None:
-    """Have these pages checked now, unless the run has asked for them already."""
-    if not page_ids:
-        return
+def strangers(tx: Tx, run_id: int, page_ids: Sequence[int]) -> list[int]:
+    """Those of the pages that the run has not asked for yet."""
     members = sa.select(run_pages.c.page_id).where(
         run_pages.c.run_id == run_id, run_pages.c.page_id.in_(page_ids)
     )
-    if outside := sorted(set(page_ids) - set(tx.values(members))):
-        page_table.request(tx, outside)
-        await_pages(tx, run_id, outside, follows=follows)
+    return sorted(set(page_ids) - set(tx.values(members)))
 
 
 def await_pages(
@@ -69,15 +64,6 @@ def await_pages(
     )
     again = {"done": False, "ticket": insert.excluded.ticket}
     tx.run(insert.on_conflict_do_update(index_elements=["run_id", "page_id"], set_=again))
-
-
-def check_along(tx: Tx, cause_id: int, page_ids: Sequence[int], *, follows: bool = False) -> None:
-    """Check pages again because of another, and have that one's runs wait for them too."""
-    if not page_ids:
-        return
-    page_table.request(tx, page_ids)
-    for run_id in awaiting(tx, cause_id):
-        await_pages(tx, run_id, page_ids, follows=follows)
 
 
 def awaiting(tx: Tx, page_id: int) -> list[int]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from freshdex.clean import phrases
-from freshdex.clean.tree import HEADINGS, Node, Page, names
+from freshdex.clean.tree import HEADINGS, HtmlTree, Node, names
 from freshdex.document import BlockKind, Document
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
@@ -24,10 +24,10 @@ _MOUNTS = names("root app __next __nuxt ___gatsby app-root react-root svelte q-a
 
 
 @dataclass(frozen=True, slots=True)
-class _Sight:
+class _ShortPage:
     """What a visitor sees of a page that is short enough to be in doubt."""
 
-    page: Page
+    page: HtmlTree
     titles: list[str]
     paragraphs: list[str]
     text: str
@@ -55,23 +55,23 @@ class _Sight:
         return None
 
 
-def check_page(page: Page, document: Document) -> None:
+def check_page(page: HtmlTree, document: Document) -> None:
     """Raise PageError for a stand-in, or else for a page that asks not to be indexed.
 
     The order matters: block pages often carry `noindex`, which would retire the real page.
     """
-    if sight := _sight(page, document):
+    if short := _short_page(page, document):
         for reason, check in (
             (Reason.BOT_CHALLENGE, _challenge),
             (Reason.LOGIN_WALL, _login_wall),
             (Reason.SOFT_404, _soft_404),
             (Reason.JS_SHELL, _shell),
         ):
-            if sight.has_teasers and reason is not Reason.SOFT_404:
+            if short.has_teasers and reason is not Reason.SOFT_404:
                 continue
-            if evidence := [sign for sign in check(sight) if sign]:
+            if evidence := [sign for sign in check(short) if sign]:
                 found = ", and ".join(evidence[:3])
-                raise PageError(reason, f"the page has {sight.size} bytes of prose, {found}")
+                raise PageError(reason, f"the page has {short.size} bytes of prose, {found}")
     for tag in page.named("meta"):
         name, content = tag.attr("name").strip().lower(), tag.attr("content").lower()
         # In "max-image-preview: none" the word is a value, not a directive.
@@ -104,7 +104,7 @@ def _is_inert(tag: Node) -> bool:
     return any(outer.name in ("noscript", "template") for outer in tag.lineage())
 
 
-def _sight(page: Page, document: Document) -> _Sight | None:
+def _short_page(page: HtmlTree, document: Document) -> _ShortPage | None:
     headings: list[str] = []
     paragraphs: list[str] = []
     titles: list[str] = []
@@ -136,10 +136,10 @@ def _sight(page: Page, document: Document) -> _Sight | None:
     notices = [_comparable(node.plain()[:_SHORT]) for node in page.named("noscript")[:10]]
     text = "\n".join(headings + paragraphs + notices)
     titles = stated + (titles or paragraphs[:1])
-    return _Sight(page, titles, paragraphs, text, size, bare, has_teasers)
+    return _ShortPage(page, titles, paragraphs, text, size, bare, has_teasers)
 
 
-def _headlines_of_other_pages(page: Page) -> set[str]:
+def _headlines_of_other_pages(page: HtmlTree) -> set[str]:
     linked = (n for n in page.nodes if n.linked and n.name in HEADINGS and n.linked == n.chars)
     return {
         _comparable(node.plain())
@@ -148,28 +148,28 @@ def _headlines_of_other_pages(page: Page) -> set[str]:
     }
 
 
-def _challenge(sight: _Sight) -> list[str | None]:
-    title, said = sight.titled(phrases.CHALLENGE), sight.says(phrases.CHALLENGE)
-    markup = sight.has_markup(phrases.CHALLENGE_MARKUP)
-    if markup and (title or said or sight.size < 50):
+def _challenge(short: _ShortPage) -> list[str | None]:
+    title, said = short.titled(phrases.CHALLENGE), short.says(phrases.CHALLENGE)
+    markup = short.has_markup(phrases.CHALLENGE_MARKUP)
+    if markup and (title or said or short.size < 50):
         return [markup, title, *said]
-    bare, widget = sight.bare, sight.has_markup(phrases.CAPTCHA_WIDGET)
+    bare, widget = short.bare, short.has_markup(phrases.CAPTCHA_WIDGET)
     # A challenge speaks to its visitor. An entry in a glossary or a list of errors does not.
-    accosts = widget or sight.size < 20 or not phrases.DESCRIBES.search(sight.text)
-    if title and (sight.size < _SHORT if bare else accosts and sight.size < _TINY / 2):
+    accosts = widget or short.size < 20 or not phrases.DESCRIBES.search(short.text)
+    if title and (short.size < _SHORT if bare else accosts and short.size < _TINY / 2):
         return [title, *said]
-    if title and len(said) > 1 and (bare or sight.size < _TINY or (widget and sight.size < _SHORT)):
+    if title and len(said) > 1 and (bare or short.size < _TINY or (widget and short.size < _SHORT)):
         return [title, widget, *said]
-    if len(said) + bool(widget) + bare > 2 and sight.size < (_SHORT if bare else _TINY):
+    if len(said) + bool(widget) + bare > 2 and short.size < (_SHORT if bare else _TINY):
         return [widget, *said]
-    if bare and sight.size < _TINY / 2 and (demands := sight.says(phrases.PROVE_HUMAN)):
+    if bare and short.size < _TINY / 2 and (demands := short.says(phrases.PROVE_HUMAN)):
         return [*demands]
-    if widget and sight.size < _TINY and _guards_no_form(sight.page):
+    if widget and short.size < _TINY and _guards_no_form(short.page):
         return [widget, "there is no form for it to guard", *said]
     return []
 
 
-def _guards_no_form(page: Page) -> bool:
+def _guards_no_form(page: HtmlTree) -> bool:
     """A captcha is on show, and there is nothing else to fill in."""
     fields = page.named("input", "textarea", "select")
     if any(node.attr("type") not in ("hidden", "submit", "checkbox", "search") for node in fields):
@@ -178,18 +178,18 @@ def _guards_no_form(page: Page) -> bool:
     return any(phrases.CAPTCHA_WIDGET.search(node.attr("class")) for node in boxes)
 
 
-def _login_wall(sight: _Sight) -> list[str | None]:
-    title, demands = sight.titled(phrases.LOGIN_TITLE), sight.says(phrases.LOGIN_DEMAND)
-    fields = [node for node in sight.page.named("input", "a", "button") if _takes_login(node)]
+def _login_wall(short: _ShortPage) -> list[str | None]:
+    title, demands = short.titled(phrases.LOGIN_TITLE), short.says(phrases.LOGIN_DEMAND)
+    fields = [node for node in short.page.named("input", "a", "button") if _takes_login(node)]
     field = None
     if fields:
         field = "it asks for a password" if fields[0].name == "input" else "it offers to sign in"
     signs = [sign for sign in (title, field, *demands[:1]) if sign]
-    if len(signs) == 3 or (len(signs) == 2 and sight.size < _SHORT):
+    if len(signs) == 3 or (len(signs) == 2 and short.size < _SHORT):
         return [*signs]
-    if (title and sight.size < _TINY / 3) or (demands and sight.size < _TINY * 2 / 3):
+    if (title and short.size < _TINY / 3) or (demands and short.size < _TINY * 2 / 3):
         return [*signs]
-    is_the_point = sight.size < _TINY and any(_is_central(node, sight) for node in fields[:3])
+    is_the_point = short.size < _TINY and any(_is_central(node, short) for node in fields[:3])
     return [field] if is_the_point else []
 
 
@@ -199,7 +199,7 @@ def _takes_login(node: Node) -> bool:
     return bool(phrases.LOGIN_PROVIDER.fullmatch(node.plain().lower()))
 
 
-def _is_central(field: Node, sight: _Sight) -> bool:
+def _is_central(field: Node, short: _ShortPage) -> bool:
     """It is what the page's headline announces, not a box in the margin of some other page."""
     *between, root = field.lineage()
     if not any(outer.name == "main" for outer in between):
@@ -208,48 +208,48 @@ def _is_central(field: Node, sight: _Sight) -> bool:
             return False
     headings = [node for node in root.walk() if node.name in HEADINGS and not node.dropped]
     if not headings:
-        return sight.size < 50
+        return short.size < 50
     earlier = {id(node) for node in field.previous_elements}
     above = [node for node in headings if id(node) in earlier]
     if len(above) != 1:
-        return sight.size < 20
+        return short.size < 20
     holder = next((outer for outer in above[0].lineage() if outer.chars > above[0].chars), root)
     return any(outer is holder for outer in field.lineage())
 
 
-def _soft_404(sight: _Sight) -> list[str | None]:
-    title, explained = sight.titled(phrases.NOT_FOUND), sight.says(phrases.NOT_FOUND_EXPLAINED)
-    if title and explained and (sight.size < _SHORT or not phrases.DESCRIBES.search(sight.text)):
+def _soft_404(short: _ShortPage) -> list[str | None]:
+    title, explained = short.titled(phrases.NOT_FOUND), short.says(phrases.NOT_FOUND_EXPLAINED)
+    if title and explained and (short.size < _SHORT or not phrases.DESCRIBES.search(short.text)):
         return [title, *explained]
-    if sight.size >= _TINY or phrases.DESCRIBES.search(sight.text):
+    if short.size >= _TINY or phrases.DESCRIBES.search(short.text):
         return []
     if title:
         return [title]
-    said = [sign for sign in sight.says(phrases.NOT_FOUND) if " " in sign.split(maxsplit=2)[2]]
-    named = (node for node in sight.page.root.walk() if node.chars and not node.dropped)
+    said = [sign for sign in short.says(phrases.NOT_FOUND) if " " in sign.split(maxsplit=2)[2]]
+    named = (node for node in short.page.root.walk() if node.chars and not node.dropped)
     if any(not _NOT_FOUND_CLASSES.isdisjoint(node.classes) for node in named):
         return ["its markup calls it an error 404", *said]
     return [*said, *explained] if explained and len(said + explained) > 1 else []
 
 
-def _shell(sight: _Sight) -> list[str | None]:
-    page = sight.page
+def _shell(short: _ShortPage) -> list[str | None]:
+    page = short.page
     if not any(not node.attr("type").startswith("application/ld") for node in page.named("script")):
         return []
-    waiting = [text for text in sight.paragraphs if phrases.LOADING.fullmatch(text)]
-    notices = [text for text in sight.paragraphs if phrases.NEEDS_SCRIPTS.search(text)]
-    rest = sum(len(text.encode()) for text in sight.paragraphs if text not in waiting + notices)
+    waiting = [text for text in short.paragraphs if phrases.LOADING.fullmatch(text)]
+    notices = [text for text in short.paragraphs if phrases.NEEDS_SCRIPTS.search(text)]
+    rest = sum(len(text.encode()) for text in short.paragraphs if text not in waiting + notices)
     mounts = [node for node in page.nodes if _MOUNTS & {node.attr("id"), node.name}]
-    signs = [f"it says {text[:60]!r}" for text in waiting] + sight.says(phrases.NEEDS_SCRIPTS)[:1]
+    signs = [f"it says {text[:60]!r}" for text in waiting] + short.says(phrases.NEEDS_SCRIPTS)[:1]
     signs += [f"its {n.attr('id') or n.name!r} element is empty" for n in mounts if n.chars < 30]
     unlinked = page.root.chars - page.root.linked
-    if not rest or (not unlinked and sight.size < _TINY):
+    if not rest or (not unlinked and short.size < _TINY):
         rest = 0
         signs += ["it shows a placeholder"] * any(map(_is_placeholder, page.nodes))
-    if not rest and (signs or not sight.text):
+    if not rest and (signs or not short.text):
         return [*signs] or ["it has scripts but no text"]
     unfilled = waiting or any(node.chars < 30 for node in mounts)
-    return [*signs] if unfilled and rest < 40 * len(signs[:3]) and sight.size < _TINY else []
+    return [*signs] if unfilled and rest < 40 * len(signs[:3]) and short.size < _TINY else []
 
 
 def _is_placeholder(node: Node) -> bool:

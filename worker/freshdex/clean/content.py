@@ -23,7 +23,7 @@ from freshdex.clean.measure import (
     preceding,
 )
 from freshdex.clean.prompts import drop_prompts
-from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
+from freshdex.clean.tree import BLOCKS, HEADINGS, HtmlTree, Node, names
 from freshdex.clean.widgets import is_note, is_warning
 
 _CONTAINERS = names("article body div form html main section td")
@@ -34,7 +34,7 @@ _LONGEST_LEAD_IN = 400  # bytes of text between the title and the core
 _SHORTEST_REPEAT, _LONGEST_REPEAT = 80, 2_000
 
 
-def main_content(page: Page) -> list[Node]:
+def main_content(page: HtmlTree) -> list[Node]:
     """The elements to write, in order. The page must have been measured."""
     title = _title(page)
     drop_prompts(page, title)
@@ -61,7 +61,7 @@ def main_content(page: Page) -> list[Node]:
     return [*above, frame]
 
 
-def _title(page: Page) -> Node | None:
+def _title(page: HtmlTree) -> Node | None:
     """The heading that is most like the <title>. An <h1> may be no more than the site's name."""
     stated = "".join(node.plain().lower() for node in page.named("title")[:1])
     words = set(stated.split())
@@ -89,7 +89,7 @@ def _is_logo(title: Node, frame: Node) -> bool:
     return bool(in_header) and any(node.name in ("h1", "h2") for node in frame.walk())
 
 
-def _shown(page: Page, *tags: str) -> list[Node]:
+def _shown(page: HtmlTree, *tags: str) -> list[Node]:
     return [node for node in page.named(*tags)[:20] if node.chars and _is_kept_in(page.root, node)]
 
 
@@ -100,7 +100,7 @@ def _is_kept_in(region: Node, node: Node) -> bool:
     return False
 
 
-def _frame(page: Page) -> Node:
+def _frame(page: HtmlTree) -> Node:
     """What the page marks as its main part, unless nearly all its prose is elsewhere."""
     root = page.root
     marked = [node for node in page.nodes if is_main(node) and _is_kept_in(root, node)]

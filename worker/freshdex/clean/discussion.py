@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from freshdex.clean.furniture import is_named
 from freshdex.clean.measure import discount, likeness, parts
-from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
+from freshdex.clean.tree import BLOCKS, HEADINGS, HtmlTree, Node, names
 
 _COMMENT_WORDS = names("comments comment commentlist disqus")
 _POST_WORDS = names("post message comment reply answer postbody")
@@ -14,7 +14,7 @@ _THREAD_TYPES = ("DiscussionForumPosting", "QAPage")
 _ARTICLE = 1_000  # bytes of prose, from which a page stands without its comments
 
 
-def drop_comments(page: Page) -> None:
+def drop_comments(page: HtmlTree) -> None:
     root = page.root
     comments = []
     for node in parts(root):
@@ -32,7 +32,7 @@ def drop_comments(page: Page) -> None:
         discount(comments)
 
 
-def _is_thread(page: Page) -> bool:
+def _is_thread(page: HtmlTree) -> bool:
     types = (
         node.plain() if node.name == "script" else node.attr("itemtype") for node in page.nodes
     )

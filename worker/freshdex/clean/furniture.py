@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from freshdex.clean.measure import discount, is_data_table, likeness, opening_heading, parts
-from freshdex.clean.tree import BLOCKS, HEADINGS, Node, Page, names
+from freshdex.clean.tree import BLOCKS, HEADINGS, HtmlTree, Node, names
 from freshdex.clean.widgets import is_note, is_warning
 
 _TAGS = names("nav dialog footer")
@@ -44,7 +44,7 @@ def is_main(node: Node) -> bool:
     return node.name == "main" or node.attrs.get("role") == "main"
 
 
-def drop_furniture(page: Page, title: Node | None) -> None:
+def drop_furniture(page: HtmlTree, title: Node | None) -> None:
     """Names mislead, so nothing that holds most of the page's prose goes for its name alone."""
     root = page.root
     spared = {id(outer) for node in page.nodes if is_main(node) for outer in node.lineage()}

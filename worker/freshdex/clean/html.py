@@ -6,7 +6,7 @@ from freshdex.clean.limits import Deadline
 from freshdex.clean.measure import measure
 from freshdex.clean.metadata import read_metadata
 from freshdex.clean.render import render
-from freshdex.clean.tree import Node, Page
+from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.widgets import drop_unseen
 from freshdex.clean.writer import Writer
 from freshdex.document import Document
@@ -18,7 +18,9 @@ from freshdex.settings.clean import CleanSettings
 def clean_html(
     html: str, url: str, settings: CleanSettings, checks: bool, deadline: Deadline
 ) -> Document:
-    page = Page(html, deadline, exact=bool(settings.select or settings.drop or settings.require))
+    page = HtmlTree(
+        html, deadline, exact=bool(settings.select or settings.drop or settings.require)
+    )
     drop_unseen(page)
     unwanted = page.matching(settings.drop)
     for node in unwanted:

@@ -11,7 +11,7 @@ from freshdex.clean import limits
 from freshdex.clean.measure import measure
 from freshdex.clean.metadata import primary_language, rfc3339, short_text
 from freshdex.clean.render import render
-from freshdex.clean.tree import Page
+from freshdex.clean.tree import HtmlTree
 from freshdex.clean.writer import Writer
 from freshdex.document import Document, PageMetadata
 
@@ -30,7 +30,7 @@ def clean_markdown(text: str, deadline: limits.Deadline) -> Document:
     if front := _FRONT_MATTER.match(text):
         fields = {key.lower(): value.strip("\"' \t") for key, value in _FIELD.findall(front[2])}
         text = text[front.end() :]
-    page = Page(_to_html(text, deadline), deadline)
+    page = HtmlTree(_to_html(text, deadline), deadline)
     measure(page.root)
     writer = Writer(deadline)
     render([page.root], writer)

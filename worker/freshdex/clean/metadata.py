@@ -10,7 +10,7 @@ from html import unescape
 from typing import Any
 from urllib.parse import urldefrag, urljoin, urlsplit
 
-from freshdex.clean.tree import Node, Page
+from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.writer import one_line
 from freshdex.document import PageMetadata
 
@@ -23,7 +23,7 @@ _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_][\w-]*)?")
 _LONGEST = 300
 
 
-def read_metadata(page: Page, url: str, headline: str | None) -> PageMetadata:
+def read_metadata(page: HtmlTree, url: str, headline: str | None) -> PageMetadata:
     stated = _meta_tags(page)
     for name, value in _linked_data(page):
         stated.setdefault(name, value)
@@ -77,7 +77,7 @@ def _first(values: Iterable[str | None]) -> str | None:
     return next(filter(None, map(short_text, values)), None)
 
 
-def _meta_tags(page: Page) -> dict[str, str]:
+def _meta_tags(page: HtmlTree) -> dict[str, str]:
     stated: dict[str, str] = {}
     for node in page.nodes:
         if node.name == "meta":
@@ -99,7 +99,7 @@ def _is_about_a_comment(node: Node) -> bool:
     return item.endswith(_NOT_THE_PAGE)
 
 
-def _linked_data(page: Page) -> Iterator[tuple[str, str]]:
+def _linked_data(page: HtmlTree) -> Iterator[tuple[str, str]]:
     for script in page.named("script"):
         if not script.attr("type").startswith("application/ld"):
             continue
@@ -137,7 +137,7 @@ def _title(title: str | None, headline: str | None, site: str | None) -> str | N
     return title
 
 
-def _canonical(page: Page, url: str) -> str | None:
+def _canonical(page: HtmlTree, url: str) -> str | None:
     links = [link for link in page.named("link") if "canonical" in link.attr("rel").lower().split()]
     href = one_line(links[0].attr("href")) if links else ""
     base = next(filter(None, (node.attr("href") for node in page.named("base"))), "")

@@ -4,7 +4,7 @@ import re
 from itertools import islice
 
 from freshdex.clean.measure import discount
-from freshdex.clean.tree import Node, Page
+from freshdex.clean.tree import HtmlTree, Node
 
 _ASSENT = re.compile(
     r"(?:i |yes,? )?(?:accept|agree|allow|understand|got it|ok(?:ay)?|acept|akzept|accett|aceit)"
@@ -15,7 +15,7 @@ _CONSENT = re.compile(r"cookie|consent", re.I)
 _LONGEST_SIGN_UP = 300
 
 
-def drop_prompts(page: Page, title: Node | None) -> None:
+def drop_prompts(page: HtmlTree, title: Node | None) -> None:
     """Drop requests for consent, which may outweigh the page, and for an email address."""
     around_title = set(map(id, title.lineage() if title else ()))
     seen: set[int] = set()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from freshdex.clean.tree import Node, Page, names
+from freshdex.clean.tree import HtmlTree, Node, names
 
 _PANEL_CLASSES = names("tab-pane tab-panel tabbed-block sd-tab-content tabs-panel tabpanel")
 _TAB_WORDS = names("tab tabs tabbed tablist tabset")
@@ -14,7 +14,7 @@ _LONGEST_LABEL = 60
 _NEARBY = 200  # elements that are searched for the tabs of a group of panels
 
 
-def label_tab_panels(page: Page) -> None:
+def label_tab_panels(page: HtmlTree) -> None:
     """Move each tab's label to its panel: by id where they are linked, else by order."""
     marked: defaultdict[int, list[Node]] = defaultdict(list)
     named = []
@@ -33,7 +33,7 @@ def label_tab_panels(page: Page) -> None:
             _label_after(strip)
 
 
-def _label_marked(page: Page, groups: list[list[Node]]) -> None:
+def _label_marked(page: HtmlTree, groups: list[list[Node]]) -> None:
     by_id = {node.attr("id"): node for node in page.nodes if "id" in node.attrs}
     by_target = {
         node.attr(name).removeprefix("#"): node

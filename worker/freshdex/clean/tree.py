@@ -108,7 +108,7 @@ def _tag_for_role(attrib: dict[str, str]) -> str | None:
     return tag if tag in HEADINGS else "h2"
 
 
-class Page(BeautifulSoup):
+class HtmlTree(BeautifulSoup):
     """A parsed page. `nodes` lists its elements in document order, for scans that are cheap.
 
     With `exact`, elements that only style their text are built too, for selectors to match.

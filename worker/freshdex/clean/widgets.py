@@ -6,7 +6,7 @@ from itertools import islice
 from freshdex.clean.code import is_code_trim, is_gutter
 from freshdex.clean.measure import measure
 from freshdex.clean.tabs import label_tab_panels
-from freshdex.clean.tree import HEADINGS, Node, Page, names
+from freshdex.clean.tree import HEADINGS, HtmlTree, Node, names
 
 _NOTE_WORDS = names(
     """admonition admonitionblock alert attention callout caution danger deprecated deprecation hint
@@ -62,7 +62,7 @@ def _is_overlay(node: Node) -> bool:
     return "dialog" in node.attr("role") or not node.words.isdisjoint(_OVERLAY_WORDS)
 
 
-def drop_unseen(page: Page) -> None:
+def drop_unseen(page: HtmlTree) -> None:
     """Drop what no reader would take for the page's text, and measure the rest."""
     hidden = []
     label_tab_panels(page)
@@ -93,7 +93,7 @@ def drop_unseen(page: Page) -> None:
     _reveal_if_bare(page, [node for node in hidden + page.named("noscript") if node.dropped])
 
 
-def _reveal_if_bare(page: Page, hidden: list[Node]) -> None:
+def _reveal_if_bare(page: HtmlTree, hidden: list[Node]) -> None:
     """Some pages arrive hidden until a script shows them, or hold their text in <noscript>."""
     measure(page.root)
     shown = page.root.prose

@@ -117,20 +117,22 @@ def _compare_stored(
 ) -> Comparison:
     from freshdex.evaluate.candidates import choose_candidates
     from freshdex.evaluate.compare import compare
-    from freshdex.evaluate.corpus import Page, choose_pages
-    from freshdex.evaluate.vectors import ThriftyModel, VectorCache
+    from freshdex.evaluate.corpus import CorpusPage, choose_pages
+    from freshdex.evaluate.vectors import CachingModel, VectorCache
     from freshdex.operations.stored import capture_text, known_vectors, live_pages
     from freshdex.runtime import Runtime
 
     with Runtime.open(settings) as runtime, ExitStack() as stack:
         show = stack.enter_context(_progress())
-        stored = (Page(p.url, p.document, p.chunk_settings) for p in live_pages(runtime, source))
+        stored = (
+            CorpusPage(p.url, p.document, p.chunk_settings) for p in live_pages(runtime, source)
+        )
         pages, left_out = choose_pages(stored, questions, max_pages)
         if not pages:
             whose = f"Source {source!r} has" if source else "There are"
             raise UsageError(f"{whose} no indexed pages to compare on. Run `freshdex ingest`.")
         cache = stack.enter_context(closing(VectorCache(settings.data / "eval" / "vectors.db")))
-        model = ThriftyModel(runtime.serving_model(), cache, partial(known_vectors, runtime))
+        model = CachingModel(runtime.serving_model(), cache, partial(known_vectors, runtime))
         embed = settings.embed
         return compare(
             pages,

@@ -84,7 +84,7 @@ def ingest(
     with open_runtime(config) as runtime:
         asked.require_something(runtime)
         installation.check_model(runtime, installation.prepare(runtime))
-        installation.keep_in_step(runtime)
+        installation.reconcile(runtime)
         run_id = asked.submit(runtime)
         runs.finish_here(runtime, run_id, "Syncing", fetch=True)
         installation.mark_progress(runtime)
@@ -127,7 +127,7 @@ def enqueue(
         asked.require_something(runtime)
         installation.prepare(runtime)
         try:
-            installation.keep_in_step(runtime)
+            installation.reconcile(runtime)
         except OutageError as error:
             remark(f"{error.detail} The pages are accepted all the same.", "yellow")
         run_id = asked.submit(runtime)

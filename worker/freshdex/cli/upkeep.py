@@ -77,7 +77,7 @@ def verify(
         serving = runtime.serving()
         found = left = checking.verify(runtime, serving)
         if repair:
-            installation.keep_in_step(runtime)
+            installation.reconcile(runtime)
             for generation in runtime.generations().values():
                 checking.verify(runtime, generation, repair=True)
             run_id = checking.await_repairs(runtime)

@@ -11,7 +11,7 @@ from freshdex import chunk as chunker
 from freshdex.errors import PageError, UsageError
 from freshdex.evaluate.answers import AnswerScores, Examiner, score_answers
 from freshdex.evaluate.candidates import Candidate, spelled_out
-from freshdex.evaluate.corpus import CutPage, Page
+from freshdex.evaluate.corpus import CorpusPage, CutPage
 from freshdex.evaluate.cuts import Span
 from freshdex.evaluate.misses import Stage, Trace, find_misses
 from freshdex.evaluate.questions import Evidence, Question
@@ -19,7 +19,7 @@ from freshdex.evaluate.result import Outcome
 from freshdex.evaluate.retrieval import Entry, trial_index
 from freshdex.evaluate.scoring import Hit, Reading, sightings, summarise, summarise_by
 from freshdex.evaluate.shape import measure_shape
-from freshdex.evaluate.vectors import ThriftyModel
+from freshdex.evaluate.vectors import CachingModel
 from freshdex.index.protocol import SearchMode
 from freshdex.model import Vectors
 from freshdex.runtime.cores import usable_cores
@@ -50,10 +50,10 @@ class Tried:
 class Bench:
     """What the candidates share."""
 
-    pages: Sequence[Page]
+    pages: Sequence[CorpusPage]
     questions: Sequence[Question]
     traces: Mapping[Evidence, Trace]
-    model: ThriftyModel
+    model: CachingModel
     plan: Plan
     examiner: Examiner | None
     progress: Progress
@@ -105,7 +105,7 @@ class Bench:
         return Tried(outcome, {url: _spans(by_url[url], candidate.parents) for url in urls})
 
     def _cut(self, candidate: Candidate, label: str) -> tuple[list[CutPage], int]:
-        def cut_page(page: Page) -> CutPage:
+        def cut_page(page: CorpusPage) -> CutPage:
             try:
                 chunks = chunker.chunk(page.document, candidate.settings_for(page), self.model)
             except PageError as error:

@@ -6,7 +6,7 @@ from itertools import product
 from typing import Any
 
 from freshdex.errors import UsageError
-from freshdex.evaluate.corpus import Page
+from freshdex.evaluate.corpus import CorpusPage
 from freshdex.settings.chunk import OVERLAPPING, ChunkSettings, SizeUnit, Strategy
 
 MAX_CANDIDATES = 200
@@ -19,7 +19,7 @@ class Candidate:
     settings: ChunkSettings | None  # None: each page as its own source is configured
     parents: bool = False  # return each child's parent section, as `search --parents` does
 
-    def settings_for(self, page: Page) -> ChunkSettings:
+    def settings_for(self, page: CorpusPage) -> ChunkSettings:
         return self.settings or page.settings
 
 
@@ -73,7 +73,7 @@ class Grid:
         return sum(shapes) * max(len(self.sizes), 1) * len(self._contexts())
 
 
-def choose_candidates(pages: Sequence[Page], grid: Grid) -> list[Candidate]:
+def choose_candidates(pages: Sequence[CorpusPage], grid: Grid) -> list[Candidate]:
     """The baseline, and then the grid. Settings that come to the same thing are tried once."""
     configured = {describe(page.settings): page.settings for page in pages}
     chosen = [] if len(configured) == 1 else [Candidate("as configured", None)]

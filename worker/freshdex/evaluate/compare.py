@@ -11,23 +11,23 @@ from freshdex.document import CHUNKER_VERSION
 from freshdex.evaluate.answers import Examiner
 from freshdex.evaluate.bench import Bench, Plan, Progress, Tried
 from freshdex.evaluate.candidates import Candidate
-from freshdex.evaluate.corpus import Page
+from freshdex.evaluate.corpus import CorpusPage
 from freshdex.evaluate.cuts import Excerpt, cut_rows
 from freshdex.evaluate.misses import Trace, stale_evidence, trace_evidence
 from freshdex.evaluate.questions import Evidence, Question
 from freshdex.evaluate.result import Comparison, Run
 from freshdex.evaluate.significance import paired_difference
-from freshdex.evaluate.vectors import ThriftyModel
+from freshdex.evaluate.vectors import CachingModel
 
 EXCERPTS = 3
 LANES = 12
 
 
 def compare(
-    pages: Sequence[Page],
+    pages: Sequence[CorpusPage],
     questions: Sequence[Question],
     candidates: Sequence[Candidate],
-    model: ThriftyModel,
+    model: CachingModel,
     plan: Plan,
     *,
     capture_text: Callable[[str], str],
@@ -80,7 +80,7 @@ def _hash(texts: Iterable[str]) -> str:
 
 
 def _excerpts(
-    pages: Sequence[Page],
+    pages: Sequence[CorpusPage],
     questions: Sequence[Question],
     traces: Mapping[Evidence, Trace],
     lanes: Sequence[Tried],

@@ -12,7 +12,7 @@ from freshdex.settings.chunk import ChunkSettings
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class CorpusPage:
     url: str
     document: Document
     settings: ChunkSettings  # what its source is configured with
@@ -22,15 +22,15 @@ class Page:
 class CutPage:
     """A page as one candidate cut it."""
 
-    page: Page
+    page: CorpusPage
     chunks: Sequence[Chunk]
     tokens: Sequence[int]  # of each chunk's embedded string
     refused: str | None = None  # why the chunker would not take the page
 
 
 def choose_pages(
-    pages: Iterable[Page], questions: Sequence[Question], limit: int
-) -> tuple[list[Page], int]:
+    pages: Iterable[CorpusPage], questions: Sequence[Question], limit: int
+) -> tuple[list[CorpusPage], int]:
     """Every page that a question names, and others up to `limit`; also how many were left out.
 
     The others are picked by a hash of the URL, so a rerun picks the same. No more than `limit`
@@ -38,8 +38,8 @@ def choose_pages(
     """
     cited = {item.page for question in questions for item in question.evidence if item.page}
     wanted = {name for page in cited for name in readings_of(page)}
-    named: list[Page] = []
-    others: list[tuple[bytes, int, Page]] = []
+    named: list[CorpusPage] = []
+    others: list[tuple[bytes, int, CorpusPage]] = []
     seen = 0
     for seen, page in enumerate(pages, 1):
         if wanted & names_of(page.url):

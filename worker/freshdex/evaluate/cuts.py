@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from freshdex.evaluate.corpus import Page
+from freshdex.evaluate.corpus import CorpusPage
 from freshdex.evaluate.matching import Place
 
 CHARS_AROUND = 1200
@@ -39,7 +39,9 @@ class Excerpt:
     rows: tuple[Row, ...]
 
 
-def cut_rows(page: Page, evidence: Place, lanes: Mapping[str, Sequence[Span]]) -> tuple[Row, ...]:
+def cut_rows(
+    page: CorpusPage, evidence: Place, lanes: Mapping[str, Sequence[Span]]
+) -> tuple[Row, ...]:
     """The text round the evidence, broken wherever any candidate begins or ends a chunk."""
     text = page.document.text
     first, last = _window(text, evidence)

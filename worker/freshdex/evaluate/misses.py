@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 
-from freshdex.evaluate.corpus import CutPage, Page
+from freshdex.evaluate.corpus import CorpusPage, CutPage
 from freshdex.evaluate.matching import Haystack, Place, holds, letters, names_page
 from freshdex.evaluate.questions import Evidence, Question
 from freshdex.evaluate.scoring import Reading
@@ -53,7 +53,7 @@ class Miss:
 
 
 def trace_evidence(
-    questions: Sequence[Question], pages: Sequence[Page], capture_text: Callable[[str], str]
+    questions: Sequence[Question], pages: Sequence[CorpusPage], capture_text: Callable[[str], str]
 ) -> dict[Evidence, Trace]:
     texts = {page.url: page.document.text for page in pages}
     cleaned = cache(lambda url: Haystack(texts[url]))

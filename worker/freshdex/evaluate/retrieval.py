@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from freshdex.document import Chunk
-from freshdex.evaluate.corpus import Page
+from freshdex.evaluate.corpus import CorpusPage
 from freshdex.evaluate.matching import letters
 from freshdex.evaluate.scoring import Hit
 from freshdex.index import open_embedded, vector_name
@@ -21,7 +21,7 @@ POINTS_PER_WRITE = 5000
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    page: Page
+    page: CorpusPage
     chunk: Chunk
 
 

@@ -59,7 +59,7 @@ def _key(model: ModelInfo, text: str) -> bytes:
     return hashlib.sha256(f"{model.fingerprint}\n{text}".encode()).digest()
 
 
-class ThriftyModel:
+class CachingModel:
     """A `Model` that looks in the cache, then in the catalog, before it embeds a passage."""
 
     def __init__(self, model: Model, cache: VectorCache, known: KnownVectors | None = None) -> None:

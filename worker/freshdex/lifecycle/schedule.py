@@ -4,6 +4,11 @@ import math
 import random
 from dataclasses import dataclass
 
+from freshdex.catalog.pages import Changes, Page
+from freshdex.catalog.states import Kind
+from freshdex.reasons import Verdict
+from freshdex_producers.sources import Source
+
 # Each change fades the history a little, so that a page whose habits change is followed.
 _MEMORY = 0.85
 # Added to the changes seen: a page that never changed is not thought unable to.
@@ -21,6 +26,35 @@ class History:
         if changed:
             return History(self.watched * _MEMORY + elapsed, self.changes * _MEMORY + 1)
         return History(self.watched + elapsed, self.changes)
+
+
+def after_good_check(page: Page, source: Source, now: float, *, changed: bool) -> Changes:
+    history = History(page.watched, page.changes)
+    if page.checked_at is not None:
+        history = history.after(now - page.checked_at, changed=changed)
+    # Listings and the start of a crawl are how new pages are found, so they never slow down.
+    watchful = page.kind != Kind.PAGE or page.depth == 0
+    interval = next_interval(
+        History() if watchful else history, source.min_interval, source.max_interval
+    )
+    return Changes(
+        checked_at=now,
+        check_at=now + interval,
+        watched=history.watched,
+        changes=history.changes,
+        failures=0,
+        reason=None,
+        detail=None,
+        missing_since=None,
+        held=False,
+    )
+
+
+def after_failed_check(page: Page, source: Source, now: float, verdict: Verdict) -> Changes:
+    wait = retry_interval(page.failures + 1, source.min_interval, source.max_interval)
+    if verdict in (Verdict.REJECTED, Verdict.REMOVED):
+        wait = max(wait, source.min_interval)
+    return Changes(failures=page.failures + 1, check_at=now + wait)
 
 
 def next_interval(history: History, shortest: float, longest: float) -> float:

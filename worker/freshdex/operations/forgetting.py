@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from freshdex.catalog import pages, relations, retention, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.errors import FreshdexError, PageError, UsageError
-from freshdex.lifecycle import removal
+from freshdex.lifecycle import removal, transitions
 from freshdex.operations import history
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
@@ -86,7 +86,7 @@ def _forget(tx: Tx, run_id: int, page_ids: Sequence[int], reason: Reason) -> Non
     runs.await_pages(tx, run_id, page_ids, fetched=False)
     for page_id in page_ids:
         page = pages.get(tx, page_id)  # only now: removing another may have asked for its check
-        removal.dismiss(tx, page, PageError(reason, "The operator removed it."))
+        transitions.dismiss(tx, page, PageError(reason, "The operator removed it."))
 
 
 def _compact(runtime: Runtime) -> None:

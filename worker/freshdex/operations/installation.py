@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from freshdex import log
-from freshdex.catalog import counts, generations, pages, sources, versions
+from freshdex.catalog import counts, generations, sources, versions
 from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role, Step
 from freshdex.embed import load_model
 from freshdex.errors import OutageError, UsageError
 from freshdex.index import vector_name
+from freshdex.lifecycle import transitions
 from freshdex.operations import intake, verify
 from freshdex.runtime import Runtime, collection_of
 from freshdex.settings.embed import EmbedSettings
@@ -104,7 +105,7 @@ def add_generation(runtime: Runtime, role: Role) -> Generation:
         return generation
 
 
-def keep_in_step(runtime: Runtime) -> None:
+def reconcile(runtime: Runtime) -> None:
     """Create what is missing in Qdrant, and notice a lost collection or a restored catalog."""
     for generation in runtime.generations().values():
         index, collection = runtime.index(generation), collection_of(generation)
@@ -123,7 +124,7 @@ def keep_in_step(runtime: Runtime) -> None:
             # A page that lacks its points may have left its site since the backup.
             for some in batches(sorted(verify.verify(runtime, generation, repair=True).page_ids)):
                 with runtime.catalog.write() as tx:
-                    pages.request(tx, some)
+                    transitions.request(tx, some)
             log.info("the repairs are due; the collection is in step again once they drain")
         if marks is None or marks.get("newest_version") != newest:
             index.update_metadata(collection, {"ready": True, "newest_version": newest})
@@ -139,7 +140,7 @@ def mark_progress(runtime: Runtime) -> None:
         with runtime.catalog.read() as tx:
             newest = versions.newest_id(tx)
         if newest != runtime.marked_version:
-            keep_in_step(runtime)
+            reconcile(runtime)
 
 
 def check_alias(runtime: Runtime, generation: Generation) -> None:

@@ -11,10 +11,11 @@ from freshdex import log
 from freshdex.catalog import generations, pages, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation, Recipe
+from freshdex.catalog.pages import Changes, NewPage
 from freshdex.catalog.sources import MISSING_FROM_FILE, REMOVED, StoredSource
 from freshdex.catalog.states import Kind, Role
 from freshdex.errors import FreshdexError, UsageError
-from freshdex.lifecycle import approval
+from freshdex.lifecycle import approval, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.root import Settings, overridden
@@ -69,7 +70,7 @@ def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
         owners = _approve(tx, runtime.settings, seeds, key, list(dict.fromkeys(urls)))
         added, known = _plant(tx, owners, kind, depth, revive=True)
         runs.await_pages(tx, run_id, added, follows=bool(key))
-        runs.check(tx, run_id, known, follows=bool(key))
+        transitions.request_in_run(tx, run_id, known, follows=bool(key))
         pages.forgive_hosts(tx, set(map(origin, owners)))
 
     for kind, depth, key, urls in (
@@ -114,7 +115,7 @@ def _check_sources(
 
     def check_some(source_id: int, after: int, tx: Tx) -> list[int]:
         urls = select(tx, source_id, after)
-        runs.check(tx, run_id, list(urls), follows=follows)
+        transitions.request_in_run(tx, run_id, list(urls), follows=follows)
         pages.forgive_hosts(tx, set(map(origin, urls.values())))
         return list(urls)
 
@@ -133,7 +134,7 @@ def notify(runtime: Runtime, urls: Sequence[str]) -> None:
         known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
         owners = {url: approval.owner(scoped, url) for url in urls if url not in known}
         pages.add(tx, [{"url": url, "source_id": own.id} for url, own in owners.items() if own])
-        pages.request(tx, [page.id for page in known.values()])
+        transitions.request(tx, [page.id for page in known.values()])
 
     runtime.catalog.write_retrying(take)
 
@@ -245,16 +246,16 @@ def _plant(
         return ((kind == Kind.PAGE and approval.owner(scoped, url)) or owners[url]).id
 
     for page in sorted(known.values(), key=lambda page: page.id):
-        wanted: dict[str, Any] = {"named": True, "source_id": source_id(page.url)}
+        wanted: Changes = {"named": True, "source_id": source_id(page.url)}
         wanted |= {} if depth is None else {"depth": depth}
         if page.kind != kind and page.capture_id is None:  # named as the wrong kind before
             wanted["kind"] = kind
         if revive and page.reason == Reason.FORGOTTEN:
             wanted |= {"reason": None, "detail": None}
-        if changes := {key: new for key, new in wanted.items() if getattr(page, key) != new}:
-            pages.update(tx, page.id, **changes)
+        if any(getattr(page, key) != new for key, new in wanted.items()):
+            pages.update(tx, page.id, **wanted)
     new = [
-        {"url": url, "kind": kind, "source_id": source_id(url), "named": True, "depth": depth}
+        NewPage(url=url, kind=kind, source_id=source_id(url), named=True, depth=depth)
         for url in owners
         if url not in known
     ]

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
-from freshdex.catalog import generations, pages, runs, selections, sources
+from freshdex.catalog import generations, runs, selections, sources
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role, Step
 from freshdex.embed import load_model
 from freshdex.errors import FreshdexError, UsageError
+from freshdex.lifecycle import transitions
 from freshdex.operations import installation, intake
 from freshdex.runtime import Runtime, collection_of
 
@@ -22,7 +23,7 @@ def build(runtime: Runtime, run_id: int, finish: Callable[[], None]) -> Generati
     building = installation.add_generation(runtime, Role.BUILDING)
     installation.check_alias(runtime, building)
     stale = _save_recipes(runtime, building)
-    installation.keep_in_step(runtime)
+    installation.reconcile(runtime)
     for _ in range(_PASSES):
         _send_to_process(runtime, run_id, building, stale)
         finish()
@@ -95,6 +96,6 @@ def _send_to_process(runtime: Runtime, run_id: int, building: Generation, stale:
             if not some:
                 return
             # A page on its way through the process step is built for every generation anyway.
-            pages.divert(tx, [page.id for page in some if page.step != Step.PROCESS], Step.PROCESS)
+            transitions.rebuild(tx, [page.id for page in some if page.step != Step.PROCESS])
             runs.await_pages(tx, run_id, [page.id for page in some], fetched=False)
         after = max(page.id for page in some)

@@ -11,8 +11,8 @@ from freshdex.catalog.pages import Page
 from freshdex.catalog.publications import Published
 from freshdex.catalog.states import State, Step
 from freshdex.index.protocol import Found
+from freshdex.lifecycle import transitions
 from freshdex.runtime import Runtime, collection_of
-from freshdex.steps import indexing
 from freshdex.steps.points import metadata_of
 
 FAULTS = ("missing", "stale", "foreign", "altered")
@@ -69,7 +69,7 @@ def verify(runtime: Runtime, generation: Generation, *, repair: bool = False) ->
                 if fault == "foreign" and not (page and page.id in ahead)
             ]
             index.delete_foreign(collection, doomed)
-            _outrun(runtime, ahead)
+            _restart(runtime, ahead)
 
     for page_id, url, version_id, expected in _published(runtime, generation, newest):
         if seen[version_id] < expected and page_id not in writing:
@@ -78,7 +78,7 @@ def verify(runtime: Runtime, generation: Generation, *, repair: bool = False) ->
     if repair:
         for some in batches(sorted(faulty)):
             with runtime.catalog.write() as tx:
-                _rewrite(tx, generation, some)
+                transitions.rewrite(tx, generation.id, some)
     return findings
 
 
@@ -87,7 +87,7 @@ def rewrite_all(runtime: Runtime, generation: Generation) -> int:
     total = 0
     for some in batches(_published(runtime, generation, None)):
         with runtime.catalog.write() as tx:
-            _rewrite(tx, generation, [page_id for page_id, *_ in some])
+            transitions.rewrite(tx, generation.id, [page_id for page_id, *_ in some])
         total += len(some)
     return total
 
@@ -141,21 +141,16 @@ def _published(runtime: Runtime, generation: Generation, newest: int | None) -> 
         after = some[-1].page_id
 
 
-def _rewrite(tx: Tx, generation: Generation, page_ids: Sequence[int]) -> None:
-    # A page that `outrun` has sent to be processed wants no version yet, and gets here anyway.
-    wanting = publications.mark_unwritten(tx, generation.id, page_ids)
-    pages.divert(tx, wanting, Step.INDEX)
-
-
-def _outrun(runtime: Runtime, ahead: dict[int, int]) -> None:
+def _restart(runtime: Runtime, ahead: dict[int, int]) -> None:
     if not ahead:
         return
     with runtime.catalog.write() as tx:
-        pages.divert(tx, sorted(ahead), Step.INDEX)
-        for page in pages.by_ids(tx, ahead):
-            indexing.outrun(tx, page, ahead[page.id])
+        for page_id, revision in sorted(ahead.items()):
+            transitions.restart_above(tx, page_id, revision)
         found = pages.by_ids(tx, ahead)
-        pages.request(tx, [page.id for page in found if page.check_at or page.state == State.NEW])
+        transitions.request(
+            tx, [page.id for page in found if page.check_at or page.state == State.NEW]
+        )
 
 
 def await_repairs(runtime: Runtime) -> int:

@@ -33,7 +33,7 @@ def run_scheduler(runtime: Runtime, stop: threading.Event) -> None:
     chores = [
         _every(0.5, partial(scheduler.sweep, runtime)),
         _every(60, partial(scheduler.tidy, runtime)),
-        _every(10, partial(installation.keep_in_step, runtime)),
+        _every(10, partial(installation.reconcile, runtime)),
     ]
     _schedule(runtime, chores, stop, _TICK_SECONDS)
     installation.mark_progress(runtime)  # a restore may be why it was stopped

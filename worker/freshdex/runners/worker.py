@@ -15,7 +15,7 @@ from freshdex import log
 from freshdex.catalog import leases
 from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
-from freshdex.lifecycle import outcomes
+from freshdex.lifecycle import faults
 from freshdex.operations import installation
 from freshdex.runners.broker import MESSAGE_FORMAT, TASK, Broker, BrokerDown, make_app, queue_name
 from freshdex.runtime import Runtime
@@ -137,7 +137,7 @@ class _Child:
     def _has_suspect(self, step: Step) -> bool:
         """A page's last attempt runs alone, so that a killer and a bystander are told apart."""
         with self._runtime.catalog.read() as tx:
-            return leases.any_abandoned(tx, step, attempts=outcomes.MAX_ATTEMPTS - 1)
+            return leases.any_abandoned(tx, step, attempts=faults.MAX_ATTEMPTS - 1)
 
     def _work(self, step: Step, target: int) -> None:
         with suppress(BrokerDown, OutageError):

@@ -63,7 +63,7 @@ class Keeper:
         """For claims that could not even be given back, because the catalog was away."""
         self._owe(partial(_refund, claimed))
 
-    def write_surely(self, write: Write) -> None:
+    def write_now_or_later(self, write: Write) -> None:
         """Write now or, if the catalog is away, as soon as it is back."""
         try:
             with self._catalog.write() as tx:

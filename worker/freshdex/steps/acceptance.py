@@ -2,23 +2,20 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any
 
 from freshdex.catalog import (
     captures,
     leases,
     publications,
-    relations,
     runs,
     sources,
     versions,
 )
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
-from freshdex.catalog.pages import Page
-from freshdex.catalog.states import Outcome, State, Step
+from freshdex.catalog.pages import Changes, Page
 from freshdex.errors import PageError
-from freshdex.lifecycle import outcomes, removal
+from freshdex.lifecycle import schedule, spellings, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.reasons import Reason
 from freshdex.steps import drafts
@@ -35,36 +32,35 @@ def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Dra
         return
     content_hash = made[0].payload["content_hash"]
     key = alias_key(capture.final_url)
-    if twin := _better_twin(tx, page, key, content_hash):
+    if twin := spellings.better_twin(tx, page, key, content_hash):
         error = PageError(Reason.DUPLICATE, f"It is the same page as {twin.url}")
-        removal.dismiss(tx, page, error, alias_of=twin.id)
+        transitions.dismiss(tx, page, error, alias_of=twin.id)
         return
     expires_at = _expiry(page, source.spec, made[0])
     if expires_at is not None and expires_at <= tx.now:
-        removal.dismiss(tx, page, PageError(Reason.EXPIRED, "It is older than its source's ttl."))
+        transitions.dismiss(
+            tx, page, PageError(Reason.EXPIRED, "It is older than its source's ttl.")
+        )
         return
 
     changed = content_hash != page.content_hash
-    values: dict[str, Any] = {
-        "capture_id": capture.id,
-        "candidate_id": None,
-        "recipe_hash": recipe,
-        "content_hash": content_hash,
-        "alias_key": key,
-        "alias_of": None,
-        "expires_at": expires_at,
-        "revision": _want(tx, page, capture, [draft for draft in made if draft.chunks]),
-    }
+    changes = Changes(
+        capture_id=capture.id,
+        candidate_id=None,
+        recipe_hash=recipe,
+        content_hash=content_hash,
+        alias_key=key,
+        alias_of=None,
+        expires_at=expires_at,
+        revision=_want(tx, page, capture, [draft for draft in made if draft.chunks]),
+    )
     if page.candidate_id:  # a check, not a rebuild from what was stored
-        values |= outcomes.checked(tx, page, source.spec, changed=changed)
+        changes |= schedule.after_good_check(page, source.spec, tx.now, changed=changed)
     if changed:
-        values["changed_at"] = capture.fetched_at
-        removal.recheck_aliases(tx, page)
+        changes["changed_at"] = capture.fetched_at
+        transitions.request_duplicates(tx, page)
     captures.drop_unused(tx, page.id, keep=[capture.id])
-    if publications.any_unwritten(tx, page.id):
-        leases.release(tx, page, Step.INDEX, tx.now, **values)
-    else:
-        outcomes.settle(tx, page, Outcome.UNCHANGED, state=State.INDEXED, **values)
+    transitions.accept(tx, page, changes)
 
 
 def _want(tx: Tx, page: Page, capture: Capture, new: Sequence[Draft]) -> int:
@@ -96,18 +92,6 @@ def _want(tx: Tx, page: Page, capture: Capture, new: Sequence[Draft]) -> int:
         publications.want(tx, draft.generation.id, version)
         runs.tally(tx, page.id, chunks=version.chunk_count)
     return highest
-
-
-def _better_twin(tx: Tx, page: Page, key: str, content_hash: str) -> Page | None:
-    """Another spelling of this address with the same text, that has the better right to it."""
-    better = [
-        twin
-        for twin in relations.twins(tx, page, key, content_hash)
-        if removal.precedence(twin.url, key) < removal.precedence(page.url, key)
-        # A page that is live stays so until its twin is.
-        and (twin.state == State.INDEXED or page.state != State.INDEXED)
-    ]
-    return next(iter(better), None)
 
 
 def _expiry(page: Page, source: Source, draft: Draft) -> float | None:

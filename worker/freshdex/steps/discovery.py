@@ -5,16 +5,15 @@ A page that is no longer listed is checked, never removed: only its own reply ca
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from freshdex.catalog import counts, pages, relations, runs, skips, sources
 from freshdex.catalog.database import Tx, batches
-from freshdex.catalog.pages import Page
+from freshdex.catalog.pages import Changes, NewPage, Page
 from freshdex.catalog.skips import Skip
 from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
-from freshdex.lifecycle import approval
+from freshdex.lifecycle import approval, transitions
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
@@ -69,25 +68,25 @@ def keep_children(runtime: Runtime, parent: Page) -> None:
     with runtime.catalog.write() as tx:
         for run_id in runs.following(tx, parent.id):
             for some in batches(relations.live_children(tx, parent)):
-                runs.check(tx, run_id, some, follows=True)
+                transitions.request_in_run(tx, run_id, some, follows=True)
 
 
 def adopt(tx: Tx, page: Page, source: StoredSource, url: str) -> int:
     """Give a page's place in its crawl and its runs to the one that it has moved to."""
     owner = approval.owner(sources.scoped(tx), url) or source
     known = pages.by_url(tx, url)
-    place = {"found_by": page.id, "depth": page.depth, "chain": page.chain}
-    added = pages.add(tx, [] if known else [{"url": url, "source_id": owner.id, **place}])
+    new = NewPage(url=url, source_id=owner.id, found_by=page.id, depth=page.depth, chain=page.chain)
+    added = pages.add(tx, [] if known else [new])
     successor = known or pages.by_urls(tx, [url])[url]
     if _is_nearer(page.depth, successor):
         pages.update(tx, successor.id, depth=page.depth)
     if known and known.reason == Reason.DUPLICATE:
-        runs.check_along(tx, page.id, [known.id])
+        transitions.request_along(tx, page, [known.id])
     for run_id in runs.awaiting(tx, page.id):
         if added:
             runs.await_pages(tx, run_id, added, follows=True)
         else:
-            runs.check(tx, run_id, [successor.id], follows=page.depth is not None)
+            transitions.request_in_run(tx, run_id, [successor.id], follows=page.depth is not None)
     return successor.id
 
 
@@ -149,7 +148,7 @@ def _admit(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> None:
     reading.seen.update(revisited, added)
     for run_id in runs.following(tx, reading.parent.id):
         runs.await_pages(tx, run_id, added, follows=True)
-        runs.check(tx, run_id, revisited, follows=True)
+        transitions.request_in_run(tx, run_id, revisited, follows=True)
 
 
 def _within_limits(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> Iterator[Entry]:
@@ -176,7 +175,7 @@ def _chain(reading: _Reading, entry: Entry) -> int:
     return parent.chain + 1 if alike or entry.is_listing else 0
 
 
-def _new_page(reading: _Reading, entry: Entry, scoped: Sequence[StoredSource]) -> dict[str, Any]:
+def _new_page(reading: _Reading, entry: Entry, scoped: Sequence[StoredSource]) -> NewPage:
     owner = None if entry.is_listing else approval.owner(scoped, entry.url)
     return {
         "url": entry.url,
@@ -193,19 +192,19 @@ def _revisit(
     tx: Tx, reading: _Reading, entry: Entry, page: Page, owner: StoredSource | None
 ) -> None:
     """Bring a known page up to date with what its parent now says of it."""
-    parent, changes = reading.parent, dict[str, Any]()
+    parent, changes = reading.parent, Changes()
     if page.found_by is None or not page.listed:
         changes |= {"found_by": parent.id, "listed": True}
     if owner and page.kind == Kind.PAGE and owner.id != page.source_id:
         changes["source_id"] = owner.id
     if page.reason == Reason.SOURCE_REMOVED and page.step == Step.REST:
         changes["source_id"] = (owner or reading.source).id
-        pages.request(tx, [page.id])
+        transitions.request(tx, [page.id])
     if page.kind == Kind.PAGE and _is_nearer(reading.depth, page):
         changes["depth"] = reading.depth
         # Its links were not followed before, or were cut off by the depth limit.
         if page.depth is None or page.depth >= reading.source.spec.max_depth:
-            runs.check_along(tx, parent.id, [page.id], follows=True)
+            transitions.request_along(tx, parent, [page.id], follows=True)
     if entry.modified and entry.modified > (page.listed_at or page.checked_at or tx.now):
         changes["listed_at"] = entry.modified
         soonest = (page.checked_at or 0) + reading.source.spec.min_interval
@@ -227,6 +226,6 @@ def _check_unlisted(tx: Tx, reading: _Reading) -> None:
     for some in batches(absent):
         just_dropped = relations.unlist(tx, some)
         if not following:
-            pages.request(tx, just_dropped)
+            transitions.request(tx, just_dropped)
         for run_id in following:
-            runs.check(tx, run_id, some, follows=True)
+            transitions.request_in_run(tx, run_id, some, follows=True)

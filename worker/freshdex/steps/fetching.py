@@ -10,10 +10,10 @@ from freshdex.catalog.database import Tx
 from freshdex.catalog.hosts import Host
 from freshdex.catalog.pages import Page
 from freshdex.catalog.sources import StoredSource
-from freshdex.catalog.states import Kind, Outcome, Step
+from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
 from freshdex.fetch.exchange import Request, Via
-from freshdex.lifecycle import approval, outcomes
+from freshdex.lifecycle import approval, faults, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.steps import gate
@@ -59,7 +59,7 @@ def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
         elif turn is None or isinstance(turn, Closed):
             break
         elif turn.permit and turn.permit.lapsed:
-            runtime.keeper.write_surely(partial(_give_back, turn.permit, turn.page))
+            runtime.keeper.write_now_or_later(partial(_give_back, turn.permit, turn.page))
         else:
             turn.work()
             worked = True
@@ -97,7 +97,7 @@ def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn |
     if isinstance(permit, Closed):
         return permit
     hosts.update(tx, host_id, due_at=tx.now + permit.interval)  # its other slots may be used then
-    page = _claim(runtime, tx, page)
+    page = transitions.start_fetch(tx, page, runtime.settings.lease_seconds)
     return Turn(partial(visit, runtime, page, source, permit), permit, page)
 
 
@@ -126,7 +126,7 @@ def _barred(tx: Tx, host: Host, page: Page, source: StoredSource) -> PageError |
         return PageError(Reason.SOURCE_PAUSED, f"{source.spec.name} is paused: {source.paused}")
     if reason := approval.withdrawn(page, source.spec):
         return PageError(reason, f"The source {source.spec.name} no longer approves it.")
-    if page.attempts >= outcomes.MAX_ATTEMPTS:
+    if page.attempts >= faults.MAX_ATTEMPTS:
         return PageError(Reason.WORKER_LOST, "Every worker that fetched it died or hung.")
     if host.failures >= _FAILURES_UNTIL_DOWN and tx.now < host.last_request_at + _DOWN_SECONDS:
         return PageError(Reason.HOST_DOWN, f"{host.name} missed {host.failures} requests in a row.")
@@ -134,23 +134,13 @@ def _barred(tx: Tx, host: Host, page: Page, source: StoredSource) -> PageError |
 
 
 def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Turn:
-    page = _claim(runtime, tx, page)
+    page = transitions.start_fetch(tx, page, runtime.settings.lease_seconds)
     if error.reason == Reason.SOURCE_PAUSED:
-        # It is owed a check from the moment that its source resumes.
-        why = {} if page.reason else {"reason": error.reason, "detail": error.detail}
-        outcomes.settle(tx, page, Outcome.REJECTED, check_at=tx.now, **why)
-        sources.park(tx, page.id)
+        transitions.park(tx, page, error)
     else:
-        outcomes.fail(tx, page, error)
+        faults.record(tx, page, error)
     runtime.keeper.count("problems", reason=error.reason)
     return Turn(lambda: None)
-
-
-def _claim(runtime: Runtime, tx: Tx, page: Page) -> Page:
-    # Requests that arrive in the middle of a chain of redirects are served by the next check.
-    served = page.served if page.hops else page.requested
-    seconds = runtime.settings.lease_seconds
-    return leases.claim(tx, [page], seconds, step=Step.FETCH, served=served)[0]
 
 
 def _request(tx: Tx, page: Page, source: StoredSource) -> Request:

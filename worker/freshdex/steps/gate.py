@@ -116,7 +116,7 @@ def send(runtime: Runtime, permit: Permit) -> Response:
         departures = [Departure(permit.host_id, permit.token, seconds, unreachable, host_pause)]
         if permit.account_id:
             departures.append(Departure(permit.account_id, permit.token, pause=account_pause))
-        runtime.keeper.write_surely(partial(_leave, departures))
+        runtime.keeper.write_now_or_later(partial(_leave, departures))
         runtime.keeper.slots.discard(permit.token)
 
 

@@ -9,16 +9,16 @@ import time
 from collections.abc import Sequence
 
 from freshdex import log
-from freshdex.catalog import generations, leases, pages, publications, runs
+from freshdex.catalog import generations, leases, publications, runs
 from freshdex.catalog.database import Tx
 from freshdex.catalog.generations import Generation
-from freshdex.catalog.pages import Page
-from freshdex.catalog.states import Outcome, Role, State, Step
+from freshdex.catalog.pages import Changes, Page
+from freshdex.catalog.states import Role, Step
 from freshdex.catalog.versions import Version
 from freshdex.index.protocol import Point
-from freshdex.lifecycle import outcomes, removal
-from freshdex.reasons import Verdict
+from freshdex.lifecycle import faults, spellings, transitions
 from freshdex.runtime import Runtime, collection_of
+from freshdex.steps.guard import guarded
 from freshdex.steps.points import points_of
 
 BATCH_PAGES = 32
@@ -30,10 +30,10 @@ def index(runtime: Runtime, page_id: int) -> bool:
     with runtime.catalog.write() as tx:
         seconds = runtime.settings.lease_seconds
         claimed = leases.claim_batch(tx, Step.INDEX, page_id, BATCH_PAGES, seconds)
-        living = outcomes.survivors(tx, claimed)
+        living = faults.drop_exhausted(tx, claimed)
         targets = generations.by_role(tx).values() if living else []
     if living:
-        with runtime.keeper.holding(living), outcomes.guarded(runtime, living):
+        with runtime.keeper.holding(living), guarded(runtime, living):
             for generation in targets:
                 _write(runtime, generation, living)
             with runtime.catalog.write() as tx:
@@ -47,19 +47,6 @@ def retire_stale(runtime: Runtime, generation: Generation, urls: Sequence[str]) 
     with runtime.catalog.read() as tx:
         published = publications.published_revisions(tx, generation.id, urls)
     runtime.index(generation).retire(collection_of(generation), published)
-
-
-def outrun(tx: Tx, page: Page, revision: int) -> None:
-    """Start a revision above one that the collection has and this catalog has never heard of.
-
-    That is how a catalog restored from a backup gets ahead of its collection again.
-    """
-    pages.update(tx, page.id, revision=max(page.revision, revision))
-    publications.want_nothing(tx, page.id)
-    if page.capture_id:
-        leases.release(tx, page, Step.PROCESS, tx.now, candidate_id=None)
-    else:
-        removal.retire(tx, pages.get(tx, page.id))
 
 
 def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) -> None:
@@ -93,7 +80,7 @@ def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) ->
                 if version in good:
                     _publish(runtime, tx, generation, page, version, replaced.get(page.id))
                 else:
-                    outrun(tx, page, ahead[version.id])
+                    transitions.restart_above(tx, page.id, ahead[version.id])
         retire_stale(runtime, generation, list(urls.values()))
     with runtime.catalog.write() as tx:
         publications.close_intents(tx, intents)
@@ -122,14 +109,9 @@ def _publish(
 
 def _finish(tx: Tx, page: Page) -> None:
     if publications.any_unwritten(tx, page.id):  # for a generation that came in meanwhile
-        leases.release(tx, page, Step.INDEX, tx.now)
-    elif page.capture_id is None:
-        log.debug("removed", url=page.url, reason=page.reason)
-        outcomes.settle(tx, page, Outcome.REMOVED, state=State.REMOVED)
-    else:
-        log.debug("indexed", url=page.url, revision=page.revision)
-        # What this step itself ran into is over; what a failed check found still stands.
-        waited = page.reason is not None and page.reason.verdict == Verdict.OUTAGE
-        cleared = {"reason": None, "detail": None} if waited or not page.failures else {}
-        removal.displace_twins(tx, page)
-        outcomes.settle(tx, page, Outcome.INDEXED, state=State.INDEXED, **cleared)
+        transitions.retry(tx, page, 0, Changes())
+        return
+    if page.capture_id:
+        spellings.displace_twins(tx, page)
+    log.debug("written", url=page.url, revision=page.revision, reason=page.reason)
+    transitions.rest_written(tx, page)

@@ -19,14 +19,14 @@ from freshdex.catalog import (
 )
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import batches
-from freshdex.catalog.pages import Page
+from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sources import StoredSource
-from freshdex.catalog.states import Outcome, Role, Step
+from freshdex.catalog.states import Role, Step
 from freshdex.clean import clean
 from freshdex.document import Document
 from freshdex.embed import suits
 from freshdex.errors import PageError
-from freshdex.lifecycle import outcomes
+from freshdex.lifecycle import faults, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.model import ModelInfo
 from freshdex.reasons import Reason
@@ -34,6 +34,7 @@ from freshdex.runtime import Runtime
 from freshdex.settings.clean import CleanSettings
 from freshdex.steps import acceptance, drafts
 from freshdex.steps.drafts import Draft
+from freshdex.steps.guard import guarded
 
 _TEXTS_PER_SAVE = 256
 _TWIN_WAIT_SECONDS = 0.3
@@ -54,18 +55,18 @@ def process(runtime: Runtime, page_id: int) -> bool:
     with runtime.catalog.write() as tx:
         limit, seconds = runtime.pages_per_batch, runtime.settings.lease_seconds
         claimed = leases.claim_batch(tx, Step.PROCESS, page_id, limit, seconds)
-        living = outcomes.survivors(tx, claimed)
+        living = faults.drop_exhausted(tx, claimed)
     with runtime.keeper.holding(living):
         jobs = []
         for page in living:
-            with outcomes.guarded(runtime, [page]):
+            with guarded(runtime, [page]):
                 if job := _prepare(runtime, page):
                     jobs.append(job)
         if jobs:
-            with outcomes.guarded(runtime, [job.page for job in jobs]):
+            with guarded(runtime, [job.page for job in jobs]):
                 _embed(runtime, jobs)
                 for job in jobs:
-                    with outcomes.guarded(runtime, [job.page]), runtime.catalog.write() as tx:
+                    with guarded(runtime, [job.page]), runtime.catalog.write() as tx:
                         page = leases.confirm(tx, job.page)
                         acceptance.accept(tx, page, job.capture, job.recipe_hash, job.drafts)
     if claimed:
@@ -85,7 +86,7 @@ def _prepare(runtime: Runtime, page: Page) -> _Job | None:
         body = captures.body(tx, capture) if capture else b""
     if capture is None:
         with runtime.catalog.write() as tx:
-            outcomes.settle(tx, leases.confirm(tx, page), Outcome.UNCHANGED)
+            transitions.rest_unchanged(tx, leases.confirm(tx, page), Changes())
         return None
 
     documents: dict[str, Document] = {}
@@ -105,7 +106,7 @@ def _prepare(runtime: Runtime, page: Page) -> _Job | None:
         if error.reason != Reason.JS_SHELL or source.fetch.method != "auto" or page.render:
             raise
         with runtime.catalog.write() as tx:
-            leases.release(tx, leases.confirm(tx, page), Step.FETCH, tx.now, render=True)
+            transitions.fetch_in_browser(tx, leases.confirm(tx, page))
         return None
     if _waits_for_twin(runtime, page, made):
         return None

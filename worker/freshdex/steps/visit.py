@@ -2,30 +2,30 @@
 
 import time
 
-from freshdex.catalog import captures, hosts, leases, runs, sources
+from freshdex.catalog import captures, leases, pages, runs, sources
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
-from freshdex.catalog.pages import Page
+from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sources import StoredSource
-from freshdex.catalog.states import Kind, Outcome, State, Step
+from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
 from freshdex.fetch.exchange import Response
 from freshdex.fetch.headers import forbids_indexing
-from freshdex.lifecycle import approval, outcomes
+from freshdex.lifecycle import approval, faults, schedule, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.steps import discovery, gate
+from freshdex.steps.guard import guarded
 from freshdex.steps.replies import PERMANENT, redirect_target, status_error
-from freshdex_producers.urls import host_key
 
 MAX_REDIRECTS = 10
 
 
 def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permit) -> None:
     started = time.monotonic()
-    with runtime.keeper.holding([page]), outcomes.guarded(runtime, [page]):
+    with runtime.keeper.holding([page]), guarded(runtime, [page]):
         try:
             _read_reply(runtime, page, source, gate.send(runtime, permit))
         except PageError as error:
@@ -61,7 +61,6 @@ def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Re
 
 
 def _hop(tx: Tx, page: Page, source: StoredSource, target: str, permanent: bool) -> None:
-    """Save the redirect. Its request is a turn of its own, under its own robots.txt and gate."""
     hops = [*(page.hops or []), (target, permanent)]
     if target in (page.url, *(url for url, _ in hops[:-1])):
         raise PageError(Reason.REDIRECT_LOOP, f"Its redirects lead back to {target}")
@@ -71,17 +70,7 @@ def _hop(tx: Tx, page: Page, source: StoredSource, target: str, permanent: bool)
         raise PageError(
             Reason.REDIRECT_OUT_OF_SCOPE, f"It redirects to {target}, which no source approves."
         )
-    host_id = hosts.ensure(tx, [host_key(target)])[host_key(target)]
-    # Due since the page was made, it goes ahead of the pages that have not started.
-    leases.release(
-        tx,
-        page,
-        Step.FETCH,
-        page.created_at,
-        hops=hops,
-        host_id=host_id,
-        attempts=page.attempts - 1,
-    )
+    transitions.follow_redirect(tx, page, hops)
 
 
 def _suspect(runtime: Runtime, page: Page) -> bool:
@@ -89,15 +78,8 @@ def _suspect(runtime: Runtime, page: Page) -> bool:
     if not page.capture_id or (page.reason == Reason.NOT_FOUND and page.missing_since):
         return False
     with runtime.catalog.write() as tx:
-        leases.release(
-            tx,
-            leases.confirm(tx, page),
-            Step.FETCH,
-            tx.now + runtime.settings.removal.confirm_seconds,
-            reason=Reason.NOT_FOUND,
-            detail="The site answered 404 once.",
-            missing_since=tx.now,
-        )
+        delay = runtime.settings.removal.confirm_seconds
+        transitions.confirm_404(tx, leases.confirm(tx, page), delay)
     return True
 
 
@@ -123,8 +105,8 @@ def _has_moved(runtime: Runtime, page: Page, source: StoredSource) -> bool:
             return False
         page = leases.confirm(tx, page)
         successor = discovery.adopt(tx, page, source, page.next_url)
-        error = PageError(Reason.MOVED, f"It has moved to {page.next_url}")
-        outcomes.fail(tx, page, error, alias_of=successor)
+        pages.update(tx, page.id, alias_of=successor)
+        faults.record(tx, page, PageError(Reason.MOVED, f"It has moved to {page.next_url}"))
     return True
 
 
@@ -164,14 +146,13 @@ def _commit(
         captures.update(tx, capture_id, **validators)
 
     if page.kind == Kind.PAGE and not (unchanged and page.recipe_hash == recipe):
-        values = outcomes.homeward(tx, page)
-        leases.release(tx, page, Step.PROCESS, tx.now, candidate_id=capture_id, **values)
+        transitions.send_to_process(tx, page, capture_id)
         return
     if page.candidate_id or not unchanged:
         captures.drop_unused(tx, page.id, keep=[capture_id])
-    values = outcomes.checked(tx, page, source.spec, changed=False)
-    values |= {"capture_id": capture_id, "candidate_id": None, "recipe_hash": recipe}
-    outcomes.settle(tx, page, Outcome.UNCHANGED, state=State.INDEXED, **values)
+    changes = schedule.after_good_check(page, source.spec, tx.now, changed=False)
+    changes |= Changes(capture_id=capture_id, candidate_id=None, recipe_hash=recipe)
+    transitions.rest_unchanged(tx, page, changes)
 
 
 def _header(response: Response, name: str, default: str | None = None) -> str | None:

@@ -1,0 +1,58 @@
+"""What a fault means for its page: another try, a wait until the next check, or a review."""
+
+from collections.abc import Sequence
+
+from freshdex import log
+from freshdex.catalog import captures, sources
+from freshdex.catalog.database import Tx
+from freshdex.catalog.pages import Changes, Page
+from freshdex.catalog.states import Kind, Outcome, State, Step
+from freshdex.errors import PageError
+from freshdex.lifecycle import schedule, transitions
+from freshdex.printable import printable
+from freshdex.reasons import Reason, Verdict
+
+MAX_ATTEMPTS = 3
+OUTAGE_PAUSE_SECONDS = 2
+_DETAIL_LENGTH = 600
+
+
+def record(tx: Tx, page: Page, error: PageError) -> None:
+    reason, verdict = error.reason, error.reason.verdict
+    changes = Changes(reason=reason, detail=printable(error.detail[:_DETAIL_LENGTH]))
+    if page.step == Step.INDEX and page.capture_id is None:
+        # A removal keeps its reason, and is never given up: no later check would repeat it.
+        transitions.retry(tx, page, OUTAGE_PAUSE_SECONDS, Changes())
+        return
+    if verdict == Verdict.TRANSIENT and page.attempts < MAX_ATTEMPTS:
+        delay = 2 ** (page.attempts - 1) / 2
+        transitions.retry(tx, page, delay, changes | Changes(attempts=page.attempts))
+        return
+
+    source = sources.get(tx, page.source_id).spec
+    changes |= schedule.after_failed_check(page, source, tx.now, verdict)
+    if page.step != Step.FETCH:
+        changes["recipe_hash"] = None  # the next check must not stop at "same bytes as before"
+    captures.drop_unused(tx, page.id, keep=[page.capture_id, page.candidate_id])
+
+    if verdict == Verdict.REMOVED and page.capture_id and page.kind == Kind.PAGE:
+        transitions.send_to_review(tx, page, changes)
+    elif verdict == Verdict.REMOVED and page.state == State.REMOVED:
+        transitions.rest_unchanged(tx, page, changes)
+    else:
+        changes |= Changes(missing_since=None, held=False)  # this is no evidence for a removal
+        broken = reason in (Reason.GONE, Reason.NOT_FOUND)
+        failed = broken or verdict in (Verdict.FAILED, Verdict.TRANSIENT)
+        outcome = Outcome.FAILED if failed else Outcome.REJECTED
+        transitions.give_up(tx, page, outcome, changes)
+        report = log.warning if failed else log.info
+        report(str(outcome), url=page.url, reason=reason, detail=changes["detail"])
+
+
+def drop_exhausted(tx: Tx, claimed: Sequence[Page]) -> list[Page]:
+    """Fail the pages whose every attempt ended without a word from its worker. Returns the rest."""
+    for page in claimed:
+        if page.attempts > MAX_ATTEMPTS:
+            detail = f"{MAX_ATTEMPTS} workers died or ran out of time at its {page.step} step."
+            record(tx, page, PageError(Reason.WORKER_LOST, detail))
+    return [page for page in claimed if page.attempts <= MAX_ATTEMPTS]

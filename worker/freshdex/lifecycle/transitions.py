@@ -1,0 +1,235 @@
+"""Every way in which a page's state or step can change. docs/architecture.md draws them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from freshdex.catalog import (
+    captures,
+    events,
+    generations,
+    hosts,
+    moves,
+    pages,
+    publications,
+    relations,
+    runs,
+    sources,
+    versions,
+)
+from freshdex.catalog.database import Tx
+from freshdex.catalog.pages import Changes, Page
+from freshdex.catalog.states import Kind, Outcome, State, Step
+from freshdex.errors import PageError
+from freshdex.lifecycle.identity import hash_of
+from freshdex.reasons import Reason, Verdict
+from freshdex_producers.urls import host_key
+
+_FINAL = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.EXPIRED)  # never checked again
+
+
+# To the fetch step
+
+
+def request(tx: Tx, page_ids: Sequence[int]) -> None:
+    """Have these pages checked now. One that is being worked on is checked again afterwards."""
+    if page_ids:
+        moves.request(tx, page_ids)
+
+
+def request_in_run(tx: Tx, run_id: int, page_ids: Sequence[int], *, follows: bool) -> None:
+    """Have these pages checked now, unless the run has asked for them already."""
+    if page_ids and (strangers := runs.strangers(tx, run_id, page_ids)):
+        moves.request(tx, strangers)
+        runs.await_pages(tx, run_id, strangers, follows=follows)
+
+
+def request_along(tx: Tx, cause: Page, page_ids: Sequence[int], *, follows: bool = False) -> None:
+    """Check pages again because of another, and have that one's runs wait for them too."""
+    if page_ids:
+        moves.request(tx, page_ids)
+        for run_id in runs.awaiting(tx, cause.id):
+            runs.await_pages(tx, run_id, page_ids, follows=follows)
+
+
+def request_duplicates(tx: Tx, page: Page) -> None:
+    """Spellings that gave way to a page get their turn when it changes or goes."""
+    request_along(tx, page, relations.gave_way_to(tx, [page.id], Reason.DUPLICATE))
+
+
+def start_fetch(tx: Tx, page: Page, seconds: float) -> Page:
+    # Requests that arrive in the middle of a chain of redirects are served by the next check.
+    return moves.claim_for_fetch(tx, page, page.served if page.hops else page.requested, seconds)
+
+
+def follow_redirect(tx: Tx, page: Page, hops: list[tuple[str, bool]]) -> None:
+    """The next hop is a turn of its own, under its own robots.txt and gate."""
+    host = host_key(hops[-1][0])
+    changes = Changes(hops=hops, host_id=hosts.ensure(tx, [host])[host], attempts=page.attempts - 1)
+    # Due since the page was made, it goes ahead of the pages that have not started.
+    moves.hand_on(tx, page, Step.FETCH, page.created_at, changes)
+
+
+def confirm_404(tx: Tx, page: Page, delay: float) -> None:
+    detail = "The site answered 404 once."
+    changes = Changes(reason=Reason.NOT_FOUND, detail=detail, missing_since=tx.now)
+    moves.hand_on(tx, page, Step.FETCH, tx.now + delay, changes)
+
+
+def fetch_in_browser(tx: Tx, page: Page) -> None:
+    moves.hand_on(tx, page, Step.FETCH, tx.now, Changes(render=True))
+
+
+# To the process and index steps
+
+
+def send_to_process(tx: Tx, page: Page, capture_id: int | None) -> None:
+    changes = _end_of_redirects(tx, page) | Changes(candidate_id=capture_id)
+    moves.hand_on(tx, page, Step.PROCESS, tx.now, changes)
+
+
+def accept(tx: Tx, page: Page, changes: Changes) -> None:
+    """A capture is good. Whatever versions it needs are wanted by now."""
+    if publications.any_unwritten(tx, page.id):
+        moves.hand_on(tx, page, Step.INDEX, tx.now, changes)
+    else:
+        rest_unchanged(tx, page, changes)
+
+
+def rebuild(tx: Tx, page_ids: Sequence[int]) -> None:
+    """Process the accepted captures again, with no fetch."""
+    moves.divert(tx, page_ids, Step.PROCESS)
+
+
+def rewrite(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> None:
+    """Write the points again. A page that wants no version yet is on its way there anyway."""
+    moves.divert(tx, publications.mark_unwritten(tx, generation_id, page_ids), Step.INDEX)
+
+
+def restart_above(tx: Tx, page_id: int, revision: int) -> None:
+    """Start a revision above one that the collection has and this catalog has never heard of.
+
+    That is how a catalog restored from a backup gets ahead of its collection again.
+    """
+    moves.divert(tx, [page_id], Step.PROCESS)
+    page = pages.get(tx, page_id)
+    page = replace(page, revision=max(page.revision, revision))
+    pages.update(tx, page.id, revision=page.revision)
+    publications.want_nothing(tx, page.id)
+    if page.capture_id is None:
+        remove(tx, page, Changes())
+
+
+def retry(tx: Tx, page: Page, delay: float, changes: Changes) -> None:
+    """The same step again."""
+    moves.hand_on(tx, page, page.step, tx.now + delay, changes)
+
+
+# To the review, and out of the collection
+
+
+def send_to_review(tx: Tx, page: Page, changes: Changes) -> None:
+    missing = Changes(missing_since=page.missing_since or tx.now)
+    moves.hand_on(tx, page, Step.REVIEW, tx.now, changes | missing | _end_of_redirects(tx, page))
+
+
+def hold(tx: Tx, page: Page) -> None:
+    _rest(tx, page, Outcome.FAILED, Changes(held=True))
+
+
+def remove(tx: Tx, page: Page, changes: Changes) -> None:
+    """Want an empty revision everywhere. The index step publishes it like any other."""
+    revision = page.revision + 1
+    empty = versions.add(
+        tx, [], page_id=page.id, revision=revision, version=hash_of(), fingerprint="", payload={}
+    )
+    for generation in generations.by_role(tx).values():
+        publications.want(tx, generation.id, empty)
+    if changes.get("reason", page.reason) in _FINAL:
+        changes = changes | Changes(check_at=None, served=page.requested)
+    emptied = Changes(capture_id=None, content_hash=None, recipe_hash=None, expires_at=None)
+    emptied |= Changes(revision=revision, missing_since=None, held=False)
+    moves.hand_on(tx, page, Step.INDEX, tx.now, changes | emptied | _end_of_redirects(tx, page))
+    captures.drop_unused(tx, page.id, keep=[changes.get("candidate_id", page.candidate_id)])
+    request_duplicates(tx, page)
+
+
+def dismiss(tx: Tx, page: Page, error: PageError, *, alias_of: int | None = None) -> None:
+    """Remove or reject a page on grounds that need no review, since they are our own."""
+    changes = Changes(reason=error.reason, detail=error.detail, candidate_id=None)
+    if alias_of:
+        changes["alias_of"] = alias_of
+    if error.reason in _FINAL:
+        page = replace(page, served=page.requested)
+        changes |= Changes(check_at=None, served=page.served)
+    else:
+        changes["check_at"] = tx.now + sources.get(tx, page.source_id).spec.max_interval
+    if page.kind == Kind.PAGE and (page.capture_id or page.step == Step.INDEX):
+        remove(tx, page, changes)
+        return
+    captures.drop_unused(tx, page.id, keep=[])
+    changes["capture_id"] = None
+    if page.state == State.REMOVED or error.reason in (Reason.FORGOTTEN, Reason.SOURCE_REMOVED):
+        _rest(tx, page, Outcome.UNCHANGED, changes, State.REMOVED)
+    else:
+        _rest(tx, page, Outcome.REJECTED, changes, State.REJECTED)
+
+
+# To rest
+
+
+def rest_unchanged(tx: Tx, page: Page, changes: Changes) -> None:
+    live = changes.get("capture_id", page.capture_id) is not None
+    _rest(tx, page, Outcome.UNCHANGED, changes, State.INDEXED if live else None)
+
+
+def rest_written(tx: Tx, page: Page) -> None:
+    if page.capture_id is None:
+        _rest(tx, page, Outcome.REMOVED, Changes(), State.REMOVED)
+        return
+    # What the index step itself ran into is over; what a failed check found still stands.
+    waited = page.reason is not None and page.reason.verdict == Verdict.OUTAGE
+    cleared = Changes(reason=None, detail=None) if waited or not page.failures else Changes()
+    _rest(tx, page, Outcome.INDEXED, cleared, State.INDEXED)
+
+
+def give_up(tx: Tx, page: Page, outcome: Outcome, changes: Changes) -> None:
+    """Until the next check. What is live stays live, and what was removed stays so."""
+    state = page.state if page.state in (State.INDEXED, State.REMOVED) else State(outcome)
+    _rest(tx, page, outcome, changes, state)
+
+
+def park(tx: Tx, page: Page, error: PageError) -> None:
+    """Its source is paused. It is owed a check from the moment that the source resumes."""
+    why = Changes() if page.reason else Changes(reason=error.reason, detail=error.detail)
+    _rest(tx, page, Outcome.REJECTED, why | Changes(check_at=tx.now))
+    sources.park(tx, page.id)
+
+
+def _rest(
+    tx: Tx, page: Page, outcome: Outcome, changes: Changes, state: State | None = None
+) -> None:
+    """End a page's turn. It rests until its next check, unless one was asked for meanwhile."""
+    reason = changes.get("reason", page.reason)
+    if outcome in (Outcome.INDEXED, Outcome.REMOVED) or _is_news(tx, page, reason):
+        events.record(tx, page.id, outcome, reason, changes.get("detail", page.detail))
+    runs.conclude(tx, page.id, page.served, outcome)
+    changes = changes | _end_of_redirects(tx, page)
+    # Read again, since an earlier page of this very transaction may have asked.
+    if pages.requested(tx, page.id) > page.served:
+        moves.hand_on(tx, page, Step.FETCH, tx.now, changes, state)
+    else:
+        moves.hand_on(tx, page, Step.REST, changes.get("check_at", page.check_at), changes, state)
+
+
+def _is_news(tx: Tx, page: Page, reason: Reason | None) -> bool:
+    """A page that fails the same way for years has one event to show for it."""
+    if reason is None and page.reason is None:
+        return False
+    return reason != next((event.reason for event in events.latest(tx, page.id, 1)), None)
+
+
+def _end_of_redirects(tx: Tx, page: Page) -> Changes:
+    if not page.hops:
+        return Changes()
+    home = host_key(page.url)
+    return Changes(hops=None, host_id=hosts.ensure(tx, [home])[home])
