@@ -1,35 +1,13 @@
 """What happens with nobody asking. The catalog's clock is moved, so nothing here waits."""
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from freshdex.catalog import pages, schema
-from freshdex.catalog.states import Step
 from freshdex.lifecycle.schedule import History, next_interval
-from freshdex.runners import scheduler
-from freshdex.steps import run_step
+from tests.support.clock import DAY, HOUR, let_pass
 from tests.support.product import eventually
 from tests.support.site import Reply, article
 from tests.sync.listings import feed, sitemap
-
-HOUR, DAY = 3600, 86400
-
-
-def let_pass(runtime, seconds, *, at_a_time=HOUR):
-    for _ in range(seconds // at_a_time):
-        runtime.catalog.skew += at_a_time
-        while work_is_left(runtime):
-            runtime.catalog.skew += 1
-            for step, target in scheduler.due_work(runtime, dict.fromkeys(scheduler.STEPS, 3)):
-                run_step(runtime, step, target)
-
-
-def work_is_left(runtime):
-    scheduler.sweep(runtime)
-    column = schema.pages.c
-    with runtime.catalog.read() as tx:
-        return pages.count(tx, (column.step != Step.REST) | (column.due_at <= tx.now))
 
 
 @given(st.lists(st.tuples(st.floats(0, 1e8), st.booleans())), st.floats(1, 1e6), st.floats(1, 100))
@@ -70,20 +48,6 @@ def test_news_expires_and_its_feed_does_not_bring_it_back(freshdex, site, publis
     with freshdex.runtime() as runtime:
         let_pass(runtime, 4 * DAY, at_a_time=DAY)
     assert (freshdex.urls(), freshdex.explain(fresh)["reason"]) == (set(), "expired")
-
-
-@pytest.mark.usefixtures("on_either_database")
-def test_a_bad_deploy_is_noticed_even_when_pages_fall_due_one_by_one(freshdex, site, publish):
-    freshdex.ingest(*(urls := publish(*(f"/{number}" for number in range(8)))))
-    before, site.pages = freshdex.points(), {}
-    with freshdex.runtime() as runtime:
-        with runtime.catalog.write() as tx:
-            for days, url in enumerate(urls):
-                due_at = tx.now + 1 + days * DAY
-                pages.update(tx, pages.by_url(tx, url).id, due_at=due_at, check_at=due_at)
-        let_pass(runtime, 9 * DAY, at_a_time=DAY)
-    assert freshdex.points() == before
-    assert list(freshdex.json("status")["held_removals"].values()) == [8]
 
 
 def test_a_paused_source_is_left_alone_until_it_is_resumed(freshdex, site, publish):

@@ -80,6 +80,8 @@ class Reason(StrEnum):
     NOT_FOUND = "not_found", _REMOVED, "Correct the link, or restore the page."
     NOINDEX = "noindex", _REMOVED, "Take `noindex` off the page if it should be found."
     MOVED = "moved", _REMOVED, "None needed: the page is kept under its new address."
+    TEMPORARY_REDIRECT = "temporary_redirect", _REMOVED, "If it is gone for good, `forget` it."
+    REPLACED = "replaced", _REMOVED, "If the new text is meant, run `freshdex sources release`."
     DUPLICATE = "duplicate", _REMOVED, "None needed: the page is kept under another spelling."
     EXPIRED = "expired", _REMOVED, "Raise the source's `ttl` to keep pages longer."
     SOURCE_REMOVED = "source_removed", _REMOVED, "Add the source again to bring its pages back."

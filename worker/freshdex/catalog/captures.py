@@ -9,7 +9,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
-from freshdex.catalog.schema import bodies, captures, texts, versions
+from freshdex.catalog.schema import bodies, captures, losses, texts, versions
+from freshdex.catalog.states import Standing
+
+UNDER_REVIEW = sa.exists().where(
+    losses.c.capture_id == captures.c.id, losses.c.standing == Standing.OPEN
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +27,7 @@ class Capture:
     etag: str | None
     last_modified: str | None
     fetched_at: float
+    temporary: bool | None
 
 
 def digest(content: bytes | str) -> str:
@@ -53,6 +59,7 @@ def drop_unused(tx: Tx, page_id: int, keep: Iterable[int | None]) -> None:
         captures.c.page_id == page_id,
         captures.c.id.not_in([capture_id for capture_id in keep if capture_id]),
         ~sa.exists().where(versions.c.capture_id == captures.c.id),
+        ~UNDER_REVIEW,
     )
     if hashes := tx.values(unused.returning(captures.c.body_hash)):
         shared = sa.exists().where(captures.c.body_hash == bodies.c.hash)
@@ -69,6 +76,10 @@ def store_text(tx: Tx, normalized: str) -> str:
 
 def text(tx: Tx, content_hash: str) -> str:
     return _read(tx, texts, content_hash).decode()
+
+
+def has_text(tx: Tx, content_hash: str) -> bool:
+    return bool(tx.value(sa.select(sa.exists().where(texts.c.hash == content_hash))))
 
 
 def _store(tx: Tx, table: sa.Table, content: bytes) -> str:

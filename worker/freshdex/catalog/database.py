@@ -19,7 +19,7 @@ from freshdex.catalog.schema import installation
 from freshdex.errors import OutageError, UsageError
 from freshdex.reasons import Reason
 
-FORMAT = "0001"  # the newest migration
+FORMAT = "0002"  # the newest migration
 _BATCH = 1000  # well below both databases' limits on parameters
 _SETUP_LOCK = 0x46524458
 _IDLE_LIMIT = "idle_in_transaction_session_timeout=30s"

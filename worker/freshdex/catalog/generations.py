@@ -25,6 +25,7 @@ class Generation:
     fingerprint: str
     vector_name: str
     dimension: int
+    compared_at: float | None
 
     @property
     def embed(self) -> EmbedSettings:

@@ -31,11 +31,11 @@ def claim_for_fetch(tx: Tx, page: Page, served: int, seconds: float) -> Page:
     return Page(*tx.run(leases.CLAIM, ids=[page.id], step=Step.FETCH, served=served, **lease).one())
 
 
-def request(tx: Tx, page_ids: Sequence[int]) -> None:
+def request(tx: Tx, page_ids: Sequence[int], due_at: float) -> None:
     chosen = _lock(tx, page_ids)
     tx.run(sa.update(pages).where(chosen).values(requested=pages.c.requested + 1))
     waiting = pages.c.step.in_([Step.REST, Step.FETCH, Step.REVIEW]) & pages.c.lease.is_(None)
-    woken = sa.update(pages).where(chosen, waiting).values(step=Step.FETCH, due_at=tx.now)
+    woken = sa.update(pages).where(chosen, waiting).values(step=Step.FETCH, due_at=due_at)
     hosts.wake(tx, tx.values(woken.returning(pages.c.host_id)), tx.now)
 
 

@@ -13,7 +13,7 @@ from freshdex.catalog.states import Kind, State, Step
 from freshdex.reasons import Reason
 from freshdex_producers.urls import host_key
 
-Where = sa.ColumnElement[bool]
+Where = sa.ColumnExpressionArgument[bool]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -67,6 +67,12 @@ class Page:
     held: bool
     expires_at: float | None
 
+    gist: str | None  # of its title and text, by which a site's not-found page is known
+
+    @property
+    def redirected_temporarily(self) -> bool:
+        return any(not hop[1] for hop in self.hops or ())
+
     @property
     def next_url(self) -> str:
         return self.hops[-1][0] if self.hops else self.url
@@ -105,6 +111,7 @@ class Changes(TypedDict, total=False):
     recipe_hash: str | None
     embedding: str
     content_hash: str | None
+    gist: str | None
     alias_key: str
     alias_of: int | None
     revision: int

@@ -37,6 +37,12 @@ _DUE = (
 )
 
 
+def head_of_line(tx: Tx, host_id: int) -> float:
+    """A due time that goes before every request that waits for this host."""
+    first = sa.select(sa.func.min(column.due_at)).where(column.host_id == host_id)
+    return min(tx.value(first.where(column.step == Step.FETCH)) or tx.now, tx.now) - 0.001
+
+
 def any_at(tx: Tx, step: Step) -> bool:
     return bool(count(tx, column.step == step, up_to=1))
 

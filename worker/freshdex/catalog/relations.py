@@ -30,3 +30,9 @@ def twins(tx: Tx, page: Page, alias_key: str, content_hash: str) -> list[Page]:
 
 def gave_way_to(tx: Tx, page_ids: Collection[int], *reasons: Reason) -> list[int]:
     return pages.ids(tx, column.alias_of.in_(page_ids), column.reason.in_(reasons), limit=None)
+
+
+def is_live_elsewhere(tx: Tx, page: Page, alias_key: str) -> bool:
+    """Whether another page has its text from this address."""
+    other = column.alias_key == alias_key, column.id != page.id
+    return bool(pages.count(tx, *other, column.content_hash.is_not(None), up_to=1))

@@ -11,6 +11,7 @@ from freshdex.catalog.states import Kind, Outcome, Step
 from freshdex.reasons import Reason
 
 _KEPT_SECONDS = 86400
+_NEEDS_REQUESTS = pages.c.step.in_([Step.FETCH, Step.REVIEW])
 _WENT_WRONG = run_pages.c.outcome.in_([Outcome.REJECTED, Outcome.FAILED])
 
 
@@ -136,7 +137,7 @@ def leave_throttled(tx: Tx, run_id: int, patience: float) -> None:
     paused = sa.select(hosts.c.id).where(hosts.c.paused_until > tx.now + patience)
     if host_ids := tx.values(paused):
         stuck = sa.select(pages.c.id).where(
-            pages.c.host_id.in_(host_ids), pages.c.step == Step.FETCH, pages.c.lease.is_(None)
+            pages.c.host_id.in_(host_ids), _NEEDS_REQUESTS, pages.c.lease.is_(None)
         )
         given_up = _give_up(tx, run_id, stuck)
         waiting = sa.update(pages).where(pages.c.id.in_(given_up), pages.c.reason.is_(None))
@@ -145,7 +146,7 @@ def leave_throttled(tx: Tx, run_id: int, patience: float) -> None:
 
 def leave_unfetched(tx: Tx, run_id: int) -> None:
     """Stop waiting for pages that need a request. They stay due, and have not failed."""
-    unfetched = sa.exists().where(pages.c.id == run_pages.c.page_id, pages.c.step == Step.FETCH)
+    unfetched = sa.exists().where(pages.c.id == run_pages.c.page_id, _NEEDS_REQUESTS)
     tx.run(sa.update(run_pages).where(_open(run_id), unfetched).values(done=True))
 
 

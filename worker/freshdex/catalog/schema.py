@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from freshdex.catalog.states import Kind, Outcome, Role, State, Step
+from freshdex.catalog.states import Ground, Kind, Outcome, Role, Standing, State, Step
 from freshdex.reasons import Reason
 
 metadata = sa.MetaData(
@@ -43,6 +43,10 @@ def _word(words: type[StrEnum]) -> sa.Enum:
     return sa.Enum(words, native_enum=False, length=40, values_callable=lambda e: list(map(str, e)))
 
 
+def _partial_index(name: str, where: sa.TextClause, *columns: str) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
 installation = sa.Table("installation", metadata, sa.Column("uuid", sa.Text, primary_key=True))
 
 sources = sa.Table(
@@ -55,6 +59,8 @@ sources = sa.Table(
     _required("from_file", sa.Boolean),
     _required("scoped", sa.Boolean, index=True),  # approves whole prefixes, not just single URLs
     sa.Column("paused", sa.Text),  # why
+    sa.Column("declared_in", sa.Text),  # the settings file that last had it
+    sa.Column("folders", sa.JSON(none_as_null=True)),  # starts of crawls that proved to be folders
 )
 
 generations = sa.Table(
@@ -69,6 +75,7 @@ generations = sa.Table(
     _required("fingerprint", sa.Text),
     _required("vector_name", sa.Text),
     _required("dimension", sa.Integer),
+    sa.Column("compared_at", Time),  # what was published before this has been seen in Qdrant
     sqlite_autoincrement=True,
 )
 
@@ -116,6 +123,10 @@ robots = sa.Table(
     _required("tries", sa.Integer, 0),
 )
 
+# As text, since a planner uses a partial index only for a query with the very same condition.
+LIVE = sa.text("content_hash IS NOT NULL")
+LIVE_AND_BUSY = sa.text("content_hash IS NOT NULL AND step <> 'rest'")
+
 # `catalog.pages.Page` says what each column means.
 pages = sa.Table(
     "pages",
@@ -160,9 +171,50 @@ pages = sa.Table(
     sa.Column("missing_since", Time),
     _required("held", sa.Boolean, False),
     sa.Column("expires_at", Time, index=True),
+    sa.Column("gist", sa.Text, index=True),
+    _partial_index("ix_pages_live", LIVE, "source_id", "host_id", "content_hash"),
+    _partial_index("ix_pages_live_and_busy", LIVE_AND_BUSY, "source_id", "host_id"),
     sa.Index(None, "step", "due_at"),
     sa.Index(None, "host_id", "step", "due_at"),
     sa.Index(None, "source_id", "state", "reason"),
+)
+
+# `catalog.losses.Loss` says what each column means.
+losses = sa.Table(
+    "losses",
+    metadata,
+    _id(),
+    _child_of("pages", "page_id", index=True),
+    _required("reason", _word(Reason)),
+    _required("standing", _word(Standing), Standing.OPEN),
+    _required("seen_at", Time),
+    sa.Column("serious", sa.Boolean),
+    sa.Column("was", sa.Text),
+    sa.Column("became", sa.Text, index=True),
+    sa.Column("lost_hash", sa.Text),
+    sa.Column("capture_id", Id, index=True),
+    sa.Column("witnesses", sa.JSON(none_as_null=True)),
+    sa.Column("called_at", Time),
+    _required("vouched", sa.Integer, 0),
+    _required("confirmed", sa.Boolean, False),
+    sa.Column("ground", _word(Ground)),
+    sa.Index(None, "standing", "seen_at"),
+)
+
+restless = sa.Table(
+    "restless",
+    metadata,
+    _child_of("pages", "page_id", primary_key=True),
+    _required("watch", sa.JSON),
+    sa.Column("text", sa.Text, index=True),  # unset until the page is proved to be restless
+    sa.Column("selector", sa.Text),
+)
+
+session_parameters = sa.Table(
+    "session_parameters",
+    metadata,
+    sa.Column("host", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
 )
 
 skips = sa.Table(
@@ -205,6 +257,7 @@ captures = sa.Table(
     sa.Column("etag", sa.Text),
     sa.Column("last_modified", sa.Text),
     _required("fetched_at", Time),
+    sa.Column("temporary", sa.Boolean),  # whether a temporary redirect led to `final_url`
     sqlite_autoincrement=True,
 )
 
@@ -256,6 +309,8 @@ publications = sa.Table(
     sa.Column("published_id", Id, sa.ForeignKey("versions.id", ondelete="SET NULL"), index=True),
     _required("published_revision", sa.BigInteger, 0),
     _required("unwritten", sa.Boolean),  # the wanted version's points may be missing
+    sa.Column("published_at", Time),
+    sa.Index(None, "generation_id", "published_at"),
 )
 
 intents = sa.Table(

@@ -6,10 +6,11 @@ import sqlalchemy as sa
 
 from freshdex.catalog import pages, schema
 from freshdex.catalog.database import Tx
-from freshdex.catalog.pages import Page, Where
+from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Kind, State, Step
 from freshdex.reasons import Reason
 
+Where = sa.ColumnElement[bool]
 column = schema.pages.c
 
 _LIVE = (column.kind == Kind.PAGE) & column.capture_id.is_not(None)

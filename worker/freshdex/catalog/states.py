@@ -26,7 +26,7 @@ class Step(StrEnum):
     FETCH = "fetch"
     PROCESS = "process"
     INDEX = "index"
-    REVIEW = "review"  # it seems to be gone, and the scheduler must decide whether to believe it
+    REVIEW = "review"  # its site would take its text away, and that is yet to be believed
 
 
 class Outcome(StrEnum):
@@ -37,6 +37,32 @@ class Outcome(StrEnum):
     REJECTED = "rejected"
     FAILED = "failed"
     REMOVED = "removed"
+
+
+class Standing(StrEnum):
+    """Of a loss."""
+
+    OPEN = "open"
+    ALLOWED = "allowed"  # by the review
+    RELEASED = "released"  # by the operator
+
+
+class Ground(StrEnum):
+    """Why a loss is held."""
+
+    TOO_MANY = "too_many"
+    SAME_TEXT = "same_text"
+    SAME_TARGET = "same_target"
+    UNVOUCHED = "unvouched"
+
+    @property
+    def explanation(self) -> str:
+        return {
+            Ground.TOO_MANY: "too many pages are going within a short time",
+            Ground.SAME_TEXT: "pages that were different now give the same text",
+            Ground.SAME_TARGET: "pages that were different now lead to the same address",
+            Ground.UNVOUCHED: "the site's other pages do not answer well either",
+        }[self]
 
 
 class Role(StrEnum):

@@ -1,5 +1,6 @@
 """Looking at what is stored: `status`, `explain`, `cite` and `diff`."""
 
+import shlex
 import sys
 from typing import Annotated, Any
 
@@ -120,8 +121,14 @@ def _show_status(report: dict[str, Any]) -> None:
         say(f"{generation['role'].title():<8} {generation['collection']} ({generation['model']})")
     if not report["generations"]:
         say("Nothing is indexed here. Run `freshdex ingest URL`, or check FRESHDEX_DATA.", "dim")
-    for name, count in report["held_removals"].items():
-        say(f"Held     {count:,} removals: if meant, `freshdex sources release {name}`", "yellow")
+    for hold in report["holds"]:
+        say(
+            f"Held     {hold['pages']:,} {hold['reason']} in {hold['source']}: {hold['why']}",
+            "yellow",
+        )
+        say(f"         such as {hold['example']}")
+    for name in report["held_removals"]:
+        say(f"         If that is meant: freshdex sources release {shlex.quote(name)}", "dim")
     for name, why in report["paused_sources"].items():
         say(f"Paused   {name}: {why}", "yellow")
     tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
@@ -142,7 +149,7 @@ def _show_status(report: dict[str, Any]) -> None:
 
 def _show_story(story: dict[str, Any]) -> None:
     say(story["url"], "bold")
-    held = ", removal held" if story["removal_held"] else ""
+    held = ", its loss is held" if story["removal_held"] else ""
     facts = {
         "State": story["state"] + held + (f", waiting to {story['step']}" if story["step"] else ""),
         "Reason": story["reason"] and f"{story['reason']}: {story['detail']}",

@@ -64,8 +64,11 @@ def _describe(report: dict[str, Any]) -> None:
     if len(problems) > _PROBLEMS_SHOWN:
         say("There are more; `freshdex status` counts them by reason.")
     if len(problems) < len(report["problems"]):
-        say("Much of a source seems to be gone at once, so nothing of it was removed.", "yellow")
-        say("  If it really is gone, run `freshdex sources release NAME`.", "dim")
+        say(
+            "The site may be at fault, so pages keep their text. `freshdex status` says why.",
+            "yellow",
+        )
+        say("  If the change is meant, run `freshdex sources release NAME`.", "dim")
     for skip in report["skipped"]:
         links = "link" if skip["count"] == 1 else "links"
         say(f"skipped {skip['count']:,} {links}: {skip['reason']}, such as {skip['example']}")

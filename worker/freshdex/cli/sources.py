@@ -49,7 +49,7 @@ def list_sources(as_json: JsonFlag = False, config: ConfigOption = None) -> None
             )
             for s in found
         ]
-        show_table(("source", "pages", "last checked", "held removals", "paused"), rows)
+        show_table(("source", "pages", "last checked", "held", "paused"), rows)
     else:
         say("There are no sources yet. `freshdex ingest URL` makes one.")
 
@@ -76,13 +76,13 @@ def resume(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -
 
 @app.command()
 def release(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
-    """Carry out the removals that were held because so many came at once."""
+    """Carry out the removals and replacements that the review has held."""
     from freshdex.operations import forgetting
 
     with open_runtime(config) as runtime:
         run_id = runs.start_run(runtime)
         forgetting.release_held(runtime, run_id, name)
-        runs.finish_here(runtime, run_id, "Removing", fetch=False)
+        runs.finish_here(runtime, run_id, "Releasing", fetch=False)
         runs.conclude(runtime, run_id, as_json=as_json)
 
 

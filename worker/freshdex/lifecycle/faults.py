@@ -5,19 +5,25 @@ from collections.abc import Sequence
 from freshdex import log
 from freshdex.catalog import captures, sources
 from freshdex.catalog.database import Tx
+from freshdex.catalog.losses import Sighting
 from freshdex.catalog.pages import Changes, Page
-from freshdex.catalog.states import Kind, Outcome, State, Step
+from freshdex.catalog.states import Outcome, State, Step
 from freshdex.errors import PageError
 from freshdex.lifecycle import schedule, transitions
 from freshdex.printable import printable
 from freshdex.reasons import Reason, Verdict
+from freshdex_producers.urls import alias_key
 
 MAX_ATTEMPTS = 3
 OUTAGE_PAUSE_SECONDS = 2
 _DETAIL_LENGTH = 600
 
 
-def record(tx: Tx, page: Page, error: PageError) -> None:
+def record(tx: Tx, page: Page, error: PageError, sighting: Sighting | None = None) -> None:
+    """`sighting` is for a loss that its reason alone does not describe."""
+    is_loss = error.reason.verdict == Verdict.REMOVED and page.content_hash is not None
+    if is_loss and not sighting and (target := temporary_target(tx, page)):
+        error, sighting = temporary_redirect(page, target)
     reason, verdict = error.reason, error.reason.verdict
     changes = Changes(reason=reason, detail=printable(error.detail[:_DETAIL_LENGTH]))
     if page.step == Step.INDEX and page.capture_id is None:
@@ -35,18 +41,36 @@ def record(tx: Tx, page: Page, error: PageError) -> None:
         changes["recipe_hash"] = None  # the next check must not stop at "same bytes as before"
     captures.drop_unused(tx, page.id, keep=[page.capture_id, page.candidate_id])
 
-    if verdict == Verdict.REMOVED and page.capture_id and page.kind == Kind.PAGE:
-        transitions.send_to_review(tx, page, changes)
+    if is_loss:
+        transitions.send_to_review(tx, page, sighting or Sighting(reason), changes)
     elif verdict == Verdict.REMOVED and page.state == State.REMOVED:
         transitions.rest_unchanged(tx, page, changes)
     else:
-        changes |= Changes(missing_since=None, held=False)  # this is no evidence for a removal
+        changes |= Changes(missing_since=None, held=False)  # this is no evidence of a loss
         broken = reason in (Reason.GONE, Reason.NOT_FOUND)
         failed = broken or verdict in (Verdict.FAILED, Verdict.TRANSIENT)
         outcome = Outcome.FAILED if failed else Outcome.REJECTED
         transitions.give_up(tx, page, outcome, changes)
         report = log.warning if failed else log.info
         report(str(outcome), url=page.url, reason=reason, detail=changes["detail"])
+
+
+def temporary_target(tx: Tx, page: Page) -> str | None:
+    """Where a temporary redirect has led this check, unless the live text came from there too."""
+    if page.step == Step.FETCH:
+        target = page.next_url if page.redirected_temporarily else None
+    else:
+        candidate = captures.get(tx, page.candidate_id)
+        target = candidate.final_url if candidate and candidate.temporary else None
+    live = captures.get(tx, page.capture_id)
+    usual = {alias_key(page.url), alias_key(live.final_url) if live else None}
+    return target if target and alias_key(target) not in usual else None
+
+
+def temporary_redirect(page: Page, target: str) -> tuple[PageError, Sighting]:
+    reason = Reason.TEMPORARY_REDIRECT
+    sighting = Sighting(reason, was=page.content_hash, became=alias_key(target))
+    return PageError(reason, f"It redirects for now to {target}, so its last text stays."), sighting
 
 
 def drop_exhausted(tx: Tx, claimed: Sequence[Page]) -> list[Page]:

@@ -8,23 +8,28 @@ from freshdex.catalog import (
     events,
     generations,
     hosts,
+    losses,
     moves,
     pages,
     publications,
+    queues,
     relations,
     runs,
     sources,
     versions,
 )
 from freshdex.catalog.database import Tx
+from freshdex.catalog.losses import Findings, Loss, Sighting
 from freshdex.catalog.pages import Changes, Page
-from freshdex.catalog.states import Kind, Outcome, State, Step
+from freshdex.catalog.sites import Site
+from freshdex.catalog.states import Ground, Kind, Outcome, Standing, State, Step
 from freshdex.errors import PageError
 from freshdex.lifecycle.identity import hash_of
 from freshdex.reasons import Reason, Verdict
 from freshdex_producers.urls import host_key
 
 _FINAL = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.EXPIRED)  # never checked again
+_RECHECK_SECONDS = 10
 
 
 # To the fetch step
@@ -33,20 +38,26 @@ _FINAL = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.EXPIRED)  # never chec
 def request(tx: Tx, page_ids: Sequence[int]) -> None:
     """Have these pages checked now. One that is being worked on is checked again afterwards."""
     if page_ids:
-        moves.request(tx, page_ids)
+        moves.request(tx, page_ids, tx.now)
+
+
+def request_first(tx: Tx, beside: Page, page_ids: Sequence[int]) -> None:
+    """The same, but ahead of whatever else waits for a page's host."""
+    if page_ids:
+        moves.request(tx, page_ids, queues.head_of_line(tx, beside.host_id))
 
 
 def request_in_run(tx: Tx, run_id: int, page_ids: Sequence[int], *, follows: bool) -> None:
     """Have these pages checked now, unless the run has asked for them already."""
     if page_ids and (strangers := runs.strangers(tx, run_id, page_ids)):
-        moves.request(tx, strangers)
+        moves.request(tx, strangers, tx.now)
         runs.await_pages(tx, run_id, strangers, follows=follows)
 
 
 def request_along(tx: Tx, cause: Page, page_ids: Sequence[int], *, follows: bool = False) -> None:
     """Check pages again because of another, and have that one's runs wait for them too."""
     if page_ids:
-        moves.request(tx, page_ids)
+        moves.request(tx, page_ids, tx.now)
         for run_id in runs.awaiting(tx, cause.id):
             runs.await_pages(tx, run_id, page_ids, follows=follows)
 
@@ -89,7 +100,10 @@ def send_to_process(tx: Tx, page: Page, capture_id: int | None) -> None:
 
 def accept(tx: Tx, page: Page, changes: Changes) -> None:
     """A capture is good. Whatever versions it needs are wanted by now."""
+    if page.content_hash is None and page.revision:
+        losses.undo(tx, page.id)
     if publications.any_unwritten(tx, page.id):
+        _close_loss(tx, page, changes)
         moves.hand_on(tx, page, Step.INDEX, tx.now, changes)
     else:
         rest_unchanged(tx, page, changes)
@@ -127,13 +141,32 @@ def retry(tx: Tx, page: Page, delay: float, changes: Changes) -> None:
 # To the review, and out of the collection
 
 
-def send_to_review(tx: Tx, page: Page, changes: Changes) -> None:
+def send_to_review(tx: Tx, page: Page, sighting: Sighting, changes: Changes) -> None:
+    earlier = losses.open_of(tx, [page.id]).get(page.id)
+    findings = Findings(ground=earlier.ground) if earlier and earlier.ground else Findings()
+    if earlier and earlier.vouched:
+        # A page that differs at every request never shows the same twice, but is vouched for twice.
+        same = (earlier.reason, earlier.became) == (sighting.reason, sighting.became)
+        confirmed = same or earlier.vouched > 1
+        findings |= Findings(seen_at=earlier.seen_at, vouched=earlier.vouched, confirmed=confirmed)
+    losses.record(tx, page, sighting, **findings)
     missing = Changes(missing_since=page.missing_since or tx.now)
     moves.hand_on(tx, page, Step.REVIEW, tx.now, changes | missing | _end_of_redirects(tx, page))
 
 
-def hold(tx: Tx, page: Page) -> None:
+def hold(tx: Tx, page: Page, loss: Loss, ground: Ground) -> None:
+    losses.update(tx, loss.id, ground=ground, vouched=0, witnesses=None, called_at=None)
     _rest(tx, page, Outcome.FAILED, Changes(held=True))
+
+
+def carry_out(tx: Tx, page: Page, loss: Loss, standing: Standing) -> None:
+    losses.update(tx, loss.id, standing=standing, seen_at=tx.now)
+    changes = Changes(served=page.requested, held=False)
+    if loss.reason == Reason.REPLACED:
+        changes |= Changes(candidate_id=loss.capture_id) | _end_of_redirects(tx, page)
+        moves.hand_on(tx, page, Step.PROCESS, tx.now, changes)
+    else:
+        remove(tx, page, changes)
 
 
 def remove(tx: Tx, page: Page, changes: Changes) -> None:
@@ -147,9 +180,10 @@ def remove(tx: Tx, page: Page, changes: Changes) -> None:
     if changes.get("reason", page.reason) in _FINAL:
         changes = changes | Changes(check_at=None, served=page.requested)
     emptied = Changes(capture_id=None, content_hash=None, recipe_hash=None, expires_at=None)
-    emptied |= Changes(revision=revision, missing_since=None, held=False)
+    emptied |= Changes(revision=revision, gist=None, missing_since=None, held=False)
     moves.hand_on(tx, page, Step.INDEX, tx.now, changes | emptied | _end_of_redirects(tx, page))
-    captures.drop_unused(tx, page.id, keep=[changes.get("candidate_id", page.candidate_id)])
+    losses.withdraw(tx, page.id)
+    captures.drop_unused(tx, page.id, keep=_captures(page, changes | emptied))
     request_duplicates(tx, page)
 
 
@@ -213,12 +247,31 @@ def _rest(
     if outcome in (Outcome.INDEXED, Outcome.REMOVED) or _is_news(tx, page, reason):
         events.record(tx, page.id, outcome, reason, changes.get("detail", page.detail))
     runs.conclude(tx, page.id, page.served, outcome)
+    _close_loss(tx, page, changes)
     changes = changes | _end_of_redirects(tx, page)
     # Read again, since an earlier page of this very transaction may have asked.
     if pages.requested(tx, page.id) > page.served:
         moves.hand_on(tx, page, Step.FETCH, tx.now, changes, state)
     else:
         moves.hand_on(tx, page, Step.REST, changes.get("check_at", page.check_at), changes, state)
+
+
+def _close_loss(tx: Tx, page: Page, changes: Changes) -> None:
+    """If a check shows no loss any more. One held page that is back brings the others' turn."""
+    if page.missing_since is None or changes.get("missing_since", page.missing_since):
+        return
+    losses.withdraw(tx, page.id)
+    captures.drop_unused(tx, page.id, keep=_captures(page, changes))
+    if page.held and changes.get("reason") is None:
+        for other in losses.held_at_rest(tx, Site.of(page), seen_before=tx.now - _RECHECK_SECONDS):
+            pages.bring_forward(tx, other, tx.now)
+
+
+def _captures(page: Page, changes: Changes) -> list[int | None]:
+    return [
+        changes.get("capture_id", page.capture_id),
+        changes.get("candidate_id", page.candidate_id),
+    ]
 
 
 def _is_news(tx: Tx, page: Page, reason: Reason | None) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from freshdex.catalog import pages, relations, retention, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.errors import FreshdexError, PageError, UsageError
-from freshdex.lifecycle import removal, transitions
+from freshdex.lifecycle import review, transitions
 from freshdex.operations import history
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
@@ -42,7 +42,7 @@ def remove_source(runtime: Runtime, run_id: int, name: str) -> list[int]:
 def release_held(runtime: Runtime, run_id: int, name: str) -> None:
     while True:
         with runtime.catalog.write() as tx:
-            released = removal.release_held(tx, sources.require(tx, name).id)
+            released = review.release(tx, sources.require(tx, name).id)
             runs.await_pages(tx, run_id, released, fetched=False)
         if not released:
             return

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from freshdex.catalog import counts, hosts, queues, runs, skips, sources, telemetry
+from freshdex.catalog import counts, hosts, losses, queues, runs, skips, sources, telemetry
 from freshdex.catalog.counts import Group, tally
 from freshdex.catalog.database import Tx
 from freshdex.catalog.sources import REMOVED, StoredSource
@@ -51,6 +51,10 @@ def status(runtime: Runtime) -> dict[str, Any]:
             "backlog": waiting,
             "oldest_due_seconds": round(queues.oldest_due_seconds(tx), 1),
             "reasons": dict(reasons.most_common()),
+            "held": held.total(),
+            "holds": [
+                hold._asdict() | {"why": hold.ground.explanation} for hold in losses.holds(tx)
+            ],
             "held_removals": dict(held),
             "paused_sources": paused,
             "workers": [_process(tx, process) for process in telemetry.alive(tx)],

@@ -9,15 +9,19 @@ from collections.abc import Mapping
 from freshdex.catalog import (
     generations,
     hosts,
+    losses,
     pages,
     publications,
     queues,
     runs,
+    sources,
     telemetry,
 )
 from freshdex.catalog.database import Tx
 from freshdex.catalog.states import Step
-from freshdex.lifecycle import removal
+from freshdex.errors import PageError
+from freshdex.lifecycle import review, transitions
+from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.steps import indexing
 from freshdex.steps.backlog import LEAD_SECONDS, backlog_room
@@ -26,6 +30,7 @@ STEPS = (Step.FETCH, Step.PROCESS, Step.INDEX)
 _OFFER_AGAIN_SECONDS = 2
 _INDEX_LINGER_SECONDS = 5
 _INTENTS_PER_SWEEP = 200
+_EXPIRED_PER_SWEEP = 500
 
 
 def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int]]:
@@ -48,15 +53,25 @@ def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int
 
 def sweep(runtime: Runtime) -> None:
     with runtime.catalog.write() as tx:
-        removal.review(tx, runtime.settings.removal)
-        removal.expire(tx)
+        review.review(tx, runtime.settings.removal)
+        _expire(tx)
     _repeat_deletes(runtime)
 
 
 def tidy(runtime: Runtime) -> None:
     with runtime.catalog.write() as tx:
         runs.delete_finished(tx)
+        losses.delete_old(tx)
         telemetry.forget_silent(tx)
+
+
+def _expire(tx: Tx) -> None:
+    for page in queues.lock_expired(tx, _EXPIRED_PER_SWEEP):
+        if sources.get(tx, page.source_id).spec.ttl is None:
+            pages.update(tx, page.id, expires_at=None)
+        else:
+            error = PageError(Reason.EXPIRED, "It is older than its source's ttl.")
+            transitions.dismiss(tx, page, error)
 
 
 def _worth_indexing(tx: Tx, waiting: int) -> bool:

@@ -26,11 +26,13 @@ _SCHEMES = {
 
 class RemovalSettings(Section):
     confirm_seconds: NonNegativeFloat = 2
-    """How long after a 404 the page is asked for again. Only the second 404 removes it."""
+    """How long after a 404 the page is asked for again. Only the second 404 counts."""
     hold_share: float = Field(0.3, gt=0, le=1)
-    """Removals are held when more than this share of a source would go. 1 never holds."""
+    """Losses are held when more than this share of a site would go. 1 turns the review off."""
     hold_min_pages: PositiveInt = 5
-    """Fewer pages than this are held only when they are the whole source."""
+    """Fewer pages than this are too many only when they are the whole site."""
+    window_seconds: PositiveFloat = 86400
+    """How long a loss that was allowed still counts towards that share."""
 
 
 class Settings(BaseSettings):

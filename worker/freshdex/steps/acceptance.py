@@ -32,7 +32,8 @@ def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Dra
         return
     content_hash = made[0].payload["content_hash"]
     key = alias_key(capture.final_url)
-    if twin := spellings.better_twin(tx, page, key, content_hash):
+    twin = spellings.better_twin(tx, page, key, content_hash)
+    if twin and not _is_only_redirected(tx, page, capture):
         error = PageError(Reason.DUPLICATE, f"It is the same page as {twin.url}")
         transitions.dismiss(tx, page, error, alias_of=twin.id)
         return
@@ -61,6 +62,17 @@ def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Dra
         transitions.request_duplicates(tx, page)
     captures.drop_unused(tx, page.id, keep=[capture.id])
     transitions.accept(tx, page, changes)
+
+
+def _is_only_redirected(tx: Tx, page: Page, capture: Capture) -> bool:
+    """Whether a page that had a text of its own is sent elsewhere for now. That removes nothing."""
+    own = alias_key(page.url)
+    if not (page.content_hash and capture.temporary) or alias_key(capture.final_url) == own:
+        return False
+    sources_of_text = (
+        version.payload.get("final_url") for version in versions.of_page(tx, page.id)
+    )
+    return any(url and alias_key(url) == own for url in sources_of_text)
 
 
 def _want(tx: Tx, page: Page, capture: Capture, new: Sequence[Draft]) -> int:

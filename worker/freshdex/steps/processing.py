@@ -19,6 +19,7 @@ from freshdex.catalog import (
 )
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import batches
+from freshdex.catalog.generations import Recipe
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Role, Step
@@ -32,7 +33,7 @@ from freshdex.model import ModelInfo
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.clean import CleanSettings
-from freshdex.steps import acceptance, drafts
+from freshdex.steps import acceptance, drafts, screening
 from freshdex.steps.drafts import Draft
 from freshdex.steps.guard import guarded
 
@@ -89,41 +90,73 @@ def _prepare(runtime: Runtime, page: Page) -> _Job | None:
             transitions.rest_unchanged(tx, leases.confirm(tx, page), Changes())
         return None
 
-    documents: dict[str, Document] = {}
-    made = []
+    @cache
+    def document(settings_json: str) -> Document:  # generations mostly clean alike
+        settings = CleanSettings.model_validate_json(settings_json)
+        # An accepted capture has passed the checks.
+        return _clean(source, capture, body, settings, checks=page.candidate_id is not None)
+
     try:
-        for each in recipes:
-            key = each.clean.model_dump_json()
-            if key not in documents:
-                documents[key] = _clean(page, source, capture, body, each.clean)
-            draft = drafts.describe(page, source.spec, capture, documents[key], each)
-            if not drafts.is_current(draft, wanted):
-                model = runtime.model(each.generation)
-                _warn_of_language(source.spec.name, draft.document.metadata.language, model.info)
-                draft = drafts.cut(draft, each, model)
-            made.append(draft)
+        made = [
+            drafts.describe(
+                page, source.spec, capture, document(each.clean.model_dump_json()), each
+            )
+            for each in recipes
+        ]
     except PageError as error:
         if error.reason != Reason.JS_SHELL or source.fetch.method != "auto" or page.render:
             raise
         with runtime.catalog.write() as tx:
             transitions.fetch_in_browser(tx, leases.confirm(tx, page))
         return None
+    if _is_screened_out(runtime, page, source, capture, made[0], recipes[0].clean):
+        return None
+    made = [
+        draft if drafts.is_current(draft, wanted) else _cut(runtime, source, draft, each)
+        for draft, each in zip(made, recipes, strict=True)
+    ]
     if _waits_for_twin(runtime, page, made):
         return None
     return _Job(page, source, capture, recipe, made)
 
 
+def _is_screened_out(
+    runtime: Runtime,
+    page: Page,
+    source: StoredSource,
+    capture: Capture,
+    draft: Draft,
+    settings: CleanSettings,
+) -> bool:
+    """Whether the text is not to be published now, and the page has been sent on accordingly."""
+
+    def clean_again(earlier: Capture) -> Document:
+        with runtime.catalog.read() as tx:
+            body = captures.body(tx, earlier)
+        return _clean(source, earlier, body, settings, checks=False)
+
+    if page.content_hash in (None, draft.payload["content_hash"]) or capture.id == page.capture_id:
+        return False
+    return screening.goes_to_review(runtime, page, capture, draft.document, clean_again)
+
+
 def _clean(
-    page: Page, source: StoredSource, capture: Capture, body: bytes, settings: CleanSettings
+    source: StoredSource, capture: Capture, body: bytes, settings: CleanSettings, *, checks: bool
 ) -> Document:
     document = clean(
         body,
         content_type=capture.content_type,
         url=capture.final_url,
         settings=settings,
-        checks=page.candidate_id is not None,  # an accepted capture has passed them
+        checks=checks,
     )
     return drafts.with_language(document, source.spec)
+
+
+def _cut(runtime: Runtime, source: StoredSource, draft: Draft, recipe: Recipe) -> Draft:
+    model = runtime.model(recipe.generation)
+    _warn_of_language(source.spec.name, draft.document.metadata.language, model.info)
+    return drafts.cut(draft, recipe, model)
 
 
 def _waits_for_twin(runtime: Runtime, page: Page, made: Sequence[Draft]) -> bool:

@@ -5,6 +5,7 @@ import time
 from freshdex.catalog import captures, leases, pages, runs, sources
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
+from freshdex.catalog.losses import Sighting
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Kind, Step
@@ -19,6 +20,7 @@ from freshdex.runtime import Runtime
 from freshdex.steps import discovery, gate
 from freshdex.steps.guard import guarded
 from freshdex.steps.replies import PERMANENT, redirect_target, status_error
+from freshdex_producers.urls import alias_key
 
 MAX_REDIRECTS = 10
 
@@ -106,7 +108,8 @@ def _has_moved(runtime: Runtime, page: Page, source: StoredSource) -> bool:
         page = leases.confirm(tx, page)
         successor = discovery.adopt(tx, page, source, page.next_url)
         pages.update(tx, page.id, alias_of=successor)
-        faults.record(tx, page, PageError(Reason.MOVED, f"It has moved to {page.next_url}"))
+        move = Sighting(Reason.MOVED, None, page.content_hash, alias_key(page.next_url))
+        faults.record(tx, page, PageError(Reason.MOVED, f"It has moved to {page.next_url}"), move)
     return True
 
 
@@ -140,6 +143,7 @@ def _commit(
             response.body,
             final_url=page.next_url,
             content_type=content_type,
+            temporary=page.redirected_temporarily,
             **validators,
         )
     elif capture_id and response.status != 304:

@@ -1,0 +1,93 @@
+"""Losses under review, restless pages, and what is learned about a site's addresses."""
+
+import sqlalchemy as sa
+from alembic import op
+from sqlalchemy import Column
+from sqlalchemy import ForeignKeyConstraint as ForeignKey
+from sqlalchemy import PrimaryKeyConstraint as PrimaryKey
+
+revision = "0002"
+down_revision = "0001"
+
+ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+WORD = sa.String(40)
+
+
+def upgrade() -> None:
+    _add_tables()
+    _add_columns()
+    op.execute(
+        "INSERT INTO losses "
+        "(page_id, reason, standing, seen_at, serious, vouched, confirmed, ground) "
+        "SELECT id, coalesce(reason, 'not_found'), 'open', coalesce(missing_since, created_at), "
+        "TRUE, 0, FALSE, CASE WHEN held THEN 'too_many' END "
+        "FROM pages WHERE held OR step = 'review'"
+    )
+    op.execute(
+        "UPDATE publications SET published_at = "
+        "(SELECT created_at FROM versions WHERE versions.id = published_id)"
+    )
+    # Each page is read again at its next check, for its gist and any meta refresh.
+    op.execute("UPDATE pages SET recipe_hash = NULL WHERE kind = 'page' AND capture_id IS NOT NULL")
+
+
+def _add_tables() -> None:
+    op.create_table(
+        "losses",
+        Column("id", ID, nullable=False),
+        Column("page_id", ID, nullable=False),
+        Column("reason", WORD, nullable=False),
+        Column("standing", WORD, nullable=False),
+        Column("seen_at", sa.Double, nullable=False),
+        Column("serious", sa.Boolean),
+        Column("was", sa.Text),
+        Column("became", sa.Text),
+        Column("lost_hash", sa.Text),
+        Column("capture_id", ID),
+        Column("witnesses", sa.JSON),
+        Column("called_at", sa.Double),
+        Column("vouched", sa.Integer, nullable=False),
+        Column("confirmed", sa.Boolean, nullable=False),
+        Column("ground", WORD),
+        PrimaryKey("id", name="pk_losses"),
+        ForeignKey(["page_id"], ["pages.id"], name="fk_losses_page_id", ondelete="CASCADE"),
+    )
+    for columns in (["page_id"], ["became"], ["capture_id"], ["standing", "seen_at"]):
+        op.create_index(f"ix_losses_{'_'.join(columns)}", "losses", columns)
+    op.create_table(
+        "restless",
+        Column("page_id", ID, nullable=False),
+        Column("watch", sa.JSON, nullable=False),
+        Column("text", sa.Text),
+        Column("selector", sa.Text),
+        PrimaryKey("page_id", name="pk_restless"),
+        ForeignKey(["page_id"], ["pages.id"], name="fk_restless_page_id", ondelete="CASCADE"),
+    )
+    op.create_index("ix_restless_text", "restless", ["text"])
+    op.create_table(
+        "session_parameters",
+        Column("host", sa.Text, nullable=False),
+        Column("name", sa.Text, nullable=False),
+        PrimaryKey("host", "name", name="pk_session_parameters"),
+    )
+
+
+def _add_columns() -> None:
+    op.add_column("sources", Column("declared_in", sa.Text))
+    op.add_column("sources", Column("folders", sa.JSON))
+    op.add_column("generations", Column("compared_at", sa.Double))
+    op.add_column("captures", Column("temporary", sa.Boolean))
+    op.add_column("publications", Column("published_at", sa.Double))
+    op.create_index(
+        "ix_publications_generation_id_published_at",
+        "publications",
+        ["generation_id", "published_at"],
+    )
+    op.add_column("pages", Column("gist", sa.Text))
+    op.create_index("ix_pages_gist", "pages", ["gist"])
+    live, site = "content_hash IS NOT NULL", ["source_id", "host_id"]
+    for name, columns, where in (
+        ("ix_pages_live", [*site, "content_hash"], sa.text(live)),
+        ("ix_pages_live_and_busy", site, sa.text(f"{live} AND step <> 'rest'")),
+    ):
+        op.create_index(name, "pages", columns, sqlite_where=where, postgresql_where=where)
