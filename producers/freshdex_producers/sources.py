@@ -24,7 +24,7 @@ _SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _MIN_INTERVAL, _MAX_INTERVAL = 3600.0, 30 * 86_400.0
 
 
-def _seconds(value: object) -> float:
+def seconds_in(value: object) -> float:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return value
     # No capitals: "1M" is a month to some readers and a minute to others.
@@ -61,7 +61,7 @@ _Several = Annotated[
 _Url = Annotated[str, AfterValidator(normalize)]
 _Prefix = Annotated[str, AfterValidator(_prefix)]
 _Glob = Annotated[str, AfterValidator(_glob)]
-_Duration = Annotated[float, Field(gt=0), BeforeValidator(_seconds)]
+_Duration = Annotated[float, Field(gt=0), BeforeValidator(seconds_in)]
 
 
 class Source(BaseModel):
@@ -124,9 +124,11 @@ class Source(BaseModel):
         # One interval set alone must not collide with the other's default.
         with suppress(ValueError):  # the field's own check names the key
             if "max_interval" in keys:
-                keys.setdefault("min_interval", min(_MIN_INTERVAL, _seconds(keys["max_interval"])))
+                keys.setdefault(
+                    "min_interval", min(_MIN_INTERVAL, seconds_in(keys["max_interval"]))
+                )
             elif "min_interval" in keys:
-                keys["max_interval"] = max(_MAX_INTERVAL, _seconds(keys["min_interval"]))
+                keys["max_interval"] = max(_MAX_INTERVAL, seconds_in(keys["min_interval"]))
         return keys
 
     @model_validator(mode="after")

@@ -85,6 +85,7 @@ class Reason(StrEnum):
     DUPLICATE = "duplicate", _REMOVED, "None needed: the page is kept under another spelling."
     EXPIRED = "expired", _REMOVED, "Raise the source's `ttl` to keep pages longer."
     SOURCE_REMOVED = "source_removed", _REMOVED, "Add the source again to bring its pages back."
+    ROLLED_BACK = "rolled_back", _REMOVED, "Resume its source to follow the site again."
     FORGOTTEN = "forgotten", _REMOVED, "Name the URL to `freshdex ingest` to bring it back."
 
     # Our own side

@@ -91,12 +91,6 @@ def pause(tx: Tx, source_id: int, why: str) -> None:
     tx.run(resting.values(due_at=None))
 
 
-def park(tx: Tx, page_id: int) -> None:
-    """Stop checking a page that was under way when its source was paused."""
-    resting = sa.update(pages).where(pages.c.id == page_id, pages.c.step == Step.REST)
-    tx.run(resting.values(due_at=None))
-
-
 def resume(tx: Tx, source_id: int) -> None:
     tx.run(sa.update(sources).where(sources.c.id == source_id).values(paused=None))
     own = pages.c.source_id == source_id

@@ -54,6 +54,20 @@ def of_page(tx: Tx, page_id: int) -> list[Version]:
     return [Version(*row) for row in tx.run(query)]
 
 
+def last_of(tx: Tx, page_ids: Sequence[int], *, by: float) -> dict[int, Version]:
+    """By page, the last version that had been made by then."""
+    last = sa.select(sa.func.max(versions.c.id)).group_by(versions.c.page_id)
+    last = last.where(versions.c.page_id.in_(page_ids), versions.c.created_at <= by)
+    rows = tx.run(sa.select(versions).where(versions.c.id.in_(last)))
+    return {row.page_id: Version(*row) for row in rows}
+
+
+def with_first_revision(tx: Tx, page_ids: Sequence[int]) -> set[int]:
+    """Those of the pages whose history has not been pruned."""
+    first = versions.c.page_id.in_(page_ids), versions.c.revision == 1
+    return set(tx.values(sa.select(versions.c.page_id).where(*first)))
+
+
 def newest_id(tx: Tx) -> int:
     """Never falls but in a restore: a page's last version is neither pruned nor purged."""
     return int(tx.value(sa.select(sa.func.max(versions.c.id))) or 0)

@@ -8,6 +8,7 @@ import typer
 from freshdex import __version__
 from freshdex.cli import chunk, clean, evaluate, fleet, history, ingest, search, sources, upkeep
 from freshdex.cli.common import ConfigOption, before_command, remark, say
+from freshdex.cli.rollback import rollback
 from freshdex.cli.serve import serve
 from freshdex.errors import FreshdexError, UsageError
 
@@ -30,7 +31,14 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         history.diff,
         serve,
     ],
-    "Maintain": [upkeep.forget, upkeep.retry, upkeep.verify, upkeep.reindex, upkeep.prune],
+    "Maintain": [
+        upkeep.forget,
+        upkeep.retry,
+        rollback,
+        upkeep.verify,
+        upkeep.reindex,
+        upkeep.prune,
+    ],
     "Try things out": [clean.clean, chunk.chunk],
 }
 for panel, commands in _PANELS.items():

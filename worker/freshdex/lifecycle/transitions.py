@@ -28,7 +28,7 @@ from freshdex.lifecycle.identity import hash_of
 from freshdex.reasons import Reason, Verdict
 from freshdex_producers.urls import host_key
 
-_FINAL = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.EXPIRED)  # never checked again
+FINAL = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.EXPIRED)  # never checked again
 _RECHECK_SECONDS = 10
 
 
@@ -90,6 +90,12 @@ def fetch_in_browser(tx: Tx, page: Page) -> None:
     moves.hand_on(tx, page, Step.FETCH, tx.now, Changes(render=True))
 
 
+def drop_check(tx: Tx, page: Page) -> None:
+    """Take a page from its worker, to be checked from the start."""
+    changes = Changes(candidate_id=None) | _end_of_redirects(tx, page)
+    moves.hand_on(tx, page, Step.FETCH, tx.now, changes)
+
+
 # To the process and index steps
 
 
@@ -112,6 +118,20 @@ def accept(tx: Tx, page: Page, changes: Changes) -> None:
 def rebuild(tx: Tx, page_ids: Sequence[int]) -> None:
     """Process the accepted captures again, with no fetch."""
     moves.divert(tx, page_ids, Step.PROCESS)
+
+
+def roll_back(tx: Tx, page: Page, capture_id: int | None) -> None:
+    """Publish an earlier capture again, or with None nothing. The check under way is dropped."""
+    losses.undo(tx, page.id)
+    changes = Changes(served=page.requested, check_at=tx.now, failures=0, candidate_id=None)
+    if capture_id is None:
+        why = Changes(reason=Reason.ROLLED_BACK, detail="It was not in the collection then.")
+        remove(tx, page, changes | why)
+        return
+    changes |= Changes(
+        capture_id=capture_id, reason=None, detail=None, missing_since=None, held=False
+    )
+    moves.hand_on(tx, page, Step.PROCESS, tx.now, changes | _end_of_redirects(tx, page))
 
 
 def rewrite(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> None:
@@ -177,7 +197,7 @@ def remove(tx: Tx, page: Page, changes: Changes) -> None:
     )
     for generation in generations.by_role(tx).values():
         publications.want(tx, generation.id, empty)
-    if changes.get("reason", page.reason) in _FINAL:
+    if changes.get("reason", page.reason) in FINAL:
         changes = changes | Changes(check_at=None, served=page.requested)
     emptied = Changes(capture_id=None, content_hash=None, recipe_hash=None, expires_at=None)
     emptied |= Changes(revision=revision, gist=None, missing_since=None, held=False)
@@ -192,7 +212,7 @@ def dismiss(tx: Tx, page: Page, error: PageError, *, alias_of: int | None = None
     changes = Changes(reason=error.reason, detail=error.detail, candidate_id=None)
     if alias_of:
         changes["alias_of"] = alias_of
-    if error.reason in _FINAL:
+    if error.reason in FINAL:
         page = replace(page, served=page.requested)
         changes |= Changes(check_at=None, served=page.served)
     else:
@@ -236,7 +256,6 @@ def park(tx: Tx, page: Page, error: PageError) -> None:
     """Its source is paused. It is owed a check from the moment that the source resumes."""
     why = Changes() if page.reason else Changes(reason=error.reason, detail=error.detail)
     _rest(tx, page, Outcome.REJECTED, why | Changes(check_at=tx.now))
-    sources.park(tx, page.id)
 
 
 def _rest(
@@ -253,7 +272,9 @@ def _rest(
     if pages.requested(tx, page.id) > page.served:
         moves.hand_on(tx, page, Step.FETCH, tx.now, changes, state)
     else:
-        moves.hand_on(tx, page, Step.REST, changes.get("check_at", page.check_at), changes, state)
+        paused = sources.get(tx, page.source_id).paused
+        due_at = None if paused else changes.get("check_at", page.check_at)
+        moves.hand_on(tx, page, Step.REST, due_at, changes, state)
 
 
 def _close_loss(tx: Tx, page: Page, changes: Changes) -> None:

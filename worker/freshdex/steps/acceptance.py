@@ -58,7 +58,7 @@ def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Dra
     if page.candidate_id:  # a check, not a rebuild from what was stored
         changes |= schedule.after_good_check(page, source.spec, tx.now, changed=changed)
     if changed:
-        changes["changed_at"] = capture.fetched_at
+        changes["changed_at"] = capture.fetched_at if page.candidate_id else tx.now
         transitions.request_duplicates(tx, page)
     captures.drop_unused(tx, page.id, keep=[capture.id])
     transitions.accept(tx, page, changes)
