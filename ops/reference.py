@@ -23,7 +23,7 @@ from freshdex.operations import search
 from freshdex.reasons import Reason, Verdict
 from freshdex.settings.root import Settings
 from freshdex.settings.section import Section
-from freshdex.steps import visit
+from freshdex.steps import redirects
 from freshdex.web import bodies, guard
 from freshdex_producers import entries, urls
 from freshdex_producers.sources import CRAWL_PAGE_LIMIT, Source
@@ -189,7 +189,7 @@ def _limits() -> Iterator[str]:
     yield "# Limits\n\nThese are fixed. Those that you can change are [settings](settings.md)."
     rows = [
         ("Characters in a URL", urls.MAX_URL_LENGTH, "`invalid_url`"),
-        ("Redirects of a page", visit.MAX_REDIRECTS, "`redirect_loop`"),
+        ("Redirects of a page", redirects.MAX_REDIRECTS, "`redirect_loop`"),
         ("Attempts at one step", faults.MAX_ATTEMPTS, "failed until its next check"),
         ("Pages of a crawl with no `max_pages`", CRAWL_PAGE_LIMIT, "`page_limit`"),
         ("MiB of a sitemap or feed, unpacked", entries.MAX_LISTING_BYTES // _MIB, "refused"),

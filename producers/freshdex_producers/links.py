@@ -1,4 +1,4 @@
-"""Read the links that a crawl may follow from an HTML page."""
+"""Read where an HTML page leads: the links that a crawl may follow, and a refresh."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -11,8 +11,13 @@ from freshdex_producers.entries import Entry, absolute
 _BLOCK = 4096
 _MAX_DEPTH = 500
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
+_INERT = ("noscript", "template")
 _LINK_ATTRIBUTES = {"a": "href", "area": "href", "frame": "src", "iframe": "src"}
-_REFRESH = re.compile(r"""[\s\d.]*+[\s;,]*+(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_LONGEST_REDIRECT_SECONDS = 30  # a later refresh is a session's timeout, on a page in its own right
+_MAY_REFRESH = re.compile(rb"""http-equiv\s*+=\s*+["']?refresh""", re.IGNORECASE)
+_REFRESH = re.compile(
+    r"""\s*+(\d{0,9})[\s\d.]*+[\s;,]*+(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE
+)
 # Not .js or .json: /docs/node.js and /reference/package.json are pages.
 _NOT_A_PAGE = re.compile(
     r"https?://[^/?]*/[^?]*\.(png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|psd|eps"
@@ -38,6 +43,20 @@ def read_links(body: bytes, url: str, content_type: str) -> Iterator[Entry]:
             yield Entry(link)
 
 
+def refresh_target(body: bytes, url: str, content_type: str) -> str | None:
+    """Where a `<meta>` refresh sends a visitor, if that is another page."""
+    if not (_is_html(body, content_type) and _MAY_REFRESH.search(body)):
+        return None
+    page = _parse(html_to_unicode(content_type, body)[1].encode())
+    if page.refresh is None:
+        return None
+    seconds, reference = page.refresh
+    target = absolute(absolute(url, page.base or ""), reference).partition("#")[0]
+    reloads = target == url or (seconds and target.partition("?")[0] == url.partition("?")[0])
+    on_the_web = target.lower().startswith(("http:", "https:"))
+    return target if on_the_web and not reloads and seconds <= _LONGEST_REDIRECT_SECONDS else None
+
+
 def _is_html(body: bytes, content_type: str) -> bool:
     media_type = content_type.partition(";")[0].strip().lower()
     return media_type in _HTML_TYPES if media_type else b"<html" in body[:1024].lower()
@@ -50,13 +69,16 @@ class _LinkReader:
         self.references: list[str] = []
         self.base: str | None = None
         self.nofollow = False
+        self.refresh: tuple[int, str] | None = None  # after how many seconds, and to where
         self.depth = 0
+        self._inert = 0
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         self.depth += 1
+        self._inert += tag in _INERT
         if tag in _LINK_ATTRIBUTES:
             self._add(attributes.get(_LINK_ATTRIBUTES[tag]))
-        elif tag == "link" and attributes.get("rel", "").lower() in ("next", "prev"):
+        elif tag == "link" and _leads_to_a_page(attributes):
             self._add(attributes.get("href"))
         elif tag == "base" and self.base is None:
             self.base = attributes.get("href")
@@ -67,17 +89,33 @@ class _LinkReader:
                 rules = [rule.strip() for rule in content.lower().split(",")]
                 self.nofollow |= "none" in rules or "nofollow" in content.lower()
             elif attributes.get("http-equiv", "").lower() == "refresh":
-                self._add(target[1] if (target := _REFRESH.match(content)) else None)
+                self._note_refresh(content)
 
-    def end(self, _tag: str) -> None:
+    def end(self, tag: str) -> None:
         self.depth -= 1
+        self._inert -= tag in _INERT
 
     def close(self) -> None:
         """lxml requires this of a target."""
 
+    def _note_refresh(self, content: str) -> None:
+        if found := _REFRESH.match(content):
+            self._add(found[2])
+            if not (self.refresh or self._inert):
+                self.refresh = int(found[1] or 0), found[2].strip()
+
     def _add(self, reference: str | None) -> None:
         if reference:
             self.references.append(reference)
+
+
+def _leads_to_a_page(link: Mapping[str, str]) -> bool:
+    """The next page, the one before, or a translation; but not a translated feed."""
+    relations = link.get("rel", "").lower().split()
+    is_translation = "hreflang" in link and link.get("type", "text/html") in _HTML_TYPES
+    return (
+        "next" in relations or "prev" in relations or ("alternate" in relations and is_translation)
+    )
 
 
 def _parse(html: bytes) -> _LinkReader:

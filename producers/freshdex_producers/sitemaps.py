@@ -79,9 +79,12 @@ class _Reader:
         self._url = url
         self._depth = 0
         self._fields: dict[str, str] = {}
+        self._translations: dict[str, None] = {}
 
-    def start(self, _tag: str, _attributes: dict[str, str]) -> None:
+    def start(self, _tag: str, attributes: dict[str, str]) -> None:
         self._depth += 1
+        if self._depth == 3 and "hreflang" in attributes and attributes.get("href"):
+            self._translations[absolute(self._url, attributes["href"].strip())] = None
         self.text.clear()
         if self._depth > _MAX_NESTING:
             raise BadListing("its elements are never closed: publish it again")
@@ -99,4 +102,6 @@ class _Reader:
                     Entry(absolute(self._url, location), modified, name == "sitemap")
                 )
         elif self._depth == 0:
+            # Last, since most are listed in their own right too, and then with a date.
+            self.entries += map(Entry, self._translations)
             self.finished = True

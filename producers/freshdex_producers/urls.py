@@ -37,7 +37,7 @@ class InvalidUrl(ValueError):
         return "{!r} {}".format(*self.args)
 
 
-def normalize(url: str) -> str:
+def normalize(url: str, *, keep_tracking: bool = False) -> str:
     """The one ASCII spelling of `url`: `HTTP://Ex.com:80/a/../%7Eb#top` is `http://ex.com/~b`."""
     url = url.strip()
     _check_length(url, url.partition("#")[0])
@@ -47,8 +47,10 @@ def normalize(url: str) -> str:
     if parts is None:
         raise InvalidUrl(url, _scheme_problem(url))
     scheme = parts[1].lower()
-    path = _PATH_SESSION.sub("", _escape(parts[3].replace("\\", "/")))
-    query = "&".join(p for p in _escape(parts[4]).split("&") if p and not _TRACKING.match(p))
+    path, query = _escape(parts[3].replace("\\", "/")), _escape(parts[4])
+    if not keep_tracking:
+        path = _PATH_SESSION.sub("", path)
+        query = "&".join(p for p in query.split("&") if p and not _TRACKING.match(p))
     normal = f"{scheme}://{_authority(url, scheme, parts[2])}{_resolve_dots(path)}"
     normal += f"?{query}" if query else ""
     _check_length(url, normal)

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.schema import pages, robots
-from freshdex.catalog.states import Kind, State, Step
+from freshdex.catalog.states import Hop, Kind, State, Step
 from freshdex.reasons import Reason
-from freshdex_producers.urls import host_key
+from freshdex_producers.urls import host_key, normalize
 
 Where = sa.ColumnExpressionArgument[bool]
 
@@ -43,7 +43,7 @@ class Page:
     attempts: int
     requested: int  # checks asked for; more than `served` means that another is owed
     served: int
-    hops: list[tuple[str, bool]] | None  # redirects so far: the target, and whether permanent
+    hops: list[Hop] | None  # of the check under way
     render: bool
 
     # What it says
@@ -71,11 +71,16 @@ class Page:
 
     @property
     def redirected_temporarily(self) -> bool:
-        return any(not hop[1] for hop in self.hops or ())
+        return any(not hop.permanent for hop in self.hops or ())
 
     @property
     def next_url(self) -> str:
-        return self.hops[-1][0] if self.hops else self.url
+        return self.hops[-1].url if self.hops else self.url
+
+    @property
+    def final_url(self) -> str:
+        """Where the redirects have led, without any tracking parameter that the site insists on."""
+        return normalize(self.next_url) if self.hops else self.url
 
 
 class NewPage(TypedDict, total=False):
@@ -104,7 +109,7 @@ class Changes(TypedDict, total=False):
     detail: str | None
     attempts: int
     served: int
-    hops: list[tuple[str, bool]] | None
+    hops: list[Hop] | None
     render: bool
     candidate_id: int | None
     capture_id: int | None

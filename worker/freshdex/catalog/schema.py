@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from freshdex.catalog.states import Ground, Kind, Outcome, Role, Standing, State, Step
+from freshdex.catalog.states import Ground, Hop, Kind, Outcome, Role, Standing, State, Step
 from freshdex.reasons import Reason
 
 metadata = sa.MetaData(
@@ -23,6 +23,14 @@ metadata = sa.MetaData(
 # SQLite numbers rows itself only when the key is spelled INTEGER.
 Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 Time = sa.Double
+
+
+class _Hops(sa.TypeDecorator[list[Hop]]):
+    impl = sa.JSON
+    cache_ok = True
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> list[Hop] | None:
+        return [Hop(*hop) for hop in value] if value else None
 
 
 def _id() -> sa.Column[int]:
@@ -152,7 +160,7 @@ pages = sa.Table(
     _required("attempts", sa.Integer, 0),
     _required("requested", sa.BigInteger, 1),
     _required("served", sa.BigInteger, 0),
-    sa.Column("hops", sa.JSON(none_as_null=True)),
+    sa.Column("hops", _Hops(none_as_null=True)),
     _required("render", sa.Boolean, False),
     sa.Column("candidate_id", Id),
     sa.Column("capture_id", Id),

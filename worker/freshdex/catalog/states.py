@@ -1,6 +1,8 @@
 """The words that the catalog uses for what a page is and where it stands."""
 
+from collections.abc import Sequence
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Kind(StrEnum):
@@ -9,6 +11,10 @@ class Kind(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     FEED = "feed"
+
+    @property
+    def is_listing(self) -> bool:
+        return self in (Kind.SITEMAP, Kind.FEED)
 
 
 class State(StrEnum):
@@ -27,6 +33,14 @@ class Step(StrEnum):
     PROCESS = "process"
     INDEX = "index"
     REVIEW = "review"  # its site would take its text away, and that is yet to be believed
+
+
+class Hop(NamedTuple):
+    """One redirect."""
+
+    url: str
+    permanent: bool
+    cookies: Sequence[str] = ()  # that came with it
 
 
 class Outcome(StrEnum):

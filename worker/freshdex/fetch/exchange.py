@@ -13,6 +13,7 @@ class Request:
     via: Via = "http"
     etag: str | None = None
     last_modified: str | None = None
+    cookie: str | None = None
     allow_private: bool = False  # any address at all may be dialled
     trusted_hosts: frozenset[str] = frozenset()  # `localhost` or IP addresses the operator wrote
     own_origin: bool = True  # false on a hop to another origin, which gets no source headers
@@ -26,3 +27,4 @@ class Response:
     status: int
     headers: Mapping[str, str]  # lower-case names
     body: bytes  # decompressed; empty unless the status is 2xx
+    cookies: tuple[str, ...] = ()  # apart from the headers, which may be stored

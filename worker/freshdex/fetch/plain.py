@@ -6,6 +6,7 @@ import httpcore
 import httpx
 
 from freshdex.errors import PageError
+from freshdex.fetch import cookies
 from freshdex.fetch.body import declared_length, read_body
 from freshdex.fetch.deadline import Deadline
 from freshdex.fetch.exchange import Request, Response
@@ -30,6 +31,8 @@ def send(
     headers = {"accept": _ACCEPT}
     if request.own_origin:
         headers |= source_headers(settings)
+    if request.cookie:
+        headers["cookie"] = "; ".join(filter(None, [headers.get("cookie"), request.cookie]))
     validators = {"if-none-match": request.etag, "if-modified-since": request.last_modified}
     headers |= {name: value for name, value in validators.items() if value}
     return transport.send(
@@ -49,7 +52,7 @@ def receive(reply: Reply, request: Request, settings: FetchSettings) -> Response
         body = read_body(reply, request.max_bytes or settings.max_bytes, truncate=request.truncate)
     else:
         _drain(reply)
-    return Response(reply.status, _flatten(reply.headers), body)
+    return Response(reply.status, _flatten(reply.headers), body, cookies.received(reply.headers))
 
 
 def _drain(reply: Reply) -> None:

@@ -58,7 +58,7 @@ def record(tx: Tx, page: Page, error: PageError, sighting: Sighting | None = Non
 def temporary_target(tx: Tx, page: Page) -> str | None:
     """Where a temporary redirect has led this check, unless the live text came from there too."""
     if page.step == Step.FETCH:
-        target = page.next_url if page.redirected_temporarily else None
+        target = page.final_url if page.redirected_temporarily else None
     else:
         candidate = captures.get(tx, page.candidate_id)
         target = candidate.final_url if candidate and candidate.temporary else None

@@ -22,7 +22,7 @@ from freshdex.catalog.database import Tx
 from freshdex.catalog.losses import Findings, Loss, Sighting
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sites import Site
-from freshdex.catalog.states import Ground, Kind, Outcome, Standing, State, Step
+from freshdex.catalog.states import Ground, Hop, Kind, Outcome, Standing, State, Step
 from freshdex.errors import PageError
 from freshdex.lifecycle.identity import hash_of
 from freshdex.reasons import Reason, Verdict
@@ -72,9 +72,9 @@ def start_fetch(tx: Tx, page: Page, seconds: float) -> Page:
     return moves.claim_for_fetch(tx, page, page.served if page.hops else page.requested, seconds)
 
 
-def follow_redirect(tx: Tx, page: Page, hops: list[tuple[str, bool]]) -> None:
+def follow_redirect(tx: Tx, page: Page, hops: list[Hop]) -> None:
     """The next hop is a turn of its own, under its own robots.txt and gate."""
-    host = host_key(hops[-1][0])
+    host = host_key(hops[-1].url)
     changes = Changes(hops=hops, host_id=hosts.ensure(tx, [host])[host], attempts=page.attempts - 1)
     # Due since the page was made, it goes ahead of the pages that have not started.
     moves.hand_on(tx, page, Step.FETCH, page.created_at, changes)

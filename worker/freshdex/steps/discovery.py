@@ -94,14 +94,14 @@ def _entries(parent: Page, body: bytes, content_type: str) -> Iterator[Entry]:
     if parent.kind == Kind.SITEMAP:
         from freshdex_producers.sitemaps import read_sitemap
 
-        return read_sitemap(body, parent.next_url)
+        return read_sitemap(body, parent.final_url)
     if parent.kind == Kind.FEED:
         from freshdex_producers.feeds import read_feed
 
-        return read_feed(body, parent.next_url, content_type)
+        return read_feed(body, parent.final_url, content_type)
     from freshdex_producers.links import read_links
 
-    return read_links(body, parent.next_url, content_type)
+    return read_links(body, parent.final_url, content_type)
 
 
 def _approved(reading: _Reading, entries: Iterable[Entry]) -> Iterator[Entry]:

@@ -16,7 +16,7 @@ from freshdex.fetch.exchange import Request, Via
 from freshdex.lifecycle import approval, faults, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
-from freshdex.steps import gate
+from freshdex.steps import gate, redirects
 from freshdex.steps import robots as robots_rules
 from freshdex.steps.backlog import LEAD_SECONDS, backlog_room
 from freshdex.steps.gate import Closed, Permit
@@ -145,8 +145,9 @@ def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Turn:
 
 def _request(tx: Tx, page: Page, source: StoredSource) -> Request:
     request = gate.request_for(page, source, page.next_url, _via(page, source))
+    request = replace(request, cookie=redirects.cookie_for(page))
     capture = captures.get(tx, page.capture_id)
-    if capture and capture.final_url == request.url and request.via == "http":
+    if capture and capture.final_url == page.final_url and request.via == "http":
         return replace(request, etag=capture.etag, last_modified=capture.last_modified)
     return request
 

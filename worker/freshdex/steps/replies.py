@@ -23,8 +23,12 @@ _REASONS = {
 def redirect_target(response: Response, url: str) -> str | None:
     if response.status not in _REDIRECTS or "location" not in response.headers:
         return None
+    return resolved(url, response.headers["location"])
+
+
+def resolved(url: str, location: str) -> str:
     try:
-        return normalize(urljoin(url, response.headers["location"]))
+        return normalize(urljoin(url, location), keep_tracking=True)
     except ValueError as error:
         raise PageError(Reason.INVALID_URL, f"{url} redirects to a bad address: {error}") from None
 

@@ -2,27 +2,23 @@
 
 import time
 
-from freshdex.catalog import captures, leases, pages, runs, sources
+from freshdex.catalog import captures, leases, runs, sources
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
-from freshdex.catalog.losses import Sighting
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sources import StoredSource
-from freshdex.catalog.states import Kind, Step
+from freshdex.catalog.states import Hop, Kind, Step
 from freshdex.errors import PageError
 from freshdex.fetch.exchange import Response
 from freshdex.fetch.headers import forbids_indexing
-from freshdex.lifecycle import approval, faults, schedule, transitions
+from freshdex.lifecycle import schedule, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
-from freshdex.steps import discovery, gate
+from freshdex.steps import discovery, gate, redirects
 from freshdex.steps.guard import guarded
-from freshdex.steps.replies import PERMANENT, redirect_target, status_error
-from freshdex_producers.urls import alias_key
-
-MAX_REDIRECTS = 10
+from freshdex.steps.replies import status_error
 
 
 def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permit) -> None:
@@ -40,21 +36,25 @@ def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permi
 
 
 def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Response) -> None:
-    if target := redirect_target(response, page.next_url):
-        with runtime.catalog.write() as tx:
-            _hop(tx, leases.confirm(tx, page), source, target, response.status in PERMANENT)
+    if hop := redirects.by_status(page, response):
+        _follow(runtime, page, source, hop)
         return
-    if response.status == 404 and _suspect(runtime, page):
+    if response.status == 404 and _is_asked_again(runtime, page):
         return
     with runtime.catalog.read() as tx:
         accepted = captures.get(tx, page.capture_id)
     unchanged = _same(accepted, page, response)
     if not unchanged and (error := status_error(response)):
         raise error
-    if _has_moved(runtime, page, source):
+    if page.kind == Kind.PAGE and (hop := redirects.by_refresh(page, response)):
+        _follow(runtime, page, source, hop)
         return
+    if redirects.may_have_moved(page):
+        with runtime.catalog.write() as tx:
+            if redirects.hand_over(tx, leases.confirm(tx, page), source):
+                return
 
-    if page.kind != Kind.PAGE or page.depth is not None:
+    if page.kind.is_listing or page.depth is not None:
         _discover(runtime, page, source, response, accepted if unchanged else None)
     if page.kind == Kind.PAGE and forbids_indexing(response.headers):
         raise PageError(Reason.NOINDEX, "Its X-Robots-Tag header says noindex.")
@@ -62,20 +62,12 @@ def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Re
         _commit(tx, leases.confirm(tx, page), source, response, unchanged=unchanged)
 
 
-def _hop(tx: Tx, page: Page, source: StoredSource, target: str, permanent: bool) -> None:
-    hops = [*(page.hops or []), (target, permanent)]
-    if target in (page.url, *(url for url, _ in hops[:-1])):
-        raise PageError(Reason.REDIRECT_LOOP, f"Its redirects lead back to {target}")
-    if len(hops) > MAX_REDIRECTS:
-        raise PageError(Reason.REDIRECT_LOOP, f"It redirects more than {MAX_REDIRECTS} times.")
-    if not approval.may_follow(tx, page, source.spec, target):
-        raise PageError(
-            Reason.REDIRECT_OUT_OF_SCOPE, f"It redirects to {target}, which no source approves."
-        )
-    transitions.follow_redirect(tx, page, hops)
+def _follow(runtime: Runtime, page: Page, source: StoredSource, hop: Hop) -> None:
+    with runtime.catalog.write() as tx:
+        redirects.follow(tx, leases.confirm(tx, page), source, hop)
 
 
-def _suspect(runtime: Runtime, page: Page) -> bool:
+def _is_asked_again(runtime: Runtime, page: Page) -> bool:
     """One 404 can be a deploy in progress, so a page with something to lose is asked again."""
     if not page.capture_id or (page.reason == Reason.NOT_FOUND and page.missing_since):
         return False
@@ -86,7 +78,7 @@ def _suspect(runtime: Runtime, page: Page) -> bool:
 
 
 def _same(accepted: Capture | None, page: Page, response: Response) -> bool:
-    if accepted is None or accepted.final_url != page.next_url:
+    if accepted is None or accepted.final_url != page.final_url:
         return False
     if response.status == 304:
         return True
@@ -96,21 +88,6 @@ def _same(accepted: Capture | None, page: Page, response: Response) -> bool:
         and same_type
         and accepted.body_hash == captures.digest(response.body)
     )
-
-
-def _has_moved(runtime: Runtime, page: Page, source: StoredSource) -> bool:
-    """A permanent redirect to a page in its own right leaves the text to that page."""
-    if page.kind != Kind.PAGE or not page.hops or not all(permanent for _, permanent in page.hops):
-        return False
-    with runtime.catalog.write() as tx:
-        if not approval.is_approved(tx, page.next_url):
-            return False
-        page = leases.confirm(tx, page)
-        successor = discovery.adopt(tx, page, source, page.next_url)
-        pages.update(tx, page.id, alias_of=successor)
-        move = Sighting(Reason.MOVED, None, page.content_hash, alias_key(page.next_url))
-        faults.record(tx, page, PageError(Reason.MOVED, f"It has moved to {page.next_url}"), move)
-    return True
 
 
 def _discover(
@@ -141,7 +118,7 @@ def _commit(
             tx,
             page.id,
             response.body,
-            final_url=page.next_url,
+            final_url=page.final_url,
             content_type=content_type,
             temporary=page.redirected_temporarily,
             **validators,

@@ -28,6 +28,7 @@ def upgrade() -> None:
         "(SELECT created_at FROM versions WHERE versions.id = published_id)"
     )
     # Each page is read again at its next check, for its gist and any meta refresh.
+    op.execute("UPDATE captures SET etag = NULL, last_modified = NULL")
     op.execute("UPDATE pages SET recipe_hash = NULL WHERE kind = 'page' AND capture_id IS NOT NULL")
 
 
