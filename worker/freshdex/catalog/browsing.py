@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from freshdex.catalog import schema
 from freshdex.catalog.database import Tx
-from freshdex.catalog.states import State
+from freshdex.catalog.states import Kind, State
 from freshdex.reasons import Reason
 
 column, version = schema.pages.c, schema.versions.c
@@ -32,7 +32,7 @@ class Change:
 
 def ids(tx: Tx, narrowing: Narrowing, limit: int, *, after: int, before: int) -> list[int]:
     """The nearest first. Paged by key, so that the last screen costs what the first does."""
-    query = sa.select(column.id).limit(limit)
+    query = sa.select(column.id).where(column.kind != Kind.PROBE).limit(limit)
     if narrowing.url_contains:
         query = query.where(column.url.icontains(narrowing.url_contains, autoescape=True))
     if narrowing.source_id:

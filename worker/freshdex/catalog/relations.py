@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from freshdex.catalog import pages, schema
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
+from freshdex.catalog.states import Kind
 from freshdex.reasons import Reason
 
 column = schema.pages.c
@@ -36,3 +37,9 @@ def is_live_elsewhere(tx: Tx, page: Page, alias_key: str) -> bool:
     """Whether another page has its text from this address."""
     other = column.alias_key == alias_key, column.id != page.id
     return bool(pages.count(tx, *other, column.content_hash.is_not(None), up_to=1))
+
+
+def with_gist(tx: Tx, page: Page, gist: str, kind: Kind, *, limit: int | None) -> list[Page]:
+    """Others on its host."""
+    others = column.host_id == page.host_id, column.id != page.id
+    return pages.find(tx, column.gist == gist, column.kind == kind, *others, limit=limit)

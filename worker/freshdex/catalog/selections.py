@@ -18,7 +18,8 @@ _WANTED = column.reason.is_(None) | column.reason.not_in([Reason.FORGOTTEN, Reas
 
 
 def of_source(tx: Tx, source_id: int) -> list[int]:
-    return pages.ids(tx, column.source_id == source_id, limit=None)
+    own = column.source_id == source_id
+    return pages.ids(tx, own, column.kind != Kind.PROBE, limit=None)
 
 
 def live(tx: Tx, source_id: int | None) -> list[Page]:

@@ -11,6 +11,7 @@ class Kind(StrEnum):
     PAGE = "page"
     SITEMAP = "sitemap"
     FEED = "feed"
+    PROBE = "probe"  # a made-up address, which shows what the site says when it has no page
 
     @property
     def is_listing(self) -> bool:

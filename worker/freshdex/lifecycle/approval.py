@@ -23,15 +23,17 @@ def owner(scoped: Sequence[StoredSource], url: str) -> StoredSource | None:
 
 def withdrawn(page: Page, source: Source) -> Reason | None:
     """Why a discovered page may no longer be requested, now that its source is narrower."""
-    if page.named:
-        return None
+    return None if page.named else refusal(source, page.url, page.kind)
+
+
+def refusal(source: Source, url: str, kind: Kind) -> Reason | None:
+    """Why a source does not approve an address that the operator did not name."""
     listings = (*source.sitemaps, *source.feeds)
-    listing = next((url for url in listings if origin(url) == origin(page.url)), None)
-    if page.kind == Kind.PAGE:
-        refusal: str | None = scope.refusal(source, page.url, listed_by=listing)
-    else:
-        refusal = None if listing or scope.claim(source, page.url) else Reason.OUT_OF_SCOPE
-    return Reason(refusal) if refusal else None
+    listing = next((each for each in listings if origin(each) == origin(url)), None)
+    if kind.is_listing:
+        return None if listing or scope.claim(source, url) else Reason.OUT_OF_SCOPE
+    refused = scope.refusal(source, url, listed_by=listing)
+    return Reason(refused) if refused else None
 
 
 def may_follow(tx: Tx, page: Page, source: Source, target: str) -> bool:

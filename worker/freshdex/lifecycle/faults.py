@@ -7,7 +7,7 @@ from freshdex.catalog import captures, sources
 from freshdex.catalog.database import Tx
 from freshdex.catalog.losses import Sighting
 from freshdex.catalog.pages import Changes, Page
-from freshdex.catalog.states import Outcome, State, Step
+from freshdex.catalog.states import Kind, Outcome, State, Step
 from freshdex.errors import PageError
 from freshdex.lifecycle import schedule, transitions
 from freshdex.printable import printable
@@ -33,6 +33,10 @@ def record(tx: Tx, page: Page, error: PageError, sighting: Sighting | None = Non
     if verdict == Verdict.TRANSIENT and page.attempts < MAX_ATTEMPTS:
         delay = 2 ** (page.attempts - 1) / 2
         transitions.retry(tx, page, delay, changes | Changes(attempts=page.attempts))
+        return
+
+    if page.kind == Kind.PROBE:  # an error is the right answer to it
+        transitions.rest_probe(tx, page, Changes(gist=None))
         return
 
     source = sources.get(tx, page.source_id).spec

@@ -238,12 +238,20 @@ def rest_unchanged(tx: Tx, page: Page, changes: Changes) -> None:
 
 def rest_written(tx: Tx, page: Page) -> None:
     if page.capture_id is None:
-        _rest(tx, page, Outcome.REMOVED, Changes(), State.REMOVED)
+        outcome = Outcome.REJECTED if page.reason == Reason.SOFT_404 else Outcome.REMOVED
+        _rest(tx, page, outcome, Changes(), State(outcome))
         return
     # What the index step itself ran into is over; what a failed check found still stands.
     waited = page.reason is not None and page.reason.verdict == Verdict.OUTAGE
     cleared = Changes(reason=None, detail=None) if waited or not page.failures else Changes()
     _rest(tx, page, Outcome.INDEXED, cleared, State.INDEXED)
+
+
+def rest_probe(tx: Tx, probe: Page, answer: Changes) -> None:
+    """It has no schedule: it is asked again only when pages give cause."""
+    changes = answer | Changes(checked_at=tx.now, check_at=None, candidate_id=None)
+    captures.drop_unused(tx, probe.id, keep=[])
+    _rest(tx, probe, Outcome.UNCHANGED, changes, State.REMOVED)
 
 
 def give_up(tx: Tx, page: Page, outcome: Outcome, changes: Changes) -> None:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from freshdex.catalog import (
     captures,
     leases,
+    losses,
     publications,
     runs,
     sources,
@@ -14,8 +15,9 @@ from freshdex.catalog import (
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Changes, Page
+from freshdex.catalog.states import Standing
 from freshdex.errors import PageError
-from freshdex.lifecycle import schedule, spellings, transitions
+from freshdex.lifecycle import not_found, schedule, spellings, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.reasons import Reason
 from freshdex.steps import drafts
@@ -37,6 +39,12 @@ def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Dra
         error = PageError(Reason.DUPLICATE, f"It is the same page as {twin.url}")
         transitions.dismiss(tx, page, error, alias_of=twin.id)
         return
+    gist = not_found.gist_of(made[0].document, page.url)
+    if (absent := not_found.error_for(tx, page, gist)) and not _was_released(tx, page, capture):
+        transitions.dismiss(tx, page, absent)
+        return
+    if page.gist is None and page.candidate_id:
+        not_found.probe_if_shared(tx, page, source.spec, gist)
     expires_at = _expiry(page, source.spec, made[0])
     if expires_at is not None and expires_at <= tx.now:
         transitions.dismiss(
@@ -50,6 +58,7 @@ def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Dra
         candidate_id=None,
         recipe_hash=recipe,
         content_hash=content_hash,
+        gist=gist,
         alias_key=key,
         alias_of=None,
         expires_at=expires_at,
@@ -62,6 +71,11 @@ def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Dra
         transitions.request_duplicates(tx, page)
     captures.drop_unused(tx, page.id, keep=[capture.id])
     transitions.accept(tx, page, changes)
+
+
+def _was_released(tx: Tx, page: Page, capture: Capture) -> bool:
+    loss = losses.last_decided(tx, page.id)
+    return loss is not None and (loss.standing, loss.capture_id) == (Standing.RELEASED, capture.id)
 
 
 def _is_only_redirected(tx: Tx, page: Page, capture: Capture) -> bool:

@@ -63,7 +63,7 @@ def discover(
 
 def keep_children(runtime: Runtime, parent: Page) -> None:
     """When a hub or a sitemap fails, a run still checks the pages that it is known to lead to."""
-    if parent.kind == Kind.PAGE and parent.depth is None:
+    if not parent.kind.is_listing and parent.depth is None:
         return
     with runtime.catalog.write() as tx:
         for run_id in runs.following(tx, parent.id):

@@ -135,7 +135,7 @@ def _barred(tx: Tx, host: Host, page: Page, source: StoredSource) -> PageError |
 
 def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Turn:
     page = transitions.start_fetch(tx, page, runtime.settings.lease_seconds)
-    if error.reason == Reason.SOURCE_PAUSED:
+    if error.reason == Reason.SOURCE_PAUSED and page.kind != Kind.PROBE:
         transitions.park(tx, page, error)
     else:
         faults.record(tx, page, error)
@@ -154,7 +154,7 @@ def _request(tx: Tx, page: Page, source: StoredSource) -> Request:
 
 def _via(page: Page, source: StoredSource) -> Via:
     method = source.fetch.method
-    if page.kind != Kind.PAGE:
+    if page.kind.is_listing:
         return "http"
     if method == "auto":
         return "browser" if page.render else "http"

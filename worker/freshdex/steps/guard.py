@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from freshdex import log
 from freshdex.catalog import leases
 from freshdex.catalog.pages import Changes, Page
+from freshdex.catalog.states import Kind
 from freshdex.errors import OutageError, PageError
 from freshdex.lifecycle import faults
 from freshdex.printable import printable
@@ -30,7 +31,8 @@ def guarded(runtime: Runtime, claimed: Sequence[Page]) -> Iterator[None]:
 
 
 def _record(runtime: Runtime, claimed: Sequence[Page], error: PageError | OutageError) -> None:
-    runtime.keeper.count("problems", reason=error.reason)
+    if claimed[0].kind != Kind.PROBE:
+        runtime.keeper.count("problems", reason=error.reason)
     if isinstance(error, OutageError):
         runtime.outage = error
     try:

@@ -22,12 +22,12 @@ from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Recipe
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sources import StoredSource
-from freshdex.catalog.states import Role, Step
+from freshdex.catalog.states import Kind, Role, Step
 from freshdex.clean import clean
 from freshdex.document import Document
 from freshdex.embed import suits
 from freshdex.errors import PageError
-from freshdex.lifecycle import faults, transitions
+from freshdex.lifecycle import faults, not_found, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.model import ModelInfo
 from freshdex.reasons import Reason
@@ -90,6 +90,12 @@ def _prepare(runtime: Runtime, page: Page) -> _Job | None:
             transitions.rest_unchanged(tx, leases.confirm(tx, page), Changes())
         return None
 
+    if page.kind == Kind.PROBE:
+        answer = _clean(source, capture, body, recipes[0].clean, checks=False)
+        with runtime.catalog.write() as tx:
+            not_found.record_answer(tx, leases.confirm(tx, page), answer, capture.final_url)
+        return None
+
     @cache
     def document(settings_json: str) -> Document:  # generations mostly clean alike
         settings = CleanSettings.model_validate_json(settings_json)
@@ -137,7 +143,9 @@ def _is_screened_out(
 
     if page.content_hash in (None, draft.payload["content_hash"]) or capture.id == page.capture_id:
         return False
-    return screening.goes_to_review(runtime, page, capture, draft.document, clean_again)
+    return screening.goes_to_review(
+        runtime, page, source.spec, capture, draft.document, clean_again
+    )
 
 
 def _clean(

@@ -4,25 +4,28 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
-from freshdex.catalog import captures, leases, losses, relations
+from freshdex.catalog import captures, leases, losses, publications, relations
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
 from freshdex.catalog.losses import Loss, Sighting
 from freshdex.catalog.pages import Page
 from freshdex.document import Document
 from freshdex.errors import PageError
-from freshdex.lifecycle import evidence, faults
+from freshdex.lifecycle import evidence, faults, not_found
 from freshdex.lifecycle.evidence import Text
 from freshdex.lifecycle.likeness import share_kept
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
+from freshdex_producers.sources import Source
 from freshdex_producers.urls import alias_key
+
+_LONGEST_NOTICE = 2000
 
 Clean = Callable[[Capture], Document]
 
 
 def goes_to_review(
-    runtime: Runtime, page: Page, capture: Capture, document: Document, clean: Clean
+    runtime: Runtime, page: Page, source: Source, capture: Capture, document: Document, clean: Clean
 ) -> bool:
     with runtime.catalog.read() as tx:
         earlier = losses.last_decided(tx, page.id)
@@ -47,6 +50,8 @@ def goes_to_review(
                 losses.undo(tx, page.id)
                 return False
             sighting = replace(sighting, serious=False)  # a front page is replaced again and again
+        if sighting.reason == Reason.REPLACED and _may_be_not_found(tx, page, document):
+            not_found.probe(tx, page, source)
         faults.record(tx, page, error, sighting)
     return True
 
@@ -74,6 +79,12 @@ def _text_lost_before(tx: Tx, page: Page, loss: Loss | None) -> str | None:
         return None
     kept = loss.lost_hash is not None and captures.has_text(tx, loss.lost_hash)
     return captures.text(tx, loss.lost_hash) if loss.lost_hash and kept else None
+
+
+def _may_be_not_found(tx: Tx, page: Page, document: Document) -> bool:
+    wanted = publications.wanted(tx, page.id).values()
+    retitled = all(version.payload.get("title") != document.metadata.title for version in wanted)
+    return retitled and len(document.text) < _LONGEST_NOTICE
 
 
 def _describe(document: Document) -> PageError:

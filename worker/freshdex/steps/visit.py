@@ -46,7 +46,7 @@ def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Re
     unchanged = _same(accepted, page, response)
     if not unchanged and (error := status_error(response)):
         raise error
-    if page.kind == Kind.PAGE and (hop := redirects.by_refresh(page, response)):
+    if not page.kind.is_listing and (hop := redirects.by_refresh(page, response)):
         _follow(runtime, page, source, hop)
         return
     if redirects.may_have_moved(page):
@@ -126,7 +126,7 @@ def _commit(
     elif capture_id and response.status != 304:
         captures.update(tx, capture_id, **validators)
 
-    if page.kind == Kind.PAGE and not (unchanged and page.recipe_hash == recipe):
+    if not page.kind.is_listing and not (unchanged and page.recipe_hash == recipe):
         transitions.send_to_process(tx, page, capture_id)
         return
     if page.candidate_id or not unchanged:
