@@ -83,6 +83,7 @@ class Reason(StrEnum):
     TEMPORARY_REDIRECT = "temporary_redirect", _REMOVED, "If it is gone for good, `forget` it."
     REPLACED = "replaced", _REMOVED, "If the new text is meant, run `freshdex sources release`."
     DUPLICATE = "duplicate", _REMOVED, "None needed: the page is kept under another spelling."
+    SESSION_PARAMETER = "session_parameter", _REMOVED, "None needed: it is kept without the value."
     EXPIRED = "expired", _REMOVED, "Raise the source's `ttl` to keep pages longer."
     SOURCE_REMOVED = "source_removed", _REMOVED, "Add the source again to bring its pages back."
     ROLLED_BACK = "rolled_back", _REMOVED, "Resume its source to follow the site again."

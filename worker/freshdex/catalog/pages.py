@@ -88,7 +88,7 @@ class NewPage(TypedDict, total=False):
     source_id: Required[int]
     kind: Kind
     named: bool
-    found_by: int
+    found_by: int | None
     listed_at: float | None
     depth: int | None
     chain: int
@@ -150,6 +150,10 @@ def load(rows: Iterable[Sequence[Any]]) -> list[Page]:
 
 def by_url(tx: Tx, url: str) -> Page | None:
     return next(iter(find(tx, pages.c.url == url)), None)
+
+
+def lock_at(tx: Tx, url: str) -> Page:
+    return lock_some(tx, pages.c.url == url, limit=1)[0]
 
 
 def by_urls(tx: Tx, urls: Iterable[str]) -> dict[str, Page]:

@@ -114,9 +114,11 @@ def progress(tx: Tx, run_id: int) -> tuple[int, int]:
 
 
 def outcomes(tx: Tx, run_id: int) -> dict[Outcome, int]:
-    """A listing counts only if it went wrong."""
+    """A listing counts only if it went wrong, and a session's address only if it was live."""
     query = sa.select(run_pages.c.outcome, sa.func.count()).join_from(run_pages, pages)
     counted = query.where(run_pages.c.run_id == run_id, (pages.c.kind == Kind.PAGE) | _WENT_WRONG)
+    a_page = pages.c.reason.is_distinct_from(Reason.SESSION_PARAMETER)
+    counted = counted.where(a_page | (run_pages.c.outcome == Outcome.REMOVED))
     return tx.pairs(counted.group_by(run_pages.c.outcome))
 
 

@@ -1,6 +1,6 @@
 """A site's not-found page, in whatever words: it is what a made-up address answers with."""
 
-from freshdex.catalog import pages, relations, runs
+from freshdex.catalog import leases, pages, relations, runs
 from freshdex.catalog.captures import digest
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Changes, NewPage, Page
@@ -24,7 +24,6 @@ def gist_of(document: Document, url: str) -> str:
 
 def error_for(tx: Tx, page: Page, gist: str) -> PageError | None:
     """Set if this is the gist of the site's not-found page."""
-    tx.exclusive(gist)  # or a probe's answer and a page with that gist could miss each other
     for probe in relations.with_gist(tx, page, gist, Kind.PROBE, limit=None):
         if not _is_fallback(page, probe):
             return PageError(
@@ -39,7 +38,7 @@ def probe_if_shared(tx: Tx, page: Page, source: Source, gist: str) -> None:
 
 
 def probe(tx: Tx, page: Page, source: Source) -> None:
-    """Ask for a made-up address beside a page, if the source approves one and has not just asked."""
+    """Ask for a made-up address beside a page, if its source approves one."""
     roots = [prefix for prefix in scope.prefixes(source) if page.url.startswith(prefix)]
     own_folder = page.url.partition("?")[0].rpartition("/")[0] + "/"
     folders = max(roots, key=len, default=f"{origin(page.url)}/").partition("?")[0], own_folder
@@ -49,7 +48,7 @@ def probe(tx: Tx, page: Page, source: Source) -> None:
     ) is None:
         return
     pages.add(tx, [NewPage(url=url, source_id=page.source_id, kind=Kind.PROBE)])
-    known = pages.by_urls(tx, [url])[url]
+    known = pages.lock_at(tx, url)
     if known.step == Step.REST and (known.checked_at or 0) > tx.now - _BELIEVED_SECONDS:
         return
     if known.step == Step.REST or not (known.served or known.lease):
@@ -59,10 +58,11 @@ def probe(tx: Tx, page: Page, source: Source) -> None:
         runs.await_pages(tx, run_id, [known.id])
 
 
-def record_answer(tx: Tx, probe: Page, document: Document, final_url: str) -> None:
+def record_answer(tx: Tx, claimed: Page, document: Document, final_url: str) -> None:
     """Pages that are live with this text are processed again, and so turned away."""
-    gist = gist_of(document, probe.url)
+    gist = gist_of(document, claimed.url)
     tx.exclusive(gist)
+    probe = leases.confirm(tx, claimed)
     alike = [page.id for page in relations.with_gist(tx, probe, gist, Kind.PAGE, limit=None)]
     transitions.rebuild(tx, alike)
     for run_id in runs.awaiting(tx, probe.id):

@@ -28,7 +28,8 @@ from freshdex.lifecycle.identity import hash_of
 from freshdex.reasons import Reason, Verdict
 from freshdex_producers.urls import host_key
 
-FINAL = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.EXPIRED)  # never checked again
+_UNWANTED = (Reason.FORGOTTEN, Reason.SOURCE_REMOVED, Reason.SESSION_PARAMETER)
+FINAL = (*_UNWANTED, Reason.EXPIRED)  # never checked again
 _RECHECK_SECONDS = 10
 
 
@@ -222,7 +223,7 @@ def dismiss(tx: Tx, page: Page, error: PageError, *, alias_of: int | None = None
         return
     captures.drop_unused(tx, page.id, keep=[])
     changes["capture_id"] = None
-    if page.state == State.REMOVED or error.reason in (Reason.FORGOTTEN, Reason.SOURCE_REMOVED):
+    if page.state == State.REMOVED or error.reason in _UNWANTED:
         _rest(tx, page, Outcome.UNCHANGED, changes, State.REMOVED)
     else:
         _rest(tx, page, Outcome.REJECTED, changes, State.REJECTED)

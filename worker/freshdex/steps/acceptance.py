@@ -23,23 +23,29 @@ from freshdex.reasons import Reason
 from freshdex.steps import drafts
 from freshdex.steps.drafts import Draft
 from freshdex_producers.sources import Source
-from freshdex_producers.urls import alias_key
+from freshdex_producers.urls import alias_key, host_key
 
 
-def accept(tx: Tx, page: Page, capture: Capture, recipe: str, made: Sequence[Draft]) -> None:
+def accept(tx: Tx, claimed: Page, capture: Capture, recipe: str, made: Sequence[Draft]) -> None:
     """`made` has a draft for every generation, the serving one first."""
+    gist = not_found.gist_of(made[0].document, claimed.url)
+    # What one page teaches about others must not miss one that is being accepted meanwhile.
+    # These locks come before that of the row, since their holder goes on to lock other rows.
+    if "?" in claimed.url:
+        tx.exclusive(host_key(claimed.url))
+    tx.exclusive(gist)
+    page = leases.confirm(tx, claimed)
     source = sources.get(tx, page.source_id)
     if recipe != recipe_hash(tx, source):  # a setting or a generation came in meanwhile
         leases.refund(tx, page)
         return
     content_hash = made[0].payload["content_hash"]
-    key = alias_key(capture.final_url)
+    spellings.learn_sessions(tx, page, content_hash)
+    key = spellings.key_of(tx, capture.final_url)
     twin = spellings.better_twin(tx, page, key, content_hash)
     if twin and not _is_only_redirected(tx, page, capture):
-        error = PageError(Reason.DUPLICATE, f"It is the same page as {twin.url}")
-        transitions.dismiss(tx, page, error, alias_of=twin.id)
+        spellings.give_way(tx, page, twin)
         return
-    gist = not_found.gist_of(made[0].document, page.url)
     if (absent := not_found.error_for(tx, page, gist)) and not _was_released(tx, page, capture):
         transitions.dismiss(tx, page, absent)
         return

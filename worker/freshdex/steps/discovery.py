@@ -6,21 +6,21 @@ A page that is no longer listed is checked, never removed: only its own reply ca
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from freshdex.catalog import counts, pages, relations, runs, skips, sources
+from freshdex.catalog import counts, pages, relations, runs, session_parameters, skips, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.pages import Changes, NewPage, Page
 from freshdex.catalog.skips import Skip
 from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
-from freshdex.lifecycle import approval, transitions
+from freshdex.lifecycle import approval, sessions, transitions
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex_producers import scope
 from freshdex_producers.entries import BadListing, Entry
 from freshdex_producers.sources import CRAWL_PAGE_LIMIT
-from freshdex_producers.urls import InvalidUrl, normalize
+from freshdex_producers.urls import InvalidUrl, host_key, normalize
 
 # A calendar is an endless chain of pages of one shape; real pagination is seldom this long.
 _MAX_CHAIN = 20
@@ -128,6 +128,8 @@ def _approved(reading: _Reading, entries: Iterable[Entry]) -> Iterator[Entry]:
 
 
 def _admit(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> None:
+    if reading.depth is not None:
+        entries = _without_sessions(tx, entries)
     known = pages.by_urls(tx, [entry.url for entry in entries])
     scoped = sources.scoped(tx)
     revisited = []
@@ -149,6 +151,13 @@ def _admit(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> None:
     for run_id in runs.following(tx, reading.parent.id):
         runs.await_pages(tx, run_id, added, follows=True)
         transitions.request_in_run(tx, run_id, revisited, follows=True)
+
+
+def _without_sessions(tx: Tx, links: Sequence[Entry]) -> list[Entry]:
+    hosts = {host_key(link.url) for link in links if "?" in link.url}
+    names = {host: session_parameters.of_host(tx, host) for host in hosts}
+    plain = (sessions.without(link.url, names.get(host_key(link.url), ())) for link in links)
+    return [Entry(url) for url in dict.fromkeys(plain)]
 
 
 def _within_limits(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> Iterator[Entry]:

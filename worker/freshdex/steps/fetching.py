@@ -13,7 +13,7 @@ from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
 from freshdex.fetch.exchange import Request, Via
-from freshdex.lifecycle import approval, faults, transitions
+from freshdex.lifecycle import approval, faults, spellings, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.steps import gate, redirects
@@ -27,6 +27,7 @@ _SLICE_SECONDS = 1  # then the worker lets another host have it
 _FAILURES_UNTIL_DOWN = 9
 _DOWN_SECONDS = 60
 _ROBOTS_POLL_SECONDS = 1
+_EVIDENCE_POLL_SECONDS = 0.2
 _PASSED_OVER_SECONDS = 5
 
 
@@ -86,6 +87,9 @@ def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn |
     source = sources.get(tx, page.source_id)
     if error := _barred(tx, host, page, source):
         return _refuse(runtime, tx, page, error)
+
+    if spellings.awaits_evidence(tx, page):
+        return Closed(tx.now + _EVIDENCE_POLL_SECONDS)
 
     file = robots.get(tx, origin(page.next_url))
     if file.expires_at <= tx.now:

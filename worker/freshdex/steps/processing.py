@@ -68,8 +68,7 @@ def process(runtime: Runtime, page_id: int) -> bool:
                 _embed(runtime, jobs)
                 for job in jobs:
                     with guarded(runtime, [job.page]), runtime.catalog.write() as tx:
-                        page = leases.confirm(tx, job.page)
-                        acceptance.accept(tx, page, job.capture, job.recipe_hash, job.drafts)
+                        acceptance.accept(tx, job.page, job.capture, job.recipe_hash, job.drafts)
     if claimed:
         runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.PROCESS)
     return bool(claimed)
@@ -93,7 +92,7 @@ def _prepare(runtime: Runtime, page: Page) -> _Job | None:
     if page.kind == Kind.PROBE:
         answer = _clean(source, capture, body, recipes[0].clean, checks=False)
         with runtime.catalog.write() as tx:
-            not_found.record_answer(tx, leases.confirm(tx, page), answer, capture.final_url)
+            not_found.record_answer(tx, page, answer, capture.final_url)
         return None
 
     @cache

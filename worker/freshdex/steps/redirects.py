@@ -9,7 +9,7 @@ from freshdex.catalog.states import Hop, Kind
 from freshdex.errors import PageError
 from freshdex.fetch import cookies
 from freshdex.fetch.exchange import Response
-from freshdex.lifecycle import approval, faults, transitions
+from freshdex.lifecycle import approval, faults, spellings, transitions
 from freshdex.reasons import Reason
 from freshdex.steps import discovery
 from freshdex.steps.replies import PERMANENT, redirect_target, resolved
@@ -62,8 +62,8 @@ def may_have_moved(page: Page) -> bool:
 
 def hand_over(tx: Tx, page: Page, source: StoredSource) -> bool:
     """A permanent redirect to a page in its own right leaves the text to that page."""
-    target = page.final_url
-    if not approval.is_approved(tx, target):
+    target = spellings.without_sessions(tx, page.final_url)
+    if target == page.url or not approval.is_approved(tx, target):
         return False
     pages.update(tx, page.id, alias_of=discovery.adopt(tx, page, source, target))
     move = Sighting(Reason.MOVED, None, page.content_hash, alias_key(target))
