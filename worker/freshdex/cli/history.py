@@ -1,5 +1,6 @@
 """Looking at what is stored: `status`, `explain`, `cite` and `diff`."""
 
+import json
 import shlex
 import sys
 from typing import Annotated, Any
@@ -129,6 +130,12 @@ def _show_status(report: dict[str, Any]) -> None:
         say(f"         such as {hold['example']}")
     for name in report["held_removals"]:
         say(f"         If that is meant: freshdex sources release {shlex.quote(name)}", "dim")
+    for group in report["restless"]:
+        say(
+            f"Restless {group['pages']:,} in {group['source']}, such as {group['example']}",
+            "yellow",
+        )
+        say(f"         {_restless(group)}")
     for name, why in report["paused_sources"].items():
         say(f"Paused   {name}: {why}", "yellow")
     tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
@@ -147,6 +154,12 @@ def _show_status(report: dict[str, Any]) -> None:
             show_table(headings, rows)
 
 
+def _restless(finding: dict[str, Any]) -> str:
+    said = f"“{finding['text']}” changes at every request, and makes no revision."
+    drop = json.dumps([finding["selector"]], ensure_ascii=False)
+    return f"{said} To leave it out: clean.drop = {drop}" if finding["selector"] else said
+
+
 def _show_story(story: dict[str, Any]) -> None:
     say(story["url"], "bold")
     held = ", its loss is held" if story["removal_held"] else ""
@@ -154,6 +167,7 @@ def _show_story(story: dict[str, Any]) -> None:
         "State": story["state"] + held + (f", waiting to {story['step']}" if story["step"] else ""),
         "Reason": story["reason"] and f"{story['reason']}: {story['detail']}",
         "Remedy": story["remedy"],
+        "Restless": story["restless"] and _restless(story["restless"]),
         "Source": story["source"],
         "Found by": story["found_by"],
         "Checked": story["checked_at"],

@@ -14,6 +14,7 @@ from freshdex.catalog import (
     publications,
     queues,
     relations,
+    restless,
     runs,
     sources,
     versions,
@@ -91,10 +92,10 @@ def fetch_in_browser(tx: Tx, page: Page) -> None:
     moves.hand_on(tx, page, Step.FETCH, tx.now, Changes(render=True))
 
 
-def drop_check(tx: Tx, page: Page) -> None:
-    """Take a page from its worker, to be checked from the start."""
+def check_again(tx: Tx, page: Page, delay: float = 0) -> None:
+    """Drop what the check under way has found, and start it over."""
     changes = Changes(candidate_id=None) | _end_of_redirects(tx, page)
-    moves.hand_on(tx, page, Step.FETCH, tx.now, changes)
+    moves.hand_on(tx, page, Step.FETCH, tx.now + delay, changes)
 
 
 # To the process and index steps
@@ -204,6 +205,7 @@ def remove(tx: Tx, page: Page, changes: Changes) -> None:
     emptied |= Changes(revision=revision, gist=None, missing_since=None, held=False)
     moves.hand_on(tx, page, Step.INDEX, tx.now, changes | emptied | _end_of_redirects(tx, page))
     losses.withdraw(tx, page.id)
+    restless.delete(tx, page.id)
     captures.drop_unused(tx, page.id, keep=_captures(page, changes | emptied))
     request_duplicates(tx, page)
 

@@ -12,6 +12,7 @@ from freshdex.catalog import (
     generations,
     pages,
     publications,
+    restless,
     skips,
     sources,
     versions,
@@ -54,6 +55,7 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
     with runtime.catalog.read() as tx:
         page = page_at(tx, url)
         live = live_version(tx, page.id)
+        finding = restless.finding_of(tx, page.id)
         recent = events.latest(tx, page.id, _EVENTS_SHOWN)
         return {
             "url": page.url,
@@ -66,6 +68,7 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
             "found_by": page.found_by and pages.get(tx, page.found_by).url,
             "step": None if page.step == Step.REST else page.step,
             "removal_held": page.held,
+            "restless": finding._asdict() if finding else None,
             "checked_at": page.checked_at and rfc3339(page.checked_at),
             "changed_at": page.changed_at and rfc3339(page.changed_at),
             "next_check_at": page.due_at and rfc3339(page.due_at),

@@ -4,7 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from freshdex.catalog import counts, hosts, losses, queues, runs, skips, sources, telemetry
+from freshdex.catalog import (
+    counts,
+    hosts,
+    losses,
+    queues,
+    restless,
+    runs,
+    skips,
+    sources,
+    telemetry,
+)
 from freshdex.catalog.counts import Group, tally
 from freshdex.catalog.database import Tx
 from freshdex.catalog.sources import REMOVED, StoredSource
@@ -56,6 +66,7 @@ def status(runtime: Runtime) -> dict[str, Any]:
                 hold._asdict() | {"why": hold.ground.explanation} for hold in losses.holds(tx)
             ],
             "held_removals": dict(held),
+            "restless": [group._asdict() for group in restless.groups(tx, _PROBLEMS_SHOWN)],
             "paused_sources": paused,
             "workers": [_process(tx, process) for process in telemetry.alive(tx)],
             "slowest_hosts": [

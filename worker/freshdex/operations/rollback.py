@@ -88,7 +88,7 @@ def _carry_out(tx: Tx, run_id: int, plan: _Plan) -> None:
         transitions.roll_back(tx, page, plan.capture_id)
         runs.await_pages(tx, run_id, [page.id], fetched=False)
     elif in_hand and page.step != Step.INDEX:
-        transitions.drop_check(tx, page)
+        transitions.check_again(tx, page)
 
 
 def _plans(tx: Tx, found: Sequence[Page], then: float) -> list[_Plan]:

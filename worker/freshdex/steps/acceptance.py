@@ -8,6 +8,7 @@ from freshdex.catalog import (
     leases,
     losses,
     publications,
+    restless,
     runs,
     sources,
     versions,
@@ -72,6 +73,8 @@ def accept(tx: Tx, claimed: Page, capture: Capture, recipe: str, made: Sequence[
     )
     if page.candidate_id:  # a check, not a rebuild from what was stored
         changes |= schedule.after_good_check(page, source.spec, tx.now, changed=changed)
+    if recipe != page.recipe_hash or (changed and not page.candidate_id):
+        restless.delete(tx, page.id)  # its words are no longer where they were
     if changed:
         changes["changed_at"] = capture.fetched_at if page.candidate_id else tx.now
         transitions.request_duplicates(tx, page)

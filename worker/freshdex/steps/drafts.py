@@ -58,14 +58,10 @@ def describe(
             "chunker": recipe.chunk.strategy,
         }
     )
-    stable = {key: value for key, value in payload.items() if key not in _UNSTABLE}
-    stable |= {
-        key: payload.get(key, "").partition("?")[0] for key in ("final_url", "canonical_url")
-    }
-    stable["published_on"] = payload.get("published_at", "")[:10]
     outline = [(block.kind, block.start, block.anchor) for block in document.blocks]
     shaping = recipe.chunk.model_dump(mode="json"), CHUNKER_VERSION, recipe.generation.fingerprint
-    return Draft(recipe.generation, document, hash_of(stable, outline, shaping), payload, [])
+    version = hash_of(_stable(payload), outline, shaping)
+    return Draft(recipe.generation, document, version, payload, [])
 
 
 def cut(draft: Draft, recipe: Recipe, model: Model) -> Draft:
@@ -109,6 +105,20 @@ def chunk_rows(draft: Draft, url: str, revision: int) -> list[dict[str, Any]]:
             }
         )
     return rows
+
+
+def differ_only_in_text(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:
+    of_the_text = dict.fromkeys(["content_hash", "version", "revision"])
+    return _stable(a) | of_the_text == _stable(b) | of_the_text
+
+
+def _stable(payload: Mapping[str, Any]) -> dict[str, Any]:
+    stable = {key: value for key, value in payload.items() if key not in _UNSTABLE}
+    stable |= {
+        key: payload.get(key, "").partition("?")[0] for key in ("final_url", "canonical_url")
+    }
+    stable["published_on"] = payload.get("published_at", "")[:10]
+    return stable
 
 
 def _without_unset(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -33,7 +33,7 @@ from freshdex.model import ModelInfo
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.clean import CleanSettings
-from freshdex.steps import acceptance, drafts, screening
+from freshdex.steps import acceptance, calming, drafts, screening
 from freshdex.steps.drafts import Draft
 from freshdex.steps.guard import guarded
 
@@ -114,7 +114,7 @@ def _prepare(runtime: Runtime, page: Page) -> _Job | None:
         with runtime.catalog.write() as tx:
             transitions.fetch_in_browser(tx, leases.confirm(tx, page))
         return None
-    if _is_screened_out(runtime, page, source, capture, made[0], recipes[0].clean):
+    if _is_screened_out(runtime, page, source, capture, made[0], recipes[0].clean, recipe):
         return None
     made = [
         draft if drafts.is_current(draft, wanted) else _cut(runtime, source, draft, each)
@@ -132,6 +132,7 @@ def _is_screened_out(
     capture: Capture,
     draft: Draft,
     settings: CleanSettings,
+    recipe: str,
 ) -> bool:
     """Whether the text is not to be published now, and the page has been sent on accordingly."""
 
@@ -142,6 +143,8 @@ def _is_screened_out(
 
     if page.content_hash in (None, draft.payload["content_hash"]) or capture.id == page.capture_id:
         return False
+    if recipe == page.recipe_hash and calming.withholds(runtime, page, source.spec, capture, draft):
+        return True
     return screening.goes_to_review(
         runtime, page, source.spec, capture, draft.document, clean_again
     )

@@ -57,6 +57,12 @@ class Skipped(Body):
     example: str
 
 
+class Restless(Body):
+    text: str
+    selector: str | None
+    """For `clean.drop`, to leave that text out."""
+
+
 class Page(Body):
     url: str
     state: State
@@ -72,6 +78,9 @@ class Page(Body):
     step: Step | None
     """What it is waiting for, if anything."""
     removal_held: bool
+    """Whether its removal or replacement waits for the operator."""
+    restless: Restless | None
+    """Words that change at every request, and make no revision."""
     checked_at: str | None
     changed_at: str | None
     next_check_at: str | None
