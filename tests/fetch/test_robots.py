@@ -62,3 +62,21 @@ def test_a_damaged_line_does_not_lift_the_rules(noise):
 def test_an_empty_file_allows_everything_and_is_parsed_once():
     assert parse_robots(b"").allows("https://a.test/")
     assert parse_robots(b"") is parse_robots(b"")
+
+
+@pytest.mark.parametrize(
+    ("agent", "ours"),
+    [
+        ("Freshdex/0.1.0", True),
+        ("FRESHDEX (the indexer) # ours", True),
+        ("freshdex*", True),
+        ("* # everyone", True),
+        ("fresh", False),
+        ("f", False),
+        ("freshdex-images", False),
+        ("*bot", False),
+    ],
+)
+def test_a_group_is_ours_by_its_whole_product_token(agent, ours):
+    rules = parse_robots(f"User-agent: {agent}\nDisallow: /a".encode())
+    assert rules.allows("https://example.com/a") != ours

@@ -1,5 +1,6 @@
 """What a robots.txt file says to Freshdex (RFC 9309)."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -10,6 +11,8 @@ from freshdex.fetch.headers import PRODUCT
 
 ROBOTS_MAX_BYTES = 512 * 1024  # the RFC asks for 500 KiB at least
 MAX_CRAWL_DELAY_SECONDS = 60.0
+
+_AGENT = re.compile(r"\s*+user[ -]?agent[\s:]++(\*(?![^\s#])|[\w-]*)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +31,8 @@ def parse_robots(body: bytes) -> Robots:
         # Half a rule is a wider rule: "Allow: /docs/open" must not become "Allow: /docs".
         whole_lines = max(body.rfind(end, 0, ROBOTS_MAX_BYTES) for end in b"\r\n") + 1
         body = body[:whole_lines]
-    rules = Protego.parse(html_to_unicode("text/plain; charset=utf-8", body)[1])
+    lines = html_to_unicode("text/plain; charset=utf-8", body)[1].splitlines()
+    rules = Protego.parse("\n".join(map(_with_plain_agent, lines)))
     delay = rules.crawl_delay(PRODUCT) or 0.0
     if rate := rules.request_rate(PRODUCT):
         # Capped before dividing: the file's integers may be too large for a float.
@@ -36,3 +40,11 @@ def parse_robots(body: bytes) -> Robots:
             delay, min(rate.seconds, int(MAX_CRAWL_DELAY_SECONDS) * rate.requests) / rate.requests
         )
     return Robots(rules, min(delay, MAX_CRAWL_DELAY_SECONDS))
+
+
+def _with_plain_agent(line: str) -> str:
+    """A group is ours by its whole product token. Protego would match a prefix, and no version."""
+    if (found := _AGENT.match(line)) is None:
+        return line
+    agent = found[1].lower()
+    return f"User-agent: {agent if agent in (PRODUCT, '*') else 'another'}"
