@@ -50,7 +50,7 @@ def test_a_query_needs_no_quotes(freshdex, site):
 def test_a_crawl_says_when_it_is_wider_than_it_looks(freshdex, site, path, told):
     site.pages[path] = article("Start")
     said = freshdex.ingest("--crawl", site.url(path)).err
-    assert (f"Crawling all of {site.url('/')}." in said) == told
+    assert ("write it with that slash" in said) == told
 
 
 def test_a_page_cannot_drive_the_terminal(freshdex, site):

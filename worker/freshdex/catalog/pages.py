@@ -68,6 +68,7 @@ class Page:
     expires_at: float | None
 
     gist: str | None  # of its title and text, by which a site's not-found page is known
+    assigned: bool | None  # to its source by the operator, so that no prefix claims it
 
     @property
     def redirected_temporarily(self) -> bool:
@@ -88,6 +89,7 @@ class NewPage(TypedDict, total=False):
     source_id: Required[int]
     kind: Kind
     named: bool
+    assigned: bool
     found_by: int | None
     listed_at: float | None
     depth: int | None
@@ -101,6 +103,7 @@ class Changes(TypedDict, total=False):
     source_id: int
     host_id: int
     named: bool
+    assigned: bool
     found_by: int
     listed: bool
     listed_at: float

@@ -68,7 +68,7 @@ sources = sa.Table(
     _required("scoped", sa.Boolean, index=True),  # approves whole prefixes, not just single URLs
     sa.Column("paused", sa.Text),  # why
     sa.Column("declared_in", sa.Text),  # the settings file that last had it
-    sa.Column("folders", sa.JSON(none_as_null=True)),  # starts of crawls that proved to be folders
+    sa.Column("folders", sa.JSON(none_as_null=True)),  # whether each crawl's start proved one
 )
 
 generations = sa.Table(
@@ -180,6 +180,7 @@ pages = sa.Table(
     _required("held", sa.Boolean, False),
     sa.Column("expires_at", Time, index=True),
     sa.Column("gist", sa.Text, index=True),
+    sa.Column("assigned", sa.Boolean),
     _partial_index("ix_pages_live", LIVE, "source_id", "host_id", "content_hash"),
     _partial_index("ix_pages_live_and_busy", LIVE_AND_BUSY, "source_id", "host_id"),
     sa.Index(None, "step", "due_at"),

@@ -1,6 +1,6 @@
 """Sources, with the settings that every worker must use for them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -28,6 +28,7 @@ class StoredSource:
     fetch: FetchSettings
     from_file: bool
     paused: str | None
+    folders: Mapping[str, bool]  # whether each start of a crawl proved to be one
 
 
 def get(tx: Tx, source_id: int) -> StoredSource:
@@ -51,8 +52,8 @@ def scoped(tx: Tx) -> list[StoredSource]:
     return find(tx, sources.c.scoped.is_(True))
 
 
-def from_file(tx: Tx) -> list[StoredSource]:
-    return find(tx, sources.c.from_file.is_(True))
+def declared_in(tx: Tx, file: str) -> list[StoredSource]:
+    return find(tx, sources.c.from_file.is_(True), sources.c.declared_in == file)
 
 
 def by_ids(tx: Tx, source_ids: Collection[int]) -> dict[int, StoredSource]:
@@ -84,6 +85,17 @@ def save(tx: Tx, spec: Source, fetch: FetchSettings, *, from_file: bool) -> int:
     return int(tx.value(upsert.returning(sources.c.id)))
 
 
+def declare(tx: Tx, source_id: int, file: str) -> None:
+    tx.run(sa.update(sources).where(sources.c.id == source_id).values(declared_in=file))
+
+
+def note_start(tx: Tx, source: StoredSource, start: str, *, is_folder: bool) -> None:
+    own = sources.c.id == source.id
+    # Read again under the lock: another of its starts may have answered meanwhile.
+    known = tx.value(sa.select(sources.c.folders).where(own).with_for_update(key_share=True))
+    tx.run(sa.update(sources).where(own).values(folders={start: is_folder, **(known or {})}))
+
+
 def pause(tx: Tx, source_id: int, why: str) -> None:
     """Stop checking a source's pages. What is indexed stays."""
     tx.run(sa.update(sources).where(sources.c.id == source_id).values(paused=why))
@@ -106,7 +118,11 @@ def retire(tx: Tx, source: StoredSource) -> None:
 
 def _load(row: Any) -> StoredSource:
     spec, fetch = _parse(row.definition, row.fetch_settings)
-    return StoredSource(row.id, spec, fetch, row.from_file, row.paused)
+    folders = row.folders or {}
+    if any(folders.values()):
+        starts = (f"{url.partition('?')[0]}/" if folders.get(url) else url for url in spec.crawl)
+        spec = spec.model_copy(update={"crawl": tuple(dict.fromkeys(starts))})
+    return StoredSource(row.id, spec, fetch, row.from_file, row.paused, folders)
 
 
 @lru_cache(maxsize=1024)

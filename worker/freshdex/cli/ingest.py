@@ -88,6 +88,7 @@ def ingest(
         run_id = asked.submit(runtime)
         runs.finish_here(runtime, run_id, "Syncing", fetch=True)
         installation.mark_progress(runtime)
+        asked.show_scopes(runtime, fetched=True)
         failed = runs.print_report(runtime, run_id, as_json=as_json)
         if watch:
             remark("Watching for changes. Ctrl-C stops.")
@@ -140,8 +141,10 @@ def enqueue(
             with progress_bar("Waiting for workers") as update:
                 fleet.wait_for(runtime, run_id, update)
             installation.mark_progress(runtime)
+            asked.show_scopes(runtime, fetched=True)
             failed = runs.print_report(runtime, run_id, as_json=as_json)
         else:
+            asked.show_scopes(runtime, fetched=False)
             fleet.warn_of_absent(runtime, ["worker", "scheduler"])
             with runtime.catalog.read() as tx:
                 _, total = progress(tx, run_id)
@@ -168,6 +171,7 @@ class _Asked:
 
     seeds: Seeds | None = None
     source: str | None = None
+    starts: Sequence[str] = ()  # of crawls
     bad_lines: int = 0
 
     @classmethod
@@ -194,8 +198,7 @@ class _Asked:
             if from_file and not (first or urls or sitemaps or feeds):
                 raise UsageError(f"{from_file} holds no URL. Write one a line, with its https://.")
             named = _normalized(urls)
-            for start in named if crawl else ():
-                _explain_crawl(start)
+            asked.starts = named if crawl else ()
             pages = chain(named, first, listed)
             maps = [sitemap_url(url) for url in _normalized(sitemaps)]
             asked.seeds = Seeds(pages, maps, _normalized(feeds), crawl, source, options)
@@ -224,6 +227,18 @@ class _Asked:
         if self.bad_lines > _BAD_LINES_SHOWN:
             remark(f"In all, {self.bad_lines:,} lines were left out.", "yellow")
         return run_id
+
+    def show_scopes(self, runtime: Runtime, *, fetched: bool) -> None:
+        from freshdex.operations.intake import crawl_scopes
+
+        scopes = crawl_scopes(runtime, self.starts)
+        for prefix in scopes:
+            remark(f"The crawl keeps to {prefix}")
+        for address in (start.partition("?")[0] for start in self.starts):
+            name = address.rpartition("/")[2]
+            if name and "." not in name and f"{address}/" not in scopes:
+                unless = "" if fetched else f" That happens by itself if {address} redirects there."
+                remark(f"To crawl only {address}/, write it with that slash.{unless}")
 
     def _read_list(self, path: Path) -> Iterator[str]:
         from freshdex_producers.lists import BadList, read_url_list
@@ -255,11 +270,3 @@ def _normalized(urls: Sequence[str] | None) -> list[str]:
                 "pages with `python -m http.server --bind 127.0.0.1`, and name their address."
             ) from None
     return normal
-
-
-def _explain_crawl(start: str) -> None:
-    """`/docs` looks like a folder, but is a page of the one above, which may be the whole site."""
-    address = start.partition("?")[0]
-    folder, _, name = address.rpartition("/")
-    if name and "." not in name:
-        remark(f"Crawling all of {folder}/. To crawl only {address}/, write it with that slash.")

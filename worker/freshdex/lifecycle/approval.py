@@ -65,3 +65,11 @@ def is_approved(tx: Tx, url: str) -> bool:
 def _path(url: str) -> tuple[str, str]:
     parts = urlsplit(url)
     return parts.path.rstrip("/"), parts.query
+
+
+def settle_start(tx: Tx, start: Page) -> None:
+    """`/docs` stands for `/docs/` if its first answer leads there, and else for a page of `/`."""
+    is_folder = urlsplit(start.final_url).path.startswith(f"{urlsplit(start.url).path}/")
+    for source in sources.scoped(tx):
+        if start.url in source.spec.crawl and start.url not in source.folders:
+            sources.note_start(tx, source, start.url, is_folder=is_folder)

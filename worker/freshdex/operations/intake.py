@@ -11,14 +11,15 @@ from freshdex import log
 from freshdex.catalog import generations, pages, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation, Recipe
-from freshdex.catalog.pages import Changes, NewPage
+from freshdex.catalog.pages import Changes, NewPage, Page
 from freshdex.catalog.sources import MISSING_FROM_FILE, REMOVED, StoredSource
 from freshdex.catalog.states import Kind, Role
 from freshdex.errors import FreshdexError, UsageError
-from freshdex.lifecycle import approval, transitions
+from freshdex.lifecycle import approval, ownership, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.root import Settings, overridden
+from freshdex_producers.scope import prefixes
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import origin
 
@@ -47,9 +48,11 @@ def sync_file(runtime: Runtime) -> None:
     if "sources" not in settings.model_fields_set:
         return
     with runtime.catalog.write() as tx:
-        before = {s.spec.name: s for s in sources.from_file(tx)}
+        file = str(settings.file or "")
+        before = {source.spec.name: source for source in sources.declared_in(tx, file)}
         for spec in settings.sources:
             source = _save(tx, settings, spec, from_file=True)
+            sources.declare(tx, source.id, file)
             if source.paused in (MISSING_FROM_FILE, REMOVED):
                 sources.resume(tx, source.id)
             before.pop(spec.name, None)
@@ -68,7 +71,8 @@ def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
 
     def take(urls: Sequence[str], kind: Kind, depth: int | None, key: str, tx: Tx) -> None:
         owners = _approve(tx, runtime.settings, seeds, key, list(dict.fromkeys(urls)))
-        added, known = _plant(tx, owners, kind, depth, revive=True)
+        assign = not key and bool(seeds.source or seeds.options.get("labels"))
+        added, known = _plant(tx, owners, kind, depth, assign=assign, revive=True)
         runs.await_pages(tx, run_id, added, follows=bool(key))
         transitions.request_in_run(tx, run_id, known, follows=bool(key))
         pages.forgive_hosts(tx, set(map(origin, owners)))
@@ -139,6 +143,20 @@ def notify(runtime: Runtime, urls: Sequence[str]) -> None:
     runtime.catalog.write_retrying(take)
 
 
+def crawl_scopes(runtime: Runtime, starts: Sequence[str]) -> list[str]:
+    """The prefixes that crawls from these pages keep to."""
+    with runtime.catalog.read() as tx:
+        found = (
+            prefix
+            for source in sources.scoped(tx)
+            for start in starts
+            if start in source.spec.crawl or start in source.folders
+            for prefix in prefixes(source.spec)
+            if f"{start.partition('?')[0]}/".startswith(prefix)
+        )
+        return list(dict.fromkeys(found))
+
+
 def save_recipe(
     tx: Tx,
     settings: Settings,
@@ -182,7 +200,7 @@ def _approve(
     in_file = {
         sitemap_url(url) if key == "sitemaps" else url: spec.name
         for spec in settings.sources
-        for url in getattr(spec, key, ())
+        for url in getattr(spec, key or "urls")
     }
     present = {
         url: source.spec.name
@@ -192,6 +210,11 @@ def _approve(
     groups = defaultdict(list)
     for url in urls:
         name = seeds.source or in_file.get(url) or present.get(url) or urlsplit(url).netloc
+        if not key and in_file.get(url, name) != name:
+            raise UsageError(
+                f"The settings file gives {url} to the source {in_file[url]!r}, which would take "
+                "it back. Change it there."
+            )
         groups[name].append(url)
 
     owners: dict[str, StoredSource] = {}
@@ -214,11 +237,16 @@ def _approve(
 
 
 def _present_owners(tx: Tx, urls: Sequence[str]) -> dict[str, StoredSource]:
-    """The source whose scope holds each URL, or else the one that has the page already."""
+    """The source that each URL was assigned to, or whose scope holds it, or that has it."""
     known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
     by_id = sources.by_ids(tx, {page.source_id for page in known.values()})
     holding = {url: by_id[page.source_id] for url, page in known.items()}
-    return holding | {url: owner for url in urls if (owner := approval.owner(scoped, url))}
+    free = (url for url in urls if not (url in known and _stays_assigned(known[url])))
+    return holding | {url: owner for url in free if (owner := approval.owner(scoped, url))}
+
+
+def _stays_assigned(page: Page) -> bool:
+    return bool(page.assigned) and page.reason != Reason.SOURCE_REMOVED
 
 
 def _widened(spec: Source, key: str, urls: Sequence[str], seeds: Seeds) -> Source:
@@ -228,7 +256,8 @@ def _widened(spec: Source, key: str, urls: Sequence[str], seeds: Seeds) -> Sourc
 
 
 def _plant_roots(name: str, urls: Sequence[str], kind: Kind, depth: int | None, tx: Tx) -> None:
-    _plant(tx, dict.fromkeys(urls, sources.require(tx, name)), kind, depth)
+    owners = dict.fromkeys(urls, sources.require(tx, name))
+    _plant(tx, owners, kind, depth, assign=kind == Kind.PAGE and depth is None)
 
 
 def _plant(
@@ -237,16 +266,25 @@ def _plant(
     kind: Kind,
     depth: int | None,
     *,
+    assign: bool,
     revive: bool = False,
 ) -> tuple[list[int], list[int]]:
-    """Make these the operator's own pages. Returns the ids of the new ones, and of the rest."""
+    """Make these the operator's own pages. Returns the ids of the new ones, and of the rest.
+
+    With `assign` they go to their `owners` even from within another source's scope.
+    """
     known, scoped = pages.by_urls(tx, owners), sources.scoped(tx)
 
     def source_id(url: str) -> int:
-        return ((kind == Kind.PAGE and approval.owner(scoped, url)) or owners[url]).id
+        if assign or kind != Kind.PAGE:
+            return owners[url].id
+        if (page := known.get(url)) and _stays_assigned(page):
+            return page.source_id
+        return (approval.owner(scoped, url) or owners[url]).id
 
     for page in sorted(known.values(), key=lambda page: page.id):
-        wanted: Changes = {"named": True, "source_id": source_id(page.url)}
+        ownership.transfer(tx, page, source_id(page.url))
+        wanted = Changes(named=True, assigned=assign or _stays_assigned(page))
         wanted |= {} if depth is None else {"depth": depth}
         if page.kind != kind and page.capture_id is None:  # named as the wrong kind before
             wanted["kind"] = kind
@@ -255,7 +293,9 @@ def _plant(
         if any(getattr(page, key) != new for key, new in wanted.items()):
             pages.update(tx, page.id, **wanted)
     new = [
-        NewPage(url=url, kind=kind, source_id=source_id(url), named=True, depth=depth)
+        NewPage(
+            url=url, kind=kind, source_id=source_id(url), named=True, assigned=assign, depth=depth
+        )
         for url in owners
         if url not in known
     ]

@@ -34,7 +34,8 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
                 overridden(getattr(settings, table), getattr(source, table))
             except ValidationError as error:
                 raise describe(error, within=("sources", number, table)) from None
-    return settings
+    # Links are not resolved: a deploy may point the same name at a new copy each time.
+    return settings.read_from(path and Path(os.path.abspath(path)))  # noqa: PTH100
 
 
 def unknown_variables() -> Iterator[tuple[str, str | None]]:

@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    PrivateAttr,
+    SecretStr,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from freshdex.settings.chunk import ChunkSettings
@@ -75,6 +83,17 @@ class Settings(BaseSettings):
     index: IndexSettings = IndexSettings()
     removal: RemovalSettings = RemovalSettings()
     sources: tuple[Source, ...] = ()
+
+    _file: Path | None = PrivateAttr(None)
+
+    @property
+    def file(self) -> Path | None:
+        """That these were read from."""
+        return self._file
+
+    def read_from(self, file: Path | None) -> Self:
+        self._file = file
+        return self
 
     @classmethod
     def settings_customise_sources(cls, settings_cls: Any, *args: Any, **sources: Any) -> Any:

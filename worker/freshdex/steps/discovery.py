@@ -13,14 +13,14 @@ from freshdex.catalog.skips import Skip
 from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
-from freshdex.lifecycle import approval, sessions, transitions
+from freshdex.lifecycle import approval, ownership, sessions, transitions
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex_producers import scope
 from freshdex_producers.entries import BadListing, Entry
 from freshdex_producers.sources import CRAWL_PAGE_LIMIT
-from freshdex_producers.urls import InvalidUrl, host_key, normalize
+from freshdex_producers.urls import InvalidUrl, host_key, normalize, origin
 
 # A calendar is an endless chain of pages of one shape; real pagination is seldom this long.
 _MAX_CHAIN = 20
@@ -73,9 +73,13 @@ def keep_children(runtime: Runtime, parent: Page) -> None:
 
 def adopt(tx: Tx, page: Page, source: StoredSource, url: str) -> int:
     """Give a page's place in its crawl and its runs to the one that it has moved to."""
-    owner = approval.owner(sources.scoped(tx), url) or source
+    # An assigned page takes its labels along, but never its source's credentials to another origin.
+    assigned = page.assigned and origin(url) == origin(page.url)
+    owner = source if assigned else approval.owner(sources.scoped(tx), url) or source
     known = pages.by_url(tx, url)
     new = NewPage(url=url, source_id=owner.id, found_by=page.id, depth=page.depth, chain=page.chain)
+    if assigned:
+        new["named"] = new["assigned"] = True
     added = pages.add(tx, [] if known else [new])
     successor = known or pages.by_urls(tx, [url])[url]
     if _is_nearer(page.depth, successor):
@@ -204,10 +208,10 @@ def _revisit(
     parent, changes = reading.parent, Changes()
     if page.found_by is None or not page.listed:
         changes |= {"found_by": parent.id, "listed": True}
-    if owner and page.kind == Kind.PAGE and owner.id != page.source_id:
-        changes["source_id"] = owner.id
+    if owner and page.kind == Kind.PAGE and not page.assigned:
+        ownership.transfer(tx, page, owner.id)
     if page.reason == Reason.SOURCE_REMOVED and page.step == Step.REST:
-        changes["source_id"] = (owner or reading.source).id
+        changes |= Changes(source_id=(owner or reading.source).id, assigned=False)
         transitions.request(tx, [page.id])
     if page.kind == Kind.PAGE and _is_nearer(reading.depth, page):
         changes["depth"] = reading.depth

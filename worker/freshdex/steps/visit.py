@@ -11,7 +11,7 @@ from freshdex.catalog.states import Hop, Kind, Step
 from freshdex.errors import PageError
 from freshdex.fetch.exchange import Response
 from freshdex.fetch.headers import forbids_indexing
-from freshdex.lifecycle import schedule, transitions
+from freshdex.lifecycle import approval, schedule, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.printable import printable
 from freshdex.reasons import Reason
@@ -49,6 +49,10 @@ def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Re
     if not page.kind.is_listing and (hop := redirects.by_refresh(page, response)):
         _follow(runtime, page, source, hop)
         return
+    if page.depth == 0 and not page.url.endswith("/"):
+        with runtime.catalog.write() as tx:
+            approval.settle_start(tx, page)
+            source = sources.get(tx, source.id)
     if redirects.may_have_moved(page):
         with runtime.catalog.write() as tx:
             if redirects.hand_over(tx, leases.confirm(tx, page), source):
@@ -100,6 +104,9 @@ def _discover(
             if settled and page.kind != Kind.PAGE and not runs.following(tx, page.id):
                 return
             body, content_type = captures.body(tx, same), same.content_type
+    if page.assigned:
+        with runtime.catalog.read() as tx:
+            source = approval.owner(sources.scoped(tx), page.url) or source  # whose crawl this is
     discovery.discover(runtime, page, source, body, content_type)
 
 

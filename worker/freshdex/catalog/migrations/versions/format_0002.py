@@ -1,5 +1,7 @@
 """Losses under review, restless pages, and what is learned about a site's addresses."""
 
+import json
+
 import sqlalchemy as sa
 from alembic import op
 from sqlalchemy import Column
@@ -27,9 +29,24 @@ def upgrade() -> None:
         "UPDATE publications SET published_at = "
         "(SELECT created_at FROM versions WHERE versions.id = published_id)"
     )
+    op.execute(
+        "UPDATE pages SET assigned = TRUE WHERE named AND kind = 'page' "
+        "AND source_id IN (SELECT id FROM sources WHERE NOT scoped)"
+    )
+    _keep_scopes()
     # Each page is read again at its next check, for its gist and any meta refresh.
     op.execute("UPDATE captures SET etag = NULL, last_modified = NULL")
     op.execute("UPDATE pages SET recipe_hash = NULL WHERE kind = 'page' AND capture_id IS NOT NULL")
+
+
+def _keep_scopes() -> None:
+    """No start of a crawl that is stored may turn out to be a folder, and narrow its scope."""
+    sources = sa.table("sources", sa.column("id"), sa.column("folders", sa.JSON))
+    for key, definition in (
+        op.get_bind().execute(sa.text("SELECT id, definition FROM sources")).all()
+    ):
+        starts = dict.fromkeys(json.loads(definition).get("crawl", ()), False)
+        op.execute(sources.update().where(sources.c.id == key).values(folders=starts))
 
 
 def _add_tables() -> None:
@@ -85,6 +102,7 @@ def _add_columns() -> None:
         ["generation_id", "published_at"],
     )
     op.add_column("pages", Column("gist", sa.Text))
+    op.add_column("pages", Column("assigned", sa.Boolean))
     op.create_index("ix_pages_gist", "pages", ["gist"])
     live, site = "content_hash IS NOT NULL", ["source_id", "host_id"]
     for name, columns, where in (
