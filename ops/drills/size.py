@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from freshdex.catalog import hosts, leases, pages, robots, schema
 from freshdex.catalog.states import State, Step
 from freshdex.reasons import Reason
-from freshdex.runners import scheduler
+from freshdex.runners import chores, scheduler
 from freshdex.runtime import Runtime
 from freshdex.steps import fetching
 from ops.drills.processes import peak_megabytes
@@ -133,7 +133,7 @@ def _tick(runtime: Runtime) -> float:
 
 def _sweep(runtime: Runtime) -> float:
     started = time.perf_counter()
-    scheduler.sweep(runtime)
+    chores.sweep(runtime)
     return time.perf_counter() - started
 
 

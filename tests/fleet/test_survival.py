@@ -174,3 +174,13 @@ def test_outages_use_no_attempts(freshdex, site, hold):
         assert drained(freshdex) == {"indexed": 2}
         assert freshdex.urls() == set(urls)
         assert [process.poll() for process in fleet] == [None, None]
+
+
+def test_a_worker_says_when_it_cannot_hand_work_on(freshdex, redis, site, hold):
+    freshdex.json("enqueue", *publish(site, 1, hold))
+    with freshdex.spawn(*ONE_PROCESS, "--queues", "fetch"):
+        hold.wait()
+        redis.stop()
+        hold.release()
+        eventually(lambda: "Cannot reach Redis" in log(freshdex, "worker"))
+        redis.start()

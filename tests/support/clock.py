@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from freshdex.catalog import pages, schema
 from freshdex.catalog.states import Step
-from freshdex.runners import scheduler
+from freshdex.runners import chores, scheduler
 from freshdex.steps import run_step
 
 HOUR, DAY = 3600, 86400
@@ -41,6 +41,6 @@ def put_off_checks(runtime):
 
 
 def _work_is_left(runtime):
-    scheduler.sweep(runtime)
+    chores.sweep(runtime)
     with runtime.catalog.read() as tx:
         return pages.count(tx, (column.step != Step.REST) | (column.due_at <= tx.now))

@@ -7,7 +7,7 @@ import pytest
 
 from freshdex.catalog.states import Step
 from freshdex.cli.runs import start_run
-from freshdex.operations import installation, intake
+from freshdex.operations import installation, intake, reconcile
 from freshdex.steps import run_step
 from tests.support.site import Reply, article, redirect
 from tests.sync.listings import feed, sitemap, sitemap_index
@@ -115,7 +115,7 @@ def test_the_lesser_spelling_goes_when_both_are_written_in_one_batch(freshdex, s
     site.pages = dict.fromkeys(["/guide/", "/guide/index.html"], article("Guide"))
     with freshdex.runtime() as runtime:
         installation.prepare(runtime)
-        installation.reconcile(runtime)
+        reconcile.reconcile(runtime)
         intake.submit(runtime, start_run(runtime), intake.Seeds(map(site.url, site.pages)))
         while len(site.paths()) < 2:
             run_step(runtime, Step.FETCH, 1)

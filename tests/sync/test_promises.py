@@ -30,9 +30,17 @@ from freshdex.errors import FreshdexError
 from freshdex.index.connection import Connection
 from freshdex.index.protocol import SearchMode
 from freshdex.index.server import ServerIndex
-from freshdex.operations import forgetting, history, installation, intake, reindex, verify
+from freshdex.operations import (
+    forgetting,
+    history,
+    installation,
+    intake,
+    reconcile,
+    reindex,
+    verify,
+)
 from freshdex.operations.search import search
-from freshdex.runners import scheduler
+from freshdex.runners import chores, scheduler
 from freshdex.runtime import collection_of
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.settings.index import IndexSettings
@@ -143,7 +151,7 @@ class Promises(RuleBasedStateMachine):
     @initialize()
     def start(self):
         installation.prepare(self.runtime)
-        installation.reconcile(self.runtime)
+        reconcile.reconcile(self.runtime)
         for path in PATHS:
             self.edit(path, "A", Step.REST)
         self.settle()
@@ -288,7 +296,7 @@ class Promises(RuleBasedStateMachine):
             self.runtime.catalog.skew += 1
             for _ in self._due(step):
                 self._run(step)
-            scheduler.sweep(self.runtime)
+            chores.sweep(self.runtime)
 
     def _drain(self):
         for _ in range(30):

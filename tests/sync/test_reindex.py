@@ -1,14 +1,20 @@
 """A new generation from stored captures, while the old one serves."""
 
 import threading
+from pathlib import Path
 
 import pytest
 
+from freshdex.catalog import runs
+from freshdex.catalog.states import Role, Step
 from freshdex.embed.local import LocalModel
 from freshdex.errors import OutageError
+from freshdex.operations import intake, reindex
 from freshdex.operations.search import search
 from freshdex.reasons import Reason
-from freshdex.runners import embedded
+from freshdex.runners import scheduler
+from freshdex.steps import run_step
+from tests.support.clock import let_pass
 from tests.support.models import tiny_model
 from tests.support.product import Freshdex
 from tests.support.qdrant_stand_in import QdrantStandIn
@@ -95,7 +101,6 @@ def test_an_interrupted_rebuild_resumes_where_it_stopped(
 
     with monkeypatch.context() as patch:
         patch.setattr(LocalModel, "embed_passages", fail_after_two)
-        patch.setattr(embedded, "_OUTAGE_SECONDS", 0)
         result = freshdex.run("reindex", "--model", other_model)
     assert (result.status, "the old one still serves" in result.err) == (1, True)
     assert values(freshdex, "embedding_model") == {light_model}
@@ -118,3 +123,60 @@ def test_the_same_command_moves_to_a_server_with_the_same_ids(freshdex, publish,
         result = stranger.run("ingest", *urls)
         assert (result.status, "this catalog did not make" in result.err) == (2, True)
         assert freshdex.points() == before
+
+
+def test_a_standby_whose_model_is_away_holds_up_no_edit(freshdex, site, publish, other_model):
+    freshdex.ingest(*publish("/a", "/b"), EMBED__MODEL=other_model)
+    freshdex.json("reindex")
+    away = Path(other_model).rename(f"{other_model}-away")
+    for title in ("Edited once", "Edited twice"):
+        site.pages["/a"] = article(title)
+        assert freshdex.ingest().pages == {"indexed": 1, "unchanged": 1}
+        assert title in freshdex.text()
+    assert "the old one still serves" in freshdex.run("reindex", "--rollback").err
+
+    away.rename(other_model)
+    freshdex.json("reindex", "--rollback")
+    assert values(freshdex, "embedding_model") == {other_model}
+    assert "Edited twice" in freshdex.text()
+    assert freshdex.json("verify")["clean"]
+
+
+@pytest.mark.parametrize("caught_up_by", ["the sweep", "the way back"])
+def test_nor_does_one_whose_index_is(freshdex, site, publish, caught_up_by):
+    with QdrantStandIn() as qdrant:
+        server = {"QDRANT_URL": qdrant.url}
+        freshdex.ingest(*(urls := publish("/a", "/b", "/c")))
+        freshdex.json("reindex", **server)
+        freshdex.json("reindex", "--rollback", **server)
+        site.pages["/a"] = article("Edited")
+        assert freshdex.ingest().pages == {"indexed": 1, "unchanged": 2}
+        assert "Nothing was purged" in freshdex.run("forget", urls[1], "--purge").err
+        expected = freshdex.texts()
+
+        freshdex.env |= server
+        if caught_up_by == "the sweep":
+            with freshdex.runtime() as runtime:
+                let_pass(runtime, 600, at_a_time=600)
+                reindex.promote(runtime, Role.STANDBY)
+        else:
+            freshdex.json("reindex", "--rollback")
+        assert (freshdex.texts(), len(expected)) == (expected, 2)
+
+
+def test_pages_are_fetched_while_a_rebuild_waits(freshdex, site, publish):
+    urls = publish("/a", "/b", "/c", "/d")
+    freshdex.ingest(*urls)
+    site.visits.clear()
+    with freshdex.runtime(MAX_BACKLOG=2) as runtime:
+        with runtime.catalog.write() as tx:
+            run_id = runs.start(tx)
+        reindex.build(runtime, run_id, finish=lambda: None)
+        intake.submit(runtime, run_id, intake.Seeds(publish("/new")))
+        for _ in range(2):  # for robots.txt, and for the page
+            runtime.catalog.skew += 5
+            for step, target in scheduler.due_work(
+                runtime, dict.fromkeys(Step, 0) | {Step.FETCH: 1}
+            ):
+                run_step(runtime, step, target)
+    assert site.paths() == ["/new"]

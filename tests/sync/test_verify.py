@@ -6,8 +6,16 @@ from dataclasses import replace
 
 import pytest
 
+from freshdex.catalog import publications
+from freshdex.catalog.states import Step
 from freshdex.index.protocol import Point
+from freshdex.operations import verify
+from freshdex.runners import chores
 from freshdex.runtime import collection_of
+from freshdex.steps import run_step
+from tests.support.clock import work_off
+from tests.support.product import eventually
+from tests.support.qdrant_stand_in import QdrantStandIn
 from tests.support.site import Reply, article
 
 
@@ -74,3 +82,68 @@ def test_a_restored_catalog_converges_and_its_revisions_never_go_back(freshdex, 
     assert freshdex.texts() == expected
     assert read_points(freshdex)[edited].metadata["revision"] > 3
     assert freshdex.json("verify")["clean"]
+
+
+def move_on(freshdex, site, publish):
+    """Index pages, and return a function that edits one and removes another."""
+    freshdex.ingest(*publish("/edited", "/gone", "/same"))
+
+    def change():
+        site.pages |= {"/edited": article("The second text"), "/gone": Reply(status=410)}
+        assert freshdex.ingest().pages == {"indexed": 1, "removed": 1, "unchanged": 1}
+        return freshdex.points()
+
+    return change
+
+
+def test_an_older_copy_of_the_embedded_index_is_noticed(freshdex, site, publish):
+    change, index = move_on(freshdex, site, publish), freshdex.folder / "data" / "index"
+    backup = shutil.copytree(index, freshdex.folder / "backup")
+    expected = change()
+    shutil.rmtree(index)
+    shutil.copytree(backup, index)
+    assert "behind the catalog" in freshdex.ingest(site.url("/same")).err
+    assert freshdex.points() == expected
+    assert "behind the catalog" not in freshdex.ingest().err
+
+
+@pytest.mark.usefixtures("on_either_database")
+@pytest.mark.parametrize("lost", ["/edited", "/gone"])
+def test_so_is_an_older_snapshot_though_it_keeps_the_newer_metadata(freshdex, site, publish, lost):
+    with QdrantStandIn() as qdrant:
+        freshdex.env["QDRANT_URL"] = qdrant.url
+        change = move_on(freshdex, site, publish)
+        old = read_points(freshdex)[site.url(lost)]
+        expected = change()
+        with freshdex.runtime() as runtime:
+            index, collection = runtime.index(runtime.serving()), collection_of(runtime.serving())
+            index.retire(collection, {site.url(lost): 100})
+            index.upsert(collection, [old])
+            for chore in chores.schedule(runtime, starting_up=True):  # as a scheduler does
+                chore()
+            work_off(runtime)
+        assert freshdex.points() == expected
+
+
+def test_watch_rebuilds_an_index_that_is_lost_under_it(freshdex, publish):
+    urls = publish("/a", "/b")
+    with freshdex.spawn("ingest", *urls, "--watch"):
+        eventually(lambda: "Watching" in (freshdex.folder / "ingest.log").read_text())
+        (freshdex.folder / "data" / "index").rename(freshdex.folder / "lost")
+        eventually(lambda: len(freshdex.run("export").out.splitlines()) == 2)
+    assert freshdex.urls() == set(urls)
+
+
+def test_a_page_has_one_intent_however_long_qdrant_is_away(freshdex, site, publish):
+    with QdrantStandIn() as qdrant:
+        freshdex.env["QDRANT_URL"] = qdrant.url
+        freshdex.ingest(*publish("/a", "/b"))
+        with freshdex.runtime() as runtime:
+            verify.rewrite_all(runtime, runtime.serving())
+            qdrant.down = True
+            for _ in range(3):
+                runtime.catalog.skew += 5
+                assert run_step(runtime, Step.INDEX, 0)
+            runtime.catalog.skew += 100
+            with runtime.catalog.read() as tx:
+                assert len(publications.due_intents(tx, 100)) == 2

@@ -57,6 +57,10 @@ def update(tx: Tx, generation: Generation, **values: Any) -> Generation:
     return Generation(*tx.run(changed.returning(generations)).one())
 
 
+def note_compared(tx: Tx, generation_id: int, at: float) -> None:
+    tx.run(sa.update(generations).where(generations.c.id == generation_id).values(compared_at=at))
+
+
 def swap(tx: Tx, *, serving: Generation, standby: Generation) -> Generation:
     promoted = update(tx, serving, role=Role.SERVING)
     update(tx, standby, role=Role.STANDBY)

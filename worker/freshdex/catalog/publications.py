@@ -1,8 +1,8 @@
 """Which version of a page each generation should hold, which it does, and writes under way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -30,6 +30,17 @@ class Published(NamedTuple):
     points: int
 
 
+class Settled(NamedTuple):
+    """What the collection must hold of a page that is not being written."""
+
+    url: str
+    revision: int
+    version: str
+    points: int
+    published_at: float
+    has_intent: bool  # so a late writer's points may be there too
+
+
 def _of(generation_id: int, page_ids: Sequence[int]) -> sa.ColumnElement[bool]:
     return (publications.c.generation_id == generation_id) & publications.c.page_id.in_(page_ids)
 
@@ -51,15 +62,16 @@ def want(tx: Tx, generation_id: int, version: Version) -> None:
     tx.run(insert.on_conflict_do_update(index_elements=list(key), set_=values))
 
 
-def want_nothing(tx: Tx, page_id: int) -> None:
+def want_nothing(tx: Tx, page_id: int, *, but_in: Collection[int] = ()) -> None:
     """Make the next processing of a page start a new revision, whatever its text."""
-    own = sa.update(publications).where(publications.c.page_id == page_id)
-    tx.run(own.values(wanted_id=None, unwritten=False))
+    own = publications.c.page_id == page_id, publications.c.generation_id.not_in(but_in)
+    tx.run(sa.update(publications).where(*own).values(wanted_id=None, unwritten=False))
 
 
-def any_unwritten(tx: Tx, page_id: int) -> bool:
-    own = sa.exists().where(publications.c.page_id == page_id, publications.c.unwritten)
-    return bool(tx.value(sa.select(own)))
+def unwritten_in(tx: Tx, page_id: int) -> set[int]:
+    """The generations that may lack the version which they should hold of a page."""
+    query = sa.select(publications.c.generation_id).where(publications.c.unwritten)
+    return set(tx.values(query.where(publications.c.page_id == page_id)))
 
 
 def unwritten(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> list[Version]:
@@ -84,7 +96,12 @@ def published(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> dict[int, 
 def publish(tx: Tx, generation_id: int, version: Version) -> None:
     own = sa.update(publications).where(_of(generation_id, [version.page_id]))
     tx.run(
-        own.values(published_id=version.id, published_revision=version.revision, unwritten=False)
+        own.values(
+            published_id=version.id,
+            published_revision=version.revision,
+            published_at=tx.now,
+            unwritten=False,
+        )
     )
 
 
@@ -118,10 +135,49 @@ def with_points(
     return [Published(*row) for row in tx.run(query.limit(1000))]
 
 
+def settled_since(
+    tx: Tx, generation_id: int, since: float | None, and_before: int
+) -> list[Settled]:
+    """All that were published since then, and a few of the last before."""
+    query, at = _settled(generation_id), publications.c.published_at
+    since = tx.now if since is None else since
+    earlier = query.where(at < since).order_by(at.desc()).limit(and_before)
+    return [Settled(*row) for part in (query.where(at >= since), earlier) for row in tx.run(part)]
+
+
+def settled(tx: Tx, generation_id: int, urls: Sequence[str]) -> list[Settled]:
+    return [Settled(*row) for row in tx.run(_settled(generation_id).where(pages.c.url.in_(urls)))]
+
+
+def _settled(generation_id: int) -> sa.Select[*tuple[Any, ...]]:
+    chosen, made = publications.c, versions.c
+    has_intent = sa.exists().where(intents.c.page_id == pages.c.id)
+    return (
+        sa.select(
+            pages.c.url,
+            made.revision,
+            made.version,
+            made.chunk_count,
+            chosen.published_at,
+            has_intent,
+        )
+        .join_from(publications, pages)
+        .join(versions, made.id == chosen.published_id)
+        .where(chosen.generation_id == generation_id, chosen.wanted_id == chosen.published_id)
+        .where(~chosen.unwritten, pages.c.step != Step.INDEX)
+    )
+
+
 def record_intents(tx: Tx, generation_id: int, page_ids: Sequence[int], wait: float) -> list[int]:
     shared = {"generation_id": generation_id, "created_at": tx.now, "due_at": tx.now + wait}
     rows = [{"page_id": page_id, **shared} for page_id in page_ids]
     return list(tx.run(sa.insert(intents).returning(intents.c.id), rows).scalars())
+
+
+def absorb_intents(tx: Tx, generation_id: int, page_ids: Sequence[int], own: Sequence[int]) -> None:
+    """A writer that has failed never closes its intents, so they can stand for all earlier ones."""
+    earlier = intents.c.generation_id == generation_id, intents.c.id < min(own)
+    tx.run(sa.delete(intents).where(intents.c.page_id.in_(page_ids), *earlier))
 
 
 def close_intents(tx: Tx, intent_ids: Sequence[int]) -> None:

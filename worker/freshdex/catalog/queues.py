@@ -11,6 +11,7 @@ column = pages.c
 
 
 def fetched_and_waiting(tx: Tx, *, up_to: int) -> int:
+    """A page that is processed again from what is stored does not count."""
     return int(tx.value(_FETCHED, limit=up_to))
 
 
@@ -18,6 +19,7 @@ def fetched_and_waiting(tx: Tx, *, up_to: int) -> int:
 _FETCHED = sa.select(sa.func.count()).select_from(
     sa.select(column.step)
     .where((column.step == Step.PROCESS) | (column.step == Step.INDEX))
+    .where((column.step == Step.INDEX) | column.candidate_id.is_not(None))
     .order_by(column.step)
     .limit(sa.bindparam("limit"))
     .subquery()

@@ -38,10 +38,12 @@ def to_retry(tx: Tx, source_id: int, after: int, reason: Reason | None) -> dict[
     return _urls(tx, source_id, after, column.reason == reason if reason else troubled)
 
 
-def to_rebuild(tx: Tx, generation_id: int, source_ids: Collection[int], after: int) -> list[Page]:
+def to_rebuild(
+    tx: Tx, generation_id: int, source_ids: Collection[int], after: int, limit: int
+) -> list[Page]:
     """Live pages that a generation lacks, and all those of some sources."""
     needed = _lacking(generation_id) | column.source_id.in_(source_ids)
-    return pages.by_ids(tx, pages.ids(tx, _LIVE, needed, after=after))
+    return pages.by_ids(tx, pages.ids(tx, _LIVE, needed, after=after, limit=limit))
 
 
 def missing_from(tx: Tx, generation_id: int, limit: int) -> list[Page]:
@@ -50,8 +52,18 @@ def missing_from(tx: Tx, generation_id: int, limit: int) -> list[Page]:
     return pages.find(tx, _LIVE, served, _lacking(generation_id), limit=limit)
 
 
+def left_unwritten(tx: Tx, generation_id: int, *, among: Sequence[int] | None = None) -> list[int]:
+    """Pages that went on their way while a generation's index was away."""
+    chosen = schema.publications.c
+    query = sa.select(column.id).join(schema.publications).where(column.step != Step.INDEX)
+    query = query.where(chosen.generation_id == generation_id, chosen.unwritten)
+    return tx.values(query if among is None else query.where(column.id.in_(among)))
+
+
 def any_not_removed(tx: Tx, page_ids: Sequence[int]) -> bool:
-    present = (column.state != State.REMOVED) | (column.step == Step.INDEX)
+    chosen = schema.publications.c
+    unwritten = sa.exists().where(chosen.page_id == column.id, chosen.unwritten)
+    present = (column.state != State.REMOVED) | (column.step == Step.INDEX) | unwritten
     return bool(pages.count(tx, column.id.in_(page_ids), present, up_to=1))
 
 
@@ -67,4 +79,5 @@ def _lacking(generation_id: int) -> Where:
         chosen.page_id == column.id,
         chosen.generation_id == generation_id,
         chosen.published_id.is_not(None),
+        chosen.wanted_id.is_not(None),
     )

@@ -76,7 +76,8 @@ def ingest(
     config: ConfigOption = None,
 ) -> None:
     """Approve pages and bring the collection up to date with them, in this process."""
-    from freshdex.operations import installation
+    from freshdex.operations import installation, reconcile
+    from freshdex.operations.verify import await_repairs
     from freshdex.runners.embedded import EmbeddedRunner
 
     options = _options(labels, max_depth, max_pages, allow_private)
@@ -84,10 +85,11 @@ def ingest(
     with open_runtime(config) as runtime:
         asked.require_something(runtime)
         installation.check_model(runtime, installation.prepare(runtime))
-        installation.reconcile(runtime)
+        if reconcile.reconcile(runtime):
+            runs.finish_here(runtime, await_repairs(runtime), "Repairing", fetch=False)
         run_id = asked.submit(runtime)
         runs.finish_here(runtime, run_id, "Syncing", fetch=True)
-        installation.mark_progress(runtime)
+        reconcile.mark_progress(runtime)
         asked.show_scopes(runtime, fetched=True)
         failed = runs.print_report(runtime, run_id, as_json=as_json)
         if watch:
@@ -114,9 +116,10 @@ def enqueue(
 ) -> None:
     """Approve pages and leave them to the Celery workers."""
     from freshdex.catalog.runs import progress
-    from freshdex.operations import installation
+    from freshdex.operations import installation, reconcile
     from freshdex.runners import fleet
-    from freshdex.runners.broker import Broker, BrokerDown, redis_url
+    from freshdex.runners.broker import Broker, redis_url
+    from freshdex.runners.outages import BrokerDown
     from freshdex.runtime import Runtime
 
     options = _options(labels, max_depth, max_pages, allow_private)
@@ -128,7 +131,7 @@ def enqueue(
         asked.require_something(runtime)
         installation.prepare(runtime)
         try:
-            installation.reconcile(runtime)
+            reconcile.reconcile(runtime)
         except OutageError as error:
             remark(f"{error.detail} The pages are accepted all the same.", "yellow")
         run_id = asked.submit(runtime)
@@ -140,7 +143,7 @@ def enqueue(
         if wait:
             with progress_bar("Waiting for workers") as update:
                 fleet.wait_for(runtime, run_id, update)
-            installation.mark_progress(runtime)
+            reconcile.mark_progress(runtime)
             asked.show_scopes(runtime, fetched=True)
             failed = runs.print_report(runtime, run_id, as_json=as_json)
         else:

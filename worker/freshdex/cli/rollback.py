@@ -25,7 +25,7 @@ def rollback(
 ) -> None:
     """Publish a source's pages as they were, and pause it. It says what would change first."""
     from freshdex.lifecycle.identity import rfc3339
-    from freshdex.operations import installation
+    from freshdex.operations import reconcile
     from freshdex.operations import rollback as rolling
 
     with open_runtime(config) as runtime:
@@ -47,7 +47,7 @@ def rollback(
         run_id = runs.start_run(runtime)
         rolling.roll_back(runtime, run_id, source, then)
         runs.finish_here(runtime, run_id, "Rolling back", fetch=False)
-        installation.mark_progress(runtime)
+        reconcile.mark_progress(runtime)
         failed = runs.print_report(runtime, run_id, as_json=as_json, **plan, rolled_back=True)
     if not as_json:
         say(f"It is paused. Once the site is right: freshdex sources resume {shlex.quote(source)}")

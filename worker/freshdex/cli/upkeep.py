@@ -1,6 +1,7 @@
 """Operating on what is stored: `forget`, `retry`, `verify`, `reindex` and `prune`."""
 
 import sys
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -70,19 +71,19 @@ def verify(
     config: ConfigOption = None,
 ) -> None:
     """Compare Qdrant with the catalog. Exit status 1 if a fault remains."""
-    from freshdex.operations import installation
+    from freshdex.operations import reconcile
     from freshdex.operations import verify as checking
 
     with open_runtime(config) as runtime:
         serving = runtime.serving()
         found = left = checking.verify(runtime, serving)
         if repair:
-            installation.reconcile(runtime)
+            reconcile.reconcile(runtime)
             for generation in runtime.generations().values():
                 checking.verify(runtime, generation, repair=True)
             run_id = checking.await_repairs(runtime)
             runs.finish_here(runtime, run_id, "Repairing", fetch=False)
-            installation.mark_progress(runtime)
+            reconcile.mark_progress(runtime)
             left = checking.verify(runtime, serving)
     faults = {fault: found.faults[fault] for fault in checking.FAULTS}
     clean = not left.faults.total()
@@ -111,7 +112,7 @@ def reindex(
 ) -> None:
     """Rebuild from stored captures with today's settings, while the old collection serves."""
     from freshdex.catalog.states import Role
-    from freshdex.operations import installation
+    from freshdex.operations import reconcile
     from freshdex.operations import reindex as rebuilding
 
     if rollback + drop + bool(model or strategy or not promote) > 1:
@@ -119,18 +120,17 @@ def reindex(
     with open_runtime(config, embed={"model": model}, chunk={"strategy": strategy}) as runtime:
         runtime.serving()
         run_id = runs.start_run(runtime)
+        finish = partial(runs.finish_here, runtime, run_id, "Rebuilding", fetch=False)
         if rollback:
+            if standby := runtime.generations().get(Role.STANDBY):
+                rebuilding.fill(runtime, run_id, standby, finish)
             rebuilding.promote(runtime, Role.STANDBY)
         elif drop:
             rebuilding.drop(runtime, Role.BUILDING)
             rebuilding.drop(runtime, Role.STANDBY)
         else:
-            rebuilding.build(
-                runtime,
-                run_id,
-                lambda: runs.finish_here(runtime, run_id, "Rebuilding", fetch=False),
-            )
-            installation.mark_progress(runtime)
+            rebuilding.build(runtime, run_id, finish)
+            reconcile.mark_progress(runtime)
             if promote:
                 rebuilding.promote(runtime, Role.BUILDING)
         now = [generation.summary() for generation in runtime.generations().values()]

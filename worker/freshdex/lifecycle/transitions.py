@@ -110,7 +110,7 @@ def accept(tx: Tx, page: Page, changes: Changes) -> None:
     """A capture is good. Whatever versions it needs are wanted by now."""
     if page.content_hash is None and page.revision:
         losses.undo(tx, page.id)
-    if publications.any_unwritten(tx, page.id):
+    if publications.unwritten_in(tx, page.id):
         _close_loss(tx, page, changes)
         moves.hand_on(tx, page, Step.INDEX, tx.now, changes)
     else:

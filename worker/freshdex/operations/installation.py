@@ -2,21 +2,16 @@
 
 import secrets
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
-from freshdex import log
 from freshdex.catalog import counts, generations, sources, versions
-from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role, Step
 from freshdex.embed import load_model
 from freshdex.errors import OutageError, UsageError
 from freshdex.index import vector_name
-from freshdex.lifecycle import transitions
-from freshdex.operations import intake, verify
-from freshdex.runtime import Runtime, collection_of
+from freshdex.operations import intake
+from freshdex.runtime import Runtime
 from freshdex.settings.embed import EmbedSettings
 
 
@@ -103,59 +98,6 @@ def add_generation(runtime: Runtime, role: Role) -> Generation:
         for source in sources.find(tx):
             intake.save_recipe(tx, settings, source.id, source.spec, generation, replace=True)
         return generation
-
-
-def reconcile(runtime: Runtime) -> None:
-    """Create what is missing in Qdrant, and notice a lost collection or a restored catalog."""
-    for generation in runtime.generations().values():
-        index, collection = runtime.index(generation), collection_of(generation)
-        marks = index.metadata(collection)
-        with runtime.catalog.read() as tx:
-            newest = versions.newest_id(tx)
-        if generation.role == Role.SERVING:
-            check_alias(runtime, generation)
-        if marks is None or not marks.get("ready"):
-            if verify.rewrite_all(runtime, generation):
-                log.warning("the collection is missing; rebuilding it from the catalog")
-            owner = {"catalog": runtime.catalog.uuid, "fingerprint": generation.fingerprint}
-            index.create(collection, {**owner, "model": generation.embed.model})
-        elif marks.get("newest_version", 0) > newest:
-            log.warning("the collection is ahead of the catalog, as after a restore; repairing it")
-            # A page that lacks its points may have left its site since the backup.
-            for some in batches(sorted(verify.verify(runtime, generation, repair=True).page_ids)):
-                with runtime.catalog.write() as tx:
-                    transitions.request(tx, some)
-            log.info("the repairs are due; the collection is in step again once they drain")
-        if marks is None or marks.get("newest_version") != newest:
-            index.update_metadata(collection, {"ready": True, "newest_version": newest})
-        if generation.role == Role.SERVING:
-            if index.alias_target(generation.alias) is None:
-                index.point_alias(generation.alias, collection)
-            runtime.marked_version = newest
-
-
-def mark_progress(runtime: Runtime) -> None:
-    """Leave in Qdrant how far the catalog has come, by which an older backup is recognised."""
-    with suppress(OutageError):
-        with runtime.catalog.read() as tx:
-            newest = versions.newest_id(tx)
-        if newest != runtime.marked_version:
-            reconcile(runtime)
-
-
-def check_alias(runtime: Runtime, generation: Generation) -> None:
-    """The readers' name must be free or ours: another installation's data is never touched."""
-    index = runtime.index(generation)
-    target = index.alias_target(generation.alias)
-    if target is None or target == generation.collection:
-        return
-    marks = index.metadata(replace(collection_of(generation), name=target)) or {}
-    if marks.get("catalog") != runtime.catalog.uuid:
-        raise UsageError(
-            f"Qdrant already has a collection named {generation.alias!r} that this catalog did "
-            "not make. Nothing was written. Choose another FRESHDEX_COLLECTION, or point "
-            "FRESHDEX_DATA or FRESHDEX_DATABASE_URL at the catalog that made it."
-        )
 
 
 def _pinned(embed: EmbedSettings) -> EmbedSettings:

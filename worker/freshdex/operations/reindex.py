@@ -1,16 +1,18 @@
 """Building a new generation from the stored captures while the old one serves."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from freshdex.catalog import generations, runs, selections, sources
+from freshdex.catalog import generations, pages, runs, selections, sources
+from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role, Step
 from freshdex.embed import load_model
 from freshdex.errors import FreshdexError, UsageError
 from freshdex.lifecycle import transitions
-from freshdex.operations import installation, intake
+from freshdex.operations import installation, intake, reconcile
 from freshdex.runtime import Runtime, collection_of
 
+_PAGES_AT_A_TIME = 256  # so that an edit never waits behind all of them
 _PASSES = 3  # a page that a worker held during one is caught by the next
 
 
@@ -21,16 +23,35 @@ def build(runtime: Runtime, run_id: int, finish: Callable[[], None]) -> Generati
     if building and not _suits(runtime, building):
         drop(runtime, Role.BUILDING)
     building = installation.add_generation(runtime, Role.BUILDING)
-    installation.check_alias(runtime, building)
+    reconcile.check_alias(runtime, building)
     stale = _save_recipes(runtime, building)
-    installation.reconcile(runtime)
+    fill(runtime, run_id, building, finish, stale)
+    return building
+
+
+def fill(
+    runtime: Runtime,
+    run_id: int,
+    generation: Generation,
+    finish: Callable[[], None],
+    stale: Sequence[int] = (),
+) -> None:
+    """Give a generation the pages that it lacks, and all those of the `stale` sources anew."""
+    reconcile.reconcile_generation(runtime, generation)
     for _ in range(_PASSES):
-        _send_to_process(runtime, run_id, building, stale)
+        with runtime.catalog.write() as tx:
+            for some in batches(selections.left_unwritten(tx, generation.id)):
+                transitions.rewrite(tx, generation.id, some)
+                runs.await_pages(tx, run_id, some, fetched=False)
+        after = 0
+        while after := _send_to_process(runtime, run_id, generation, stale, after):
+            finish()
+            if runtime.absences.of(generation):
+                return
         finish()
         stale = []
-        if not _left_out(runtime, building):
-            break
-    return building
+        if not _left_out(runtime, generation):
+            return
 
 
 def promote(runtime: Runtime, role: Role) -> Generation:
@@ -40,9 +61,10 @@ def promote(runtime: Runtime, role: Role) -> Generation:
         raise UsageError(f"There is no {role} generation. `freshdex status` lists those there are.")
     new, old = existing[role], existing[Role.SERVING]
     if left_out := _left_out(runtime, new):
+        why = runtime.absences.of(new) or "`freshdex explain URL` says why, and `forget` drops one."
         raise FreshdexError(
             f"The {role} generation lacks pages, so the old one still serves: {', '.join(left_out)}"
-            ". `freshdex explain URL` says why. Correct that or `forget` them, and run this again."
+            f". {why} Correct that, and run this again."
         )
     if role == Role.BUILDING:
         drop(runtime, Role.STANDBY)
@@ -85,17 +107,18 @@ def _save_recipes(runtime: Runtime, building: Generation) -> list[int]:
 
 def _left_out(runtime: Runtime, generation: Generation) -> list[str]:
     with runtime.catalog.read() as tx:
-        return [page.url for page in selections.missing_from(tx, generation.id, limit=5)]
+        found = selections.missing_from(tx, generation.id, limit=5)
+        found = found or pages.by_ids(tx, selections.left_unwritten(tx, generation.id)[:5])
+    return [page.url for page in found]
 
 
-def _send_to_process(runtime: Runtime, run_id: int, building: Generation, stale: list[int]) -> None:
-    after = 0
-    while True:
-        with runtime.catalog.write() as tx:
-            some = selections.to_rebuild(tx, building.id, stale, after)
-            if not some:
-                return
-            # A page on its way through the process step is built for every generation anyway.
-            transitions.rebuild(tx, [page.id for page in some if page.step != Step.PROCESS])
-            runs.await_pages(tx, run_id, [page.id for page in some], fetched=False)
-        after = max(page.id for page in some)
+def _send_to_process(
+    runtime: Runtime, run_id: int, generation: Generation, stale: Sequence[int], after: int
+) -> int:
+    """Returns the id of the last page sent, or 0."""
+    with runtime.catalog.write() as tx:
+        some = selections.to_rebuild(tx, generation.id, stale, after, _PAGES_AT_A_TIME)
+        # A page on its way through the process step is built for every generation anyway.
+        transitions.rebuild(tx, [page.id for page in some if page.step != Step.PROCESS])
+        runs.await_pages(tx, run_id, [page.id for page in some], fetched=False)
+    return max((page.id for page in some), default=0)

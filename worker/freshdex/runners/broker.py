@@ -10,8 +10,9 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 
 from freshdex.catalog.states import Step
-from freshdex.errors import FreshdexError, UsageError
+from freshdex.errors import UsageError
 from freshdex.runners import scheduler
+from freshdex.runners.outages import BrokerDown
 from freshdex.runtime import Runtime, reveal
 from freshdex.settings.root import Settings
 
@@ -19,10 +20,6 @@ MESSAGE_FORMAT = 1
 TASK = "freshdex.{}"
 _QUEUE_LENGTH = {Step.FETCH: 32, Step.PROCESS: 8, Step.INDEX: 2}
 _SOCKET_SECONDS = 10
-
-
-class BrokerDown(FreshdexError):
-    """Nothing is lost by it: what was not sent is still due."""
 
 
 def redis_url(settings: Settings) -> str:

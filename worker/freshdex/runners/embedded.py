@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
-from freshdex import log
 from freshdex.catalog import runs
 from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
-from freshdex.runners import scheduler
+from freshdex.runners import chores, scheduler
+from freshdex.runners.outages import OutageLog
 from freshdex.runtime import Runtime
 from freshdex.runtime.cores import usable_cores
 from freshdex.steps import run_step
@@ -23,7 +23,8 @@ PATIENCE_SECONDS = 30  # for a host that asks us to wait
 _FETCH_THREADS = 16
 _MOST_PROCESS_THREADS = 8  # past this, cleaning and chunking queue for the interpreter's lock
 _TICK_SECONDS = 0.05
-_SWEEP_SECONDS = 0.5
+_LOOK_SECONDS = 0.5
+_PAUSE_SECONDS = 2
 _OUTAGE_SECONDS = 6
 _QUIET_SECONDS = 60  # without a fault, after which an outage counts as over
 
@@ -42,7 +43,8 @@ class EmbeddedRunner:
         }
         self._busy: Counter[Step] = Counter()
         self._finished: SimpleQueue[tuple[Step, BaseException | None]] = SimpleQueue()
-        self._swept_at = 0.0
+        self._log = OutageLog()
+        self._chores = chores.schedule(runtime, starting_up=False)
         self._outages: list[float] = []
         # A thread that comes back from the model would otherwise idle 5 ms for a parsing one.
         sys.setswitchinterval(0.0005)
@@ -50,13 +52,18 @@ class EmbeddedRunner:
     def finish(self, run_id: int, progress: Progress = lambda done, total: None) -> None:
         """Work until every page of the run has an outcome. What cannot be done now stays due."""
         catalog = self._runtime.catalog
+
+        def look() -> None:
+            with catalog.write() as tx:
+                runs.leave_throttled(tx, run_id, PATIENCE_SECONDS)
+                if not self._threads[Step.FETCH]:
+                    runs.leave_unfetched(tx, run_id)
+                progress(*runs.progress(tx, run_id))
+
+        look_if_due = chores.every(_LOOK_SECONDS, look)
         while True:
-            if self.tick():
-                with catalog.write() as tx:
-                    runs.leave_throttled(tx, run_id, PATIENCE_SECONDS)
-                    if not self._threads[Step.FETCH]:
-                        runs.leave_unfetched(tx, run_id)
-                    progress(*runs.progress(tx, run_id))
+            self.tick()
+            look_if_due()
             with catalog.read() as tx:
                 if not runs.unfinished(tx, run_id):
                     break
@@ -72,27 +79,25 @@ class EmbeddedRunner:
             try:
                 self.tick()
             except OutageError as error:
-                log.warning("paused", reason=error.reason, detail=error.detail)
-                time.sleep(2)
+                self._log.note(error)
+                time.sleep(_PAUSE_SECONDS)
 
-    def tick(self) -> bool:
-        """Start what is due, and wait a moment. Returns whether this tick also swept."""
-        sweeps = time.monotonic() - self._swept_at > _SWEEP_SECONDS
-        if sweeps:
-            self._sweep()
+    def tick(self) -> None:
+        """Start what is due, and wait a moment."""
+        self._do_chores()
         room = {step: threads - self._busy[step] for step, threads in self._threads.items()}
         for step, target in scheduler.due_work(self._runtime, room):
             self._busy[step] += 1
             threading.Thread(target=self._work, args=(step, target), daemon=True).start()
         self._collect()
-        return sweeps
 
-    def _sweep(self) -> None:
-        try:
-            scheduler.sweep(self._runtime)
-        except OutageError as error:
-            self._runtime.outage = error
-        self._swept_at = time.monotonic()
+    def _do_chores(self) -> None:
+        for chore in self._chores:
+            try:
+                chore()
+            except OutageError as error:
+                self._runtime.outage = error
+                self._log.note(error)
 
     def _work(self, step: Step, target: int) -> None:
         fault = None

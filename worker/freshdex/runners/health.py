@@ -5,7 +5,8 @@ from contextlib import closing, suppress
 
 from freshdex.catalog import telemetry
 from freshdex.catalog.states import Step
-from freshdex.runners.broker import Broker, BrokerDown
+from freshdex.runners.broker import Broker
+from freshdex.runners.outages import BrokerDown
 from freshdex.runtime import Runtime
 
 _DEAF_SECONDS = 120

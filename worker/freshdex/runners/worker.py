@@ -4,7 +4,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import cache, partial
 from importlib import import_module
 
@@ -14,10 +14,10 @@ from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from freshdex import log
 from freshdex.catalog import leases
 from freshdex.catalog.states import Step
-from freshdex.errors import OutageError
 from freshdex.lifecycle import faults
 from freshdex.operations import installation
-from freshdex.runners.broker import MESSAGE_FORMAT, TASK, Broker, BrokerDown, make_app, queue_name
+from freshdex.runners.broker import MESSAGE_FORMAT, TASK, Broker, make_app, queue_name
+from freshdex.runners.outages import OutageLog
 from freshdex.runtime import Runtime
 from freshdex.settings.root import Settings
 from freshdex.steps import run_step
@@ -37,13 +37,14 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
     # Processes that also embed are few, so they wait for hosts on threads: one slow host could
     # otherwise hold them all. Those that only fetch can simply be many.
     threads = max(_FETCH_THREADS // concurrency, _FEWEST_FETCH_THREADS) if len(steps) > 1 else 0
-    child = cache(partial(_Child, settings, steps, app, threads))
+    outages = OutageLog()
+    child = cache(partial(_Child, settings, steps, app, threads, outages))
 
     def register(step: Step) -> None:
         @app.task(name=TASK.format(step), shared=False)  # type: ignore[untyped-decorator]
         def task(message_format: int, *message: int) -> None:
             if message_format == MESSAGE_FORMAT:  # what another release asks for is sent again
-                with suppress(OutageError):
+                with outages.survived():
                     child().take(step, *message)
 
     for step in steps:
@@ -54,12 +55,12 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
 
     @signals.worker_process_init.connect(weak=False)  # type: ignore[untyped-decorator]
     def start_heartbeat(**_: object) -> None:
-        with suppress(OutageError):
+        with outages.survived():
             child()
 
     @signals.worker_process_shutdown.connect(weak=False)  # type: ignore[untyped-decorator]
     def sign_off(**_: object) -> None:
-        with suppress(OutageError):
+        with outages.survived():
             child().close()
 
     @signals.worker_shutting_down.connect(weak=False)  # type: ignore[untyped-decorator]
@@ -84,11 +85,8 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
 
 
 def _warn_if_redis_is_away(runtime: Runtime) -> None:
-    with closing(Broker(runtime)) as broker:
-        try:
-            broker.lengths()
-        except BrokerDown as error:
-            log.warning("paused; nothing is lost", detail=str(error))
+    with closing(Broker(runtime)) as broker, OutageLog().survived():
+        broker.lengths()
 
 
 def _import_ahead(settings: Settings, steps: Sequence[Step]) -> None:
@@ -106,11 +104,17 @@ class _Child:
     """One process of the pool."""
 
     def __init__(
-        self, settings: Settings, steps: Sequence[Step], app: Celery, threads: int
+        self,
+        settings: Settings,
+        steps: Sequence[Step],
+        app: Celery,
+        threads: int,
+        outages: OutageLog,
     ) -> None:
         self._runtime = Runtime.open(settings, streams=1)  # the other cores have processes too
         self._runtime.keeper.announce("worker", steps)
         self._broker = Broker(self._runtime, app)
+        self._outages = outages
         self._most_threads = threads
         self._threads: list[threading.Thread] = []
 
@@ -140,7 +144,7 @@ class _Child:
             return leases.any_abandoned(tx, step, attempts=faults.MAX_ATTEMPTS - 1)
 
     def _work(self, step: Step, target: int) -> None:
-        with suppress(BrokerDown, OutageError):
+        with self._outages.survived():
             if run_step(self._runtime, step, target):
                 # What this step made due need not wait for the scheduler.
                 self._broker.top_up(unless_waiting=step)

@@ -17,6 +17,7 @@ from freshdex.errors import OutageError, UsageError
 from freshdex.index import open_embedded, open_server
 from freshdex.index.protocol import Collection, Index
 from freshdex.reasons import Reason
+from freshdex.runtime.absences import Absences
 from freshdex.runtime.cores import usable_cores
 from freshdex.runtime.keeper import Keeper
 from freshdex.settings.root import Settings
@@ -35,6 +36,7 @@ class Runtime:
         self.settings = settings
         self.catalog = catalog
         self.keeper = Keeper(catalog, settings)
+        self.absences = Absences()
         self.pages_per_batch = 1  # until a model is loaded that wants more
         self.outage: OutageError | None = None  # the last that a step ran into
         self.marked_version: int | None = None  # the newest that this process told Qdrant of

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 from freshdex.catalog import (
     captures,
+    generations,
     leases,
     losses,
     publications,
@@ -28,7 +29,7 @@ from freshdex_producers.urls import alias_key, host_key
 
 
 def accept(tx: Tx, claimed: Page, capture: Capture, recipe: str, made: Sequence[Draft]) -> None:
-    """`made` has a draft for every generation, the serving one first."""
+    """`made` has a draft for every generation that is there, the serving one first."""
     gist = not_found.gist_of(made[0].document, claimed.url)
     # What one page teaches about others must not miss one that is being accepted meanwhile.
     # These locks come before that of the row, since their holder goes on to lock other rows.
@@ -71,6 +72,10 @@ def accept(tx: Tx, claimed: Page, capture: Capture, recipe: str, made: Sequence[
         expires_at=expires_at,
         revision=_want(tx, page, capture, [draft for draft in made if draft.chunks]),
     )
+    if len(made) < len(generations.by_role(tx)):
+        # The others catch up at the page's next check, or before they are promoted.
+        publications.want_nothing(tx, page.id, but_in=[draft.generation.id for draft in made])
+        changes["recipe_hash"] = None
     if page.candidate_id:  # a check, not a rebuild from what was stored
         changes |= schedule.after_good_check(page, source.spec, tx.now, changed=changed)
     if recipe != page.recipe_hash or (changed and not page.candidate_id):

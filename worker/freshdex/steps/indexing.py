@@ -9,12 +9,13 @@ import time
 from collections.abc import Sequence
 
 from freshdex import log
-from freshdex.catalog import generations, leases, publications, runs
+from freshdex.catalog import generations, leases, pages, publications, runs, selections
 from freshdex.catalog.database import Tx
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.states import Role, Step
 from freshdex.catalog.versions import Version
+from freshdex.errors import OutageError, PageError
 from freshdex.index.protocol import Point
 from freshdex.lifecycle import faults, spellings, transitions
 from freshdex.runtime import Runtime, collection_of
@@ -22,6 +23,7 @@ from freshdex.steps.guard import guarded
 from freshdex.steps.points import points_of
 
 BATCH_PAGES = 32
+_INTENTS_PER_SWEEP = 200
 
 
 def index(runtime: Runtime, page_id: int) -> bool:
@@ -34,11 +36,14 @@ def index(runtime: Runtime, page_id: int) -> bool:
         targets = generations.by_role(tx).values() if living else []
     if living:
         with runtime.keeper.holding(living), guarded(runtime, living):
+            left_out = {generation.id for generation in targets}
             for generation in targets:
-                _write(runtime, generation, living)
+                with runtime.absences.tolerated(generation):
+                    _write(runtime, generation, living)
+                    left_out.remove(generation.id)
             with runtime.catalog.write() as tx:
                 for page in leases.still_held(tx, living):
-                    _finish(tx, page)
+                    _finish(tx, page, left_out)
         runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.INDEX)
     return bool(claimed)
 
@@ -49,9 +54,27 @@ def retire_stale(runtime: Runtime, generation: Generation, urls: Sequence[str]) 
     runtime.index(generation).retire(collection_of(generation), published)
 
 
+def follow_up_intents(runtime: Runtime) -> None:
+    """For writers that failed, died, or may yet wake, between their upsert and their delete."""
+    with runtime.catalog.read() as tx:
+        due = publications.due_intents(tx, _INTENTS_PER_SWEEP)
+        if not due:
+            return
+        urls = {page.id: page.url for page in pages.by_ids(tx, {each.page_id for each in due})}
+        targets = generations.by_role(tx).values()
+    for generation in targets:
+        page_ids = [each.page_id for each in due if each.generation_id == generation.id]
+        if page_ids and not runtime.absences.of(generation):
+            with runtime.absences.tolerated(generation):
+                retire_stale(runtime, generation, [urls[page_id] for page_id in page_ids])
+                with runtime.catalog.write() as tx:
+                    missed = selections.left_unwritten(tx, generation.id, among=page_ids)
+                    transitions.rewrite(tx, generation.id, missed)
+    with runtime.catalog.write() as tx:
+        publications.postpone_intents(tx, [each.id for each in due])
+
+
 def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) -> None:
-    target, collection = runtime.index(generation), collection_of(generation)
-    urls = {page.id: page.url for page in claimed}
     with runtime.catalog.write() as tx:
         held = [page.id for page in leases.still_held(tx, claimed)]
         if not held:
@@ -59,6 +82,23 @@ def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) ->
         unwritten = publications.unwritten(tx, generation.id, held)
         seconds = runtime.settings.lease_seconds
         intents = publications.record_intents(tx, generation.id, held, seconds)
+    try:
+        if absence := runtime.absences.of(generation):
+            raise OutageError(absence.reason, absence.detail)
+        _replace_points(runtime, generation, claimed, unwritten)
+    except (OutageError, PageError):
+        with runtime.catalog.write() as tx:
+            publications.absorb_intents(tx, generation.id, held, intents)
+        raise
+    with runtime.catalog.write() as tx:
+        publications.close_intents(tx, intents)
+
+
+def _replace_points(
+    runtime: Runtime, generation: Generation, claimed: Sequence[Page], unwritten: Sequence[Version]
+) -> None:
+    target, collection = runtime.index(generation), collection_of(generation)
+    urls = {page.id: page.url for page in claimed}
     with runtime.catalog.read() as tx:
         points = {version.id: points_of(tx, version) for version in unwritten}
 
@@ -82,8 +122,6 @@ def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) ->
                 else:
                     transitions.restart_above(tx, page.id, ahead[version.id])
         retire_stale(runtime, generation, list(urls.values()))
-    with runtime.catalog.write() as tx:
-        publications.close_intents(tx, intents)
 
 
 def _ahead(version: Version, present: set[tuple[int, str]]) -> int:
@@ -107,8 +145,8 @@ def _publish(
         runtime.keeper.observe("searchable_seconds", tx.now - page.changed_at)
 
 
-def _finish(tx: Tx, page: Page) -> None:
-    if publications.any_unwritten(tx, page.id):  # for a generation that came in meanwhile
+def _finish(tx: Tx, page: Page, left_out: set[int]) -> None:
+    if publications.unwritten_in(tx, page.id) - left_out:  # for a generation that came in meanwhile
         transitions.retry(tx, page, 0, Changes())
         return
     if page.capture_id:

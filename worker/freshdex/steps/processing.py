@@ -1,8 +1,6 @@
 """The process step: check, clean, chunk and embed a capture, and record the versions to publish."""
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 
 from freshdex import log
@@ -10,19 +8,14 @@ from freshdex.catalog import (
     captures,
     generations,
     leases,
-    pages,
     publications,
-    queues,
-    runs,
     sources,
-    vectors,
 )
 from freshdex.catalog.captures import Capture
-from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Recipe
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sources import StoredSource
-from freshdex.catalog.states import Kind, Role, Step
+from freshdex.catalog.states import Kind, Step
 from freshdex.clean import clean
 from freshdex.document import Document
 from freshdex.embed import suits
@@ -33,21 +26,10 @@ from freshdex.model import ModelInfo
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.clean import CleanSettings
-from freshdex.steps import acceptance, calming, drafts, screening
+from freshdex.steps import acceptance, calming, drafts, embedding, screening
 from freshdex.steps.drafts import Draft
+from freshdex.steps.embedding import Job
 from freshdex.steps.guard import guarded
-
-_TEXTS_PER_SAVE = 256
-_TWIN_WAIT_SECONDS = 0.3
-
-
-@dataclass(frozen=True, slots=True)
-class _Job:
-    page: Page
-    source: StoredSource
-    capture: Capture
-    recipe_hash: str
-    drafts: list[Draft]
 
 
 def process(runtime: Runtime, page_id: int) -> bool:
@@ -65,16 +47,19 @@ def process(runtime: Runtime, page_id: int) -> bool:
                     jobs.append(job)
         if jobs:
             with guarded(runtime, [job.page for job in jobs]):
-                _embed(runtime, jobs)
+                left_out = embedding.embed(runtime, jobs)
                 for job in jobs:
+                    ready = [
+                        d for d in job.drafts if not (d.chunks and d.generation.id in left_out)
+                    ]
                     with guarded(runtime, [job.page]), runtime.catalog.write() as tx:
-                        acceptance.accept(tx, job.page, job.capture, job.recipe_hash, job.drafts)
+                        acceptance.accept(tx, job.page, job.capture, job.recipe_hash, ready)
     if claimed:
         runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.PROCESS)
     return bool(claimed)
 
 
-def _prepare(runtime: Runtime, page: Page) -> _Job | None:
+def _prepare(runtime: Runtime, page: Page) -> Job | None:
     """Clean and chunk. None if the page has been dealt with some other way."""
     with runtime.catalog.read() as tx:
         source = sources.get(tx, page.source_id)
@@ -116,13 +101,16 @@ def _prepare(runtime: Runtime, page: Page) -> _Job | None:
         return None
     if _is_screened_out(runtime, page, source, capture, made[0], recipes[0].clean, recipe):
         return None
-    made = [
-        draft if drafts.is_current(draft, wanted) else _cut(runtime, source, draft, each)
-        for draft, each in zip(made, recipes, strict=True)
-    ]
-    if _waits_for_twin(runtime, page, made):
+    ready = []
+    for draft, each in zip(made, recipes, strict=True):
+        if drafts.is_current(draft, wanted):
+            ready.append(draft)
+        elif not runtime.absences.of(each.generation):
+            with runtime.absences.tolerated(each.generation):
+                ready.append(_cut(runtime, source, draft, each))
+    if embedding.waits_for_twin(runtime, page, ready):
         return None
-    return _Job(page, source, capture, recipe, made)
+    return Job(page, capture, recipe, ready)
 
 
 def _is_screened_out(
@@ -167,57 +155,6 @@ def _cut(runtime: Runtime, source: StoredSource, draft: Draft, recipe: Recipe) -
     model = runtime.model(recipe.generation)
     _warn_of_language(source.spec.name, draft.document.metadata.language, model.info)
     return drafts.cut(draft, recipe, model)
-
-
-def _waits_for_twin(runtime: Runtime, page: Page, made: Sequence[Draft]) -> bool:
-    """If another worker is embedding the very same text, come back when its vectors are there."""
-    if not any(draft.chunks for draft in made):
-        return False
-    content_hash = made[0].payload["content_hash"]
-    with runtime.catalog.write() as tx:
-        tx.exclusive(content_hash)
-        if queues.is_being_embedded(tx, content_hash, other_than=page):
-            leases.refund(tx, page, _TWIN_WAIT_SECONDS)
-            return True
-        pages.update(tx, leases.confirm(tx, page).id, embedding=content_hash)
-    return False
-
-
-def _embed(runtime: Runtime, jobs: Sequence[_Job]) -> None:
-    """Embed the texts that have no vector yet, saving as it goes, so that a retry gains."""
-    claimed = [job.page for job in jobs]
-    for generation in {draft.generation for job in jobs for draft in job.drafts if draft.chunks}:
-        needed = {
-            draft.vector_key(chunk): (chunk.embedded, job.page.id)
-            for job in jobs
-            for draft in job.drafts
-            if draft.generation == generation
-            for chunk in draft.chunks
-        }
-        with runtime.catalog.read() as tx:
-            present = vectors.present(tx, needed)
-        model = runtime.model(generation)
-        if generation.role == Role.SERVING:
-            runtime.pages_per_batch = model.pages_per_batch
-        for keys in batches([key for key in needed if key not in present], _TEXTS_PER_SAVE):
-            texts = [needed[key][0] for key in keys]
-            floats = model.embed_passages(texts).astype(vectors.FLOATS)
-            tokens = dict(zip(keys, map(model.count_tokens, texts), strict=True))
-            with runtime.catalog.write() as tx:
-                # Fenced, so that a slow worker cannot store vectors of text that has been purged.
-                held = leases.still_held(tx, claimed)
-                if not held:
-                    raise leases.LeaseLost
-                vectors.store(
-                    tx, {key: row.tobytes() for key, row in zip(keys, floats, strict=True)}
-                )
-                for page in held:
-                    own = [tokens[key] for key in keys if needed[key][1] == page.id]
-                    runs.tally(tx, page.id, embedded=len(own), tokens=sum(own))
-            runtime.keeper.count("tokens", sum(tokens.values()), vectors="embedded")
-        if present:
-            reused = sum(model.count_tokens(needed[key][0]) for key in present)
-            runtime.keeper.count("tokens", reused, vectors="reused")
 
 
 @cache

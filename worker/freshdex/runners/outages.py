@@ -1,0 +1,32 @@
+"""A long-running process outlives any outage, and says so without flooding its log."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from freshdex import log
+from freshdex.errors import FreshdexError, OutageError
+
+_QUIET_SECONDS = 10
+
+
+class BrokerDown(FreshdexError):
+    """Nothing is lost by it: what was not sent is still due."""
+
+
+class OutageLog:
+    def __init__(self) -> None:
+        self._complained_at = -math.inf
+
+    @contextmanager
+    def survived(self) -> Iterator[None]:
+        try:
+            yield
+        except (BrokerDown, OutageError) as error:
+            self.note(error)
+
+    def note(self, error: BrokerDown | OutageError) -> None:
+        if time.monotonic() - self._complained_at > _QUIET_SECONDS:
+            self._complained_at = time.monotonic()
+            log.warning("paused; nothing is lost", detail=str(error))

@@ -1,0 +1,34 @@
+"""The model or the index of a generation that does not serve may be away, and hold up nothing."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from freshdex import log
+from freshdex.catalog.generations import Generation
+from freshdex.catalog.states import Role
+from freshdex.errors import OutageError
+from freshdex.reasons import Reason
+
+_LEFT_ALONE_SECONDS = 30  # since each try may wait for a timeout
+
+
+class Absences:
+    def __init__(self) -> None:
+        self._noted: dict[int, tuple[float, OutageError]] = {}
+
+    def of(self, generation: Generation) -> OutageError | None:
+        """What this process has lately run into with it."""
+        until, error = self._noted.get(generation.id, (0, None))
+        return error if generation.role != Role.SERVING and time.monotonic() < until else None
+
+    @contextmanager
+    def tolerated(self, generation: Generation) -> Iterator[None]:
+        try:
+            yield
+        except OutageError as error:
+            if generation.role == Role.SERVING or error.reason == Reason.CATALOG_UNAVAILABLE:
+                raise
+            if not self.of(generation):
+                log.warning(f"the {generation.role} generation falls behind", detail=error.detail)
+                self._noted[generation.id] = time.monotonic() + _LEFT_ALONE_SECONDS, error
