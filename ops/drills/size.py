@@ -12,8 +12,10 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from freshdex.catalog import hosts, leases, pages, robots, schema
+from freshdex.catalog import hosts, leases, losses, pages, robots, schema
+from freshdex.catalog.losses import Sighting
 from freshdex.catalog.states import State, Step
+from freshdex.lifecycle import transitions
 from freshdex.reasons import Reason
 from freshdex.runners import chores, scheduler
 from freshdex.runtime import Runtime
@@ -77,7 +79,8 @@ def _put_under_way(runtime: Runtime) -> None:
         newest = tx.value(sa.select(sa.func.max(column.id)))
         change = sa.update(schema.pages)
         live = change.where(column.id.between(newest - 2100, newest - 101))
-        values = {"state": State.INDEXED, "capture_id": 1, "checked_at": later}
+        values = {"state": State.INDEXED, "capture_id": 1, "checked_at": later, "served": 1}
+        values["content_hash"] = sa.func.md5(column.url)
         tx.run(live.values(step=Step.REST, due_at=later, **values))
         tx.run(change.where(column.id > newest - 100).values(step=Step.PROCESS))
         for host in (CROWDED, ORDINARY):
@@ -138,13 +141,19 @@ def _sweep(runtime: Runtime) -> float:
 
 
 def _sweep_with_removal(runtime: Runtime) -> float:
+    """The review counts the site's losses and live pages, and picks its witnesses."""
+    healthy = schema.LIVE, column.step == Step.REST, column.url.contains(CROWDED)
     with runtime.catalog.write() as tx:
-        (page,) = leases.due(tx, Step.FETCH)
-        gone = {"reason": Reason.GONE, "missing_since": tx.now, "capture_id": 1, "served": 1}
-        tx.run(pages.UPDATE_ONE, page_id=page.id, step=Step.REVIEW, due_at=tx.now, **gone)
+        (page,) = pages.find(tx, *healthy, limit=1)
+        transitions.send_to_review(tx, page, Sighting(Reason.GONE), {"reason": Reason.GONE})
     seconds = _sweep(runtime)
-    with runtime.catalog.read() as tx:
-        assert pages.count(tx, column.id == page.id, column.step == Step.INDEX), "not removed"
+    with runtime.catalog.write() as tx:
+        witnesses = losses.open_of(tx, [page.id])[page.id].witnesses
+        assert witnesses, "no witness was called"
+        losses.withdraw(tx, page.id)
+        at_rest = sa.update(schema.pages).where(column.id.in_([page.id, *witnesses]))
+        healed = {"reason": None, "missing_since": None, "served": column.requested}
+        tx.run(at_rest.values(step=Step.REST, due_at=tx.now + 86400, **healed))
     return seconds
 
 

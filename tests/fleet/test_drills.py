@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ops.drills import faults, restore
+from ops.drills import faults, restore, year
 from ops.drills.rig import Report
 from ops.drills.web import Web
 from tests.support.site import Site
@@ -23,6 +23,13 @@ def test_the_collection_equals_the_site_after_every_kind_of_fault():
 def test_a_catalog_restored_from_an_older_backup_converges():
     report = Report()
     restore.drill(report, pages=40)
+    assert report.misses == []
+
+
+@pytest.mark.slow
+def test_ordinary_changes_are_never_held():
+    report = Report()
+    year.drill(report, pages=100, days=60, review=True)
     assert report.misses == []
 
 

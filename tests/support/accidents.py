@@ -109,6 +109,7 @@ ACCIDENTS = {
     "one notice": _notice,
     "one notice in Japanese": _unspaced_notice,
     "a bot check in the template": _check_in_template,
+    "nothing but the heading": lambda visit, good: good.partition("</h1>")[0] + "</h1></main>",
     "a block page with noindex": _block_page,
     "404": lambda visit, good: Reply(status=404),
     "410": lambda visit, good: Reply(status=410),

@@ -1,4 +1,4 @@
-"""True, careful and durable, under any order of edits, crashes and late writers.
+"""True, careful and durable, under any order of edits, bad hours, crashes and late writers.
 
 The steps, the catalog, the model and the site are real; the index is qdrant-client's local mode,
 since a frozen writer would hold the embedded engine's lock. A worker is a thread that is stopped
@@ -9,10 +9,11 @@ import tempfile
 import threading
 from collections import defaultdict
 from queue import SimpleQueue
+from urllib.parse import urlsplit
 
 import pytest
 import sqlalchemy as sa
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -45,12 +46,20 @@ from freshdex.runtime import collection_of
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.settings.index import IndexSettings
 from freshdex.steps import run_step
+from tests.support.accidents import befall
 from tests.support.product import Freshdex
 from tests.support.site import Reply, Site, article
 
 pytestmark = pytest.mark.filterwarnings("ignore:(?i).*(local Qdrant|local mode)")
 
-PATHS = ["/one", "/two"]
+PATHS = ["/", "/one", "/two"]
+BAD_HOURS = [
+    "302 to the home page",
+    "one notice",
+    "a block page with noindex",
+    "nothing but the heading",
+    "404",
+]
 EDITIONS = {"A": [1, 2], "B": [1, 3, 4], "C": [5]}
 FAULTS = [Reply(status=500), Reply(""), Reply("Denied", status=403)]
 HOUR = 3600
@@ -140,6 +149,7 @@ class Promises(RuleBasedStateMachine):
         self.may_go = set()  # there has been evidence for a removal since all was last settled
         self.live = set()
         self.cited = {}
+        self.good = None  # the site's real pages, during a bad hour
 
     def teardown(self):
         for worker in self.frozen:
@@ -156,6 +166,28 @@ class Promises(RuleBasedStateMachine):
             self.edit(path, "A", Step.REST)
         self.settle()
 
+    @precondition(lambda self: self.good is None)
+    @rule(accident=st.sampled_from(BAD_HOURS), seen_by=st.sets(st.sampled_from(PATHS), min_size=1))
+    def have_a_bad_hour(self, accident, seen_by):
+        self.settle()
+        sound = [path for path in PATHS if self.current[path] in EDITIONS and path in self.live]
+        if len(sound) > 1:  # a page that is alone on its site has no witness
+            self.good = befall(self.site, accident, sound)
+            for path in sorted(seen_by):
+                self._request(path)
+
+    @precondition(lambda self: self.good is not None)
+    @rule(path=st.sampled_from(PATHS), until=st.sampled_from([Step.PROCESS, Step.REST]))
+    def check_one_page(self, path, until):
+        self._request(path)
+        self._work_until(until)
+
+    @precondition(lambda self: self.good is not None)
+    @rule()
+    def recover(self):
+        self.site.pages, self.good = self.good, None
+
+    @precondition(lambda self: self.good is None)
     @rule(
         path=st.sampled_from(PATHS),
         edition=st.sampled_from(list(EDITIONS)),
@@ -169,11 +201,13 @@ class Promises(RuleBasedStateMachine):
         self._request(path)
         self._work_until(until)
 
+    @precondition(lambda self: self.good is None)
     @rule(path=st.sampled_from(PATHS), fault=st.sampled_from(FAULTS))
     def break_page(self, path, fault):
         self.site.pages[path], self.current[path] = fault, "broken"
         self._request(path)
 
+    @precondition(lambda self: self.good is None)
     @rule(path=st.sampled_from(PATHS), until=st.sampled_from([Step.FETCH, Step.INDEX]))
     def delete_page(self, path, until):
         self.site.pages[path], self.current[path] = Reply(status=410), "gone"
@@ -181,6 +215,7 @@ class Promises(RuleBasedStateMachine):
         self._request(path)
         self._work_until(until)
 
+    @precondition(lambda self: self.good is None)
     @rule(path=st.sampled_from(PATHS))
     def forget(self, path):
         forgetting.forget(self.runtime, self._new_run(), [self.site.url(path)])
@@ -223,11 +258,16 @@ class Promises(RuleBasedStateMachine):
     def settle(self):
         """Once work has drained, the collection is the site, with no help from a new request."""
         self._drain()
-        with self.runtime.catalog.read() as tx:
-            parked = pages.find(tx, schema.pages.c.reason == "worker_lost")
-        for page in parked:  # three workers died on it, so it waits for its next check
-            self._request(page.url.removeprefix(self.site.origin))
+        # These wait for their next check: three workers died on them, or the review held them.
+        for path in self._paths((schema.pages.c.reason == "worker_lost") | schema.pages.c.held):
+            self._request(path)
         self._drain()
+        if self.good is None and (held := self._paths(schema.pages.c.held)):
+            assert {self.current[path] for path in held} == {"gone"}
+            forgetting.release_held(
+                self.runtime, self._new_run(), urlsplit(self.site.origin).netloc
+            )
+            self._drain()
 
         stored = self._stored()
         for path, state in self.current.items():
@@ -272,6 +312,10 @@ class Promises(RuleBasedStateMachine):
             stored[path][point.metadata["revision"]].append(point.document)
         return stored
 
+    def _paths(self, where):
+        with self.runtime.catalog.read() as tx:
+            return [page.url.removeprefix(self.site.origin) for page in pages.find(tx, where)]
+
     def _new_run(self):
         with self.runtime.catalog.write() as tx:
             return runs.start(tx)
@@ -314,10 +358,20 @@ class Promises(RuleBasedStateMachine):
 )
 def test_the_promises_hold(request, light_model, database, examples):
     def machine():
-        env = {"EMBED__MODEL": light_model, "REMOVAL__HOLD_SHARE": 1}
+        env = {"EMBED__MODEL": light_model}
         if database == "postgresql":
             env["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
         return Promises(env)
 
     limits = settings(max_examples=examples, stateful_step_count=40)
     run_state_machine_as_test(machine, settings=limits)
+
+
+def test_they_do_not_without_the_review(light_model):
+    env = {"EMBED__MODEL": light_model, "REMOVAL__HOLD_SHARE": 1}
+    limits = settings(
+        max_examples=12, stateful_step_count=40, phases=[Phase.generate], report_multiple_bugs=False
+    )
+    with pytest.raises(AssertionError) as failure:
+        run_state_machine_as_test(lambda: Promises(env), settings=limits)
+    assert "have_a_bad_hour" in "".join(failure.value.__notes__)

@@ -83,6 +83,6 @@ def rule(heard: Testimony, settings: RemovalSettings, *, can_call: bool, patient
     against = heard.rewritten + heard.unwell
     if can_call and (against or not heard.well) and heard.well + against < MOST_WITNESSES:
         return Ruling.CALL_MORE
-    none_answers = heard.unwell > 0 and not (heard.well or heard.rewritten)
+    none_answers = heard.unwell > 0 and not heard.well
     most_are_lost = against > heard.well and against + 1 >= settings.hold_min_pages
     return Ruling.HOLD if none_answers or most_are_lost else Ruling.ALLOW

@@ -15,12 +15,15 @@ _LEFT_ALONE_SECONDS = 30  # since each try may wait for a timeout
 
 class Absences:
     def __init__(self) -> None:
-        self._noted: dict[int, tuple[float, OutageError]] = {}
+        self._noted: dict[tuple[int, Reason], tuple[float, OutageError]] = {}
 
-    def of(self, generation: Generation) -> OutageError | None:
+    def of(self, generation: Generation, only: Reason | None = None) -> OutageError | None:
         """What this process has lately run into with it."""
-        until, error = self._noted.get(generation.id, (0, None))
-        return error if generation.role != Role.SERVING and time.monotonic() < until else None
+        for reason in [only] if only else [Reason.MODEL_UNAVAILABLE, Reason.INDEX_UNAVAILABLE]:
+            until, error = self._noted.get((generation.id, reason), (0, None))
+            if generation.role != Role.SERVING and time.monotonic() < until:
+                return error
+        return None
 
     @contextmanager
     def tolerated(self, generation: Generation) -> Iterator[None]:
@@ -29,6 +32,7 @@ class Absences:
         except OutageError as error:
             if generation.role == Role.SERVING or error.reason == Reason.CATALOG_UNAVAILABLE:
                 raise
-            if not self.of(generation):
+            if not self.of(generation, error.reason):
                 log.warning(f"the {generation.role} generation falls behind", detail=error.detail)
-                self._noted[generation.id] = time.monotonic() + _LEFT_ALONE_SECONDS, error
+                until = time.monotonic() + _LEFT_ALONE_SECONDS
+                self._noted[generation.id, error.reason] = until, error

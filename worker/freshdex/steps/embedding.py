@@ -9,6 +9,7 @@ from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Role
+from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.steps.drafts import Draft
 
@@ -29,7 +30,7 @@ def embed(runtime: Runtime, jobs: Sequence[Job]) -> set[int]:
     needed = {d.generation.id: d.generation for job in jobs for d in job.drafts if d.chunks}
     left_out = set(needed)
     for generation in needed.values():
-        if not runtime.absences.of(generation):
+        if not runtime.absences.of(generation, Reason.MODEL_UNAVAILABLE):
             with runtime.absences.tolerated(generation):
                 _embed_for(runtime, generation, jobs)
                 left_out.remove(generation.id)

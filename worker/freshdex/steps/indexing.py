@@ -18,6 +18,7 @@ from freshdex.catalog.versions import Version
 from freshdex.errors import OutageError, PageError
 from freshdex.index.protocol import Point
 from freshdex.lifecycle import faults, spellings, transitions
+from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
 from freshdex.steps.guard import guarded
 from freshdex.steps.points import points_of
@@ -64,7 +65,7 @@ def follow_up_intents(runtime: Runtime) -> None:
         targets = generations.by_role(tx).values()
     for generation in targets:
         page_ids = [each.page_id for each in due if each.generation_id == generation.id]
-        if page_ids and not runtime.absences.of(generation):
+        if page_ids and not runtime.absences.of(generation, Reason.INDEX_UNAVAILABLE):
             with runtime.absences.tolerated(generation):
                 retire_stale(runtime, generation, [urls[page_id] for page_id in page_ids])
                 with runtime.catalog.write() as tx:
@@ -83,7 +84,7 @@ def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) ->
         seconds = runtime.settings.lease_seconds
         intents = publications.record_intents(tx, generation.id, held, seconds)
     try:
-        if absence := runtime.absences.of(generation):
+        if absence := runtime.absences.of(generation, Reason.INDEX_UNAVAILABLE):
             raise OutageError(absence.reason, absence.detail)
         _replace_points(runtime, generation, claimed, unwritten)
     except (OutageError, PageError):

@@ -105,7 +105,7 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
     for draft, each in zip(made, recipes, strict=True):
         if drafts.is_current(draft, wanted):
             ready.append(draft)
-        elif not runtime.absences.of(each.generation):
+        elif not runtime.absences.of(each.generation, Reason.MODEL_UNAVAILABLE):
             with runtime.absences.tolerated(each.generation):
                 ready.append(_cut(runtime, source, draft, each))
     if embedding.waits_for_twin(runtime, page, ready):
