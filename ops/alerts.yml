@@ -72,7 +72,7 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: "{{ $value }} removals in {{ $labels.source }} wait for a decision."
+          summary: "{{ $value }} held pages in {{ $labels.source }} wait for a decision."
 
       - alert: FreshdexSourcePaused
         expr: max without (instance) (freshdex_source_paused) > 0

@@ -116,7 +116,7 @@ tests:
         eval_time: 20m
         exp_alerts:
           - exp_labels: { severity: warning, source: docs }
-            exp_annotations: { summary: 40 removals in docs wait for a decision. }
+            exp_annotations: { summary: 40 held pages in docs wait for a decision. }
       - alertname: FreshdexSourcePaused
         eval_time: 70m
         exp_alerts:

@@ -103,7 +103,7 @@ def _pages(census: Census) -> Iterator[Metric]:
     in_use = {group.source_id for group in census.groups if group.state != State.REMOVED}
     paused = {names[source_id]: 1 for source_id in census.paused if source_id in in_use}
     yield _gauges("backlog", "Pages that are due or under way.", "step", census.backlog)
-    yield _gauges("held_removals", "Removals that wait for the operator.", "source", held)
+    yield _gauges("held_removals", "Losses that wait for the operator.", "source", held)
     yield _gauges("source_paused", "1 for each source that is paused.", "source", paused)
 
 
