@@ -13,11 +13,12 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
+from freshdex import retrying
 from freshdex.chunk import ready_made
 from freshdex.clean import limits as cleaning
 from freshdex.cli.main import app
 from freshdex.evaluate import candidates, questions
-from freshdex.fetch import headers, robots
+from freshdex.fetch import robots
 from freshdex.lifecycle import faults
 from freshdex.operations import search
 from freshdex.reasons import Reason, Verdict
@@ -195,7 +196,7 @@ def _limits() -> Iterator[str]:
         ("MiB of a sitemap or feed, unpacked", entries.MAX_LISTING_BYTES // _MIB, "refused"),
         ("Bytes of a robots.txt", robots.ROBOTS_MAX_BYTES, "the rest is not read"),
         ("Seconds of a Crawl-delay", robots.MAX_CRAWL_DELAY_SECONDS, "taken as the limit"),
-        ("Seconds of a Retry-After", headers.MAX_RETRY_AFTER_SECONDS, "taken as the limit"),
+        ("Seconds of a Retry-After", retrying.MAX_RETRY_AFTER_SECONDS, "taken as the limit"),
         ("Bytes of HTML, Markdown or text", cleaning.MAX_TEXT_BYTES, "`too_large`"),
         ("Bytes of a PDF, if `fetch.max_bytes` allows", cleaning.MAX_PDF_BYTES, "`too_large`"),
         ("Pages of a PDF", cleaning.MAX_PDF_PAGES, "`too_complex`"),

@@ -1,7 +1,8 @@
 import pytest
 from pydantic import ValidationError
 
-from freshdex.fetch.headers import forbids_indexing, retry_after
+from freshdex.fetch.headers import forbids_indexing
+from freshdex.retrying import retry_after
 from freshdex.settings.fetch import FetchSettings
 
 

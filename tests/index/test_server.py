@@ -12,9 +12,10 @@ import pytest
 from qdrant_client import QdrantClient, models
 from qdrant_client.http.exceptions import UnexpectedResponse
 
+from freshdex import retrying
 from freshdex.errors import OutageError, PageError, UsageError
-from freshdex.index import connection, open_server
-from freshdex.index.protocol import Collection
+from freshdex.index import connection, open_server, vector_name
+from freshdex.index.protocol import Collection, Query, SearchMode
 from freshdex.reasons import Reason
 from freshdex.settings.index import IndexSettings
 from tests.index.points import DIMENSION, VECTOR_NAME, page, point, query, texts, toward
@@ -44,7 +45,7 @@ def index(qdrant):
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr(connection, "sleep", taken.append)
+    monkeypatch.setattr(retrying, "sleep", taken.append)
     return taken
 
 
@@ -63,6 +64,47 @@ def test_settings_shape_a_new_collection(qdrant, kind):
     assert (asked["shard_number"], asked["replication_factor"]) == (6, 2)
     assert asked["quantization_config"][kind]["memory"] == "pinned"
     assert asked["vectors"] == {VECTOR_NAME: {"size": 8, "distance": "Cosine", "memory": "cold"}}
+
+
+@pytest.mark.parametrize("kind", ["scalar", "binary"])
+def test_an_older_server_is_told_where_vectors_go_in_its_own_words(kind):
+    with QdrantStandIn(version="1.18.3") as qdrant:
+        connect(qdrant.url, quantization=kind).create(PAGES, {})
+        kept = qdrant.collections[PAGES.name].request
+    assert kept["quantization_config"][kind]["always_ram"]
+    assert kept["vectors"][VECTOR_NAME]["on_disk"]
+
+
+def test_a_server_that_is_too_old_is_refused_in_words():
+    with QdrantStandIn(version="1.15.5") as qdrant, pytest.raises(UsageError, match=r"1\.16 or"):
+        connect(qdrant.url).create(PAGES, {})
+
+
+def test_search_outlives_a_node_of_a_cluster():
+    with QdrantStandIn(nodes=3) as qdrant:
+        index = connect(qdrant.url)
+        index.create(PAGES, {})
+        index.upsert(PAGES, [point("word")])
+        qdrant.lost_nodes = 1
+        assert texts(index.search(PAGES, query("word", toward(1)))) == ["word"]
+        qdrant.lost_nodes = 2
+        with pytest.raises(OutageError, match="read operations failed"):
+            index.count(PAGES)
+
+
+def test_a_models_tag_makes_a_valid_name(qdrant):
+    connect(qdrant.url).create(Collection("tagged", vector_name("all-minilm:l6-v2"), 8), {})
+    assert list(qdrant.collections["tagged"].request["vectors"]) == ["fast-all-minilm-l6-v2"]
+
+
+@pytest.mark.parametrize("mode", list(SearchMode))
+def test_reads_keep_within_the_collections_limit(qdrant, index, mode):
+    index.upsert(PAGES, [point(f"word {n}", toward(n % 7 + 1), url=f"{A}{n}") for n in range(70)])
+    qdrant.max_query_limit = 50
+    many = Query("word", toward(1), mode, 45)
+    assert len(connect(qdrant.url).search(PAGES, many)) == 45
+    assert len(list(connect(qdrant.url).scroll(PAGES))) == 70
+    assert len(connect(qdrant.url).revisions(PAGES, [f"{A}{n}" for n in range(70)])) == 70
 
 
 def test_a_half_made_collection_counts_as_absent_until_it_is_finished(qdrant, monkeypatch):

@@ -10,7 +10,10 @@ checks each body against the models generated from Qdrant's OpenAPI file, and fa
 
 `python -m tests.support.qdrant_stand_in [--port N] [--api-key K]` prints its URL and serves until
 it is ended. `POST /stand-in` with {"down": true}, {"fail_writes": [...]} or {"land": true} steers
-it from another process. It is one node, and keeps nothing after it ends.
+it from another process. It keeps nothing after it ends.
+
+`version`, `nodes`, `lost_nodes`, `max_query_limit` and `recover` give what a real server was seen to
+do in those cases. All its data is in one place all the same.
 """
 
 import argparse
@@ -26,12 +29,14 @@ from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 from uuid import uuid4
 
+from packaging.version import Version
 from pydantic import TypeAdapter, ValidationError
 from qdrant_client import models
 
 from tests.support.loopback import Loopback
 from tests.support.qdrant_engine import Refusal, StoredCollection
 
+VERSION = version("qdrant-client")
 FAULTS = {
     "throttle": "429 with Retry-After; nothing is written",
     "refuse": "400; nothing is written",
@@ -59,7 +64,13 @@ _SCHEMAS = {
 
 
 class QdrantStandIn(Loopback):
-    def __init__(self, api_key=None, *, port=0, max_request_bytes=32 * 2**20):
+    def __init__(
+        self, api_key=None, *, port=0, max_request_bytes=32 * 2**20, version=VERSION, nodes=1
+    ):
+        self.version = version
+        self.nodes = nodes
+        self.lost_nodes = 0
+        self.max_query_limit = None
         self.api_key = api_key
         self.max_request_bytes = max_request_bytes
         self.down = False
@@ -96,6 +107,18 @@ class QdrantStandIn(Loopback):
             self._landed.set()
             self._landed = threading.Event()
 
+    def snapshot(self, name):
+        with self._lock:
+            return self._find(name).scroll({"limit": 100_000, "with_vector": True})
+
+    def recover(self, name, snapshot):
+        """The points go back. The collection's metadata and its aliases do not."""
+        with self._lock:
+            collection = self._find(name)
+            present = [point["id"] for point in self.snapshot(name)["points"]]
+            self._apply(collection, collection.deletes({"points": present}))
+            self._apply(collection, collection.upserts(snapshot))
+
     def steer(self, request):
         self.down = request.get("down", self.down)
         self.fail_writes(*request.get("fail_writes", []))
@@ -116,6 +139,8 @@ class QdrantStandIn(Loopback):
             case ["GET", "aliases"]:
                 pairs = self.aliases.items()
                 return {"aliases": [{"alias_name": a, "collection_name": c} for a, c in pairs]}
+            case ["GET", "cluster"]:
+                return _cluster(self.nodes)
             case ["GET", "collections"]:
                 return {"collections": [{"name": name} for name in list(self.collections)]}
             case ["POST", "collections", "aliases"]:
@@ -139,6 +164,15 @@ class QdrantStandIn(Loopback):
                     raise Refusal(409, f"Wrong input: Collection `{name}` already exists!")
                 if set(name) & set('<>:"/\\|?*'):
                     raise Refusal(422, "Validation error: collection name has a forbidden char")
+                for vector in request["vectors"]:
+                    if ":" in vector:
+                        problem = 'vector name cannot contain ":" char'
+                        raise Refusal(
+                            400, f"Wrong input: Invalid dense vector name `{vector}`: {problem}"
+                        )
+                request = {"shard_number": self.nodes, "replication_factor": 1} | request
+                if Version(self.version) < Version("1.19"):
+                    request = _without("memory", request)
                 path = Path(self._folder.name, uuid4().hex)
                 self.collections[name] = StoredCollection(path, request)
                 return True
@@ -153,10 +187,19 @@ class QdrantStandIn(Loopback):
                 self._find(name).add_index(request["field_name"], request["field_schema"])
                 return {"operation_id": 0, "status": "completed"}
             case "POST points/count" | "POST points/scroll" | "POST points/query":
+                self._check_read(self._find(name), request)
                 return getattr(self._find(name), route.rpartition("/")[2])(request)
             case "POST points/query/batch":
                 return [self._find(name).query(search) for search in request["searches"]]
         raise Refusal(404, f"The stand-in has no {route}")
+
+    def _check_read(self, collection, request):
+        if self.lost_nodes >= collection.request["replication_factor"]:
+            raise Refusal(500, "Service internal error: 1 of 1 read operations failed")
+        for stage in (request, *request.get("prefetch", ())):
+            if self.max_query_limit and stage.get("limit", 0) > self.max_query_limit:
+                excess = f"{stage['limit']} > {self.max_query_limit}"
+                raise Refusal(400, f'Bad request: Limit exceeded {excess} for "limit"')
 
     def _find(self, name):
         if collection := self.collections.get(self.aliases.get(name, name)):
@@ -216,6 +259,25 @@ class QdrantStandIn(Loopback):
                     collection.apply(operation)
 
 
+def _without(key, value):
+    if not isinstance(value, dict):
+        return value
+    return {name: _without(key, inner) for name, inner in value.items() if name != key}
+
+
+def _cluster(nodes):
+    if nodes == 1:
+        return {"status": "disabled"}
+    return {
+        "status": "enabled",
+        "peer_id": 0,
+        "peers": {str(n): {"uri": f"http://node-{n}.invalid:6335/"} for n in range(nodes)},
+        "raft_info": {"term": 1, "commit": 1, "pending_operations": 0, "is_voter": True},
+        "consensus_thread_status": {"consensus_thread_status": "stopped"},
+        "message_send_failures": {},
+    }
+
+
 def _checked(route, body):
     if route not in _SCHEMAS:
         return None
@@ -239,7 +301,7 @@ class _Handler(BaseHTTPRequestHandler):
         if stand_in.down:
             raise ConnectionAbortedError
         if self.path == "/":
-            return self.reply(200, {"title": "stand-in", "version": version("qdrant-client")})
+            return self.reply(200, {"title": "stand-in", "version": stand_in.version})
         try:
             result = stand_in.answer(self.command, self.path, self.headers["api-key"], body)
         except Refusal as refusal:

@@ -108,17 +108,15 @@ def test_an_older_copy_of_the_embedded_index_is_noticed(freshdex, site, publish)
 
 
 @pytest.mark.usefixtures("on_either_database")
-@pytest.mark.parametrize("lost", ["/edited", "/gone"])
-def test_so_is_an_older_snapshot_though_it_keeps_the_newer_metadata(freshdex, site, publish, lost):
+def test_so_is_an_older_snapshot_though_it_keeps_the_newer_metadata(freshdex, site, publish):
     with QdrantStandIn() as qdrant:
-        freshdex.env["QDRANT_URL"] = qdrant.url
+        freshdex.env["QDRANT_URL"], qdrant.max_query_limit = qdrant.url, 100
         change = move_on(freshdex, site, publish)
-        old = read_points(freshdex)[site.url(lost)]
+        snapshot = qdrant.snapshot("freshdex")
         expected = change()
+        qdrant.recover("freshdex", snapshot)
+        assert freshdex.points() != expected
         with freshdex.runtime() as runtime:
-            index, collection = runtime.index(runtime.serving()), collection_of(runtime.serving())
-            index.retire(collection, {site.url(lost): 100})
-            index.upsert(collection, [old])
             for chore in chores.schedule(runtime, starting_up=True):  # as a scheduler does
                 chore()
             work_off(runtime)

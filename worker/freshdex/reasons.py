@@ -95,5 +95,5 @@ class Reason(StrEnum):
     WORKER_LOST = "worker_lost", _FAILED, "The page killed or hung its worker: see the log."
     INTERNAL_ERROR = "internal_error", _TRANSIENT, "Report it, with the traceback from the log."
     MODEL_UNAVAILABLE = "model_unavailable", _OUTAGE, "Restore the model or its server."
-    INDEX_UNAVAILABLE = "index_unavailable", _OUTAGE, "Restore Qdrant, or free its disk."
+    INDEX_UNAVAILABLE = "index_unavailable", _OUTAGE, "See the detail: Qdrant is away, or refuses."
     CATALOG_UNAVAILABLE = "catalog_unavailable", _OUTAGE, "Restore the database, or free its disk."

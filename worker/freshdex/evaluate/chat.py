@@ -2,14 +2,14 @@
 
 import os
 import re
-import time
 
 import httpx
 
 from freshdex.errors import FreshdexError, UsageError
+from freshdex.retrying import TryAgain, retry_after, with_retries
 
 ATTEMPTS = 4
-LONGEST_WAIT_SECONDS = 60
+PATIENCE_SECONDS = 180
 TIMEOUT_SECONDS = 180
 _WORTH_REPEATING = {408, 409, 429, 500, 502, 503, 504}
 
@@ -74,21 +74,19 @@ class Chat:
         self._client.close()
 
     def _post(self, body: object) -> httpx.Response:
-        for attempt in range(1, ATTEMPTS + 1):
-            wait = self._backoff * 2 ** (attempt - 1)
+        def post() -> httpx.Response:
             try:
                 reply = self._client.post(self._url, json=body)
             except httpx.HTTPError as error:
                 problem = f"{self._shown} did not answer ({type(error).__name__})."
-            else:
-                if reply.status_code not in _WORTH_REPEATING:
-                    return reply
-                problem = self._refusal(reply)
-                if (asked := reply.headers.get("Retry-After", "")).isdecimal():
-                    wait = float(asked)
-            if attempt < ATTEMPTS:
-                time.sleep(min(wait, LONGEST_WAIT_SECONDS))
-        raise ChatDownError(problem)
+                raise TryAgain(ChatDownError(problem)) from None
+            if reply.status_code in _WORTH_REPEATING:
+                raise TryAgain(ChatDownError(self._refusal(reply)), retry_after(reply.headers))
+            return reply
+
+        return with_retries(
+            post, tries=ATTEMPTS, first_wait=self._backoff, patience=PATIENCE_SECONDS
+        )
 
     def _refusal(self, reply: httpx.Response) -> str:
         # A server that refuses a key may quote part of it, which no replacement would catch.

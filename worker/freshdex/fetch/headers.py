@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from freshdex import __version__
 from freshdex.fetch.credentials import secret
@@ -11,7 +9,6 @@ from freshdex.settings.fetch import FetchSettings
 
 PRODUCT = "freshdex"  # our name in robots.txt and X-Robots-Tag
 UTF8_HTML = "text/html; charset=utf-8"  # what a browser or a vendor hands back
-MAX_RETRY_AFTER_SECONDS = 24 * 3600.0
 
 # These are followed by a colon too, but name no agent.
 _RULES_WITH_VALUES = frozenset(
@@ -30,19 +27,6 @@ def source_headers(settings: FetchSettings) -> dict[str, str]:
     return {name.lower(): value for name, value in (settings.headers | secrets).items()}
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """The seconds that Retry-After asks for, a day at most; None if it asks for nothing."""
-    value = headers.get("retry-after", "").strip()
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-        seconds = float(value)
-    elif until := _date(value):
-        # Measured on the server's own clock where it shows one, so that skew cancels out.
-        seconds = (until - (_date(headers.get("date", "")) or datetime.now(UTC))).total_seconds()
-    else:
-        return None
-    return min(max(seconds, 0.0), MAX_RETRY_AFTER_SECONDS)
-
-
 def forbids_indexing(headers: Mapping[str, str]) -> bool:
     """Whether X-Robots-Tag says `noindex` or `none`, to everyone or to us by name."""
     for line in headers.get("x-robots-tag", "").lower().splitlines():
@@ -56,11 +40,3 @@ def forbids_indexing(headers: Mapping[str, str]) -> bool:
             if for_us and ("noindex" in words or words == ["none"]):
                 return True
     return False
-
-
-def _date(text: str) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(text)
-    except (ValueError, OverflowError):
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -15,9 +15,10 @@ from freshdex.fetch.body import read_body, too_large
 from freshdex.fetch.credentials import secret
 from freshdex.fetch.deadline import Deadline
 from freshdex.fetch.exchange import Request, Response
-from freshdex.fetch.headers import UTF8_HTML, retry_after
+from freshdex.fetch.headers import UTF8_HTML
 from freshdex.fetch.transport import Transport, parse_url
 from freshdex.reasons import Reason
+from freshdex.retrying import retry_after
 from freshdex.settings.fetch import FetchSettings
 
 Json = dict[str, Any]

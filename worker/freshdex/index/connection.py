@@ -3,8 +3,8 @@
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
-from time import sleep
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -17,8 +17,11 @@ from qdrant_client.http.exceptions import UnexpectedResponse as ErrorReply
 from freshdex.errors import FreshdexError, OutageError, UsageError
 from freshdex.index import faults
 from freshdex.reasons import Reason
+from freshdex.retrying import TryAgain, with_retries
 
 T = TypeVar("T")
+
+OLDEST_VERSION = (1, 16)
 
 # A rate limit is waited out here for this long in all. A longer one is an outage.
 THROTTLE_WAIT_SECONDS = 5
@@ -27,6 +30,7 @@ THROTTLE_WAIT_SECONDS = 5
 _TOO_LARGE = re.compile(
     r"larger than allowed|exceeded limit|limit (exceeded |reached \()\d+ >", re.I
 )
+_MOST_RESULTS = re.compile(r'Limit exceeded \d+ > (\d+) for "limit"')
 _HITS_EVERY_PAGE = re.compile(r"index required|limit of \S+ reached|memory usage", re.I)
 
 
@@ -36,6 +40,8 @@ class RefusedError(OutageError):
     def __init__(self, detail: str, status: int) -> None:
         super().__init__(Reason.INDEX_UNAVAILABLE, detail)
         self.too_large = status == 413 or bool(_TOO_LARGE.search(detail))
+        limit = _MOST_RESULTS.search(detail)
+        self.most_results = int(limit[1]) if limit else None
         self.exists = status == 409 or "already exists" in detail
 
 
@@ -46,23 +52,38 @@ class Connection:
         self._api_key = api_key
 
     def call(self, request: Callable[[QdrantClient], T]) -> T:
-        patience = THROTTLE_WAIT_SECONDS
-        while True:
+        def send() -> T:
             try:
                 return request(self._client)
             except ResourceExhaustedResponse as error:
-                pause = max(error.retry_after_s, 1)
-                patience -= pause
-                if patience >= 0:
-                    sleep(pause)
-                    continue
-                fault = self._answered(429, str(error))
+                raise TryAgain(
+                    self._answered(429, str(error)), max(error.retry_after_s, 1)
+                ) from None
             except ErrorReply as error:
                 fault = self._answered(error.status_code or 0, _message(error))
             except (ApiException, QdrantException, json.JSONDecodeError, AssertionError) as error:
                 # The client asserts that a 200 holds a result, which a proxy's page does not.
                 fault = self._unanswered(error)
             raise fault  # out here, so that no traceback shows the client's unredacted error
+
+        return with_retries(send, tries=10, first_wait=0, patience=THROTTLE_WAIT_SECONDS)
+
+    def version(self) -> tuple[int, int]:
+        """Of the server. One that Freshdex cannot use is refused."""
+        stated = self.call(QdrantClient.info).version
+        major, minor = (int(part) for part in [*re.findall(r"\d+", stated), 0, 0][:2])
+        if (major, minor) < OLDEST_VERSION:
+            raise UsageError(
+                f"Qdrant at {self._address} is version {self._safe(stated)}. Freshdex needs "
+                f"{'.'.join(map(str, OLDEST_VERSION))} or newer: upgrade it."
+            )
+        return major, minor
+
+    def nodes(self) -> int:
+        """1 also if the server, or this key, may not tell."""
+        with suppress(OutageError, NotImplementedError):
+            return len(getattr(self.call(QdrantClient.cluster_status), "peers", ())) or 1
+        return 1
 
     def close(self) -> None:
         self._client.close()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol
@@ -41,7 +42,10 @@ class Record(Protocol):
 
 def vector_name(model_name: str) -> str:
     """The name under which Qdrant's MCP server looks for this model's vectors."""
-    return "fast-" + model_name.rstrip("/").rpartition("/")[2].lower()
+    name = model_name.rstrip("/").rpartition("/")[2].lower()
+    return "fast-" + re.sub(
+        r'[<>:"\\|?*]', "-", name
+    )  # which a server refuses, as in Ollama's tags
 
 
 def payload(point: Point) -> dict[str, Any]:

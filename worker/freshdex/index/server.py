@@ -1,5 +1,6 @@
 """The index on a Qdrant server or in Qdrant Cloud."""
 
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeVar
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 from qdrant_client import QdrantClient, models
 
 from freshdex.errors import PageError, UsageError
-from freshdex.index import faults, layout, ranking
+from freshdex.index import faults, layout, placement, ranking
 from freshdex.index.connection import Connection, RefusedError
 from freshdex.index.protocol import Collection, Found, Point, Query, SearchMode
 from freshdex.reasons import Reason
@@ -25,16 +26,6 @@ _WRITE: dict[str, Any] = {"wait": True, "ordering": models.WriteOrdering.MEDIUM}
 _RESCORE = models.SearchParams(
     quantization=models.QuantizationSearchParams(rescore=True, oversampling=2.0)
 )
-_QUANTIZATION: dict[str, models.ScalarQuantization | models.BinaryQuantization] = {
-    "scalar": models.ScalarQuantization(
-        scalar=models.ScalarQuantizationConfig(
-            type=models.ScalarType.INT8, quantile=0.99, memory=models.Memory.PINNED
-        )
-    ),
-    "binary": models.BinaryQuantization(
-        binary=models.BinaryQuantizationConfig(memory=models.Memory.PINNED)
-    ),
-}
 
 
 class ServerIndex:
@@ -42,6 +33,7 @@ class ServerIndex:
         self._connection = connection
         self._call = connection.call
         self._settings = settings
+        self._most_results = sys.maxsize
 
     def session(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -110,13 +102,13 @@ class ServerIndex:
     ) -> dict[str, set[tuple[int, str]]]:
         fields = [layout.URL, layout.REVISION, layout.VERSION]
         present: dict[str, set[tuple[int, str]]] = {}
-        for batch in _batches(urls):
+
+        def read(batch: list[str]) -> None:
             pages = models.FieldCondition(key=layout.URL, match=models.MatchAny(any=batch))
-            present |= layout.revisions_by_url(
-                self._records(
-                    collection, scroll_filter=models.Filter(must=[pages]), with_payload=fields
-                )
-            )
+            selection = {"scroll_filter": models.Filter(must=[pages]), "with_payload": fields}
+            present.update(layout.revisions_by_url(self._records(collection, **selection)))
+
+        _in_batches(urls, read)
         return present
 
     def delete_foreign(self, collection: Collection, ids: Sequence[str]) -> None:
@@ -134,9 +126,20 @@ class ServerIndex:
             yield layout.found(collection, record)
 
     def search(self, collection: Collection, query: Query) -> list[Found]:
-        request = _request(collection, query)
-        hits = self._call(lambda qdrant: qdrant.query_points(collection.name, **request)).points
-        return ranking.best((layout.found(collection, hit, hit.score) for hit in hits), query.limit)
+        wanted, hits = query.limit + ranking.SPARE_HITS, list[models.ScoredPoint]()
+
+        def ask(qdrant: QdrantClient) -> tuple[list[models.ScoredPoint], bool]:
+            limit = min(wanted - len(hits), self._most_results)
+            request = _request(collection, query, self._most_results)
+            found = qdrant.query_points(collection.name, limit=limit, offset=len(hits), **request)
+            return found.points, len(found.points) == limit
+
+        more = True
+        while more and len(hits) < wanted:
+            some, more = self._read(ask)
+            hits += some
+        found = {hit.id: layout.found(collection, hit, hit.score) for hit in hits}
+        return ranking.best(found.values(), query.limit)
 
     def compact(self, collection: Collection) -> None:
         """A server does this by itself."""
@@ -148,23 +151,12 @@ class ServerIndex:
         return self._call(lambda qdrant: qdrant.collection_exists(name))
 
     def _create_bare(self, collection: Collection, metadata: dict[str, Any]) -> None:
-        quantization = _QUANTIZATION.get(self._settings.quantization)
-        dense = models.VectorParams(
-            size=collection.dimension,
-            distance=models.Distance.COSINE,
-            memory=models.Memory.COLD if quantization else None,
-        )
-        sparse = models.SparseVectorParams(modifier=models.Modifier.IDF)
+        placed = placement.creation(self._connection, collection, self._settings)
+        sparse = {layout.SPARSE_VECTOR: models.SparseVectorParams(modifier=models.Modifier.IDF)}
         try:
             self._call(
                 lambda qdrant: qdrant.create_collection(
-                    collection.name,
-                    vectors_config={collection.vector_name: dense},
-                    sparse_vectors_config={layout.SPARSE_VECTOR: sparse},
-                    shard_number=self._settings.shards,
-                    replication_factor=self._settings.replicas,
-                    quantization_config=quantization,
-                    metadata=metadata,
+                    collection.name, sparse_vectors_config=sparse, metadata=metadata, **placed
                 )
             )
         except RefusedError as refusal:
@@ -181,33 +173,42 @@ class ServerIndex:
     def _write(
         self, items: list[T], send: Callable[[QdrantClient, list[T]], models.UpdateResult]
     ) -> None:
-        """Send in batches, halving one that is over a limit of the server or of its proxy."""
+        try:
+            _in_batches(items, lambda batch: _confirm(self._call(lambda q: send(q, batch))))
+        except RefusedError as refusal:
+            raise PageError(Reason.WRITE_REFUSED, refusal.detail) from None
 
-        def write(batch: list[T]) -> None:
-            try:
-                _confirm(self._call(lambda qdrant: send(qdrant, batch)))
-            except RefusedError as refusal:
-                if not refusal.too_large or len(batch) == 1:
-                    raise PageError(Reason.WRITE_REFUSED, refusal.detail) from None
-                write(batch[: len(batch) // 2])
-                write(batch[len(batch) // 2 :])
-
-        for batch in _batches(items):
-            write(batch)
+    def _read(self, request: Callable[[QdrantClient], T]) -> T:
+        """Strict mode limits the results of a request, and its refusal says to how many."""
+        limit = self._most_results
+        try:
+            return self._call(request)
+        except RefusedError as refusal:
+            if not refusal.most_results or refusal.most_results >= limit:
+                raise
+            self._most_results = refusal.most_results
+        return self._call(request)
 
     def _records(self, collection: Collection, **selection: Any) -> Iterator[models.Record]:
-        selection |= {"limit": BATCH, "offset": None}
+        def scroll(qdrant: QdrantClient) -> tuple[list[models.Record], Any]:
+            return qdrant.scroll(collection.name, limit=min(BATCH, self._most_results), **selection)
+
         while True:
-            records, selection["offset"] = self._call(
-                lambda qdrant: qdrant.scroll(collection.name, **selection)
-            )
+            records, selection["offset"] = self._read(scroll)
             yield from records
             if selection["offset"] is None:
                 return
 
 
-def _batches(items: Sequence[T]) -> Iterator[list[T]]:
-    return (list(items[start : start + BATCH]) for start in range(0, len(items), BATCH))
+def _in_batches(items: Sequence[T], send: Callable[[list[T]], None], size: int = BATCH) -> None:
+    """A batch that is over a limit of the server, or of its proxy, is halved."""
+    for batch in (list(items[start : start + size]) for start in range(0, len(items), size)):
+        try:
+            send(batch)
+        except RefusedError as refusal:
+            if not refusal.too_large or len(batch) == 1:
+                raise
+            _in_batches(batch, send, (len(batch) + 1) // 2)
 
 
 def _confirm(result: models.UpdateResult) -> None:
@@ -239,7 +240,7 @@ def _older(url: str, revision: int) -> models.Filter:
     return models.Filter(must=[_equals(layout.URL, url), below])
 
 
-def _request(collection: Collection, query: Query) -> dict[str, Any]:
+def _request(collection: Collection, query: Query, most_results: int) -> dict[str, Any]:
     hidden = models.HasIdCondition(has_id=[*map(layout.point_id, query.without_ids)])
     wanted = models.Filter(
         must=[_equals(key, value) for key, value in layout.required_values(query.filters)] or None,
@@ -253,13 +254,11 @@ def _request(collection: Collection, query: Query) -> dict[str, Any]:
         terms = ranking.query_terms(query.text)
         sparse = models.SparseVector(indices=terms.indices, values=terms.values)
         legs.append({"query": sparse, "using": layout.SPARSE_VECTOR, "params": None})
-    limit = query.limit + ranking.SPARE_HITS
     if query.mode is not SearchMode.HYBRID:
         [leg] = legs
-        return {"search_params": leg.pop("params"), "query_filter": wanted, "limit": limit, **leg}
-    depth = max(ranking.CANDIDATES, query.limit)
+        return {"search_params": leg.pop("params"), "query_filter": wanted, **leg}
+    depth = min(max(ranking.CANDIDATES, query.limit), most_results)
     return {
         "query": models.RrfQuery(rrf=models.Rrf(k=ranking.RRF_K)),
         "prefetch": [models.Prefetch(filter=wanted, limit=depth, **leg) for leg in legs],
-        "limit": limit,
     }

@@ -12,7 +12,7 @@ class IndexSettings(Section):
     """Shards of a new collection. Unset, Qdrant makes one for each node."""
 
     replicas: int | None = Field(None, ge=1, le=100)
-    """Copies of each shard of a new collection. Unset, the server's own default applies."""
+    """Copies of each shard of a new collection. Unset, two on a cluster."""
 
     quantization: Literal["none", "scalar", "binary"] = "none"
     """Keep a new collection's vectors on disk, and in memory a copy that is 4 times (`scalar`) or

@@ -15,8 +15,8 @@ from freshdex.catalog.sources import StoredSource
 from freshdex.errors import OutageError, PageError
 from freshdex.fetch import time_limit
 from freshdex.fetch.exchange import Request, Response, Via
-from freshdex.fetch.headers import retry_after
 from freshdex.reasons import Reason
+from freshdex.retrying import retry_after
 from freshdex.runtime import Runtime
 from freshdex.settings.fetch import FetchSettings
 from freshdex_producers.scope import trusted_hosts

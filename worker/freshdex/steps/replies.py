@@ -4,8 +4,8 @@ from urllib.parse import urljoin
 
 from freshdex.errors import PageError
 from freshdex.fetch.exchange import Response
-from freshdex.fetch.headers import retry_after
 from freshdex.reasons import Reason
+from freshdex.retrying import retry_after
 from freshdex_producers.urls import normalize
 
 PERMANENT = (301, 308)
