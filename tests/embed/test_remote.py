@@ -1,14 +1,14 @@
 """The client against a stand-in server."""
 
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from freshdex.embed import endpoint, load_model
+from freshdex import retrying
+from freshdex.embed import load_model
 from freshdex.embed.estimates import ByteTokens, word_vectors
 from freshdex.embed.vectors import unit
 from freshdex.errors import OutageError, PageError, UsageError
@@ -80,7 +80,7 @@ def test_a_family_gets_its_prompts_on_a_server_too(server):
 
 def test_passing_faults_are_retried_after_the_wait_asked_for(server, monkeypatch):
     model, waits = connect(server), []
-    monkeypatch.setattr(endpoint, "time", SimpleNamespace(sleep=waits.append))
+    monkeypatch.setattr(retrying, "sleep", waits.append)
     server.faults = [error_reply(503, "Loading"), error_reply(429, "Slow", {"Retry-After": "7"})]
     assert_in_order(server, model.embed_passages(TEXTS))
     assert waits[0] < 1

@@ -4,8 +4,9 @@ import base64
 import json
 import re
 import shutil
+import time
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
@@ -78,6 +79,8 @@ def _random_bert(size, seed):
 class Call:
     headers: dict
     body: dict
+    billed: bool = False
+    at: float = field(default_factory=time.monotonic)
 
 
 class EmbeddingsStandIn(Loopback):
@@ -88,6 +91,8 @@ class EmbeddingsStandIn(Loopback):
     `outage` is a `Reply` that answers everything for as long as it is set.
     """
 
+    greeting = b""
+
     def __init__(self, *, dimension=48, seed=0, key=None, max_inputs=2048):
         self.dimension, self.seed, self.key, self.max_inputs = dimension, seed, key, max_inputs
         self.calls = []
@@ -97,6 +102,10 @@ class EmbeddingsStandIn(Loopback):
         # Freshdex remembers what an address served, and ports are used again.
         self.path = f"/{dimension}-{seed}/v1"
         self.url = f"{self.origin}{self.path}"
+
+    def billed(self):
+        """The texts of every request that was answered with vectors."""
+        return [text for call in self.calls if call.billed for text in call.body["input"]]
 
     def vector(self, text):
         total = np.zeros(self.dimension, dtype="<f4")
@@ -120,6 +129,7 @@ class EmbeddingsStandIn(Loopback):
             return error_reply(413, f"batch size {len(texts)} > maximum {self.max_inputs}")
         if not all(texts):
             return error_reply(400, "input cannot be an empty string")
+        call.billed = True
         packed = call.body.get("encoding_format") == "base64"
         rows = [
             {
@@ -150,6 +160,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(content)
+
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(self.server.owner.greeting)
 
     def log_message(self, *_):
         pass

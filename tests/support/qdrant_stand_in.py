@@ -12,8 +12,8 @@ checks each body against the models generated from Qdrant's OpenAPI file, and fa
 it is ended. `POST /stand-in` with {"down": true}, {"fail_writes": [...]} or {"land": true} steers
 it from another process. It keeps nothing after it ends.
 
-`version`, `nodes`, `lost_nodes`, `max_query_limit` and `recover` give what a real server was seen to
-do in those cases. All its data is in one place all the same.
+`version`, `nodes`, `lost_nodes`, `max_query_limit` and `recover` give what a real server was seen
+to do in those cases. All its data is in one place all the same.
 """
 
 import argparse

@@ -1,9 +1,12 @@
 """Ingest and search with models other than the default."""
 
+import os
+import subprocess
+
 import pytest
 
-from tests.support.models import EmbeddingsStandIn
-from tests.support.product import Freshdex
+from tests.support.models import EmbeddingsStandIn, tiny_model
+from tests.support.product import COMMAND, Freshdex
 from tests.support.site import article
 
 TIDES = "The moon pulls the sea up the beach twice a day. " * 30
@@ -45,3 +48,24 @@ def test_a_model_behind_a_stand_in_server(tmp_path, urls, monkeypatch):
         assert freshdex.ingest(*urls).pages == {"indexed": 2}
         assert [best(freshdex, words) for words in ("moon sea", "dough oven")] == urls
     assert b"sesame" not in b"".join(f.read_bytes() for f in tmp_path.glob("data/catalog*"))
+
+
+@pytest.mark.slow
+def test_every_machine_loads_the_revision_that_the_collection_was_built_with(tmp_path, urls):
+    """The hub is played by its own cache folder, read offline."""
+    stored = tmp_path / "hub" / "models--maker--model"
+    (stored / "refs").mkdir(parents=True)
+    for seed, revision in enumerate(["a" * 40, "b" * 40]):
+        tiny_model(stored / "snapshots" / revision, seed=seed)
+    freshdex = Freshdex(tmp_path, EMBED__MODEL="maker/model")
+
+    def on_machine(name, latest, *arguments):
+        (stored / "refs" / "main").write_text(latest * 40)
+        hub = {"HF_HUB_CACHE": str(stored.parent), "HF_HUB_OFFLINE": "1"}
+        env = os.environ | freshdex.variables() | hub | {"XDG_CACHE_HOME": str(tmp_path / name)}
+        done = subprocess.run([COMMAND, *arguments], env=env, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    on_machine("first", "a", "ingest", *urls)
+    assert "2 unchanged" in on_machine("second", "b", "ingest", *urls)

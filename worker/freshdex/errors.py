@@ -28,3 +28,11 @@ class OutageError(FreshdexError):
         super().__init__(detail)
         self.reason = reason
         self.detail = detail
+
+
+class ThrottledError(OutageError):
+    """The model's server is up, and wants us to slow down."""
+
+    def __init__(self, detail: str, wait: float | None) -> None:
+        super().__init__(Reason.MODEL_UNAVAILABLE, detail)
+        self.wait = wait

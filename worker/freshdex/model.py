@@ -1,6 +1,6 @@
 """What the rest of Freshdex may ask of an embedding model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,6 +17,7 @@ class ModelInfo:
     dimension: int
     max_tokens: int  # special tokens and the prompt included
     languages: tuple[str, ...] = ()  # that it was trained for; empty when unknown or many
+    revision: str | None = None  # on the hub
 
 
 class Model(Protocol):
@@ -42,3 +43,13 @@ class Model(Protocol):
         """One checked unit vector a passage. An over-long passage is refused, never cut."""
 
     def embed_query(self, query: str) -> Vectors: ...
+
+
+class LoadedModel(Model, Protocol):
+    """What the process step asks besides, so that no vector that was paid for is lost."""
+
+    @property
+    def passages_per_call(self) -> int: ...
+
+    def embed_in_parts(self, passages: Sequence[str]) -> Iterator[Vectors]:
+        """As `embed_passages`, but each answer as it arrives. A rate limit is not waited out."""

@@ -6,7 +6,7 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from freshdex.model import Model, ModelInfo
+    from freshdex.model import LoadedModel, ModelInfo
     from freshdex.settings.embed import EmbedSettings
 
 __all__ = ["load_model", "suits"]
@@ -16,7 +16,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports t
 os.environ["TOKENIZERS_PARALLELISM"] = "false"  # one stream a core, and no pool to lose in a fork
 
 
-def load_model(settings: EmbedSettings, *, streams: int = 1) -> Model:
+def load_model(settings: EmbedSettings, *, streams: int = 1) -> LoadedModel:
     """Slow the first time that a machine sees the model. After that it reads one small file.
 
     `streams` is how many of this machine's cores may share the passages of one call.

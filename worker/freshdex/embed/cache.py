@@ -68,12 +68,18 @@ def entry_for(source: Path | str) -> Path:
     return cache_root() / f"hub-{digest(source)[:24]}"
 
 
-def prepared(source: Path | str) -> Path:
+def prepared(source: Path | str, revision: str | None = None) -> Path:
     """The folder with the manifest, tokenizer, static table and float32 graph; made if missing."""
     with writing_cache():
         entry = entry_for(source)
+        if isinstance(source, Path):
+            revision = None
+        # The plain entry is of whichever revision this machine first saw.
+        if revision and not (entry.exists() and Manifest.read(entry).revision == revision):
+            entry = entry.with_name(f"hub-{digest(source, revision)[:24]}")
         if not entry.exists():
-            _build(entry, "export", str(source), f"Preparing {source}, once a machine")
+            job = ["export", str(source), revision or ""]
+            _build(entry, job, f"Preparing {source}, once a machine")
     return entry
 
 
@@ -82,7 +88,7 @@ def quantized(entry: Path) -> Path:
     folder = entry / "int8"
     if not folder.exists():
         with writing_cache():
-            _build(folder, "quantize", str(entry), "Making the int8 model, once a machine")
+            _build(folder, ["quantize", str(entry)], "Making the int8 model, once a machine")
     return folder
 
 
@@ -132,7 +138,7 @@ def file_digest(file: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _build(target: Path, job: str, source: str, announcement: str) -> None:
+def _build(target: Path, job: list[str], announcement: str) -> None:
     """Run `job` in a process of its own: torch's memory, threads and chatter end with it."""
     from filelock import FileLock
 
@@ -147,16 +153,16 @@ def _build(target: Path, job: str, source: str, announcement: str) -> None:
         draft = target.with_suffix(f".draft-{uuid.uuid4().hex}")
         draft.mkdir()
         try:
-            _run(job, source, draft)
+            _run(draft, *job)
             _seal(draft)
             draft.rename(target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _run(job: str, source: str, draft: Path) -> None:
+def _run(draft: Path, job: str, source: str, *more: str) -> None:
     # -P: a stray tokenizers.py in the working directory is not ours to import.
-    command = [sys.executable, "-P", "-m", f"freshdex.embed.{job}", source, str(draft)]
+    command = [sys.executable, "-P", "-m", f"freshdex.embed.{job}", source, str(draft), *more]
     child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if (draft / REFUSAL).exists():
         raise UsageError((draft / REFUSAL).read_text("utf-8"))

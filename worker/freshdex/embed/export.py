@@ -1,4 +1,4 @@
-"""Prepare a model for the cache: `python -m freshdex.embed.export MODEL FOLDER`."""
+"""Prepare a model for the cache: `python -m freshdex.embed.export MODEL FOLDER [REVISION]`."""
 
 import json
 import os
@@ -32,9 +32,9 @@ LONGEST_TEXT = 32_768  # tokens, for a model that states no limit
 MANY_LANGUAGES = 10
 
 
-def export(source: str, folder: Path) -> None:
+def export(source: str, folder: Path, revision: str = "") -> None:
     try:
-        model = load_original(source)
+        model = load_original(source, revision or None)
         tokenizer = getattr(model.tokenizer, "backend_tokenizer", model.tokenizer)
         tokenizer_json = tokenizer.to_str()
     except Exception as error:  # the libraries have no common base for a model that is unfit
@@ -44,7 +44,7 @@ def export(source: str, folder: Path) -> None:
         return
     (folder / TOKENIZER).write_text(tokenizer_json, "utf-8")
     np.save(folder / STATIC_TABLE, _token_table(model))
-    files = _published_files(source)
+    files = _published_files(source, revision or None)
     max_tokens = min(model.max_seq_length or LONGEST_TEXT, LONGEST_TEXT)
     manifest = Manifest(
         weights=digest(_module_digests(files), tokenizer.get_vocab()),
@@ -80,12 +80,13 @@ def _try_graph(model: Any, folder: Path, max_tokens: int) -> str | None:
     return failure
 
 
-def _published_files(source: str) -> Path:
+def _published_files(source: str, revision: str | None) -> Path:
     if Path(source).is_dir():
         return Path(source)
     cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME")
     found = (
-        try_to_load_from_cache(source, name, cache) for name in ("modules.json", "config.json")
+        try_to_load_from_cache(source, name, cache, revision)
+        for name in ("modules.json", "config.json")
     )
     return next(Path(file).parent for file in found if isinstance(file, str))
 
@@ -135,4 +136,4 @@ def _summary(error: Exception) -> str:
 
 
 if __name__ == "__main__":
-    export(sys.argv[1], Path(sys.argv[2]))
+    export(sys.argv[1], Path(sys.argv[2]), *sys.argv[3:])

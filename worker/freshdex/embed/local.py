@@ -1,6 +1,6 @@
 """A model that runs on this machine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,6 +26,7 @@ from freshdex.reasons import Reason
 from freshdex.settings.embed import EmbedSettings
 
 GPU_PAGES_PER_BATCH = 32
+PASSAGES_PER_CALL = 256
 
 T = TypeVar("T")
 # Texts and their token ids, prompt included, to vectors. A graph needs only the ids.
@@ -39,7 +40,7 @@ class LocalModel:
         self._settings = settings
         self._streams = streams
         self._source = cache.locate(settings.model)
-        self._entry = cache.prepared(self._source)
+        self._entry = cache.prepared(self._source, settings.revision)
         self._manifest = manifest = cache.Manifest.read(self._entry)
         self._prompts = choose_prompts(settings, manifest.prompts)
         self._passage_graph = self._entry
@@ -56,6 +57,7 @@ class LocalModel:
             dimension=manifest.dimension,
             max_tokens=manifest.max_tokens,
             languages=manifest.languages,
+            revision=manifest.revision,
         )
         self._on_gpu = Lazy(self._choose_gpu)
         self._tokens = self._lazy(lambda: Tokens(self._entry / cache.TOKENIZER))
@@ -66,6 +68,10 @@ class LocalModel:
     @property
     def pages_per_batch(self) -> int:
         return GPU_PAGES_PER_BATCH if self._on_gpu() else 1
+
+    @property
+    def passages_per_call(self) -> int:
+        return PASSAGES_PER_CALL
 
     def count_tokens(self, passage: str) -> int:
         return self._tokens().count(self._prompts.passage + passage)
@@ -86,6 +92,9 @@ class LocalModel:
         ids = [self._tokens().ids(self._prompts.passage + passage) for passage in passages]
         check_passage_length(max(map(len, ids)), self.info)
         return checked(self._run_passages()(passages, ids), len(passages), self.info.dimension)
+
+    def embed_in_parts(self, passages: Sequence[str]) -> Iterator[Vectors]:
+        yield self.embed_passages(passages)
 
     def embed_query(self, query: str) -> Vectors:
         query = well_formed(query)
@@ -115,7 +124,7 @@ class LocalModel:
     def _load_original(self, prompt: str, *, gpu: bool) -> Run:
         from freshdex.embed.original import Original, load_original
 
-        if cache.entry_for(self._source) != self._entry:
+        if isinstance(self._source, Path) and cache.entry_for(self._source) != self._entry:
             raise RuntimeError("its files have changed since this process started")
         log.info(
             "Running the model through sentence-transformers",

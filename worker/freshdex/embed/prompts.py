@@ -22,12 +22,23 @@ _FAMILIES = {
     r"mxbai-embed-large": _REPRESENT,
     r"nomic-embed-text": Prompts("search_query: ", "search_document: "),
 }
+# On this machine these declare their prompts.
+_SERVED_FAMILIES = _FAMILIES | {
+    r"qwen3-embedding": Prompts(
+        "Instruct: Given a web search query, retrieve relevant passages that answer the query"
+        "\nQuery:"
+    ),
+    r"embeddinggemma": Prompts("task: search result | query: ", "title: none | text: "),
+    r"(snowflake-)?arctic-embed(2|-\w+-v2)": Prompts("query: "),
+    r"(snowflake-)?arctic-embed": _REPRESENT,
+}
 
 
 def choose_prompts(settings: EmbedSettings, declared: Prompts = NO_PROMPTS) -> Prompts:
     """The settings win, then what the model declares, then what its name suggests."""
     name = PurePath(settings.model).name.lower()
-    family = (prompts for pattern, prompts in _FAMILIES.items() if re.match(pattern, name))
+    families = _SERVED_FAMILIES if settings.url else _FAMILIES
+    family = (prompts for pattern, prompts in families.items() if re.match(pattern, name))
     default = declared if any(declared) else next(family, NO_PROMPTS)
     return Prompts(
         default.query if settings.query_prompt is None else settings.query_prompt,

@@ -1,9 +1,11 @@
 """A model behind an OpenAI-compatible server."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +15,7 @@ from freshdex.embed.estimates import ByteTokens, word_vectors
 from freshdex.embed.lazy import Lazy
 from freshdex.embed.prompts import choose_prompts
 from freshdex.embed.tokens import Tokens
+from freshdex.embed.truncation import longest_read
 from freshdex.embed.vectors import (
     check_passage_length,
     check_query_length,
@@ -40,22 +43,34 @@ class RemoteModel:
         self._tokens = _open_tokens(settings.tokenizer) if settings.tokenizer else ByteTokens()
         key = read_key(settings.api_key_env)
         self._endpoint = Lazy(lambda: Endpoint(settings, key))
-        self._note = cache.cache_root() / "servers" / digest(settings.url, settings.model)
-        if not self._note.exists():
-            # Keep no connection: a worker may fork next, and its children would share it.
-            with closing(Endpoint(settings, key)) as endpoint:
-                probe = _ask_probe(endpoint)
-            with cache.writing_cache():
-                cache.remember(self._note, json.dumps(probe.tolist()))
-        self._first_probe = np.array(json.loads(self._note.read_text()), dtype=np.float32)
+        known_as = [settings.url, settings.model, *filter(None, [settings.dimensions])]
+        self._note = cache.cache_root() / "servers" / digest(*known_as)
+        probe = self._remembered(self._note, key, lambda server: _ask_probe(server).tolist())
+        self._first_probe = np.array(probe, dtype=np.float32)
+        if settings.dimensions not in (None, len(probe)):
+            raise UsageError(
+                f"{settings.url} gave {len(probe)} dimensions, not the {settings.dimensions} that "
+                "were asked for. Unset `embed.dimensions`."
+            )
         self._checked_once = Lazy(self._check_server)
-        limit = settings.max_tokens
+        limit = (
+            settings.max_tokens
+            if settings.tokenizer
+            else ByteTokens.safe_limit(settings.max_tokens)
+        )
+        limit_note = self._note.with_name(digest(*known_as, limit, settings.tokenizer))
         self.info = ModelInfo(
             name=settings.model,
-            fingerprint=digest("server", settings.model, len(self._first_probe), self._prompts),
-            dimension=len(self._first_probe),
-            max_tokens=limit if settings.tokenizer else ByteTokens.safe_limit(limit),
+            fingerprint=digest("server", settings.model, len(probe), self._prompts),
+            dimension=len(probe),
+            max_tokens=self._remembered(
+                limit_note, key, partial(longest_read, self._tokens, limit)
+            ),
         )
+
+    @property
+    def passages_per_call(self) -> int:
+        return min(self._settings.batch_size, max(1, REQUEST_TOKENS // self._settings.max_tokens))
 
     @property
     def pages_per_batch(self) -> int:
@@ -73,31 +88,46 @@ class RemoteModel:
     def embed_passages(self, passages: Sequence[str]) -> Vectors:
         if not passages:
             return np.empty((0, self.info.dimension), dtype=np.float32)
-        check_passage_length(max(map(self.count_tokens, passages)), self.info)
-        texts = [self._prompts.passage + passage for passage in passages]
-        return np.concatenate([self._embed(batch) for batch in self._batches(texts)])
+        return np.concatenate(list(self._parts(passages, waits=True)))
+
+    def embed_in_parts(self, passages: Sequence[str]) -> Iterator[Vectors]:
+        return self._parts(passages, waits=False)
 
     def embed_query(self, query: str) -> Vectors:
         text = self._prompts.query + well_formed(query)
         check_query_length(self._tokens.count(text), self.info)
-        return self._embed([text]).ravel()
+        return next(self._embed([text], as_query=True)).ravel()
 
-    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
-        size = min(self._settings.batch_size, max(1, REQUEST_TOKENS // self._settings.max_tokens))
-        return (texts[start : start + size] for start in range(0, len(texts), size))
+    def _parts(self, passages: Sequence[str], *, waits: bool) -> Iterator[Vectors]:
+        check_passage_length(max(map(self.count_tokens, passages)), self.info)
+        texts = [self._prompts.passage + passage for passage in passages]
+        for start in range(0, len(texts), self.passages_per_call):
+            yield from self._embed(texts[start : start + self.passages_per_call], waits=waits)
 
-    def _embed(self, texts: list[str]) -> Vectors:
+    def _embed(self, texts: list[str], **how: bool) -> Iterator[Vectors]:
         """Halve a batch that is refused: either it was too large, or one text is to blame."""
         self._checked_once()
         try:
-            return checked(self._endpoint().embed(texts), len(texts), self.info.dimension)
+            rows = self._endpoint().embed(texts, **how)
         except Refused as refusal:
             self._check_server()  # if it refuses the probe too, no text is to blame
             if len(texts) == 1:
                 advice = "Check that `embed.max_tokens` is within the server's limit."
                 raise PageError(Reason.BAD_VECTOR, f"{refusal}. {advice}") from None
-        middle = len(texts) // 2
-        return np.concatenate([self._embed(texts[:middle]), self._embed(texts[middle:])])
+            yield from self._embed(texts[: len(texts) // 2], **how)
+            yield from self._embed(texts[len(texts) // 2 :], **how)
+        else:
+            yield checked(rows, len(texts), self.info.dimension)
+
+    def _remembered(self, note: Path, key: str, ask: Callable[[Endpoint], Any]) -> Any:
+        """What the server said when this machine first asked."""
+        if not note.exists():
+            # Keep no connection: a worker may fork next, and its children would share it.
+            with closing(Endpoint(self._settings, key)) as endpoint:
+                answer = ask(endpoint)
+            with cache.writing_cache():
+                cache.remember(note, json.dumps(answer))
+        return json.loads(note.read_text())
 
     def _check_server(self) -> bool:
         now, then = _ask_probe(self._endpoint()), self._first_probe

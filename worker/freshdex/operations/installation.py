@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from freshdex.catalog import counts, generations, sources, versions
@@ -25,7 +26,7 @@ def prepare(runtime: Runtime) -> Generation:
             generations.delete(tx, serving)  # a first try with the wrong settings binds nobody
         serving = add_generation(runtime, Role.SERVING)
     # How to reach the model may change freely, unlike which model it is.
-    embed_settings = _pinned(runtime.settings.embed).model_dump_json()
+    embed_settings = _pinned(runtime.settings.embed).following(serving.embed).model_dump_json()
     if embed_settings != serving.embed_settings:
         with runtime.catalog.write() as tx:
             serving = generations.update(tx, serving, embed_settings=embed_settings)
@@ -33,10 +34,15 @@ def prepare(runtime: Runtime) -> Generation:
 
 
 def check_model(runtime: Runtime, generation: Generation) -> None:
+    """Also records the model's revision, where an earlier release did not."""
     try:
-        runtime.model(generation)
+        revision = runtime.model(generation).info.revision
     except OutageError as error:
         raise UsageError(error.detail) from None
+    if revision and not generation.embed.revision:
+        embed = generation.embed.model_copy(update={"revision": revision})
+        with runtime.catalog.write() as tx:
+            generations.update(tx, generation, embed_settings=embed.model_dump_json())
 
 
 def check_worker(runtime: Runtime, steps: Sequence[Step]) -> None:
@@ -48,12 +54,15 @@ def check_worker(runtime: Runtime, steps: Sequence[Step]) -> None:
         load_model(runtime.settings.embed)  # the one-time export is better done before any lease
     elif all(mismatch(runtime, generation) for generation in existing):
         raise UsageError(mismatch(runtime, runtime.serving()))
+    elif not (serving := runtime.serving()).embed.url:
+        with suppress(UsageError):  # its pages then wait for a worker that has the model
+            check_model(runtime, serving)
 
 
 def mismatch(runtime: Runtime, generation: Generation) -> str | None:
     settings = runtime.settings
-    built, asked = generation.embed, _pinned(settings.embed)
-    if built.identity() != asked.identity() or bool(built.url) != bool(asked.url):
+    built, asked = generation.embed, _pinned(settings.embed).following(generation.embed)
+    if not built.is_same_model(asked):
         return (
             f"The collection was built with {_name(built)}, but the settings ask for "
             f"{_name(asked)}. Nothing was written. Run `freshdex reindex` to rebuild it with the "
@@ -77,6 +86,7 @@ def add_generation(runtime: Runtime, role: Role) -> Generation:
     settings = runtime.settings
     embed = _pinned(settings.embed)
     info = load_model(embed).info
+    embed = embed.model_copy(update={"revision": info.revision})
     with runtime.catalog.write() as tx:
         tx.exclusive()
         if existing := generations.by_role(tx).get(role):
@@ -111,5 +121,6 @@ def _pinned(embed: EmbedSettings) -> EmbedSettings:
 def _name(embed: EmbedSettings) -> str:
     plain = EmbedSettings(model=embed.model).identity()
     details = [f"{key} {value!r}" for key, value in embed.identity().items() if value != plain[key]]
+    details += [f"revision {embed.revision[:12]}"] if embed.revision else []
     details += ["through a server"] if embed.url else []
     return f"{embed.model} ({', '.join(details)})" if details else embed.model

@@ -20,11 +20,12 @@ from freshdex.reasons import Reason
 from freshdex.runtime.absences import Absences
 from freshdex.runtime.cores import usable_cores
 from freshdex.runtime.keeper import Keeper
+from freshdex.settings.embed import EmbedSettings
 from freshdex.settings.root import Settings
 
 if TYPE_CHECKING:
     from freshdex.fetch import Fetcher
-    from freshdex.model import Model
+    from freshdex.model import LoadedModel, Model
 
 T = TypeVar("T")
 
@@ -89,11 +90,11 @@ class Runtime:
         key = reveal(settings.qdrant_api_key)
         return self._once("server", lambda: open_server(url, key, settings.index))
 
-    def model(self, generation: Generation) -> Model:
-        """The model that the catalog names, whatever this process's own settings say."""
+    def model(self, generation: Generation) -> LoadedModel:
+        """The model that the catalog names. This process's settings say only how to reach it."""
 
-        def load() -> Model:
-            wanted = generation.embed.model_copy(update={"device": self.settings.embed.device})
+        def load() -> LoadedModel:
+            wanted = self.embed_settings(generation)
             try:
                 model = load_model(wanted, streams=self._streams)
             except UsageError as error:
@@ -108,6 +109,13 @@ class Runtime:
             return model
 
         return self._once((generation.embed_settings, generation.fingerprint), load)
+
+    def embed_settings(self, generation: Generation) -> EmbedSettings:
+        built, own = generation.embed, self.settings.embed
+        reach = {"device"}
+        if own.url and own.following(built).is_same_model(built):
+            reach |= {"url", "api_key_env", "timeout_seconds"}
+        return built.model_copy(update=own.model_dump(include=reach))
 
     def generations(self) -> dict[Role, Generation]:
         with self.catalog.read() as tx:

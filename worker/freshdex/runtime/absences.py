@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from freshdex import log
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role
-from freshdex.errors import OutageError
+from freshdex.errors import OutageError, ThrottledError
 from freshdex.reasons import Reason
 
 _LEFT_ALONE_SECONDS = 30  # since each try may wait for a timeout
@@ -29,6 +29,8 @@ class Absences:
     def tolerated(self, generation: Generation) -> Iterator[None]:
         try:
             yield
+        except ThrottledError:
+            raise
         except OutageError as error:
             if generation.role == Role.SERVING or error.reason == Reason.CATALOG_UNAVAILABLE:
                 raise

@@ -1,5 +1,6 @@
 """Which model makes the vectors, and where it runs."""
 
+import re
 from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
@@ -14,6 +15,8 @@ class EmbedSettings(Section):
 
     model: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
     """A hub name or a folder; with `url`, the name that the server knows the model by."""
+    revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
+    """A commit of the model on the hub. Unset, a collection keeps the one it was built with."""
     precision: Literal["float32", "int8"] = "float32"
     """`int8` is faster on CPUs with integer dot products, and makes different vectors."""
     device: Literal["auto", "cpu"] = "auto"
@@ -24,11 +27,16 @@ class EmbedSettings(Section):
     """Put before each passage. Unset: what the model declares, or its family is known to need."""
 
     url: str | None = None
-    """The base of an OpenAI-compatible API, such as `https://api.openai.com/v1`."""
+    """The base of an OpenAI-compatible API, such as `https://api.openai.com/v1`. Azure's ends
+    in `?api-version=...`."""
     api_key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """With `url`: the name, in capitals, of the environment variable that holds the key."""
     tokenizer: str | None = None
     """With `url`: a hub name or folder with the model's `tokenizer.json`. Unset: count bytes."""
+    dimensions: int | None = Field(None, ge=1)
+    """With `url`: ask for vectors of this size, from a model that can shorten them."""
+    tokens_per_minute: int | None = Field(None, ge=1000)
+    """With `url`: the most tokens of passages to send in any minute, over all workers."""
     max_tokens: int = Field(512, ge=64)
     """With `url`: the longest text that the server's model reads, in tokens."""
     batch_size: int = Field(32, ge=1, le=2048)
@@ -44,19 +52,39 @@ class EmbedSettings(Section):
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError("must be an http(s) address, such as https://api.openai.com/v1")
-        if "@" in parts.netloc or parts.query or parts.fragment:
-            raise ValueError("must hold no password or query: name the key in `api_key_env`")
-        return url.rstrip("/").removesuffix("/embeddings")
+        plain_query = re.fullmatch(r"(api-version=[\w.-]+)?", parts.query)
+        if "@" in parts.netloc or parts.fragment or not plain_query:
+            raise ValueError(
+                "may hold no password, and no query but api-version: see `api_key_env`"
+            )
+        return parts._replace(path=parts.path.rstrip("/").removesuffix("/embeddings")).geturl()
 
     @model_validator(mode="after")
     def _one_place_to_run(self) -> Self:
         if self.url and self.precision != "float32":
             raise ValueError("a server chooses its own precision: unset `precision` or `url`")
-        for name in ("api_key_env", "tokenizer", "max_tokens"):
+        for name in ("api_key_env", "tokenizer", "max_tokens", "dimensions", "tokens_per_minute"):
             if not self.url and getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f"`{name}` describes a server: set `url` too, or unset it")
         return self
 
     def identity(self) -> dict[str, Any]:
         """The fields that change vectors. `model_copy(update=...)` takes them back."""
-        return self.model_dump(include={"model", "precision", "query_prompt", "passage_prompt"})
+        shaping = {"model", "precision", "dimensions", "query_prompt", "passage_prompt"}
+        return self.model_dump(include=shaping)
+
+    def following(self, built: Self) -> Self:
+        """These settings, with what they leave open as a collection of the same model has it."""
+        if built.model != self.model:
+            return self
+        # A collection from before its family's prompts were known was built with none.
+        promptless = (
+            name for name in ("query_prompt", "passage_prompt") if getattr(built, name) == ""
+        )
+        kept = [name for name in ("revision", *promptless) if getattr(self, name) is None]
+        return self.model_copy(update={name: getattr(built, name) for name in kept})
+
+    def is_same_model(self, other: Self) -> bool:
+        same_revision = self.revision == other.revision or None in (self.revision, other.revision)
+        same_place = bool(self.url) == bool(other.url)
+        return self.identity() == other.identity() and same_revision and same_place

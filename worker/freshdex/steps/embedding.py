@@ -1,7 +1,9 @@
 """The vectors of the drafts in hand. No text is embedded twice, by this worker or by another."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from freshdex.catalog import leases, pages, queues, runs, vectors
 from freshdex.catalog.captures import Capture
@@ -9,11 +11,14 @@ from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Role
+from freshdex.errors import ThrottledError
+from freshdex.model import Model, Vectors
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
+from freshdex.steps import allowance
 from freshdex.steps.drafts import Draft
 
-_TEXTS_PER_SAVE = 256
+_KEYS_PER_LOOKUP = 256
 _TWIN_WAIT_SECONDS = 0.3
 
 
@@ -25,50 +30,94 @@ class Job:
     drafts: list[Draft]
 
 
+class _Passage(NamedTuple):
+    key: str
+    text: str
+    tokens: int
+    page_id: int
+
+
 def embed(runtime: Runtime, jobs: Sequence[Job]) -> set[int]:
     """Returns the generations that had to be left out, since their model is away."""
     needed = {d.generation.id: d.generation for job in jobs for d in job.drafts if d.chunks}
     left_out = set(needed)
     for generation in needed.values():
-        if not runtime.absences.of(generation, Reason.MODEL_UNAVAILABLE):
+        if runtime.absences.of(generation, Reason.MODEL_UNAVAILABLE):
+            continue
+        try:
             with runtime.absences.tolerated(generation):
                 _embed_for(runtime, generation, jobs)
                 left_out.remove(generation.id)
+        except ThrottledError:
+            # A rebuild waits its turn. An edit waits only for the generation that serves.
+            if generation.role == Role.SERVING or not all(job.page.candidate_id for job in jobs):
+                raise
     return left_out
 
 
 def _embed_for(runtime: Runtime, generation: Generation, jobs: Sequence[Job]) -> None:
-    """Embed the texts that have no vector yet, saving as it goes, so that a retry gains."""
-    claimed = [job.page for job in jobs]
-    needed = {
-        draft.vector_key(chunk): (chunk.embedded, job.page.id)
-        for job in jobs
-        for draft in job.drafts
-        if draft.generation.id == generation.id
-        for chunk in draft.chunks
-    }
-    with runtime.catalog.read() as tx:
-        present = vectors.present(tx, needed)
-    model = runtime.model(generation)
+    """Embed the texts that have no vector yet, saving each answer as it comes."""
+    model, settings = runtime.model(generation), generation.embed
     if generation.role == Role.SERVING:
         runtime.pages_per_batch = model.pages_per_batch
-    for keys in batches([key for key in needed if key not in present], _TEXTS_PER_SAVE):
-        texts = [needed[key][0] for key in keys]
-        floats = model.embed_passages(texts).astype(vectors.FLOATS)
-        tokens = dict(zip(keys, map(model.count_tokens, texts), strict=True))
-        with runtime.catalog.write() as tx:
-            # Fenced, so that a slow worker cannot store vectors of text that has been purged.
-            held = leases.still_held(tx, claimed)
-            if not held:
-                raise leases.LeaseLost
-            vectors.store(tx, {key: row.tobytes() for key, row in zip(keys, floats, strict=True)})
-            for page in held:
-                own = [tokens[key] for key in keys if needed[key][1] == page.id]
-                runs.tally(tx, page.id, embedded=len(own), tokens=sum(own))
-        runtime.keeper.count("tokens", sum(tokens.values()), vectors="embedded")
-    if present:
-        reused = sum(model.count_tokens(needed[key][0]) for key in present)
-        runtime.keeper.count("tokens", reused, vectors="reused")
+    # Well before the step's time is up, a page hands in what it has and goes back to its queue.
+    deadline = time.monotonic() + runtime.settings.step_seconds / 2
+    missing = _missing(runtime, model, generation, jobs)
+    for request in _requests(
+        missing, model.passages_per_call, allowance.tokens_per_request(settings)
+    ):
+        if time.monotonic() > deadline:
+            raise ThrottledError("The page takes more than one turn to embed.", 0)
+        with allowance.spending(runtime, settings, sum(each.tokens for each in request)):
+            waiting = iter(request)
+            for part in model.embed_in_parts([each.text for each in request]):
+                _save(runtime, jobs, list(zip(part, waiting, strict=False)))
+
+
+def _missing(
+    runtime: Runtime, model: Model, generation: Generation, jobs: Sequence[Job]
+) -> Iterator[_Passage]:
+    own = ((job, d) for job in jobs for d in job.drafts if d.generation.id == generation.id)
+    chunks = ((draft.vector_key(c), c, job.page.id) for job, draft in own for c in draft.chunks)
+    met: set[str] = set()
+    for some in batches(chunks, _KEYS_PER_LOOKUP):
+        with runtime.catalog.read() as tx:
+            present = vectors.present(tx, [key for key, *_ in some])
+        for key, chunk, page_id in some:
+            if key in met:
+                continue
+            met.add(key)
+            tokens = model.count_tokens(chunk.embedded)
+            if key in present:
+                runtime.keeper.count("tokens", tokens, vectors="reused")
+            else:
+                yield _Passage(key, chunk.embedded, tokens, page_id)
+
+
+def _requests(passages: Iterable[_Passage], size: int, tokens: float) -> Iterator[list[_Passage]]:
+    request: list[_Passage] = []
+    used = 0
+    for passage in passages:
+        if len(request) == size or (request and used + passage.tokens > tokens):
+            yield request
+            request, used = [], 0
+        request.append(passage)
+        used += passage.tokens
+    if request:
+        yield request
+
+
+def _save(runtime: Runtime, jobs: Sequence[Job], done: Sequence[tuple[Vectors, _Passage]]) -> None:
+    with runtime.catalog.write() as tx:
+        # Fenced, so that a slow worker cannot store vectors of text that has been purged.
+        held = leases.still_held(tx, [job.page for job in jobs])
+        if not held:
+            raise leases.LeaseLost
+        vectors.store(tx, {each.key: row.astype(vectors.FLOATS).tobytes() for row, each in done})
+        for page in held:
+            own = [each.tokens for _, each in done if each.page_id == page.id]
+            runs.tally(tx, page.id, embedded=len(own), tokens=sum(own))
+    runtime.keeper.count("tokens", sum(each.tokens for _, each in done), vectors="embedded")
 
 
 def waits_for_twin(runtime: Runtime, page: Page, made: Sequence[Draft]) -> bool:

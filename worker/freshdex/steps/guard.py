@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from freshdex import log
 from freshdex.catalog import leases
+from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.states import Kind
-from freshdex.errors import OutageError, PageError
+from freshdex.errors import OutageError, PageError, ThrottledError
 from freshdex.lifecycle import faults
 from freshdex.printable import printable
 from freshdex.reasons import Reason, Verdict
@@ -23,11 +25,18 @@ def guarded(runtime: Runtime, claimed: Sequence[Page]) -> Iterator[None]:
             yield
         except leases.LeaseLost:
             log.info("another worker has the page now")
+        except ThrottledError as error:  # no fault, so nobody is to give up over it
+            runtime.keeper.write_now_or_later(partial(_put_off, claimed, error.wait or 1))
         except (PageError, OutageError) as error:
             _record(runtime, claimed, error)
         except Exception as error:
             log.exception("unexpected error", reason=Reason.INTERNAL_ERROR)
             _record(runtime, claimed, PageError(Reason.INTERNAL_ERROR, type(error).__name__))
+
+
+def _put_off(claimed: Sequence[Page], seconds: float, tx: Tx) -> None:
+    for page in leases.still_held(tx, claimed):
+        leases.refund(tx, page, seconds)
 
 
 def _record(runtime: Runtime, claimed: Sequence[Page], error: PageError | OutageError) -> None:

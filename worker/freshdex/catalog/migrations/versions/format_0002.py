@@ -1,6 +1,7 @@
 """Losses under review, restless pages, and what is learned about a site's addresses."""
 
 import json
+import re
 
 import sqlalchemy as sa
 from alembic import op
@@ -34,6 +35,7 @@ def upgrade() -> None:
         "AND source_id IN (SELECT id FROM sources WHERE NOT scoped)"
     )
     _keep_scopes()
+    _keep_prompts()
     # Each page is read again at its next check, for its gist and any meta refresh.
     op.execute("UPDATE captures SET etag = NULL, last_modified = NULL")
     op.execute("UPDATE pages SET recipe_hash = NULL WHERE kind = 'page' AND capture_id IS NOT NULL")
@@ -47,6 +49,22 @@ def _keep_scopes() -> None:
     ):
         starts = dict.fromkeys(json.loads(definition).get("crawl", ()), False)
         op.execute(sources.update().where(sources.c.id == key).values(folders=starts))
+
+
+def _keep_prompts() -> None:
+    """These families had no prompts on a server, and a collection must go on as it was built."""
+    generations = sa.table("generations", sa.column("id"), sa.column("embed_settings"))
+    for key, stored in op.get_bind().execute(sa.select(generations)).all():
+        embed = json.loads(stored)
+        name = embed["model"].rpartition("/")[2].lower()
+        if embed.get("url") and re.match(
+            "qwen3-embedding|embeddinggemma|(snowflake-)?arctic-embed", name
+        ):
+            embed |= {
+                prompt: embed.get(prompt) or "" for prompt in ("query_prompt", "passage_prompt")
+            }
+            own = generations.update().where(generations.c.id == key)
+            op.execute(own.values(embed_settings=json.dumps(embed)))
 
 
 def _add_tables() -> None:
