@@ -26,7 +26,7 @@ test: .venv/.dev
 	$(PYTEST) -m 'not slow'
 
 test-full: .venv/.dev
-	@ops/system-packages.sh redis-server postgresql chromium prometheus postgresql-doc-15
+	@ops/system-packages.sh redis-server postgresql pgbouncer chromium prometheus postgresql-doc-15
 	$(PYTEST) -m slow
 
 lint: .venv/.dev

@@ -6,6 +6,7 @@ set -eu
 present() {
     case $1 in
         postgresql) command -v initdb || ls /usr/lib/postgresql/*/bin/initdb ;;
+        pgbouncer) command -v pgbouncer || ls /usr/sbin/pgbouncer ;;
         prometheus) command -v promtool ;;
         postgresql-doc-*) ls "/usr/share/doc/$1/html/index.html" ;;
         *) command -v "$1" ;;

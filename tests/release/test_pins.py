@@ -1,11 +1,16 @@
 """The pins install on every Python that the README names, not only on the one that wrote them."""
 
-from importlib.metadata import metadata, version
+import re
+import sys
+import tomllib
+from importlib.metadata import metadata, packages_distributions, version
+from itertools import chain
 from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
 
 from ops.pythons import NEWEST, OLDEST, REFUSED
 
@@ -29,3 +34,18 @@ def test_every_pin_accepts_every_python(name):
 
 def test_the_readme_names_those_pythons():
     assert f"Python 3.{OLDEST[1]} to 3.{NEWEST[1]}" in (ROOT / "README.md").read_text("utf-8")
+
+
+def test_whatever_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    required = chain(project["dependencies"], *project["optional-dependencies"].values())
+    declared = {canonicalize_name(Requirement(line).name) for line in required}
+    sources = "\n".join(
+        f.read_text() for top in ("worker", "producers") for f in (ROOT / top).rglob("*.py")
+    )
+    imported = set(
+        re.findall(r"(?m)^ *(?:import (?=[\w.]+(?: as \w+)?$)|from (?=\S+ import ))(\w+)", sources)
+    )
+    providers = packages_distributions()
+    for name in imported - sys.stdlib_module_names - {"freshdex", "freshdex_producers"}:
+        assert declared & set(map(canonicalize_name, providers[name])), name

@@ -27,7 +27,11 @@ def free_port() -> int:
 def _program(name: str, package: str) -> str:
     # Debian keeps PostgreSQL's server programs off the PATH.
     debian = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    if found := shutil.which(name) or (debian and str(debian[-1])):
+    if (
+        found := shutil.which(name)
+        or shutil.which(name, path="/usr/sbin")
+        or (debian and str(debian[-1]))
+    ):
         return found
     raise RuntimeError(f"{name} is not installed: run `make test`, or install {package}")
 
@@ -95,6 +99,13 @@ class _Server:
     def _prepare(self) -> None:
         pass
 
+    def _leave_root(self) -> None:
+        """For a server that refuses to run as root."""
+        if os.geteuid() == 0:
+            nobody = pwd.getpwnam("nobody")
+            os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
+            self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+
     def _command(self) -> list[str]:
         raise NotImplementedError
 
@@ -105,17 +116,33 @@ class _Server:
 class Redis(_Server):
     """Saves nothing, so a restart loses every message."""
 
+    def __init__(self, *options: object) -> None:
+        super().__init__()
+        self._options = list(map(str, options))
+
+    def command(self, *words: object) -> Any:
+        with redis.Redis(port=self.port, host="127.0.0.1", decode_responses=True) as client:
+            return client.execute_command(*words)  # type: ignore[no-untyped-call]
+
     @property
     def url(self) -> str:
         return f"redis://127.0.0.1:{self.port}/0"
 
     def flush(self) -> None:
-        with redis.Redis.from_url(self.url) as client:
-            client.flushall()
+        self.command("FLUSHALL")
 
     def _command(self) -> list[str]:
         program = _program("redis-server", "redis-server")
-        return [program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        return [
+            program,
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            str(self.port),
+            "--save",
+            "",
+            *self._options,
+        ]
 
     def _answers(self) -> bool:
         try:
@@ -125,6 +152,25 @@ class Redis(_Server):
                 return self._process is not None and about["process_id"] == self._process.pid
         except redis.RedisError:
             return False
+
+
+class Sentinel(Redis):
+    """Watches one primary, under the name `queues`."""
+
+    def __init__(self, primary: Redis) -> None:
+        super().__init__()
+        self._primary = primary
+
+    def _prepare(self) -> None:
+        (self._folder / "sentinel.conf").write_text(
+            f"sentinel monitor queues 127.0.0.1 {self._primary.port} 1\n"
+            "sentinel down-after-milliseconds queues 2000\n"
+            "sentinel failover-timeout queues 5000\n"
+        )
+
+    def _command(self) -> list[str]:
+        program, *options = super()._command()[:-2]
+        return [program, "sentinel.conf", "--sentinel", *options]
 
 
 class Postgres(_Server):
@@ -161,17 +207,18 @@ class Postgres(_Server):
         return f"postgresql://freshdex@127.0.0.1:{self.port}/{database}"
 
     def _prepare(self) -> None:
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root
-            nobody = pwd.getpwnam("nobody")
-            os.chown(self._folder, nobody.pw_uid, nobody.pw_gid)
-            self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
-        options = "-D data -U freshdex --auth=trust --encoding=UTF8 --no-locale --no-sync"
-        command = [_program("initdb", "postgresql"), *options.split()]
+        self._leave_root()
+        self._run(
+            "initdb", "-D data -U freshdex --auth=trust --encoding=UTF8 --no-locale --no-sync"
+        )
+
+    def _run(self, program: str, options: str) -> None:
+        command = [_program(program, "postgresql"), *options.split()]
         done = subprocess.run(
             command, cwd=self._folder, capture_output=True, text=True, **self._account
         )
         if done.returncode:
-            raise RuntimeError(f"initdb failed:\n{done.stderr}")
+            raise RuntimeError(f"{program} failed:\n{done.stderr}")
 
     def _command(self) -> list[str]:
         options = f"-D data -h 127.0.0.1 -p {self.port} -F -N 200 --unix_socket_directories="
@@ -183,3 +230,39 @@ class Postgres(_Server):
         except psycopg.OperationalError:
             return False
         return True
+
+
+class Standby(Postgres):
+    """A streaming replica, read-only until it is promoted."""
+
+    def __init__(self, primary: Postgres) -> None:
+        super().__init__()
+        self._primary = primary
+
+    def promote(self) -> None:
+        self._run("pg_ctl", "promote -D data")
+
+    def _prepare(self) -> None:
+        self._leave_root()
+        self._run("pg_basebackup", f"-D data -d {self._primary.url} -R --checkpoint=fast --no-sync")
+
+
+class PgBouncer(Postgres):
+    """In transaction mode, with so few connections that its clients must share them."""
+
+    _stop_signal = signal.SIGTERM
+
+    def __init__(self, server: Postgres) -> None:
+        super().__init__()
+        self._server = server
+
+    def _prepare(self) -> None:
+        self._leave_root()
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self._server.port} user=freshdex\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = any\npool_mode = transaction\ndefault_pool_size = 4\n"
+        )
+
+    def _command(self) -> list[str]:
+        return [_program("pgbouncer", "pgbouncer"), "pgbouncer.ini"]

@@ -5,7 +5,7 @@ import time
 import uuid
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
+from freshdex.catalog.engines import open_engine
 from freshdex.catalog.schema import installation
 from freshdex.errors import OutageError, UsageError
 from freshdex.reasons import Reason
@@ -22,7 +23,8 @@ from freshdex.reasons import Reason
 FORMAT = "0002"  # the newest migration
 _BATCH = 1000  # well below both databases' limits on parameters
 _SETUP_LOCK = 0x46524458
-_IDLE_LIMIT = "idle_in_transaction_session_timeout=30s"
+# A frozen worker must not keep its row locks for ever. A pooler takes no option of a session.
+_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
 _DEADLOCK_SQLSTATE = "40P01"
 _DEADLOCK_RETRIES = 5
 
@@ -106,19 +108,21 @@ class Tx:
 class Catalog:
     """An open catalog, created or migrated if need be. Safe to share between threads."""
 
-    def __init__(self, url: str) -> None:
-        self._engine = _engine(url)
+    def __init__(self, url: str, timeout_seconds: float | None = None) -> None:
+        self._engine = open_engine(url, timeout_seconds)
         self._sqlite = self._engine.dialect.name == "sqlite"
         # SQLite makes a blocked writer sleep and poll; threads do better to queue.
         self._writer: AbstractContextManager[object] = (
             threading.Lock() if self._sqlite else nullcontext()
         )
         self.skew = 0.0  # lets tests and simulations move the clock
-        self.uuid = self._migrate()
+        self.uuid: str = self._identity() or self._migrate(url, timeout_seconds)
 
     @contextmanager
     def write(self) -> Iterator[Tx]:
         with self._writer, self._transaction("BEGIN IMMEDIATE") as tx:
+            if not self._sqlite:
+                tx.connection.exec_driver_sql(_IDLE_LIMIT)
             yield tx
             for flush, items in tx.gathered.items():
                 flush(tx, items)
@@ -169,13 +173,18 @@ class Catalog:
             detail = f"Cannot use the catalog at {where}: {cause}. {reason.remedy}"
             raise OutageError(reason, detail) from None
 
-    def _migrate(self) -> str:
+    def _identity(self) -> str | None:
+        """None unless the catalog has this release's format."""
         with self.read() as tx:
-            if _format(tx) == FORMAT:
-                return str(tx.value(sa.select(installation.c.uuid)))
+            return tx.value(sa.select(installation.c.uuid)) if _format(tx) == FORMAT else None
+
+    def _migrate(self, url: str, timeout_seconds: float | None) -> str:
         from freshdex.catalog.migrations import upgrade
 
-        with self.write() as tx:
+        if timeout_seconds:  # an index over a large catalog takes what it takes
+            with closing(Catalog(url)) as patient:
+                return patient.uuid
+        with self._writer, self._transaction("BEGIN IMMEDIATE") as tx:
             tx.exclusive()
             if (found := _format(tx)) and found > FORMAT:
                 raise UsageError(
@@ -196,33 +205,3 @@ def _format(tx: Tx) -> str | None:
     if not sa.inspect(tx.connection).has_table("freshdex_format"):
         return None
     return str(tx.value(sa.text("SELECT version_num FROM freshdex_format")))
-
-
-def _engine(address: str) -> sa.Engine:
-    try:
-        url = sa.make_url(address)
-    except (sa.exc.ArgumentError, ValueError):
-        raise UsageError("database_url must look like postgresql://user:pw@host/name.") from None
-    # Errors leave parameters out: those hold whole pages.
-    shared: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": -1}
-    if url.get_backend_name() != "sqlite":
-        return sa.create_engine(
-            url.set(drivername="postgresql+psycopg"),
-            connect_args={
-                "connect_timeout": 10,
-                # A frozen worker must not keep its row locks for ever.
-                "options": f"-c {_IDLE_LIMIT} {url.query.get('options', '')}",
-            },
-            pool_pre_ping=True,
-            **shared,
-        )
-    # With no isolation level the driver leaves BEGIN to us.
-    engine = sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, **shared)
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: Any, _record: Any) -> None:
-        connection.executescript(
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"
-        )
-
-    return engine

@@ -121,6 +121,7 @@ def _compare_stored(
     from freshdex.evaluate.vectors import CachingModel, VectorCache
     from freshdex.operations.stored import capture_text, known_vectors, live_pages
     from freshdex.runtime import Runtime
+    from freshdex.runtime.folder import make_private
 
     with Runtime.open(settings) as runtime, ExitStack() as stack:
         show = stack.enter_context(_progress())
@@ -131,6 +132,7 @@ def _compare_stored(
         if not pages:
             whose = f"Source {source!r} has" if source else "There are"
             raise UsageError(f"{whose} no indexed pages to compare on. Run `freshdex ingest`.")
+        make_private(settings.data)
         cache = stack.enter_context(closing(VectorCache(settings.data / "eval" / "vectors.db")))
         model = CachingModel(runtime.serving_model(), cache, partial(known_vectors, runtime))
         embed = settings.embed

@@ -1,13 +1,15 @@
 """Celery and Redis. A message is only a hint that work is due: the catalog holds the truth."""
 
 import re
-import ssl
-from contextlib import suppress
-from urllib.parse import urlsplit
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import redis
 from celery import Celery
-from kombu.exceptions import OperationalError
+from kombu.exceptions import KombuError
 
 from freshdex.catalog.states import Step
 from freshdex.errors import UsageError
@@ -30,12 +32,42 @@ def redis_url(settings: Settings) -> str:
         )
     with suppress(ValueError):  # whose message could quote the password
         parts = urlsplit(url)
-        if parts.hostname and parts.port != 0 and re.fullmatch(r"/?[0-9]*", parts.path):
+        servers = [urlsplit(f"//{server}") for server in _servers(url)]
+        named = (
+            re.fullmatch(r"master=[^&]+", parts.query)
+            if parts.scheme == "sentinel"
+            else len(servers) == 1
+        )
+        if (
+            named
+            and all(s.hostname and s.port != 0 for s in servers)
+            and re.fullmatch(r"/?[0-9]*", parts.path)
+        ):
             return url
     raise UsageError(
-        "FRESHDEX_REDIS_URL must look like redis://:password@host:6379/0, with any / ? or # in "
-        "the password percent-escaped."
+        "FRESHDEX_REDIS_URL must look like redis://:password@host:6379/0, or like "
+        "sentinel://:password@host:26379,other:26379/0?master=NAME, with any / ? or # in the "
+        "password percent-escaped."
     )
+
+
+def _servers(url: str) -> list[str]:
+    return urlsplit(url).netloc.rpartition("@")[2].split(",")
+
+
+def _in_kombus_words(url: str) -> tuple[str, dict[str, object]]:
+    """The broker's URL, and the options of its transport."""
+    parts = urlsplit(url)
+    timeouts = {"socket_timeout": _SOCKET_SECONDS, "socket_connect_timeout": _SOCKET_SECONDS}
+    if parts.scheme == "sentinel":
+        login = "".join(parts.netloc.rpartition("@")[:2])
+        each = ";".join(f"sentinel://{login}{server}{parts.path}" for server in _servers(url))
+        master = unquote(parts.query.removeprefix("master="))
+        return each, {**timeouts, "master_name": master, "sentinel_kwargs": timeouts}
+    if parts.scheme == "rediss" and "ssl_cert_reqs" not in parts.query:
+        # Left to itself, Celery would accept any certificate.
+        url += f"{'&' if parts.query else '?'}ssl_cert_reqs=required"
+    return url, {**timeouts}
 
 
 def queue_name(catalog_uuid: str, step: Step) -> str:
@@ -44,20 +76,14 @@ def queue_name(catalog_uuid: str, step: Step) -> str:
 
 
 def make_app(settings: Settings) -> Celery:
-    url = redis_url(settings)
+    url, options = _in_kombus_words(redis_url(settings))
     app = Celery("freshdex", broker=url, set_as_current=False)
-    if url.startswith("rediss:") and "ssl_" not in urlsplit(url).query:
-        # Left to itself, Celery would accept any certificate.
-        app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
     app.conf.update(
+        broker_channel_error_retry=True,  # a failover answers READONLY or UNBLOCKED
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,
-        broker_transport_options={
-            # With emulation on, a worker that holds a message dies when Redis restarts.
-            "ack_emulation": False,
-            "socket_timeout": _SOCKET_SECONDS,
-            "socket_connect_timeout": _SOCKET_SECONDS,
-        },
+        # With emulation on, a worker that holds a message dies when Redis restarts.
+        broker_transport_options={**options, "ack_emulation": False},
         task_ignore_result=True,
         task_publish_retry=False,
         task_time_limit=settings.step_seconds,
@@ -75,23 +101,27 @@ def make_app(settings: Settings) -> Celery:
 
 
 class Broker:
+    """Safe to share between threads."""
+
     def __init__(self, runtime: Runtime, app: Celery | None = None) -> None:
         self._runtime = runtime
         self._app = app or make_app(runtime.settings)
-        url = redis_url(runtime.settings)
-        self._where = urlsplit(url).netloc.rpartition("@")[2]
-        self._redis = redis.Redis.from_url(
-            url, socket_timeout=_SOCKET_SECONDS, socket_connect_timeout=_SOCKET_SECONDS
-        )
+        self._where = ",".join(_servers(redis_url(runtime.settings)))
+        self._lock = threading.Lock()
+        self._connection = self._app.connection_for_write()
+        self._channel: Any = None
+
+    def check(self) -> None:
+        """Raise unless this Redis can be a broker now."""
+        with self._connected() as channel:
+            channel.client.delete(self._queue(Step.REST))  # a write, to a key that is never used
 
     def lengths(self) -> dict[Step, int]:
-        pipeline = self._redis.pipeline(transaction=False)
-        for step in scheduler.STEPS:
-            pipeline.llen(self._queue(step))
-        try:
+        with self._connected() as channel:
+            pipeline = channel.client.pipeline(transaction=False)
+            for step in scheduler.STEPS:
+                pipeline.llen(self._queue(step))
             return dict(zip(scheduler.STEPS, pipeline.execute(), strict=True))
-        except redis.RedisError as error:
-            raise self._down(error) from None
 
     def top_up(self, *, unless_waiting: Step | None = None) -> set[Step]:
         """Send what is due, keeping every queue short. Returns the steps that got messages."""
@@ -102,24 +132,57 @@ class Broker:
         room = {step: 0 if lengths[step] else _QUEUE_LENGTH[step] for step in lengths}
         room[Step.FETCH] = max(0, _QUEUE_LENGTH[Step.FETCH] - lengths[Step.FETCH])
         work = scheduler.due_work(self._runtime, room)
-        try:
+        with self._connected() as channel:
+            producer = self._app.amqp.Producer(channel, auto_declare=False)
             for step, target in work:
-                self._app.send_task(
-                    TASK.format(step), (MESSAGE_FORMAT, target), queue=self._queue(step)
-                )
-        except (OperationalError, redis.RedisError) as error:
-            raise self._down(error) from None
+                message = TASK.format(step), (MESSAGE_FORMAT, target)
+                self._app.send_task(*message, queue=self._queue(step), producer=producer)
         return {step for step, _ in work}
 
     def close(self) -> None:
-        with suppress(redis.RedisError):
-            self._redis.close()
+        self._disconnect()
         self._app.close()
+
+    @contextmanager
+    def _connected(self) -> Iterator[Any]:
+        """Any fault drops the connection, since after a failover the next may find the primary."""
+        with self._lock:
+            try:
+                if self._channel is None:
+                    self._channel = self._connection.channel()
+                    self._refuse_a_cluster(self._channel.client)
+                yield self._channel
+            except (KombuError, redis.RedisError, OSError) as error:
+                self._disconnect()
+                raise self._explain(error.__cause__ or error) from None
+
+    def _disconnect(self) -> None:
+        with suppress(KombuError, redis.RedisError, OSError):
+            self._connection.release()
+        self._connection, self._channel = self._app.connection_for_write(), None
+
+    def _refuse_a_cluster(self, client: Any) -> None:
+        with suppress(redis.ResponseError):  # some hosted ones do not say
+            if client.info("cluster").get("cluster_enabled"):
+                raise self._is_a_cluster()
 
     def _queue(self, step: Step) -> str:
         return queue_name(self._runtime.catalog.uuid, step)
 
-    def _down(self, error: Exception) -> BrokerDown:
+    def _is_a_cluster(self) -> UsageError:
+        return UsageError(
+            f"Redis at {self._where} is a Redis Cluster, which Celery cannot use. The queues hold "
+            "a few dozen messages: give FRESHDEX_REDIS_URL a single server, or Sentinel."
+        )
+
+    def _explain(self, error: BaseException) -> BrokerDown | UsageError:
+        if "cluster mode" in str(error):
+            return self._is_a_cluster()
         if isinstance(error, redis.AuthenticationError):
             return BrokerDown(f"Redis at {self._where} refused the password in FRESHDEX_REDIS_URL.")
+        if isinstance(error, redis.ReadOnlyError):
+            return BrokerDown(f"Redis at {self._where} is a replica, and takes no message.")
+        if "CERTIFICATE_VERIFY_FAILED" in str(error):
+            advice = "Name its authority's file in FRESHDEX_REDIS_URL, as ?ssl_ca_certs=FILE."
+            return BrokerDown(f"The certificate of Redis at {self._where} is not trusted. {advice}")
         return BrokerDown(f"Cannot reach Redis at {self._where} ({type(error).__name__}).")

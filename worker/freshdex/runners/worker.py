@@ -86,7 +86,7 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
 
 def _warn_if_redis_is_away(runtime: Runtime) -> None:
     with closing(Broker(runtime)) as broker, OutageLog().survived():
-        broker.lengths()
+        broker.check()
 
 
 def _import_ahead(settings: Settings, steps: Sequence[Step]) -> None:

@@ -19,6 +19,7 @@ from freshdex.index.protocol import Collection, Index
 from freshdex.reasons import Reason
 from freshdex.runtime.absences import Absences
 from freshdex.runtime.cores import usable_cores
+from freshdex.runtime.folder import make_private
 from freshdex.runtime.keeper import Keeper
 from freshdex.settings.embed import EmbedSettings
 from freshdex.settings.root import Settings
@@ -49,14 +50,9 @@ class Runtime:
     def open(cls, settings: Settings, *, streams: int | None = None) -> Self:
         """`streams` is how many cores the model may use: by default, all."""
         if not (settings.database_url and settings.qdrant_url):
-            try:
-                settings.data.mkdir(parents=True, exist_ok=True)
-            except OSError as error:
-                raise UsageError(
-                    f"Cannot make the data folder {settings.data}: {error.strerror}. "
-                    "Set FRESHDEX_DATA to a folder that you can write to."
-                ) from None
-        catalog = Catalog(reveal(settings.database_url) or sqlite_url(settings.data))
+            make_private(settings.data)
+        url = reveal(settings.database_url) or sqlite_url(settings.data)
+        catalog = Catalog(url, settings.database_timeout_seconds)
         return cls(settings, catalog, streams or usable_cores())
 
     def __enter__(self) -> Self:

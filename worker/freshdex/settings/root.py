@@ -27,7 +27,7 @@ S = TypeVar("S", bound=Section)
 
 _SCHEMES = {
     "database_url": ("postgresql://", "postgres://", "postgresql+psycopg://", "sqlite:///"),
-    "redis_url": ("redis://", "rediss://"),
+    "redis_url": ("redis://", "rediss://", "sentinel://"),
     "qdrant_url": ("http://", "https://"),
 }
 
@@ -57,8 +57,11 @@ class Settings(BaseSettings):
     """The folder of the embedded catalog and index."""
     database_url: SecretStr | None = None
     """`postgresql://...` for many machines. Unset, the catalog is SQLite in the data folder."""
+    database_timeout_seconds: PositiveFloat = 60
+    """How long to wait for one answer from PostgreSQL. Raise it if `prune` needs longer."""
     redis_url: SecretStr | None = None
-    """The Celery broker, needed by `enqueue`, `worker` and `scheduler`."""
+    """The Celery broker, for `enqueue`, `worker` and `scheduler`: `redis://`, `rediss://`, or
+    `sentinel://host:26379,other:26379/0?master=NAME`."""
     qdrant_url: SecretStr | None = None
     """A Qdrant server or Cloud. Unset, the index is embedded in the data folder."""
     qdrant_api_key: SecretStr | None = None

@@ -6,12 +6,12 @@ from fastapi import APIRouter, Depends, HTTPException, Path, Query
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
 
-from freshdex.catalog import generations
-from freshdex.errors import OutageError, UsageError
+from freshdex.errors import UsageError
 from freshdex.index.protocol import Filters, SearchMode
 from freshdex.labels import parse_labels
 from freshdex.operations import history, intake
 from freshdex.operations.search import MAX_HITS, MAX_QUERY_CHARACTERS, search
+from freshdex.reasons import Reason
 from freshdex.web import bodies, metrics
 from freshdex.web.context import TheCensusTaker, TheRuntime
 from freshdex_producers.urls import InvalidUrl, normalize
@@ -135,12 +135,9 @@ def expose(runtime: TheRuntime, taker: TheCensusTaker) -> PlainTextResponse:
     response_description="The server is up, and can read the catalog.",
     responses={503: {"description": "The catalog is away.", "model": bodies.Problem}},
 )
-def health(runtime: TheRuntime) -> bodies.Health:
+async def health(taker: TheCensusTaker) -> bodies.Health:
     """For load balancers and container health checks. It needs no token."""
-    try:
-        with runtime.catalog.read() as tx:
-            generations.by_role(tx)
-    except OutageError as error:
+    if not await taker.catalog_answers():
         # Anybody may ask, so the detail, which says where the database is, stays out.
-        raise HTTPException(503, f"The catalog is away. {error.reason.remedy}") from None
+        raise HTTPException(503, f"The catalog is away. {Reason.CATALOG_UNAVAILABLE.remedy}")
     return bodies.Health(healthy=True)

@@ -1,5 +1,6 @@
 """The counts that read every page: taken in one pass, and shared by metrics and the inspector."""
 
+import asyncio
 import math
 import threading
 import time
@@ -24,6 +25,7 @@ _KEPT_PER_SECOND_TAKEN = 10
 _LONGEST_KEPT_SECONDS = 300
 # Well inside Prometheus's 10 s: a Qdrant that hangs must not take every other metric with it.
 _INDEX_PATIENCE_SECONDS = 5
+_CATALOG_PATIENCE_SECONDS = 3
 _RECOUNT_PATIENCE_SECONDS = 0.5
 
 
@@ -39,6 +41,7 @@ class Census:
 class CensusTaker:
     def __init__(self, runtime: Runtime) -> None:
         self._census = _Kept(lambda: _take(runtime))
+        self._pulse = _Kept(runtime.generations, keeps=False)
         self._points = _Kept(lambda: _count_points(runtime))
 
     def census(self) -> Census:
@@ -50,6 +53,15 @@ class CensusTaker:
             return latest.result(_RECOUNT_PATIENCE_SECONDS)
         except TimeoutError:
             return before
+
+    async def catalog_answers(self) -> bool:
+        """Outside the server's pool of threads, all of which may be waiting for the catalog."""
+        try:
+            asked = asyncio.shield(asyncio.wrap_future(self._pulse.latest()))
+            await asyncio.wait_for(asked, _CATALOG_PATIENCE_SECONDS)
+        except (TimeoutError, OutageError):
+            return False
+        return True
 
     def points(self) -> int | OutageError:
         """An outage is an answer too, since everything else can still be shown."""
@@ -67,7 +79,8 @@ class _Kept(Generic[T]):
 
     _latest: Future[T]
 
-    def __init__(self, make: Callable[[], T]) -> None:
+    def __init__(self, make: Callable[[], T], *, keeps: bool = True) -> None:
+        self._keeps = keeps
         self.made: T | None = None
         self._make = make
         self._lock = threading.Lock()
@@ -89,7 +102,7 @@ class _Kept(Generic[T]):
             self.made, self._until = None, -math.inf
             future.set_exception(error)
         else:
-            kept = (time.monotonic() - started) * _KEPT_PER_SECOND_TAKEN
+            kept = (time.monotonic() - started) * _KEPT_PER_SECOND_TAKEN * self._keeps
             self._until = time.monotonic() + min(kept, _LONGEST_KEPT_SECONDS)
             future.set_result(value)
 
