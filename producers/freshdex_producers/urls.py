@@ -5,6 +5,8 @@ import string
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import quote, unquote
 
+from freshdex_producers.secrets import scrubbed
+
 MAX_URL_LENGTH = 2048
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
@@ -96,6 +98,7 @@ def literal_host(url: str) -> str | None:
 
 def redact(text: str) -> str:
     """A short form of a refused address, without anything that may be a password."""
+    text = scrubbed(text)
     before, at, after = text.rpartition("@")
     if at:
         scheme = re.match(r"[A-Za-z]{1,10}://", before)

@@ -2,8 +2,9 @@
 
 import pytest
 
+from tests.support.accidents import manual
 from tests.support.site import Reply, Site, article, redirect
-from tests.support.vendors import KEY, Nstdata, Scrapeless, as_json
+from tests.support.vendors import KEY, Nstdata, Scrapeless, as_json, completed, envelope
 
 SHELL = """<!doctype html><html lang="en"><title>Plans</title><div id="app"></div>
 <script type="module">
@@ -129,3 +130,56 @@ def test_robots_txt_binds_a_vendor_too(freshdex, vendor, site):
     site.pages["/robots.txt"] = "User-agent: *\nDisallow: /guide"
     assert freshdex.ingest().reasons == ["robots_disallowed"]
     assert not vendor.calls
+
+
+@pytest.mark.parametrize(
+    ("reply", "submissions"),
+    [(Reply("Gateway timeout", 504), 1), (Reply("<html>"), 1), (Reply("Busy", 503), 3)],
+)
+def test_only_a_submission_that_was_plainly_refused_is_sent_again(
+    freshdex, vendor, reply, submissions
+):
+    vendor.outage = reply
+    assert freshdex.ingest(status=1).reasons == ["vendor_error"]
+    assert len(vendor.calls) == submissions
+
+
+@pytest.mark.parametrize("vendor", [Nstdata], indirect=True)
+def test_nor_is_a_task_that_cannot_be_polled(freshdex, vendor):
+    vendor.script = [envelope({"id": "t", "status": "processing"}), *[Reply("Busy", 503)] * 3]
+    freshdex.ingest(status=1)
+    assert [call.method for call in vendor.calls].count("POST") == 1
+
+
+@pytest.mark.parametrize("vendor", [Nstdata], indirect=True)
+def test_a_vendors_cached_copy_replaces_nothing(freshdex, vendor):
+    freshdex.ingest()
+    cached = envelope({"id": "t", "status": "completed", "cached": True})
+    vendor.script = [cached, completed(html=GUIDE.replace("citric acid", "vinegar"))]
+    assert freshdex.ingest().reasons == ["vendor_cached"]
+    assert "citric acid" in freshdex.text()
+
+
+@pytest.mark.parametrize("vendor", [Scrapeless], indirect=True)
+@pytest.mark.parametrize(
+    "not_found",
+    [article("404 Not Found", "This page does not exist."), article("Ei täällä", "Katso muualta.")],
+)
+def test_a_page_deleted_behind_scrapeless_goes(freshdex, vendor, site, not_found):
+    class Pages(dict):
+        def __contains__(self, url):
+            return True
+
+        def __missing__(self, url):
+            return not_found
+
+    paths = manual(site, 4)
+    vendor.pages = Pages({site.url(path): site.pages[path] for path in paths})
+    fetch = f'method = "scrapeless"\nscrapeless_url = "{vendor.origin}"'
+    freshdex.configure(
+        f'[[sources]]\nname = "docs"\ncrawl = "{site.origin}"\n[sources.fetch]\n{fetch}'
+    )
+    freshdex.ingest()
+    del vendor.pages[site.url(paths[1])]
+    freshdex.ingest()
+    assert freshdex.urls() == set(vendor.pages)

@@ -1,10 +1,14 @@
 """The errors that Freshdex raises on purpose, sorted by who has to act."""
 
 from freshdex.reasons import Reason
+from freshdex_producers.secrets import scrubbed
 
 
 class FreshdexError(Exception):
     """A fault whose message names its cause and its remedy."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(scrubbed(message))
 
 
 class UsageError(FreshdexError):
@@ -14,11 +18,14 @@ class UsageError(FreshdexError):
 class PageError(FreshdexError):
     """This page cannot go on. Other pages are unaffected."""
 
-    def __init__(self, reason: Reason, detail: str, *, retry_after: float | None = None) -> None:
+    def __init__(
+        self, reason: Reason, detail: str, *, retry_after: float | None = None, billed: bool = False
+    ) -> None:
         super().__init__(detail)
         self.reason = reason
-        self.detail = detail
+        self.detail = str(self)
         self.retry_after = retry_after
+        self.billed = billed  # or may have been, so the request is not simply made again
 
 
 class OutageError(FreshdexError):
@@ -27,7 +34,7 @@ class OutageError(FreshdexError):
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(detail)
         self.reason = reason
-        self.detail = detail
+        self.detail = str(self)
 
 
 class ThrottledError(OutageError):

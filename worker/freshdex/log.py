@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from freshdex.printable import printable
+from freshdex_producers.secrets import scrubbed
 
 _CHATTY_LIBRARIES = ("alembic", "celery", "filelock", "httpcore", "httpx", "kombu", "urllib3")
 
@@ -72,6 +73,7 @@ class _Stderr(logging.Handler):
                 structlog.processors.TimeStamper("%H:%M:%S" if terminal else "iso", not terminal),
                 structlog.stdlib.ProcessorFormatter.remove_processors_meta,
                 structlog.processors.format_exc_info,
+                _without_secrets,
                 *((_defused, console) if terminal else (structlog.processors.JSONRenderer(),)),
             ]
         )
@@ -79,6 +81,10 @@ class _Stderr(logging.Handler):
 
 def _with_fields(_logger: object, _method: str, event: _Event) -> _Event:
     return {**event, **_subject.get({}), **getattr(event["_record"], "fields", {})}
+
+
+def _without_secrets(_logger: object, _method: str, event: _Event) -> _Event:
+    return {key: scrubbed(v) if isinstance(v, str) else v for key, v in event.items()}
 
 
 def _defused(_logger: object, _method: str, event: _Event) -> _Event:

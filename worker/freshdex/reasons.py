@@ -60,6 +60,7 @@ class Reason(StrEnum):
     BROWSER_FAILED = "browser_failed", _TRANSIENT, "Check Chromium and `fetch.wait_for`."
     VENDOR_ERROR = "vendor_error", _TRANSIENT, "Check the vendor's status and your account."
     VENDOR_THROTTLED = "vendor_throttled", _TRANSIENT, "Lower `fetch.vendor_concurrency`."
+    VENDOR_CACHED = "vendor_cached", _REJECTED, "None needed: a later check will be afresh."
     VENDOR_KEY_REFUSED = "vendor_key_refused", _FAILED, "Correct the key, then resume the source."
 
     # Page checks

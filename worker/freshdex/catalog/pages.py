@@ -11,6 +11,7 @@ from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.schema import pages, robots
 from freshdex.catalog.states import Hop, Kind, State, Step
 from freshdex.reasons import Reason
+from freshdex_producers.secrets import public
 from freshdex_producers.urls import host_key, normalize
 
 Where = sa.ColumnExpressionArgument[bool]
@@ -69,19 +70,24 @@ class Page:
 
     gist: str | None  # of its title and text, by which a site's not-found page is known
     assigned: bool | None  # to its source by the operator, so that no prefix claims it
+    secret_url: str | None  # what is requested, if that holds a secret which `url` leaves out
 
     @property
     def redirected_temporarily(self) -> bool:
         return any(not hop.permanent for hop in self.hops or ())
 
     @property
+    def first_url(self) -> str:
+        return self.secret_url or self.url
+
+    @property
     def next_url(self) -> str:
-        return self.hops[-1].url if self.hops else self.url
+        return self.hops[-1].url if self.hops else self.first_url
 
     @property
     def final_url(self) -> str:
-        """Where the redirects have led, without any tracking parameter that the site insists on."""
-        return normalize(self.next_url) if self.hops else self.url
+        """Where the redirects have led, without the secrets and tracking that the site wants."""
+        return public(normalize(self.next_url)) if self.hops else self.url
 
 
 class NewPage(TypedDict, total=False):
@@ -152,15 +158,25 @@ def load(rows: Iterable[Sequence[Any]]) -> list[Page]:
 
 
 def by_url(tx: Tx, url: str) -> Page | None:
-    return next(iter(find(tx, pages.c.url == url)), None)
+    return next(iter(find(tx, pages.c.url == public(url))), None)
 
 
 def lock_at(tx: Tx, url: str) -> Page:
-    return lock_some(tx, pages.c.url == url, limit=1)[0]
+    return lock_some(tx, pages.c.url == public(url), limit=1)[0]
 
 
 def by_urls(tx: Tx, urls: Iterable[str]) -> dict[str, Page]:
-    return {page.url: page for some in batches(urls) for page in find(tx, pages.c.url.in_(some))}
+    """By the URLs as they were given, with any secret."""
+    identities = {url: public(url) for url in urls}
+    stored = (find(tx, pages.c.url.in_(some)) for some in batches(set(identities.values())))
+    found = {page.url: page for some in stored for page in some}
+    return {url: found[identity] for url, identity in identities.items() if identity in found}
+
+
+def renew_secret(tx: Tx, page: Page, url: str) -> None:
+    """Request a page with the secret that it was last named with, since signatures expire."""
+    if url not in (page.secret_url, page.url):
+        tx.run(UPDATE_ONE, page_id=page.id, secret_url=url)
 
 
 def by_ids(tx: Tx, page_ids: Iterable[int]) -> list[Page]:
@@ -195,7 +211,13 @@ def add(tx: Tx, new: Sequence[NewPage]) -> list[int]:
     keys = [host_key(page["url"]) for page in new]
     host_ids = hosts.ensure(tx, keys)
     rows = [
-        {**page, "host_id": host_ids[key], "created_at": tx.now, "due_at": tx.now}
+        {
+            **page,
+            **_addresses(page["url"]),
+            "host_id": host_ids[key],
+            "created_at": tx.now,
+            "due_at": tx.now,
+        }
         for page, key in zip(new, keys, strict=True)
     ]
     added = tx.run(tx.insert(pages).on_conflict_do_nothing().returning(pages.c.id), rows)
@@ -217,6 +239,11 @@ def bring_forward(tx: Tx, page: Page, at: float) -> None:
     resting = pages.c.step == Step.REST
     tx.run(sooner.values(check_at=at, due_at=sa.case((resting, at), else_=pages.c.due_at)))
     hosts.wake(tx, [page.host_id], at)
+
+
+def _addresses(url: str) -> dict[str, str | None]:
+    identity = public(url)
+    return {"url": identity, "secret_url": None if identity == url else url}
 
 
 def forgive_hosts(tx: Tx, origins: Iterable[str]) -> None:

@@ -181,6 +181,7 @@ pages = sa.Table(
     sa.Column("expires_at", Time, index=True),
     sa.Column("gist", sa.Text, index=True),
     sa.Column("assigned", sa.Boolean),
+    sa.Column("secret_url", sa.Text),
     _partial_index("ix_pages_live", LIVE, "source_id", "host_id", "content_hash"),
     _partial_index("ix_pages_live_and_busy", LIVE_AND_BUSY, "source_id", "host_id"),
     sa.Index(None, "step", "due_at"),

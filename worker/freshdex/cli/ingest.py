@@ -25,6 +25,7 @@ from freshdex.cli.common import (
 from freshdex.cli.progress import progress_bar
 from freshdex.errors import OutageError, UsageError
 from freshdex.labels import parse_labels
+from freshdex_producers.secrets import public
 
 if TYPE_CHECKING:
     from freshdex.operations.intake import Seeds
@@ -236,7 +237,7 @@ class _Asked:
 
         scopes = crawl_scopes(runtime, self.starts)
         for prefix in scopes:
-            remark(f"The crawl keeps to {prefix}")
+            remark(f"The crawl keeps to {public(prefix)}")
         for address in (start.partition("?")[0] for start in self.starts):
             name = address.rpartition("/")[2]
             if name and "." not in name and f"{address}/" not in scopes:

@@ -65,14 +65,11 @@ def search(
 
 def export(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Print every point, read back from Qdrant, as a line of JSON."""
-    from freshdex.runtime import collection_of
+    from freshdex.operations.search import export as every_point
 
     with open_runtime(config) as runtime:
-        if not runtime.generations():
-            return
-        serving = runtime.serving()
-        for point in runtime.index(serving).scroll(collection_of(serving)):
-            emit_json({"id": point.id, "document": point.document, "metadata": point.metadata})
+        for point in every_point(runtime):
+            emit_json(point)
 
 
 def _show(hits: list[dict[str, Any]]) -> None:

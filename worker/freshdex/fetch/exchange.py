@@ -28,3 +28,4 @@ class Response:
     headers: Mapping[str, str]  # lower-case names
     body: bytes  # decompressed; empty unless the status is 2xx
     cookies: tuple[str, ...] = ()  # apart from the headers, which may be stored
+    cached: bool = False  # a vendor's copy, of unknown age

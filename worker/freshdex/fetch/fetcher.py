@@ -39,9 +39,12 @@ class Fetcher:
         try:
             return self._get(request, settings)
         except PageError as error:
-            reason, detail, wait = error.reason, error.detail, error.retry_after
+            detail = redact(error.detail, settings)
+            fault = PageError(
+                error.reason, detail, retry_after=error.retry_after, billed=error.billed
+            )
         # Raised out here so that it has no cause: servers quote what they were sent.
-        raise PageError(reason, redact(detail, settings), retry_after=wait)
+        raise fault
 
     def close(self) -> None:
         with self._lock:

@@ -4,6 +4,7 @@ It can fail at three layers: the HTTP status, the envelope around every reply, a
 """
 
 import time
+from dataclasses import replace
 from urllib.parse import quote as escape
 
 from freshdex.errors import PageError
@@ -25,12 +26,13 @@ def get(transport: Transport, request: Request, settings: FetchSettings) -> Resp
     account = Account("Nstdata", settings.nstdata_url, "x-api-key", settings.nstdata_key_env)
     api = Api(account, transport, request, settings)
     task = _unwrap(api, api.submit(f"{_SCRAPE}?async=true", _order(request.url, settings)))
+    cached = task.get("cached") is True
     # A submission that the vendor's cache answers says "completed", yet holds only an id.
     if not (_has_failed(task) or (task.get("status") == "completed" and task.get("data"))):
         task = _wait(api, task.get("id"))
     if _has_failed(task):
         raise api.fault(f"could not get the page: the task is {task.get('status')}{quote(task)}")
-    return _collect(api, member(task, "data"))
+    return replace(_collect(api, member(task, "data")), cached=cached or task.get("cached") is True)
 
 
 def _order(url: str, settings: FetchSettings) -> Json:

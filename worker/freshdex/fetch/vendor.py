@@ -25,6 +25,7 @@ Json = dict[str, Any]
 
 _JSON_GROWTH = 6  # "<" may travel as \u003c
 _ENVELOPE_BYTES = 1 << 16
+_UNCERTAIN_STATUSES = (408, 500, 502, 504)
 _THROTTLE_SECONDS = 10.0  # when the vendor does not say how long
 
 
@@ -50,6 +51,8 @@ class Api:
         self._settings = settings
         self._limit = request.max_bytes or settings.max_bytes
         self._retry_after: float | None = None
+        self._billed = False  # from when the submission leaves, unless it is plainly refused
+        self._accepted = False
         self._key = secret(
             account.key_variable, f"{account.vendor.lower()}_key_env", Reason.VENDOR_KEY_REFUSED
         )
@@ -57,12 +60,18 @@ class Api:
     def submit(self, path: str, payload: Json) -> Json:
         """Never repeated: a submission whose fate is unknown may have been billed."""
         content = json.dumps(payload).encode()
-        return self._object(self._call("POST", path, content, self._request.on_sent))
+
+        def on_sent() -> None:
+            self._billed = True
+            self._request.on_sent()
+
+        return self._object(self._call("POST", path, content, on_sent))
 
     def ask(self, path: str) -> Json:
         return self._object(self.download(path))
 
     def download(self, path: str) -> bytes:
+        self._accepted = True
         return self._call("GET", path, None, lambda: None)
 
     def page(self, html: bytes) -> Response:
@@ -73,16 +82,19 @@ class Api:
     def refusal(self, code: object, said: Mapping[str, object]) -> PageError:
         """The error for an HTTP status or a code in the body, which the vendors use alike."""
         detail = f"{self._account.vendor} refused with code {code}{quote(said)}"
+        # A gateway's error does not tell what became of the request behind it.
+        plain = isinstance(code, int) and code not in _UNCERTAIN_STATUSES
+        billed = self._billed and (self._accepted or not plain)
         if code in (401, 403):
             hint = f"check the key in {self._account.key_variable}"
             return PageError(Reason.VENDOR_KEY_REFUSED, f"{hint}: {detail}")
         if code == 429:
             wait = _THROTTLE_SECONDS if self._retry_after is None else self._retry_after
-            return PageError(Reason.VENDOR_THROTTLED, detail, retry_after=wait)
-        return PageError(Reason.VENDOR_ERROR, detail)
+            return PageError(Reason.VENDOR_THROTTLED, detail, retry_after=wait, billed=billed)
+        return PageError(Reason.VENDOR_ERROR, detail, billed=billed)
 
     def fault(self, what: str) -> PageError:
-        return PageError(Reason.VENDOR_ERROR, f"{self._account.vendor} {what}")
+        return PageError(Reason.VENDOR_ERROR, f"{self._account.vendor} {what}", billed=self._billed)
 
     def _call(
         self, method: str, path: str, content: bytes | None, on_sent: Callable[[], None]

@@ -10,6 +10,7 @@ from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Kind
 from freshdex.reasons import Reason
 from freshdex_producers import scope
+from freshdex_producers.secrets import public
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import origin, same_site
 
@@ -42,7 +43,7 @@ def may_follow(tx: Tx, page: Page, source: Source, target: str) -> bool:
         return True
     if not same_site(page.url, target):
         return False
-    if page.named or _path(page.url) == _path(target):
+    if page.named or _path(page.url) == _path(public(target)):
         return True
     # A listed URL is approved singly, as one that the operator names is.
     listed = page.depth is None and not source.allow
@@ -71,5 +72,6 @@ def settle_start(tx: Tx, start: Page) -> None:
     """`/docs` stands for `/docs/` if its first answer leads there, and else for a page of `/`."""
     is_folder = urlsplit(start.final_url).path.startswith(f"{urlsplit(start.url).path}/")
     for source in sources.scoped(tx):
-        if start.url in source.spec.crawl and start.url not in source.folders:
-            sources.note_start(tx, source, start.url, is_folder=is_folder)
+        for written in set(source.spec.crawl) - source.folders.keys():
+            if public(written) == start.url:
+                sources.note_start(tx, source, written, is_folder=is_folder)

@@ -30,7 +30,7 @@ def record(tx: Tx, page: Page, error: PageError, sighting: Sighting | None = Non
         # A removal keeps its reason, and is never given up: no later check would repeat it.
         transitions.retry(tx, page, OUTAGE_PAUSE_SECONDS, Changes())
         return
-    if verdict == Verdict.TRANSIENT and page.attempts < MAX_ATTEMPTS:
+    if verdict == Verdict.TRANSIENT and page.attempts < MAX_ATTEMPTS and not error.billed:
         delay = 2 ** (page.attempts - 1) / 2
         transitions.retry(tx, page, delay, changes | Changes(attempts=page.attempts))
         return
@@ -40,7 +40,7 @@ def record(tx: Tx, page: Page, error: PageError, sighting: Sighting | None = Non
         return
 
     source = sources.get(tx, page.source_id).spec
-    changes |= schedule.after_failed_check(page, source, tx.now, verdict)
+    changes |= schedule.after_failed_check(page, source, tx.now, error)
     if page.step != Step.FETCH:
         changes["recipe_hash"] = None  # the next check must not stop at "same bytes as before"
     captures.drop_unused(tx, page.id, keep=[page.capture_id, page.candidate_id])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.states import Kind
+from freshdex.errors import PageError
 from freshdex.reasons import Verdict
 from freshdex_producers.sources import Source
 
@@ -50,9 +51,9 @@ def after_good_check(page: Page, source: Source, now: float, *, changed: bool) -
     )
 
 
-def after_failed_check(page: Page, source: Source, now: float, verdict: Verdict) -> Changes:
+def after_failed_check(page: Page, source: Source, now: float, error: PageError) -> Changes:
     wait = retry_interval(page.failures + 1, source.min_interval, source.max_interval)
-    if verdict in (Verdict.REJECTED, Verdict.REMOVED):
+    if error.billed or error.reason.verdict in (Verdict.REJECTED, Verdict.REMOVED):
         wait = max(wait, source.min_interval)
     return Changes(failures=page.failures + 1, check_at=now + wait)
 

@@ -53,7 +53,7 @@ def check_worker(runtime: Runtime, steps: Sequence[Step]) -> None:
     if not existing:
         load_model(runtime.settings.embed)  # the one-time export is better done before any lease
     elif all(mismatch(runtime, generation) for generation in existing):
-        raise UsageError(mismatch(runtime, runtime.serving()))
+        raise UsageError(mismatch(runtime, runtime.serving()) or "")
     elif not (serving := runtime.serving()).embed.url:
         with suppress(UsageError):  # its pages then wait for a worker that has the model
             check_model(runtime, serving)

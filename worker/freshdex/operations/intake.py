@@ -282,8 +282,9 @@ def _plant(
             return page.source_id
         return (approval.owner(scoped, url) or owners[url]).id
 
-    for page in sorted(known.values(), key=lambda page: page.id):
-        ownership.transfer(tx, page, source_id(page.url))
+    for url, page in sorted(known.items(), key=lambda item: item[1].id):
+        pages.renew_secret(tx, page, url)
+        ownership.transfer(tx, page, source_id(url))
         wanted = Changes(named=True, assigned=assign or _stays_assigned(page))
         wanted |= {} if depth is None else {"depth": depth}
         if page.kind != kind and page.capture_id is None:  # named as the wrong kind before
@@ -299,7 +300,7 @@ def _plant(
         for url in owners
         if url not in known
     ]
-    return pages.add(tx, new), [page.id for page in known.values()]
+    return pages.add(tx, new), sorted({page.id for page in known.values()})
 
 
 def _refuse_if_paused(source: StoredSource) -> None:

@@ -22,9 +22,11 @@ from freshdex.catalog.states import Kind, Outcome, Role, State
 from freshdex.errors import OutageError
 from freshdex.lifecycle.identity import rfc3339
 from freshdex.runtime import Runtime, collection_of
+from freshdex_producers.secrets import public
 
 _PROBLEMS_SHOWN = 100
 _SLOWEST_HOSTS = 5
+_APPROVALS = ("sitemaps", "feeds", "crawl", "allow")
 
 
 def close_run(runtime: Runtime, run_id: int) -> dict[str, Any]:
@@ -109,9 +111,9 @@ def _source(source: StoredSource, groups: Sequence[Group]) -> dict[str, Any]:
         "pages": _by_state(groups),
         "held_removals": sum(group.count for group in groups if group.held),
         "checked_at": checked_at and rfc3339(checked_at),
-        **source.spec.model_dump(
-            include={"sitemaps", "feeds", "crawl", "allow", "labels", "permission"}
-        ),
+        **{key: list(map(public, getattr(source.spec, key))) for key in _APPROVALS},
+        "labels": source.spec.labels,
+        "permission": source.spec.permission,
     }
 
 

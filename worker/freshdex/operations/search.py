@@ -1,14 +1,16 @@
 """Search that shows only published revisions, whatever is being written meanwhile."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 from freshdex.catalog import captures, publications, versions
 from freshdex.catalog.generations import Generation
+from freshdex.catalog.states import Role
 from freshdex.errors import OutageError, UsageError
 from freshdex.index.protocol import Filters, Found, Query, SearchMode
 from freshdex.runtime import Runtime, collection_of
+from freshdex_producers.secrets import public
 
 MAX_HITS = 1000
 MAX_QUERY_CHARACTERS = 10_000
@@ -55,11 +57,26 @@ def search(
     ]
 
 
+def export(runtime: Runtime) -> Iterator[dict[str, Any]]:
+    """Every point, as Qdrant has it."""
+    if serving := runtime.generations().get(Role.SERVING):
+        for point in map(_as_public, runtime.index(serving).scroll(collection_of(serving))):
+            yield {"id": point.id, "document": point.document, "metadata": point.metadata}
+
+
+def _as_public(point: Found) -> Found:
+    """A point from an earlier release or an older snapshot has its secrets until it is repaired."""
+    addresses = {key: point.metadata.get(key) for key in ("url", "final_url", "canonical_url")}
+    shown = {key: public(url) for key, url in addresses.items() if isinstance(url, str)}
+    return replace(point, metadata=point.metadata | shown)
+
+
 def _published(runtime: Runtime, generation: Generation, query: Query, enough: int) -> list[Found]:
     if query.mode != SearchMode.KEYWORD:
         query = replace(query, vector=runtime.model(generation).embed_query(query.text))
     for _ in range(_TRIES):
         found = runtime.index(generation).search(collection_of(generation), query)
+        found = list(map(_as_public, found))
         with runtime.catalog.read() as tx:
             urls = {str(point.metadata.get("url")) for point in found}
             revisions = publications.published_revisions(

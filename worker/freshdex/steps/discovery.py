@@ -19,6 +19,7 @@ from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex_producers import scope
 from freshdex_producers.entries import BadListing, Entry
+from freshdex_producers.secrets import public, scrubbed
 from freshdex_producers.sources import CRAWL_PAGE_LIMIT
 from freshdex_producers.urls import InvalidUrl, host_key, normalize, origin
 
@@ -37,7 +38,7 @@ class _Reading:
     skipped: dict[Reason, Skip] = field(default_factory=dict)
 
     def skip(self, reason: Reason, url: str) -> None:
-        first = Skip(reason=reason, count=0, example=printable(url[:300]))
+        first = Skip(reason=reason, count=0, example=printable(scrubbed(url)[:300]))
         self.skipped.setdefault(reason, first)["count"] += 1
 
     @property
@@ -82,6 +83,8 @@ def adopt(tx: Tx, page: Page, source: StoredSource, url: str) -> int:
         new["named"] = new["assigned"] = True
     added = pages.add(tx, [] if known else [new])
     successor = known or pages.by_urls(tx, [url])[url]
+    if not successor.named:
+        pages.renew_secret(tx, successor, url)
     if _is_nearer(page.depth, successor):
         pages.update(tx, successor.id, depth=page.depth)
     if known and known.reason == Reason.DUPLICATE:
@@ -117,9 +120,9 @@ def _approved(reading: _Reading, entries: Iterable[Entry]) -> Iterator[Entry]:
         except InvalidUrl:
             reading.skip(Reason.INVALID_URL, entry.url.rpartition("@")[2])  # never a password
             continue
-        if url in met:
+        if public(url) in met:
             continue
-        met.add(url)
+        met.add(public(url))
         if entry.is_listing:
             refusal: str | None = scope.listing_refusal(spec, url, listed_by=parent.url)
         else:
@@ -206,6 +209,8 @@ def _revisit(
 ) -> None:
     """Bring a known page up to date with what its parent now says of it."""
     parent, changes = reading.parent, Changes()
+    if not page.named:  # no link may change what the operator gave
+        pages.renew_secret(tx, page, entry.url)
     if page.found_by is None or not page.listed:
         changes |= {"found_by": parent.id, "listed": True}
     if owner and page.kind == Kind.PAGE and not page.assigned:

@@ -15,6 +15,7 @@ from freshdex.errors import PageError
 from freshdex.lifecycle.identity import hash_of, point_id, rfc3339
 from freshdex.model import Model
 from freshdex.reasons import Reason
+from freshdex_producers.secrets import public
 from freshdex_producers.sources import Source
 
 # These can differ on every fetch of a page whose text stays the same.
@@ -45,12 +46,14 @@ def describe(
     page: Page, source: Source, capture: Capture, document: Document, recipe: Recipe
 ) -> Draft:
     """A draft with its version hash, and no chunks yet."""
+    canonical = document.metadata.canonical_url
     payload = _without_unset(
         {
             "source": source.name,
             "url": page.url,
             "final_url": capture.final_url,
             **asdict(document.metadata),
+            "canonical_url": canonical and public(canonical),
             "labels": source.labels,
             "content_hash": digest(document.text),
             "collected_at": rfc3339(capture.fetched_at),

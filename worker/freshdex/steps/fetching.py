@@ -130,6 +130,9 @@ def _barred(tx: Tx, host: Host, page: Page, source: StoredSource) -> PageError |
         return PageError(Reason.SOURCE_PAUSED, f"{source.spec.name} is paused: {source.paused}")
     if reason := approval.withdrawn(page, source.spec):
         return PageError(reason, f"The source {source.spec.name} no longer approves it.")
+    if page.lease and source.fetch.method in gate.VENDORS and page.kind == Kind.PAGE:
+        detail = "Its worker was lost while the vendor had the request, which may have been billed."
+        return PageError(Reason.WORKER_LOST, detail, billed=True)
     if page.attempts >= faults.MAX_ATTEMPTS:
         return PageError(Reason.WORKER_LOST, "Every worker that fetched it died or hung.")
     if host.failures >= _FAILURES_UNTIL_DOWN and tx.now < host.last_request_at + _DOWN_SECONDS:

@@ -22,7 +22,7 @@ from freshdex.settings.fetch import FetchSettings
 from freshdex_producers.scope import trusted_hosts
 from freshdex_producers.urls import host_key, literal_host, origin
 
-_VENDORS = ("scrapeless", "nstdata")
+VENDORS = ("scrapeless", "nstdata")
 _SLOT_GRACE_SECONDS = 5
 _DEFAULT_PAUSE_SECONDS = 1  # for a 429 that names no time
 _POLL_SECONDS = 0.3
@@ -68,7 +68,7 @@ def enter(tx: Tx, host: Host, request: Request, settings: FetchSettings) -> Perm
     name = host_key(request.url)
     target = host if host.name == name else hosts.named(tx, name)
     gates = [(target, Limits(settings.max_per_host, 1 / settings.requests_per_second))]
-    if request.via in _VENDORS:
+    if request.via in VENDORS:
         gates.append((hosts.named(tx, request.via), Limits(settings.vendor_concurrency)))
     for gate, limits in gates:
         if (until := hosts.opens_at(tx, gate, limits)) > tx.now:

@@ -94,6 +94,9 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
             for each in recipes
         ]
     except PageError as error:
+        if error.reason == Reason.SOFT_404 and source.fetch.method == "scrapeless":
+            # It does not pass the status on, so this is how a 404 looks.
+            raise PageError(Reason.NOT_FOUND, f"It is a not-found page: {error.detail}") from None
         if error.reason != Reason.JS_SHELL or source.fetch.method != "auto" or page.render:
             raise
         with runtime.catalog.write() as tx:

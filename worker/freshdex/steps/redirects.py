@@ -14,6 +14,7 @@ from freshdex.reasons import Reason
 from freshdex.steps import discovery
 from freshdex.steps.replies import PERMANENT, redirect_target, resolved
 from freshdex_producers.links import refresh_target
+from freshdex_producers.secrets import public
 from freshdex_producers.urls import alias_key, normalize
 
 MAX_REDIRECTS = 10
@@ -32,7 +33,7 @@ def by_refresh(page: Page, response: Response) -> Hop | None:
 
 def follow(tx: Tx, page: Page, source: StoredSource, hop: Hop) -> None:
     hops, target = page.hops or [], normalize(hop.url)
-    asked = [page.url, *(earlier.url for earlier in hops)]
+    asked = [page.first_url, *(earlier.url for earlier in hops)]
     # Tracking parameters are left off, unless the site will not answer without them.
     hops = [*hops, hop if target in asked else hop._replace(url=target)]
     if hops[-1].url in asked:
@@ -52,7 +53,7 @@ def cookie_for(page: Page) -> str | None:
     hops = page.hops or []
     if not any(hop.cookies for hop in hops):
         return None
-    setters = [page.url, *(hop.url for hop in hops)]
+    setters = [page.first_url, *(hop.url for hop in hops)]
     return cookies.header_for(page.next_url, zip(setters, (h.cookies for h in hops), strict=False))
 
 
@@ -62,10 +63,11 @@ def may_have_moved(page: Page) -> bool:
 
 def hand_over(tx: Tx, page: Page, source: StoredSource) -> bool:
     """A permanent redirect to a page in its own right leaves the text to that page."""
-    target = spellings.without_sessions(tx, page.final_url)
+    requested = spellings.without_sessions(tx, normalize(page.next_url))
+    target = public(requested)
     if target == page.url or not approval.is_approved(tx, target):
         return False
-    pages.update(tx, page.id, alias_of=discovery.adopt(tx, page, source, target))
+    pages.update(tx, page.id, alias_of=discovery.adopt(tx, page, source, requested))
     move = Sighting(Reason.MOVED, None, page.content_hash, alias_key(target))
     faults.record(tx, page, PageError(Reason.MOVED, f"It has moved to {target}"), move)
     return True

@@ -39,6 +39,9 @@ def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Re
     if hop := redirects.by_status(page, response):
         _follow(runtime, page, source, hop)
         return
+    if response.cached and page.capture_id:
+        detail = "The vendor answered from its cache, which may be older than what is stored."
+        raise PageError(Reason.VENDOR_CACHED, detail)
     if response.status == 404 and _is_asked_again(runtime, page):
         return
     with runtime.catalog.read() as tx:

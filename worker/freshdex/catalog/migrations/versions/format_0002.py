@@ -9,6 +9,8 @@ from sqlalchemy import Column
 from sqlalchemy import ForeignKeyConstraint as ForeignKey
 from sqlalchemy import PrimaryKeyConstraint as PrimaryKey
 
+from freshdex.catalog.migrations.secrets_0002 import hide_secrets
+
 revision = "0002"
 down_revision = "0001"
 
@@ -36,6 +38,7 @@ def upgrade() -> None:
     )
     _keep_scopes()
     _keep_prompts()
+    hide_secrets(op.get_bind())
     # Each page is read again at its next check, for its gist and any meta refresh.
     op.execute("UPDATE captures SET etag = NULL, last_modified = NULL")
     op.execute("UPDATE pages SET recipe_hash = NULL WHERE kind = 'page' AND capture_id IS NOT NULL")
@@ -121,6 +124,7 @@ def _add_columns() -> None:
     )
     op.add_column("pages", Column("gist", sa.Text))
     op.add_column("pages", Column("assigned", sa.Boolean))
+    op.add_column("pages", Column("secret_url", sa.Text))
     op.create_index("ix_pages_gist", "pages", ["gist"])
     live, site = "content_hash IS NOT NULL", ["source_id", "host_id"]
     for name, columns, where in (

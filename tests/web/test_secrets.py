@@ -1,0 +1,148 @@
+"""A secret in an address is for fetching, and is shown nowhere."""
+
+import itertools
+import stat
+import tarfile
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from hypothesis import given
+from hypothesis import strategies as st
+
+from freshdex.catalog import pages
+from freshdex.catalog.states import Step
+from freshdex.runners import scheduler
+from freshdex.runtime import collection_of
+from freshdex.steps import run_step
+from freshdex.web.app import create_app
+from freshdex_producers.secrets import public
+from tests.support.product import Freshdex
+from tests.support.site import Reply, Site, article, redirect
+from tests.sync.listings import sitemap
+
+SECRET = "s3cr3tV4lu3planted"
+
+
+def all_that_is_shown(freshdex):
+    """What every command and route that reads has to say, and the index's own payloads."""
+    with freshdex.runtime() as runtime:
+        serving = runtime.serving()
+        points = list(runtime.index(serving).scroll(collection_of(serving)))
+        with runtime.catalog.read() as tx:
+            urls = [page.url for page in pages.find(tx)]
+        routes = ["/", "/pages", "/metrics", "/search?q=about", "/v1/search?q=about"]
+        routes += [f"/v1/chunks/{point.id}" for point in points]
+        with TestClient(create_app(runtime), base_url="http://127.0.0.1") as client:
+            answers = [client.get(route).raise_for_status().text for route in routes]
+            for route, url in itertools.product(["/v1/pages", "/page"], urls):
+                answers.append(client.get(route, params={"url": url}).raise_for_status().text)
+    commands = [["status"], ["sources"], ["export"], ["verify"], ["search", "about"]]
+    commands += [[name, url] for name in ("explain", "diff") for url in urls]
+    commands += [["cite", point.id] for point in points]
+    results = [freshdex.run(*each, *form) for each in commands for form in ([], ["--json"])]
+    return "\n".join([repr(points), *answers, *(each.out + each.err for each in results)])
+
+
+@pytest.fixture
+def other_site():
+    with Site() as site:
+        yield site
+
+
+@pytest.mark.usefixtures("on_either_database")
+def test_no_secret_is_shown_and_a_fresh_one_changes_nothing(freshdex, site, other_site):
+    fresh = (f"{SECRET}{number}" for number in itertools.count())
+
+    def signed(path):
+        return f"{path}?v=2&X-Amz-Expires=60&X-Amz-Signature={next(fresh)}"
+
+    def answer(visit):
+        path = visit.path.partition("?")[0]
+        if path in ("/download", "/moved"):
+            return redirect(signed(f"/files{path}"), 302 if path == "/download" else 301)
+        if path == "/away":
+            return redirect(other_site.url(signed("/file")), 302)
+        if SECRET not in visit.path or path == "/denied":
+            return Reply(status=404 if path == "/robots.txt" else 403)
+        if path == "/map.xml":
+            listed = site.url(signed("/listed")), other_site.url(signed("/outside"))
+            return sitemap(*listed)
+        return article(f"About {path}", head=f'<link rel="canonical" href="{visit.path}">')
+
+    site.fallback = answer
+    named = [
+        f"/private?private_token={SECRET}",
+        f"/share?token={SECRET}",
+        f"/denied?api_key={SECRET}",
+    ]
+    seeds = [*map(site.url, [*named, "/download", "/moved", "/away"])]
+    seeds += ["--sitemap", site.url(f"/map.xml?access_token={SECRET}")]
+    runs = [freshdex.run("ingest", *seeds, LOG_LEVEL="debug")]
+    first = freshdex.points()
+    assert len(freshdex.urls()) == 5
+    assert {site.url("/private"), site.url("/listed?v=2")} <= freshdex.urls()
+    runs += [freshdex.run("ingest", *form, LOG_LEVEL="debug") for form in ([], ["--json"])]
+    assert freshdex.points() == first
+    assert freshdex.explain(site.url(named[0]))["state"] == "indexed"
+    runs += [
+        freshdex.run("explain", url) for url in (site.url(f"/no?jwt={SECRET}"), f"x?pwd={SECRET}")
+    ]
+    assert SECRET not in all_that_is_shown(freshdex) + "".join(run.out + run.err for run in runs)
+
+
+def test_nor_is_one_that_an_earlier_release_stored(tmp_path):
+    """That release ingested two signatures of one page, a token, and a redirect to a signature."""
+    with tarfile.open(Path(__file__).with_name("secrets-0001.tar.xz")) as tar:
+        tar.extraction_filter = getattr(tarfile, "data_filter", None)
+        tar.extractall(tmp_path)
+    freshdex = Freshdex(tmp_path)
+    ids = freshdex.ids()
+    assert len(ids) == 4
+    assert SECRET not in freshdex.run("export").out + freshdex.run("search", "about").out
+    with freshdex.runtime() as runtime:
+        for step, target in scheduler.due_work(runtime, dict.fromkeys(Step, 0) | {Step.INDEX: 1}):
+            run_step(runtime, step, target)
+    assert SECRET not in all_that_is_shown(freshdex)
+    assert (freshdex.ids(), freshdex.json("verify")["clean"]) == (ids, True)
+    assert len(freshdex.json("search", "about")["hits"]) == 4
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [
+        ("sv=2024&sp=r&se=2027&sig=AbCdEfGh123456%3D&file=a", "?file=a"),
+        ("Expires=1&Signature=abc&Key-Pair-Id=K", ""),
+        ("sig=docs&se=2&key=max_wal_size&token=eth&code=404", None),
+        ("keyword=password&q=api_key", None),
+    ],
+)
+def test_only_secrets_are_left_out(query, shown):
+    expected = f"?{query}" if shown is None else shown
+    assert public(f"https://a.test/?{query}") == f"https://a.test/{expected}"
+
+
+def test_tokens_that_may_choose_the_page_keep_pages_apart():
+    assert len({public(f"https://a.test/?token={SECRET}{n}") for n in range(3)}) == 3
+
+
+@given(
+    st.lists(st.sampled_from(["token", "sig", "se", "a", "=", "&", "?", " ", SECRET])).map("".join)
+)
+def test_hiding_twice_is_hiding_once(text):
+    assert public(public(text)) == public(text)
+
+
+@pytest.mark.parametrize(
+    ("mode", "other_file", "after"),
+    [(None, False, 0o700), (0o755, False, 0o700), (0o750, False, 0o750), (0o755, True, 0o755)],
+)
+def test_the_data_folder_is_private(freshdex, mode, other_file, after):
+    folder = freshdex.env["DATA"]
+    if mode:
+        folder.mkdir()
+        folder.chmod(mode)
+    if other_file:
+        (folder / "notes.txt").touch()
+    freshdex.json("status")
+    assert stat.S_IMODE(folder.stat().st_mode) == after
