@@ -212,3 +212,11 @@ def test_a_page_that_its_source_now_excludes_is_kept_but_not_requested(freshdex,
     assert freshdex.ingest().reasons == ["excluded"]
     assert site.paths() == ["/"]
     assert len(freshdex.urls()) == 2
+
+
+@pytest.mark.parametrize(("megabytes", "read"), [(21, True), (53, False)])
+def test_a_sitemap_may_be_larger_than_a_page(freshdex, site, publish, megabytes, read):
+    site.pages["/map.xml"] = sitemap(*publish("/a")) + " " * (megabytes * 10**6)
+    result = freshdex.ingest("--sitemap", site.url("/map.xml"), status=0 if read else 1)
+    assert result.pages == ({"indexed": 1} if read else {"failed": 1})
+    assert freshdex.json("status")["reasons"] == ({} if read else {"bad_listing": 1})

@@ -37,7 +37,7 @@ class Reason(StrEnum):
     DEPTH_LIMIT = "depth_limit", _REJECTED, "Raise the source's `max_depth`."
     PAGE_LIMIT = "page_limit", _REJECTED, "Raise the source's `max_pages`."
     CRAWL_TRAP = "crawl_trap", _REJECTED, "If these pages are real, list them or use a sitemap."
-    BAD_LISTING = "bad_listing", _FAILED, "Check that the address serves a sitemap or a feed."
+    BAD_LISTING = "bad_listing", _FAILED, "Have the address serve a sound sitemap or feed."
     SOURCE_PAUSED = "source_paused", _REJECTED, "Run `freshdex sources resume NAME`."
 
     # Fetching
@@ -55,7 +55,7 @@ class Reason(StrEnum):
     ACCESS_DENIED = "access_denied", _FAILED, "Give the source credentials in `fetch.headers_env`."
     HTTP_ERROR = "http_error", _FAILED, "Open the address to see what the site answers."
     BAD_RESPONSE = "bad_response", _TRANSIENT, "Report the broken reply to the site's owner."
-    TOO_LARGE = "too_large", _REJECTED, "Exclude the page, or raise the limit that it passed."
+    TOO_LARGE = "too_large", _REJECTED, "Exclude it; for a PDF, raise `fetch.max_bytes`."
     MISCONFIGURED = "misconfigured", _FAILED, "Correct the source's settings, then `retry`."
     BROWSER_FAILED = "browser_failed", _TRANSIENT, "Check Chromium and `fetch.wait_for`."
     VENDOR_ERROR = "vendor_error", _TRANSIENT, "Check the vendor's status and your account."

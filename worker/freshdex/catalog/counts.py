@@ -57,13 +57,20 @@ def any_page(tx: Tx) -> bool:
     return bool(pages.count(tx, up_to=1))
 
 
-def against_page_limit(tx: Tx, source_id: int, limit: int) -> int:
-    counted = column.source_id == source_id, column.state != State.REMOVED
-    return pages.count(tx, *counted, column.kind == Kind.PAGE, up_to=limit)
-
-
 def tally(groups: Iterable[Group], key: Callable[[Group], T]) -> Counter[T]:
     counts: Counter[T] = Counter()
     for group in groups:
         counts[key(group)] += group.count
     return counts
+
+
+def by_state_and_reason(tx: Tx) -> tuple[Counter[State], Counter[Reason]]:
+    """Pages by state; pages and listings by reason. Only an index is read for the pages."""
+    states, reasons = Counter[State](), Counter[Reason]()
+    keys = column.source_id, column.state, column.reason
+    for _, state, reason, count in tx.run(sa.select(*keys, sa.func.count()).group_by(*keys)):
+        states[state] += count
+        reasons[reason] += count
+    others = sa.select(column.state, sa.func.count()).where(schema.NOT_A_PAGE)
+    states.subtract(tx.pairs(others.group_by(column.state)))
+    return states, Counter({reason: count for reason, count in reasons.items() if reason})

@@ -65,10 +65,17 @@ sources = sa.Table(
     _required("definition", sa.Text),
     _required("fetch_settings", sa.Text),
     _required("from_file", sa.Boolean),
-    _required("scoped", sa.Boolean, index=True),  # approves whole prefixes, not just single URLs
     sa.Column("paused", sa.Text),  # why
     sa.Column("declared_in", sa.Text),  # the settings file that last had it
     sa.Column("folders", sa.JSON(none_as_null=True)),  # whether each crawl's start proved one
+)
+
+# The folders in which a source has a prefix, so that a URL's owner is found among few.
+scopes = sa.Table(
+    "scopes",
+    metadata,
+    sa.Column("folder", sa.Text, primary_key=True),
+    _child_of("sources", "source_id", primary_key=True, index=True),
 )
 
 generations = sa.Table(
@@ -133,6 +140,7 @@ robots = sa.Table(
 
 # As text, since a planner uses a partial index only for a query with the very same condition.
 LIVE = sa.text("content_hash IS NOT NULL")
+NOT_A_PAGE = sa.text("kind <> 'page'")
 LIVE_AND_BUSY = sa.text("content_hash IS NOT NULL AND step <> 'rest'")
 
 # `catalog.pages.Page` says what each column means.
@@ -182,6 +190,7 @@ pages = sa.Table(
     sa.Column("gist", sa.Text, index=True),
     sa.Column("assigned", sa.Boolean),
     sa.Column("secret_url", sa.Text),
+    _partial_index("ix_pages_not_pages", NOT_A_PAGE, "kind"),
     _partial_index("ix_pages_live", LIVE, "source_id", "host_id", "content_hash"),
     _partial_index("ix_pages_live_and_busy", LIVE_AND_BUSY, "source_id", "host_id"),
     sa.Index(None, "step", "due_at"),

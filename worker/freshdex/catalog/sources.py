@@ -1,6 +1,7 @@
 """Sources, with the settings that every worker must use for them."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -8,8 +9,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from freshdex.catalog import hosts
-from freshdex.catalog.database import Tx
-from freshdex.catalog.schema import pages, sources
+from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.schema import pages, scopes, sources
 from freshdex.catalog.states import Step
 from freshdex.errors import UsageError
 from freshdex.settings.fetch import FetchSettings
@@ -48,8 +49,36 @@ def require(tx: Tx, name: str) -> StoredSource:
     raise UsageError(f"No source is named {name!r}. `freshdex sources` lists them.")
 
 
-def scoped(tx: Tx) -> list[StoredSource]:
-    return find(tx, sources.c.scoped.is_(True))
+def around(tx: Tx, urls: Iterable[str]) -> dict[str, list[StoredSource]]:
+    """For each URL, the sources that have a prefix in one of the folders above it."""
+    above = {url: _folders_above(url) for url in urls}
+    holders = defaultdict(set)
+    for some in batches(set().union(*above.values())):
+        for folder, source_id in tx.run(_IN_FOLDERS, folders=some):
+            holders[folder].add(source_id)
+    found = by_ids(tx, set().union(*holders.values())) if holders else {}
+    return {
+        url: [found[key] for key in {key for folder in folders for key in holders.get(folder, ())}]
+        for url, folders in above.items()
+    }
+
+
+_IN_FOLDERS = sa.select(scopes).where(scopes.c.folder.in_(sa.bindparam("folders", expanding=True)))
+
+
+def _folders_above(url: str) -> list[str]:
+    """From its origin down."""
+    segments = url.partition("?")[0].split("/")
+    return ["/".join(segments[:depth]) + "/" for depth in range(3, len(segments))]
+
+
+def _save_scope(tx: Tx, source_id: int) -> None:
+    wanted = {_folders_above(prefix)[-1] for prefix in prefixes(get(tx, source_id).spec)}
+    own = scopes.c.source_id == source_id
+    if wanted != set(tx.values(sa.select(scopes.c.folder).where(own))):
+        tx.run(sa.delete(scopes).where(own))
+        for some in batches(wanted):
+            tx.run(sa.insert(scopes), [{"folder": each, "source_id": source_id} for each in some])
 
 
 def declared_in(tx: Tx, file: str) -> list[StoredSource]:
@@ -78,11 +107,12 @@ def save(tx: Tx, spec: Source, fetch: FetchSettings, *, from_file: bool) -> int:
         "definition": spec.model_dump_json(exclude={"urls"}, exclude_defaults=True),
         "fetch_settings": fetch.model_dump_json(exclude_defaults=True),
         "from_file": from_file,
-        "scoped": bool(prefixes(spec)),
     }
     insert = tx.insert(sources).values(name=spec.name, **values)
     upsert = insert.on_conflict_do_update(index_elements=["name"], set_=values)
-    return int(tx.value(upsert.returning(sources.c.id)))
+    source_id = int(tx.value(upsert.returning(sources.c.id)))
+    _save_scope(tx, source_id)
+    return source_id
 
 
 def declare(tx: Tx, source_id: int, file: str) -> None:
@@ -94,6 +124,7 @@ def note_start(tx: Tx, source: StoredSource, start: str, *, is_folder: bool) -> 
     # Read again under the lock: another of its starts may have answered meanwhile.
     known = tx.value(sa.select(sources.c.folders).where(own).with_for_update(key_share=True))
     tx.run(sa.update(sources).where(own).values(folders={start: is_folder, **(known or {})}))
+    _save_scope(tx, source.id)
 
 
 def pause(tx: Tx, source_id: int, why: str) -> None:
@@ -125,6 +156,6 @@ def _load(row: Any) -> StoredSource:
     return StoredSource(row.id, spec, fetch, row.from_file, row.paused, folders)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=8192)
 def _parse(definition: str, fetch: str) -> tuple[Source, FetchSettings]:
     return Source.model_validate_json(definition), FetchSettings.model_validate_json(fetch)

@@ -40,7 +40,7 @@ def declared_length(reply: Reply) -> int | None:
 
 
 def too_large(limit: int) -> PageError:
-    return PageError(Reason.TOO_LARGE, f"the body is over the limit of {limit:,} bytes")
+    return PageError(Reason.TOO_LARGE, f"the body is over `fetch.max_bytes`, {limit:,} bytes")
 
 
 def _inflate(raw: Iterator[bytes]) -> Iterator[bytes]:

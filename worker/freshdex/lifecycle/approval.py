@@ -1,6 +1,6 @@
 """Which source owns a URL, and which requests may be made on a page's behalf."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from freshdex.catalog import pages, sources
@@ -15,11 +15,18 @@ from freshdex_producers.sources import Source
 from freshdex_producers.urls import origin, same_site
 
 
-def owner(scoped: Sequence[StoredSource], url: str) -> StoredSource | None:
-    """The source with the longest prefix for this URL; of equals, one that is not paused."""
-    claims = [(scope.claim(source.spec, url), not source.paused, -source.id) for source in scoped]
-    best = max(range(len(scoped)), key=claims.__getitem__, default=None)
-    return scoped[best] if best is not None and claims[best][0] else None
+def owners(tx: Tx, urls: Iterable[str]) -> dict[str, StoredSource]:
+    """The source with the longest prefix for each URL; of equals, one that is not paused."""
+    found = {}
+    for url, near in sources.around(tx, urls).items():
+        claims = {(scope.claim(each.spec, url), not each.paused, -each.id): each for each in near}
+        if claims and max(claims)[0]:
+            found[url] = claims[max(claims)]
+    return found
+
+
+def owner(tx: Tx, url: str) -> StoredSource | None:
+    return owners(tx, [url]).get(url)
 
 
 def withdrawn(page: Page, source: Source) -> Reason | None:
@@ -59,7 +66,7 @@ def is_approved(tx: Tx, url: str) -> bool:
             and page.reason != Reason.FORGOTTEN
             and not withdrawn(page, source.spec)
         )
-    claimant = owner(sources.scoped(tx), url)
+    claimant = owner(tx, url)
     return claimant is not None and not claimant.paused
 
 
@@ -71,7 +78,7 @@ def _path(url: str) -> tuple[str, str]:
 def settle_start(tx: Tx, start: Page) -> None:
     """`/docs` stands for `/docs/` if its first answer leads there, and else for a page of `/`."""
     is_folder = urlsplit(start.final_url).path.startswith(f"{urlsplit(start.url).path}/")
-    for source in sources.scoped(tx):
+    for source in sources.around(tx, [start.url])[start.url]:
         for written in set(source.spec.crawl) - source.folders.keys():
             if public(written) == start.url:
                 sources.note_start(tx, source, written, is_folder=is_folder)

@@ -135,9 +135,9 @@ def notify(runtime: Runtime, urls: Sequence[str]) -> None:
     def take(tx: Tx) -> None:
         if refused := [url for url in urls if not approval.is_approved(tx, url)]:
             raise NotApproved(refused)
-        known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
-        owners = {url: approval.owner(scoped, url) for url in urls if url not in known}
-        pages.add(tx, [{"url": url, "source_id": own.id} for url, own in owners.items() if own])
+        known = pages.by_urls(tx, urls)
+        owners = approval.owners(tx, [url for url in urls if url not in known])
+        pages.add(tx, [{"url": url, "source_id": own.id} for url, own in owners.items()])
         transitions.request(tx, [page.id for page in known.values()])
 
     runtime.catalog.write_retrying(take)
@@ -145,16 +145,18 @@ def notify(runtime: Runtime, urls: Sequence[str]) -> None:
 
 def crawl_scopes(runtime: Runtime, starts: Sequence[str]) -> list[str]:
     """The prefixes that crawls from these pages keep to."""
+    as_folder = {start: f"{start.partition('?')[0]}/" for start in starts}
     with runtime.catalog.read() as tx:
-        found = (
-            prefix
-            for source in sources.scoped(tx)
-            for start in starts
-            if start in source.spec.crawl or start in source.folders
-            for prefix in prefixes(source.spec)
-            if f"{start.partition('?')[0]}/".startswith(prefix)
-        )
-        return list(dict.fromkeys(found))
+        near = sources.around(tx, as_folder.values())
+    found = (
+        prefix
+        for start, folder in as_folder.items()
+        for source in near[folder]
+        if start in source.spec.crawl or start in source.folders
+        for prefix in prefixes(source.spec)
+        if folder.startswith(prefix)
+    )
+    return list(dict.fromkeys(found))
 
 
 def save_recipe(
@@ -238,11 +240,11 @@ def _approve(
 
 def _present_owners(tx: Tx, urls: Sequence[str]) -> dict[str, StoredSource]:
     """The source that each URL was assigned to, or whose scope holds it, or that has it."""
-    known, scoped = pages.by_urls(tx, urls), sources.scoped(tx)
+    known = pages.by_urls(tx, urls)
     by_id = sources.by_ids(tx, {page.source_id for page in known.values()})
     holding = {url: by_id[page.source_id] for url, page in known.items()}
     free = (url for url in urls if not (url in known and _stays_assigned(known[url])))
-    return holding | {url: owner for url in free if (owner := approval.owner(scoped, url))}
+    return holding | approval.owners(tx, free)
 
 
 def _stays_assigned(page: Page) -> bool:
@@ -273,14 +275,14 @@ def _plant(
 
     With `assign` they go to their `owners` even from within another source's scope.
     """
-    known, scoped = pages.by_urls(tx, owners), sources.scoped(tx)
+    known, claimed = pages.by_urls(tx, owners), approval.owners(tx, owners)
 
     def source_id(url: str) -> int:
         if assign or kind != Kind.PAGE:
             return owners[url].id
         if (page := known.get(url)) and _stays_assigned(page):
             return page.source_id
-        return (approval.owner(scoped, url) or owners[url]).id
+        return claimed.get(url, owners[url]).id
 
     for url, page in sorted(known.items(), key=lambda item: item[1].id):
         pages.renew_secret(tx, page, url)

@@ -1,6 +1,6 @@
 """What a run did, and how the installation stands."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -50,23 +50,21 @@ def close_run(runtime: Runtime, run_id: int) -> dict[str, Any]:
 
 def status(runtime: Runtime) -> dict[str, Any]:
     with runtime.catalog.read() as tx:
-        groups, names, waiting = _pages(tx), sources.names(tx), queues.lengths(tx)
-        reasons = tally((group for group in groups if group.reason), lambda group: group.reason)
-        held = tally(
-            (group for group in groups if group.held), lambda group: names[group.source_id]
-        )
+        states, reasons = counts.by_state_and_reason(tx)
+        names, waiting, holds = sources.names(tx), queues.lengths(tx), losses.holds(tx)
+        held: Counter[str] = Counter()
+        for hold in holds:
+            held[hold.source] += hold.pages
         paused = {names[key]: why for key, why in sources.paused(tx).items() if why != REMOVED}
         report = {
-            "pages": _by_state(groups),
+            "pages": {state: states[state] for state in State},
             "pending": sum(waiting.values()),
             "points": 0,
             "backlog": waiting,
             "oldest_due_seconds": round(queues.oldest_due_seconds(tx), 1),
             "reasons": dict(reasons.most_common()),
             "held": held.total(),
-            "holds": [
-                hold._asdict() | {"why": hold.ground.explanation} for hold in losses.holds(tx)
-            ],
+            "holds": [hold._asdict() | {"why": hold.ground.explanation} for hold in holds],
             "held_removals": dict(held),
             "restless": [group._asdict() for group in restless.groups(tx, _PROBLEMS_SHOWN)],
             "paused_sources": paused,

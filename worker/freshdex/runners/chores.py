@@ -14,9 +14,9 @@ from freshdex.runtime import Runtime
 from freshdex.steps import indexing
 
 Chore = Callable[[], object]
+Progress = Callable[[int, int], None]
 
 _EXPIRED_PER_SWEEP = 500
-_REST_PER_WORK = 4
 _LONGEST_REST_SECONDS = 15
 
 
@@ -27,6 +27,16 @@ def schedule(runtime: Runtime, *, starting_up: bool) -> list[Chore]:
         every(0.5, partial(sweep, runtime)),
         every(60, partial(tidy, runtime), delayed=not starting_up),
     ]
+
+
+def showing(runtime: Runtime, run_id: int, progress: Progress) -> Chore:
+    """A large run's pages take long to count, and are then seldom counted."""
+
+    def show() -> None:
+        with runtime.catalog.read() as tx:
+            progress(*runs.progress(tx, run_id))
+
+    return every(0.25, show, rest=100)
 
 
 def sweep(runtime: Runtime) -> None:
@@ -52,8 +62,8 @@ def _expire(tx: Tx) -> None:
             transitions.dismiss(tx, page, error)
 
 
-def every(seconds: float, chore: Chore, *, delayed: bool = False) -> Chore:
-    """A chore that has grown slow runs less often, so that it never keeps the database busy."""
+def every(seconds: float, chore: Chore, *, delayed: bool = False, rest: float = 4) -> Chore:
+    """A chore rests `rest` times as long as it took, so that it never keeps the database busy."""
     due_at = time.monotonic() + (seconds if delayed else 0)
 
     def when_due() -> None:
@@ -62,7 +72,7 @@ def every(seconds: float, chore: Chore, *, delayed: bool = False) -> Chore:
             return
         due_at = started + seconds
         chore()
-        rest = min(_REST_PER_WORK * (time.monotonic() - started), _LONGEST_REST_SECONDS)
-        due_at = max(due_at, time.monotonic() + rest)
+        pause = min(rest * (time.monotonic() - started), _LONGEST_REST_SECONDS)
+        due_at = max(due_at, time.monotonic() + pause)
 
     return when_due

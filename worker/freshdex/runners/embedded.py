@@ -7,7 +7,6 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
 from queue import Empty, SimpleQueue
 
 from freshdex.catalog import runs
@@ -28,8 +27,6 @@ _PAUSE_SECONDS = 2
 _OUTAGE_SECONDS = 6
 _QUIET_SECONDS = 60  # without a fault, after which an outage counts as over
 
-Progress = Callable[[int, int], None]
-
 
 class EmbeddedRunner:
     def __init__(self, runtime: Runtime, *, fetch: bool = True, scheduled: bool = False) -> None:
@@ -49,7 +46,7 @@ class EmbeddedRunner:
         # A thread that comes back from the model would otherwise idle 5 ms for a parsing one.
         sys.setswitchinterval(0.0005)
 
-    def finish(self, run_id: int, progress: Progress = lambda done, total: None) -> None:
+    def finish(self, run_id: int, progress: chores.Progress = lambda done, total: None) -> None:
         """Work until every page of the run has an outcome. What cannot be done now stays due."""
         catalog = self._runtime.catalog
 
@@ -58,12 +55,13 @@ class EmbeddedRunner:
                 runs.leave_throttled(tx, run_id, PATIENCE_SECONDS)
                 if not self._threads[Step.FETCH]:
                     runs.leave_unfetched(tx, run_id)
-                progress(*runs.progress(tx, run_id))
 
         look_if_due = chores.every(_LOOK_SECONDS, look)
+        show_if_due = chores.showing(self._runtime, run_id, progress)
         while True:
             self.tick()
             look_if_due()
+            show_if_due()
             with catalog.read() as tx:
                 if not runs.unfinished(tx, run_id):
                     break

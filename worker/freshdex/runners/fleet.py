@@ -12,8 +12,8 @@ from freshdex.catalog import runs, telemetry
 from freshdex.catalog.states import Step
 from freshdex.operations import reconcile
 from freshdex.runners.broker import Broker
-from freshdex.runners.chores import Chore, every, schedule
-from freshdex.runners.embedded import PATIENCE_SECONDS, Progress
+from freshdex.runners.chores import Chore, Progress, every, schedule, showing
+from freshdex.runners.embedded import PATIENCE_SECONDS
 from freshdex.runners.outages import OutageLog
 from freshdex.runtime import Runtime
 
@@ -36,13 +36,13 @@ def wait_for(runtime: Runtime, run_id: int, progress: Progress) -> None:
     def look() -> None:
         with runtime.catalog.write() as tx:
             runs.leave_throttled(tx, run_id, PATIENCE_SECONDS)
-            progress(*runs.progress(tx, run_id))
             if not runs.unfinished(tx, run_id):
                 finished.set()
 
     chores = [
         *schedule(runtime, starting_up=False),
         every(0.25, look),
+        showing(runtime, run_id, progress),
         every(30, partial(warn_of_absent, runtime, ["worker"]), delayed=True),
     ]
     alone = "scheduler" not in _running(runtime)

@@ -11,6 +11,7 @@ from pydantic import SecretStr
 from freshdex.catalog import generations
 from freshdex.catalog.database import Catalog, sqlite_url
 from freshdex.catalog.generations import Generation
+from freshdex.catalog.page_counts import PageCounts
 from freshdex.catalog.states import Role
 from freshdex.embed import load_model
 from freshdex.errors import OutageError, UsageError
@@ -38,6 +39,7 @@ class Runtime:
         self.settings = settings
         self.catalog = catalog
         self.keeper = Keeper(catalog, settings)
+        self.page_counts = PageCounts()
         self.absences = Absences()
         self.pages_per_batch = 1  # until a model is loaded that wants more
         self.outage: OutageError | None = None  # the last that a step ran into

@@ -95,7 +95,8 @@ class FetchSettings(Section):
     timeout_seconds: Annotated[float, Field(gt=0, le=3600)] = 30
     """The deadline for one whole request, from resolving the name to the last byte."""
     max_bytes: PositiveInt = 20_000_000
-    """The largest page, counted after decompression."""
+    """The largest page, counted after decompression. Only a PDF can use more than the default,
+    and a sitemap or feed always has 50 MiB."""
 
     contact: HeaderValue | None = None
     """A URL or an email address for site owners, added to the User-Agent."""

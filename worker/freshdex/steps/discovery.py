@@ -6,8 +6,9 @@ A page that is no longer listed is checked, never removed: only its own reply ca
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from freshdex.catalog import counts, pages, relations, runs, session_parameters, skips, sources
+from freshdex.catalog import pages, relations, runs, session_parameters, skips
 from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.page_counts import PageCounts
 from freshdex.catalog.pages import Changes, NewPage, Page
 from freshdex.catalog.skips import Skip
 from freshdex.catalog.sources import StoredSource
@@ -34,6 +35,7 @@ class _Reading:
 
     parent: Page
     source: StoredSource
+    page_counts: PageCounts
     seen: set[int] = field(default_factory=set)
     skipped: dict[Reason, Skip] = field(default_factory=dict)
 
@@ -50,7 +52,7 @@ class _Reading:
 def discover(
     runtime: Runtime, parent: Page, source: StoredSource, body: bytes, content_type: str
 ) -> None:
-    reading = _Reading(parent, source)
+    reading = _Reading(parent, source, runtime.page_counts)
     try:
         for batch in batches(_approved(reading, _entries(parent, body, content_type))):
             with runtime.catalog.write() as tx:
@@ -76,7 +78,7 @@ def adopt(tx: Tx, page: Page, source: StoredSource, url: str) -> int:
     """Give a page's place in its crawl and its runs to the one that it has moved to."""
     # An assigned page takes its labels along, but never its source's credentials to another origin.
     assigned = page.assigned and origin(url) == origin(page.url)
-    owner = source if assigned else approval.owner(sources.scoped(tx), url) or source
+    owner = source if assigned else approval.owner(tx, url) or source
     known = pages.by_url(tx, url)
     new = NewPage(url=url, source_id=owner.id, found_by=page.id, depth=page.depth, chain=page.chain)
     if assigned:
@@ -138,7 +140,7 @@ def _admit(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> None:
     if reading.depth is not None:
         entries = _without_sessions(tx, entries)
     known = pages.by_urls(tx, [entry.url for entry in entries])
-    scoped = sources.scoped(tx)
+    owners = approval.owners(tx, [entry.url for entry in entries if not entry.is_listing])
     revisited = []
     for entry in sorted(
         entries, key=lambda entry: known[entry.url].id if entry.url in known else 0
@@ -148,11 +150,14 @@ def _admit(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> None:
             continue
         if (reading.depth or 0) > reading.source.spec.max_depth:
             continue
-        _revisit(tx, reading, entry, page, approval.owner(scoped, page.url))
+        _revisit(tx, reading, entry, page, owners.get(entry.url))
         revisited.append(page.id)
 
     unknown = [entry for entry in entries if entry.url not in known]
-    rows = [_new_page(reading, entry, scoped) for entry in _within_limits(tx, reading, unknown)]
+    rows = [
+        _new_page(reading, entry, owners.get(entry.url))
+        for entry in _within_limits(tx, reading, unknown)
+    ]
     added = pages.add(tx, rows)
     reading.seen.update(revisited, added)
     for run_id in runs.following(tx, reading.parent.id):
@@ -172,7 +177,7 @@ def _within_limits(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> Itera
     limit = spec.max_pages or (CRAWL_PAGE_LIMIT if crawling else None)
     room = len(entries)
     if limit and entries:
-        room = limit - counts.against_page_limit(tx, reading.source.id, limit)
+        room = reading.page_counts.room(tx, reading.source.id, limit, wanted=len(entries))
     for entry in entries:
         if (reading.depth or 0) > spec.max_depth:
             reading.skip(Reason.DEPTH_LIMIT, entry.url)
@@ -191,8 +196,7 @@ def _chain(reading: _Reading, entry: Entry) -> int:
     return parent.chain + 1 if alike or entry.is_listing else 0
 
 
-def _new_page(reading: _Reading, entry: Entry, scoped: Sequence[StoredSource]) -> NewPage:
-    owner = None if entry.is_listing else approval.owner(scoped, entry.url)
+def _new_page(reading: _Reading, entry: Entry, owner: StoredSource | None) -> NewPage:
     return {
         "url": entry.url,
         "kind": Kind.SITEMAP if entry.is_listing else Kind.PAGE,

@@ -21,6 +21,7 @@ from freshdex.steps import robots as robots_rules
 from freshdex.steps.backlog import LEAD_SECONDS, backlog_room
 from freshdex.steps.gate import Closed, Permit
 from freshdex.steps.visit import visit
+from freshdex_producers.entries import MAX_LISTING_BYTES
 from freshdex_producers.urls import origin
 
 _SLICE_SECONDS = 1  # then the worker lets another host have it
@@ -152,7 +153,8 @@ def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Turn:
 
 def _request(tx: Tx, page: Page, source: StoredSource) -> Request:
     request = gate.request_for(page, source, page.next_url, _via(page, source))
-    request = replace(request, cookie=redirects.cookie_for(page))
+    most_bytes = MAX_LISTING_BYTES if page.kind.is_listing else None
+    request = replace(request, cookie=redirects.cookie_for(page), max_bytes=most_bytes)
     capture = captures.get(tx, page.capture_id)
     if capture and capture.final_url == page.final_url and request.via == "http":
         return replace(request, etag=capture.etag, last_modified=capture.last_modified)

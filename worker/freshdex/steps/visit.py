@@ -31,6 +31,9 @@ def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permi
                 with runtime.catalog.write() as tx:
                     sources.pause(tx, source.id, error.detail)
             discovery.keep_children(runtime, page)
+            if page.kind.is_listing and error.reason == Reason.TOO_LARGE:
+                detail = "It is over the 50 MiB that a sitemap may have: split it under an index."
+                raise PageError(Reason.BAD_LISTING, detail) from None
             raise
     runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.FETCH)
 
@@ -109,7 +112,7 @@ def _discover(
             body, content_type = captures.body(tx, same), same.content_type
     if page.assigned:
         with runtime.catalog.read() as tx:
-            source = approval.owner(sources.scoped(tx), page.url) or source  # whose crawl this is
+            source = approval.owner(tx, page.url) or source  # whose crawl this is
     discovery.discover(runtime, page, source, body, content_type)
 
 

@@ -37,20 +37,27 @@ def upgrade() -> None:
         "AND source_id IN (SELECT id FROM sources WHERE NOT scoped)"
     )
     _keep_scopes()
+    op.drop_index("ix_sources_scoped")
+    op.execute("ALTER TABLE sources DROP COLUMN scoped")
     _keep_prompts()
     hide_secrets(op.get_bind())
-    # Each page is read again at its next check, for its gist and any meta refresh.
+    # Each page is downloaded at its next check, since what was stored may be a meta refresh.
     op.execute("UPDATE captures SET etag = NULL, last_modified = NULL")
-    op.execute("UPDATE pages SET recipe_hash = NULL WHERE kind = 'page' AND capture_id IS NOT NULL")
 
 
 def _keep_scopes() -> None:
     """No start of a crawl that is stored may turn out to be a folder, and narrow its scope."""
     sources = sa.table("sources", sa.column("id"), sa.column("folders", sa.JSON))
+    scopes = sa.table("scopes", sa.column("folder"), sa.column("source_id"))
     for key, definition in (
         op.get_bind().execute(sa.text("SELECT id, definition FROM sources")).all()
     ):
-        starts = dict.fromkeys(json.loads(definition).get("crawl", ()), False)
+        spec = json.loads(definition)
+        starts = dict.fromkeys(spec.get("crawl", ()), False)
+        for folder in {
+            url.partition("?")[0].rpartition("/")[0] for url in spec.get("allow") or starts
+        }:
+            op.execute(scopes.insert().values(folder=f"{folder}/", source_id=key))
         op.execute(sources.update().where(sources.c.id == key).values(folders=starts))
 
 
@@ -104,6 +111,14 @@ def _add_tables() -> None:
     )
     op.create_index("ix_restless_text", "restless", ["text"])
     op.create_table(
+        "scopes",
+        Column("folder", sa.Text, nullable=False),
+        Column("source_id", ID, nullable=False),
+        PrimaryKey("folder", "source_id", name="pk_scopes"),
+        ForeignKey(["source_id"], ["sources.id"], name="fk_scopes_source_id", ondelete="CASCADE"),
+    )
+    op.create_index("ix_scopes_source_id", "scopes", ["source_id"])
+    op.create_table(
         "session_parameters",
         Column("host", sa.Text, nullable=False),
         Column("name", sa.Text, nullable=False),
@@ -128,6 +143,7 @@ def _add_columns() -> None:
     op.create_index("ix_pages_gist", "pages", ["gist"])
     live, site = "content_hash IS NOT NULL", ["source_id", "host_id"]
     for name, columns, where in (
+        ("ix_pages_not_pages", ["kind"], sa.text("kind <> 'page'")),
         ("ix_pages_live", [*site, "content_hash"], sa.text(live)),
         ("ix_pages_live_and_busy", site, sa.text(f"{live} AND step <> 'rest'")),
     ):
