@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from freshdex import retrying
+from freshdex.chunk import limits as chunking
 from freshdex.chunk import ready_made
 from freshdex.clean import limits as cleaning
 from freshdex.cli.main import app
@@ -201,7 +202,12 @@ def _limits() -> Iterator[str]:
         ("Bytes of a PDF, if `fetch.max_bytes` allows", cleaning.MAX_PDF_BYTES, "`too_large`"),
         ("Pages of a PDF", cleaning.MAX_PDF_PAGES, "`too_complex`"),
         ("Characters of cleaned text", cleaning.MAX_CHARACTERS, "`too_complex`"),
-        ("Elements in a page", cleaning.MAX_ELEMENTS, "`too_complex`"),
+        ("Elements in a page; up to 3 attributes are one", cleaning.MAX_ELEMENTS, "`too_complex`"),
+        ("Lines of Markdown or text", cleaning.MAX_LINES, "`too_complex`"),
+        ("Tokens of Markdown's syntax", cleaning.MAX_MARKDOWN_TOKENS, "`too_complex`"),
+        ("Paragraphs and other blocks in a page", cleaning.MAX_BLOCKS, "`too_complex`"),
+        ("Sentences and rows in a page", chunking.MAX_SENTENCES, "`too_complex`"),
+        ("Chunks of a page", chunking.MAX_CHUNKS, "`too_complex`"),
         ("Depth of nested elements", cleaning.MAX_DEPTH, "`too_complex`"),
         ("Cells of a table, once expanded", cleaning.MAX_TABLE_CELLS, "`too_complex`"),
         ("CPU seconds to clean a page", cleaning.MAX_SECONDS, "`too_complex`"),

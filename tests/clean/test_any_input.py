@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from freshdex.clean import limits
+from freshdex.clean import limits, tree
 from freshdex.document import BlockKind
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
@@ -118,14 +118,11 @@ def test_deep_nesting_keeps_all_its_text(opener):
             Reason.TOO_COMPLEX,
             "cells in one table",
         ),
-        (
-            f"<table><tr><th>a<th>b<tr><td rowspan=0>{'c' * 30_000}" + "<tr><td>d" * 1_000,
-            "text/html",
-            Reason.TOO_COMPLEX,
-            "characters of text",
-        ),
+        ("<b a b c d>x</b>" * 170_000, "text/html", Reason.TOO_COMPLEX, "elements"),
+        ("a\n" * (limits.MAX_LINES + 1), "text/plain", Reason.TOO_COMPLEX, "lines"),
+        ("a\n" * (limits.MAX_LINES + 1), "text/markdown", Reason.TOO_COMPLEX, "lines"),
     ],
-    ids=["bytes", "depth", "markdown depth", "cells", "expanded text"],
+    ids=["bytes", "depth", "markdown depth", "cells", "elements", "lines", "markdown lines"],
 )
 def test_page_past_a_limit_is_refused(body, content_type, reason, limit):
     with pytest.raises(PageError, match=limit) as refusal:
@@ -144,3 +141,19 @@ def test_threads_get_the_same_documents():
     bodies = [pdf(report(n), report(n + 1)) for n in range(20)] + [prose(n) for n in range(1, 20)]
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(cleaned, bodies)) == list(map(cleaned, bodies))
+
+
+def test_too_many_elements_are_refused_before_any_is_built(monkeypatch):
+    monkeypatch.setattr(tree, "_Builder", None)
+    with pytest.raises(PageError, match="elements"):
+        cleaned("<p>a" * (limits.MAX_ELEMENTS + 1))
+
+
+@pytest.mark.parametrize("span", ["rowspan=2000", "rowspan=2000 colspan=40"])
+def test_a_merged_cell_does_not_multiply_a_page(span):
+    note = prose(200)
+    rows = "".join(f"<tr><td>Pier {number}" for number in range(2000))
+    body = f"<table><thead><tr><th>Note<th>Name<tbody><tr><td {span}>{note}<td>First{rows}</table>"
+    text = cleaned(body).text
+    assert (text.count(note), text.count("Pier ")) == (1, 2000)
+    assert len(text) < 6 * len(body)

@@ -33,7 +33,7 @@ class Model(Protocol):
     def count_tokens(self, passage: str) -> int:
         """The length that is held to `max_tokens`: special tokens and the prompt included."""
 
-    def token_starts(self, text: str) -> list[int]:
+    def token_starts(self, text: str) -> Sequence[int]:
         """The offset at which each token of the bare text begins, however long the text."""
 
     def static_vectors(self, texts: Sequence[str]) -> Vectors:

@@ -1,13 +1,13 @@
 """Versions of a page and their chunks. Neither changes once it is written."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from freshdex.catalog.database import Tx
-from freshdex.catalog.schema import chunks, versions
+from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.schema import chunks, vectors, versions
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,11 +37,11 @@ class StoredChunk:
     parent_end: int | None
 
 
-def add(tx: Tx, new_chunks: Sequence[Mapping[str, Any]], **values: Any) -> Version:
-    insert = sa.insert(versions).values(chunk_count=len(new_chunks), created_at=tx.now, **values)
+def add(tx: Tx, new_chunks: Iterable[Mapping[str, Any]], **values: Any) -> Version:
+    insert = sa.insert(versions).values(created_at=tx.now, **values)
     version = Version(*tx.run(insert.returning(versions)).one())
-    if new_chunks:
-        tx.run(sa.insert(chunks), [{**chunk, "version_id": version.id} for chunk in new_chunks])
+    for some in batches(new_chunks):
+        tx.run(sa.insert(chunks), [{**chunk, "version_id": version.id} for chunk in some])
     return version
 
 
@@ -76,6 +76,17 @@ def newest_id(tx: Tx) -> int:
 def chunks_of(tx: Tx, version_id: int) -> list[StoredChunk]:
     query = sa.select(chunks).where(chunks.c.version_id == version_id).order_by(chunks.c.position)
     return [StoredChunk(*row) for row in tx.run(query)]
+
+
+def chunk_ids(tx: Tx, version_id: int) -> list[str]:
+    return tx.values(sa.select(chunks.c.id).where(chunks.c.version_id == version_id))
+
+
+def lacks_a_vector(tx: Tx, version_id: int) -> bool:
+    """`prune` can take one between its lookup and its use."""
+    stored = sa.exists().where(vectors.c.key == chunks.c.vector_key)
+    lacking = sa.select(chunks.c.id).where(chunks.c.version_id == version_id, ~stored)
+    return tx.value(lacking.limit(1)) is not None
 
 
 def chunks_by_id(tx: Tx, chunk_ids: Sequence[str]) -> dict[str, StoredChunk]:

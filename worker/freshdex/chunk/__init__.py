@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from freshdex.chunk import windows
 from freshdex.chunk.layout import Layout
+from freshdex.chunk.limits import MAX_CHUNKS, at_most
 from freshdex.chunk.semantic import semantic
 from freshdex.chunk.spans import Span
 from freshdex.chunk.structured import Divider
@@ -33,8 +34,8 @@ def chunk(document: Document, settings: ChunkSettings, model: Model) -> list[Chu
         case Strategy.STRUCTURED:
             spans = Divider(layout, size, unit).structured(layout.whole)
         case Strategy.PARENT_CHILD:
-            return _children(layout, settings)
-    return [layout.chunk(span) for span in spans]
+            return at_most(MAX_CHUNKS, "chunks", _children(layout, settings))
+    return at_most(MAX_CHUNKS, "chunks", map(layout.chunk, spans))
 
 
 def sentence_similarities(document: Document, model: Model) -> list[tuple[int, float]]:
@@ -46,11 +47,11 @@ def sentence_similarities(document: Document, model: Model) -> list[tuple[int, f
     return list(zip(layout.unit_starts[1:], cosines.tolist(), strict=True))
 
 
-def _children(layout: Layout, settings: ChunkSettings) -> list[Chunk]:
+def _children(layout: Layout, settings: ChunkSettings) -> Iterable[Chunk]:
     divider = Divider(layout, settings.effective_size, settings.effective_unit)
-    return [
+    return (
         layout.chunk(child, parent)
         for section in windows.sections(layout)
         for parent in divider.parents(section, settings.parent_tokens)
         for child in divider.structured(parent)
-    ]
+    )

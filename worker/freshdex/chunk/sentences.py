@@ -14,6 +14,7 @@ from typing import Any
 
 import sentencex
 
+from freshdex.chunk.limits import MAX_SENTENCES, at_most
 from freshdex.chunk.spans import Span, between
 
 # Those of pysbd's languages that end a sentence with a stop, a space and a capital.
@@ -51,7 +52,7 @@ def split_sentences(text: str, language: str | None = None) -> list[Span]:
         cuts = _guarded_cuts(text, code)
     else:
         cuts = _sentencex_cuts(text, code)
-    return between(text, [0, *cuts, len(text)])
+    return between(text, [0, *at_most(MAX_SENTENCES, "sentences", cuts), len(text)])
 
 
 def _guarded_cuts(text: str, language: str) -> Iterator[int]:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from freshdex.chunk.limits import MAX_SENTENCES, at_most
 from freshdex.chunk.sentences import split_sentences
 from freshdex.chunk.spans import Span, between
 from freshdex.document import Block, BlockKind, Document
@@ -19,11 +20,8 @@ class Unit(NamedTuple):
 
 def segment(document: Document) -> list[Unit]:
     """A chunk's `start_sentence` and `end_sentence` index this list. No model affects it."""
-    return [
-        Unit(start, end, block)
-        for block in document.blocks
-        for start, end in _spans(document, block)
-    ]
+    units = (Unit(*span, block) for block in document.blocks for span in _spans(document, block))
+    return at_most(MAX_SENTENCES, "sentences and rows", units)
 
 
 def _spans(document: Document, block: Block) -> list[Span]:

@@ -1,5 +1,6 @@
 """Cleaning: the bytes of a page in, its main content as a typed Markdown document out."""
 
+import gc
 import gzip
 import zlib
 from pathlib import Path
@@ -18,6 +19,8 @@ from freshdex.settings.clean import CleanSettings
 
 __all__ = ["clean", "clean_file"]
 
+_LARGE_BYTES = 1_000_000
+
 
 def clean(
     body: bytes, *, content_type: str, url: str, settings: CleanSettings, checks: bool = True
@@ -26,27 +29,37 @@ def clean(
 
     Without `checks` a page is refused only if it is unreadable, empty or past a limit.
     """
-    deadline = limits.Deadline()
-    match format_of(body, content_type, url):
-        case Format.HTML:
-            document = clean_html(decode(body, content_type), url, settings, checks, deadline)
-        case Format.MARKDOWN:
-            from freshdex.clean.markdown import clean_markdown
-
-            document = clean_markdown(decode(body, content_type), deadline)
-        case Format.TEXT:
-            from freshdex.clean.plain import clean_plain
-
-            document = clean_plain(decode(body, content_type), deadline)
-        case Format.PDF:
-            from freshdex.clean.pdf import clean_pdf
-
-            document = clean_pdf(body, deadline)
+    try:
+        document = _read(body, content_type, url, settings, checks)
+    finally:
+        if len(body) > _LARGE_BYTES:
+            gc.collect()  # a tree is all cycles, and would stay while its page is cut and embedded
     if not document.blocks:
         raise PageError(Reason.EMPTY, "the page has no main text")
     if checks:
         check_contract(document, settings)
     return document
+
+
+def _read(
+    body: bytes, content_type: str, url: str, settings: CleanSettings, checks: bool
+) -> Document:
+    deadline = limits.Deadline()
+    match format_of(body, content_type, url):
+        case Format.HTML:
+            return clean_html(decode(body, content_type), url, settings, checks, deadline)
+        case Format.MARKDOWN:
+            from freshdex.clean.markdown import clean_markdown
+
+            return clean_markdown(decode(body, content_type), deadline)
+        case Format.TEXT:
+            from freshdex.clean.plain import clean_plain
+
+            return clean_plain(decode(body, content_type), deadline)
+        case Format.PDF:
+            from freshdex.clean.pdf import clean_pdf
+
+            return clean_pdf(body, deadline)
 
 
 def clean_file(path: Path, settings: CleanSettings, *, encoding: str | None = None) -> Document:

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from freshdex.clean import phrases
-from freshdex.clean.tree import HEADINGS, HtmlTree, Node, names
+from freshdex.clean.tree import HtmlTree, Node
+from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.document import BlockKind, Document
 from freshdex.errors import PageError
 from freshdex.reasons import Reason

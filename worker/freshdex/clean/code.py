@@ -3,9 +3,8 @@
 import re
 from itertools import islice, pairwise
 
-from bs4.element import NavigableString
-
-from freshdex.clean.tree import BLOCKS, HEADINGS, Node, names
+from freshdex.clean.tree import BLOCKS, Node, Text
+from freshdex.clean.vocabulary import HEADINGS, names
 
 _GUTTER = re.compile(
     r"(?:^|[\s_-])(?:line-?nos?|line-?num(?:ber)?s?(?:-rows)?|linenodiv|gutter|lnt?|blob-num"
@@ -101,7 +100,7 @@ def code_text(node: Node) -> str:
 def _collect(node: Node, pieces: list[str]) -> None:
     after_line = False  # the line has been ended, so a newline in the source would be a second
     for child in node.contents:
-        if type(child) is NavigableString:
+        if type(child) is Text:
             if node.name in ("table", "tbody", "tr") or (after_line and not child.strip(" ")):
                 continue
             if text := child.removeprefix("\n") if after_line else child:

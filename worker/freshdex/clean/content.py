@@ -23,7 +23,8 @@ from freshdex.clean.measure import (
     preceding,
 )
 from freshdex.clean.prompts import drop_prompts
-from freshdex.clean.tree import BLOCKS, HEADINGS, HtmlTree, Node, names
+from freshdex.clean.tree import BLOCKS, HtmlTree, Node
+from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.clean.widgets import is_note, is_warning
 
 _CONTAINERS = names("article body div form html main section td")

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from freshdex.clean.furniture import is_named
 from freshdex.clean.measure import discount, likeness, parts
-from freshdex.clean.tree import BLOCKS, HEADINGS, HtmlTree, Node, names
+from freshdex.clean.tree import BLOCKS, HtmlTree, Node
+from freshdex.clean.vocabulary import HEADINGS, names
 
 _COMMENT_WORDS = names("comments comment commentlist disqus")
 _POST_WORDS = names("post message comment reply answer postbody")

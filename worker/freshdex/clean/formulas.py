@@ -2,9 +2,8 @@
 
 from itertools import islice
 
-from bs4.element import NavigableString
-
-from freshdex.clean.tree import Node, names
+from freshdex.clean.tree import Node, Text
+from freshdex.clean.vocabulary import names
 
 _WRAPPERS = names("katex mwe-math-element")
 _DRAWINGS = names("MathJax MathJax_Preview MathJax_Display MathJax_SVG MathJax_CHTML")
@@ -66,7 +65,7 @@ def _linear(node: Node) -> str:
         return ""
     parts = [_linear(child) for child in node.elements()]
     if not parts:
-        return "".join(s for s in node.contents if type(s) is NavigableString).strip()
+        return "".join(s for s in node.contents if type(s) is Text).strip()
     if layout := _LAYOUTS.get((node.name, len(parts))):
         return layout % tuple(parts)
     if node.name == "msqrt":

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 
 from freshdex.clean.measure import discount, is_data_table, likeness, opening_heading, parts
-from freshdex.clean.tree import BLOCKS, HEADINGS, HtmlTree, Node, names
+from freshdex.clean.tree import BLOCKS, HtmlTree, Node
+from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.clean.widgets import is_note, is_warning
 
 _TAGS = names("nav dialog footer")

@@ -2,11 +2,10 @@
 
 import re
 
-from bs4.element import NavigableString
-
 from freshdex.clean.code import code_text
 from freshdex.clean.formulas import formula
-from freshdex.clean.tree import BLOCKS, Node, names
+from freshdex.clean.tree import BLOCKS, Node, Text
+from freshdex.clean.vocabulary import names
 from freshdex.clean.writer import KEPT_SPACE, backticks
 
 BREAK = "\0"  # a <br> among pieces of text; no parsed page holds this character
@@ -70,7 +69,7 @@ def _inside(node: Node, *, marked: bool = True) -> str:
 def _collect(node: Node, pieces: list[str], marked: bool) -> None:
     items = 0
     for child in node.contents:
-        if type(child) is NavigableString:
+        if type(child) is Text:
             pieces.append(child)
         elif type(child) is not Node or child.dropped:
             continue

@@ -8,7 +8,10 @@ from freshdex.reasons import Reason
 MAX_TEXT_BYTES = 20_000_000  # of HTML, Markdown or plain text
 MAX_PDF_BYTES = 100_000_000
 MAX_CHARACTERS = 20_000_000  # of the cleaned text
-MAX_ELEMENTS = 500_000
+MAX_ELEMENTS = 500_000  # up to three attributes count as one more
+MAX_LINES = 500_000  # of Markdown or plain text
+MAX_MARKDOWN_TOKENS = 300_000
+MAX_BLOCKS = 200_000
 MAX_DEPTH = 2_000
 MAX_TABLE_CELLS = 500_000  # in one table, once merged cells are expanded
 MAX_PDF_PAGES = 5_000

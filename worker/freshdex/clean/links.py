@@ -5,7 +5,8 @@ from collections import defaultdict
 from itertools import accumulate, islice
 
 from freshdex.clean.measure import discount, parts, preceding
-from freshdex.clean.tree import HEADINGS, Node, names
+from freshdex.clean.tree import Node
+from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.clean.widgets import is_note, is_warning
 
 _LISTS = names("ul ol table")

@@ -45,14 +45,24 @@ def clean_markdown(text: str, deadline: limits.Deadline) -> Document:
 
 
 def _to_html(text: str, deadline: limits.Deadline) -> str:
+    limits.enforce(text.count("\n"), limits.MAX_LINES, "lines")
+    filling: list[Token] = []  # the blocks first, and then each one's inline tokens
+    done = 0
+
     def keep_within_limits(state: StateBlock | StateInline, *_: object) -> bool:
+        nonlocal filling, done
+        if state.tokens is not filling:
+            filling, done = state.tokens, done + len(filling)
         limits.enforce(state.level, _DEEPEST, "levels of nesting")
-        limits.enforce(len(state.tokens), 2 * limits.MAX_ELEMENTS, "tokens of Markdown")
+        limits.enforce(done + len(filling), limits.MAX_MARKDOWN_TOKENS, "tokens of Markdown")
         deadline.check()
         return False  # a rule that matches nothing
 
     parser = MarkdownIt("js-default", {"html": True})
     parser.block.ruler.before("table", "limits", keep_within_limits)
+    parser.block.ruler.before(
+        "table", "limits of rows", keep_within_limits, {"alt": ["blockquote"]}
+    )
     parser.inline.ruler.after("text", "limits", keep_within_limits)
     tokens = parser.parse(text)
     _read_extensions(tokens)

@@ -3,9 +3,8 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from bs4.element import NavigableString
-
-from freshdex.clean.tree import BLOCKS, HEADINGS, Node, names
+from freshdex.clean.tree import BLOCKS, Node, Text
+from freshdex.clean.vocabulary import HEADINGS, names
 
 # Sizes are UTF-8 bytes, which weigh a Chinese sentence about as much as an English one.
 _SENTENCE = 60
@@ -25,7 +24,7 @@ def _measure(node: Node, in_link: bool) -> tuple[int, int]:
     own = chars = linked = prose = running = running_linked = 0
     is_block = name in BLOCKS
     for child in node.contents:
-        if type(child) is NavigableString:
+        if type(child) is Text:
             text = child.strip()
             if "  " in text or "\t" in text:
                 text = " ".join(text.split())

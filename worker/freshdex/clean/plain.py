@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from textwrap import dedent
 
+from freshdex.clean import limits
 from freshdex.clean.limits import Deadline
 from freshdex.clean.writer import Writer
 from freshdex.document import Document, PageMetadata
@@ -17,6 +18,7 @@ _SHORTEST_WRAPPED = 45  # in UTF-8 bytes: a shorter line was ended on purpose
 
 
 def clean_plain(text: str, deadline: Deadline) -> Document:
+    limits.enforce(text.count("\n"), limits.MAX_LINES, "lines")
     writer = Writer(deadline)
     spaced = "\n".join(line.rstrip() for line in text.splitlines())
     for passage in re.split(r"\n{2,}", spaced.strip("\n")):

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from bs4.element import NavigableString, PageElement
+from bs4.element import PageElement
 
 from freshdex.clean.anchors import anchor_of, own_anchor
 from freshdex.clean.code import code_language, code_text, is_code_block
 from freshdex.clean.inline import BREAK, atom, flat_text, stands_apart
 from freshdex.clean.tables import read_table
-from freshdex.clean.tree import BLOCKS, HEADINGS, Node
+from freshdex.clean.tree import BLOCKS, Node, Text
+from freshdex.clean.vocabulary import HEADINGS
 from freshdex.clean.widgets import is_note
 from freshdex.clean.writer import Writer
 from freshdex.document import BlockKind
@@ -37,7 +38,7 @@ class _Renderer:
 
     def visit(self, children: Iterable[PageElement]) -> None:
         for child in children:
-            if type(child) is NavigableString:
+            if type(child) is Text:
                 self.pieces.append(child)
             elif type(child) is not Node or child.dropped:
                 continue

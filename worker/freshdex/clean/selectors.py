@@ -10,11 +10,12 @@ from bs4 import BeautifulSoup, Tag
 from freshdex.clean.formats import Format, decode, format_of
 
 _MOST_CANDIDATES = 50
+_LARGEST_BYTES = 1_000_000
 
 
 def selector_for(body: bytes, content_type: str, url: str, words: Mapping[str, str]) -> str | None:
     """One that matches just the elements with these words. Each word comes with its context."""
-    if format_of(body, content_type, url) != Format.HTML:
+    if format_of(body, content_type, url) != Format.HTML or len(body) > _LARGEST_BYTES:
         return None
     page = BeautifulSoup(decode(body, content_type), "lxml")
     holders = filter(None, (_holder(page, word, context) for word, context in words.items()))

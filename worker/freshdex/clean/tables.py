@@ -1,14 +1,21 @@
 """Tables as a header and rows, in which every row can be read without its neighbours."""
 
+import math
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
 from freshdex.clean import limits
 from freshdex.clean.inline import flat_text
-from freshdex.clean.tree import HEADINGS, Node
+from freshdex.clean.tree import Node
+from freshdex.clean.vocabulary import HEADINGS
 
 _LONGEST_LABEL = 60
 _LONGEST_DATUM = 1_500
+# Copies of merged cells may add this much to a table. Past it, they are cut to a length that fits.
+_COPIES_PER_CHARACTER, _FREE_CHARACTERS = 4, 10_000
+_COPY_LENGTHS = (200, 60, 20)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,14 +48,15 @@ def read_table(table: Node) -> Table | None:
     width = max(map(len, grid))
     limits.enforce(width * len(grid), limits.MAX_TABLE_CELLS, "cells in one table")
     grid = [row + [_BLANK] * (width - len(row)) for row in grid]
-    size = sum(len(cell.text) for row in grid for cell in row)
-    limits.enforce(size, limits.MAX_CHARACTERS, "characters of text")
     depth = _header_depth(grid)
+    head = _said(grid[:depth], table.chars)
     header = [
-        " / ".join(dict.fromkeys(row[column].text for row in grid[:depth] if row[column].text))
+        " / ".join(dict.fromkeys(row[column] for row in head if row[column]))
         for column in range(width)
     ]
-    return Table(" ".join(captions), header, [_texts(row) for row in grid[depth:]])
+    return Table(
+        " ".join(captions), header, _said(list(map(_without_band, grid[depth:])), table.chars)
+    )
 
 
 def _rows(node: Node) -> list[Node]:
@@ -165,7 +173,35 @@ def _header_depth(grid: list[list[_Cell]]) -> int:
     return 2 if spans_rows and len(set(first)) < len(first) and len(grid) > 2 else 1
 
 
-def _texts(row: list[_Cell]) -> list[str]:
-    if len(set(row)) == 1:  # a band across the table is said once
-        return [row[0].text] + [""] * (len(row) - 1)
-    return [cell.text for cell in row]
+def _without_band(row: list[_Cell]) -> list[_Cell]:
+    """A band across the table is said once."""
+    return row[:1] + [_BLANK] * (len(row) - 1) if len(set(row)) == 1 else row
+
+
+def _said(rows: list[list[_Cell]], own_characters: int) -> list[list[str]]:
+    """A merged cell is whole in its first place, and in the others as far as there is room."""
+    unsaid = dict(_merged(rows))
+    room = _COPIES_PER_CHARACTER * own_characters + _FREE_CHARACTERS
+
+    def fits(length: float) -> bool:
+        return sum(min(len(cell.text), length) * count for cell, count in unsaid.items()) <= room
+
+    if fits(math.inf):
+        return [[cell.text for cell in row] for row in rows]
+    length = next(filter(fits, _COPY_LENGTHS), 0)
+    copies = {cell: _opening(cell.text, length) for cell in unsaid}
+    return [
+        [cell.text if unsaid.pop(cell, 0) else copies.get(cell, cell.text) for cell in row]
+        for row in rows
+    ]
+
+
+def _merged(rows: list[list[_Cell]]) -> Iterator[tuple[_Cell, int]]:
+    """Each cell that stands in several places, with its number of copies."""
+    places = Counter(cell for row in rows for cell in row if cell.text)
+    return ((cell, count - 1) for cell, count in places.items() if count > 1)
+
+
+def _opening(text: str, length: int) -> str:
+    """Cut between words, so that no number is cut short."""
+    return text if len(text) <= length else f"{text[:length].rpartition(' ')[0]} …".lstrip()

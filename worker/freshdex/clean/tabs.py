@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
-from freshdex.clean.tree import HtmlTree, Node, names
+from freshdex.clean.tree import HtmlTree, Node
+from freshdex.clean.vocabulary import names
 
 _PANEL_CLASSES = names("tab-pane tab-panel tabbed-block sd-tab-content tabs-panel tabpanel")
 _TAB_WORDS = names("tab tabs tabbed tablist tabset")

@@ -1,9 +1,11 @@
 """A BeautifulSoup tree that is pruned and bounded while lxml parses it."""
 
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from functools import lru_cache
+from types import MappingProxyType
 from typing import Any, cast
 
 from bs4 import BeautifulSoup, MarkupResemblesLocatorWarning
@@ -11,31 +13,20 @@ from bs4.builder._lxml import LXMLTreeBuilder
 from bs4.element import NavigableString, Tag
 
 from freshdex.clean import limits
+from freshdex.clean.sieve import HOLLOW, Sieve, refuse_if_too_large
+from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
 warnings.filterwarnings("ignore", category=MarkupResemblesLocatorWarning, module=__name__)
 
 
-def names(text: str) -> frozenset[str]:
-    """A vocabulary, written as words with spaces between them."""
-    return frozenset(text.split())
-
-
-HEADINGS = names("h1 h2 h3 h4 h5 h6")
 BLOCKS = HEADINGS | names(
     """address article aside blockquote body caption center dd details dialog dir div dl dt
     fieldset figcaption figure footer form header hgroup hr html legend li main menu nav noscript
     ol p pre section summary table tbody td tfoot th thead tr ul"""
 )
-# Nothing inside these is built.
-_HOLLOW = names("audio canvas datalist iframe noembed noframes script select style svg video")
-_UNSEEN = _HOLLOW | names("input link meta rp template textarea title")
-# Nor are these, such as a highlighter's tokens, unless they may be lines, gutters or hidden.
-_STYLING = names("span em i u font")
-_CODE = names("pre code dt")
-_TELLING = re.compile(r"line|\bln|gutter|num|hid|none|sr-|reader|viewcode|math|katex", re.I)
-_ROLE_TAGS = {"table": "table", "row": "tr", "cell": "td", "columnheader": "th", "rowheader": "th"}
+_UNSEEN = HOLLOW | names("input link meta rp template textarea title")
 # Deeper elements become siblings, as in a browser. Code that walks the tree may thus recurse.
 _DEEPEST = 128
 # Classes that give a style, a state or a topic, not a purpose: "[&_nav]:p-2", "has-sidebar".
@@ -44,18 +35,54 @@ _HASH = re.compile(r"[^\W_]*\d[A-Za-z]+\d[^\W_]*")  # "c1ad27" holds no word "ad
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
+_NO_WORDS: frozenset[str] = frozenset()
+_NO_ATTRIBUTES: Any = MappingProxyType({})
+# Slots, since a dictionary for each element and each text is most of a large page's memory.
+_LINKS = names("parent previous_element next_element previous_sibling next_sibling")
+_LEARNT = names("dropped chars linked prose has_text is_block label classes words")
+
+
+class Text(NavigableString):
+    __slots__ = (*_LINKS, "hidden")
+
+
 class Node(Tag):
     """An element, with what cleaning has learnt about it."""
 
-    dropped = False  # marking is constant time, where `extract` searches the siblings
-    chars = 0  # of text, without what is dropped
-    linked = 0  # those of `chars` that are in links
-    prose = 0  # those of `chars` that are in sentences, code or data
-    has_text = False  # directly, and not only in its children
-    is_block = False  # or holds one
-    label: str | None = None  # of a tab panel
-    classes: tuple[str, ...] = ()
-    words: frozenset[str] = frozenset()  # of its classes and id: "mainNav" is "main" and "nav"
+    __slots__ = (*_LINKS, *names("name attrs contents"), *_LEARNT)
+
+    namespace = prefix = sourceline = sourcepos = None
+    hidden = known_xml = can_be_empty_element = False
+    interesting_string_types = {Text}  # noqa: RUF012
+
+    dropped: bool  # marking is constant time, where `extract` searches the siblings
+    chars: int  # of text, without what is dropped
+    linked: int  # those of `chars` that are in links
+    prose: int  # those of `chars` that are in sentences, code or data
+    has_text: bool  # directly, and not only in its children
+    is_block: bool  # or holds one
+    label: str | None  # of a tab panel
+    classes: tuple[str, ...]
+    words: frozenset[str]  # of its classes and id: "mainNav" is "main" and "nav"
+
+    def __init__(
+        self,
+        _parser: object,
+        _builder: object,
+        name: str,
+        _namespace: object,
+        _prefix: object,
+        _attrs: object,
+        parent: Tag | None,
+        previous: Tag | None,
+        **_: object,
+    ) -> None:
+        """In place of Tag's, which gives each element its own copy of all that they share."""
+        self.name, self.attrs, self.contents = sys.intern(name), _NO_ATTRIBUTES, []
+        self.dropped = self.has_text = self.is_block = False
+        self.chars = self.linked = self.prose = 0
+        self.label, self.classes, self.words = None, (), _NO_WORDS
+        self.setup(parent, previous)
 
     def attr(self, name: str) -> str:
         return self.attrs.get(name, "")  # type: ignore[return-value]  # no list is parsed
@@ -86,7 +113,7 @@ class Node(Tag):
 
     def plain(self) -> str:
         """All the text inside, dropped or not, on one line."""
-        return " ".join("".join(s for s in self.descendants if type(s) is NavigableString).split())
+        return " ".join("".join(s for s in self.descendants if type(s) is Text).split())
 
 
 def _names_of(classes: str, id_: str) -> tuple[tuple[str, ...], frozenset[str]]:
@@ -101,13 +128,6 @@ def _split(value: str) -> tuple[tuple[str, ...], frozenset[str]]:
     return split, frozenset(word.lower() for word in _NAME_WORD.findall(_HASH.sub(" ", plain)))
 
 
-def _tag_for_role(attrib: dict[str, str]) -> str | None:
-    if attrib["role"] != "heading":
-        return _ROLE_TAGS.get(attrib["role"])
-    tag = f"h{attrib.get('aria-level')}"
-    return tag if tag in HEADINGS else "h2"
-
-
 class HtmlTree(BeautifulSoup):
     """A parsed page. `nodes` lists its elements in document order, for scans that are cheap.
 
@@ -115,8 +135,14 @@ class HtmlTree(BeautifulSoup):
     """
 
     def __init__(self, html: str, deadline: limits.Deadline, *, exact: bool = False) -> None:
+        if len(html) > 2 * limits.MAX_ELEMENTS:  # a shorter page cannot have too many
+            refuse_if_too_large(html, exact)
         builder = _Builder(deadline, exact)
-        super().__init__(html.replace("\0", ""), builder=builder, element_classes={Tag: Node})
+        super().__init__(
+            html.replace("\0", ""),
+            builder=builder,
+            element_classes={Tag: Node, NavigableString: Text},
+        )
         if not builder.nodes:
             raise PageError(Reason.EMPTY, "the page is blank")
         self.deadline = deadline
@@ -144,69 +170,42 @@ class _Builder(LXMLTreeBuilder):
         )
         self.nodes: list[Node] = []
         self._deadline = deadline
-        self._exact = exact
-        self._open: list[str | None] = []  # None for an element that was not built
-        self._hollow_at = 0  # the depth of the element whose inside is being skipped
-        self._in_code = 0
+        self._sieve = Sieve(exact)
         self._overflow: str | None = None  # the open element below the deepest level
 
     def prepare_markup(self, markup: Any, *_: Any, **__: Any) -> Iterator[Any]:
         yield markup, None, None, False  # already decoded, and HTML whatever it declares
 
     def start(self, tag: Any, attrib: Any, nsmap: Any = None) -> None:
-        self._open.append(None)
-        depth = len(self._open)
-        if depth > _DEEPEST:
-            limits.enforce(depth, limits.MAX_DEPTH, "levels of nesting")
-        if self._hollow_at or (tag in _STYLING and self._only_styles(tag, attrib)):
+        if (tag := self._sieve.start(tag, attrib)) is None:
             return
-        if "role" in attrib and tag in ("div", "span", "p") and not self._exact:
-            tag = _tag_for_role(attrib) or tag
-        if depth > _DEEPEST:
+        if len(self._sieve.open) > _DEEPEST:
             self._close_overflow()
             self._overflow = tag
         node = cast(Node, self.soup.handle_starttag(tag, None, None, {}))
-        self._open[-1] = tag
-        self._in_code += tag in _CODE
         if attrib:
-            node.attrs = attrib
+            node.attrs = {sys.intern(name): value for name, value in attrib.items()}
             node.classes, node.words = _names_of(attrib.get("class", ""), attrib.get("id", ""))
-        if tag in _UNSEEN:
-            node.dropped = True
-            if tag in _HOLLOW and not node.attr("type").startswith(("application/ld", "math/")):
-                self._hollow_at = depth
+        node.dropped = tag in _UNSEEN
         self.nodes.append(node)
         if not len(self.nodes) % 1024:
-            limits.enforce(len(self.nodes), limits.MAX_ELEMENTS, "elements")
             self._deadline.check()
 
     def end(self, tag: Any) -> None:
-        depth = len(self._open)
-        if not depth or not (built := self._open.pop()):
+        depth = len(self._sieve.open)
+        if (built := self._sieve.end(tag)) is None:
             return
-        self._hollow_at = 0
-        self._in_code -= built in _CODE
         if depth > _DEEPEST:
             self._close_overflow()
         elif depth > 1:  # the root stays open for whatever follows </html>
             self.soup.handle_endtag(built)
 
     def data(self, data: Any) -> None:
-        if not self._hollow_at:
+        if not self._sieve.in_hollow:
             self.soup.handle_data(data)
 
     def comment(self, text: Any) -> None:
         """Not built."""
-
-    def _only_styles(self, tag: str, attrib: dict[str, str]) -> bool:
-        if self._exact:
-            return False
-        if not attrib:
-            return True
-        if len(attrib) > 1 or not (self._in_code or tag == "em"):
-            return False
-        value = attrib.get("class") or attrib.get("style")
-        return value is not None and not _TELLING.search(value)
 
     def _close_overflow(self) -> None:
         if self._overflow:

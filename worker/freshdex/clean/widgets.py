@@ -6,7 +6,8 @@ from itertools import islice
 from freshdex.clean.code import is_code_trim, is_gutter
 from freshdex.clean.measure import measure
 from freshdex.clean.tabs import label_tab_panels
-from freshdex.clean.tree import HEADINGS, HtmlTree, Node, names
+from freshdex.clean.tree import HtmlTree, Node
+from freshdex.clean.vocabulary import HEADINGS, names
 
 _NOTE_WORDS = names(
     """admonition admonitionblock alert attention callout caution danger deprecated deprecation hint

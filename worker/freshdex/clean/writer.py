@@ -191,6 +191,7 @@ class Writer:
         start = self._length + len(gap)
         self._length = start + len(head) + len(body)
         limits.enforce(self._length, limits.MAX_CHARACTERS, "characters of text")
+        limits.enforce(len(self._blocks) + 1, limits.MAX_BLOCKS, "paragraphs and other blocks")
         if not len(self._blocks) % 64:
             self._deadline.check()
         self._parts += (gap, head, body)

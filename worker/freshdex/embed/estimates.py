@@ -3,7 +3,9 @@
 import math
 import re
 import zlib
+from array import array
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -29,9 +31,9 @@ class ByteTokens:
     def count(self, text: str) -> int:
         return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
 
-    def starts(self, text: str) -> list[int]:
-        owners = [offset for offset, character in enumerate(text) for _ in character.encode()]
-        return owners[::BYTES_PER_TOKEN]
+    def starts(self, text: str) -> Sequence[int]:
+        owners = (offset for offset, character in enumerate(text) for _ in character.encode())
+        return array("I", islice(owners, 0, None, BYTES_PER_TOKEN))
 
 
 def word_vectors(texts: Sequence[str]) -> Vectors:

@@ -76,7 +76,7 @@ class LocalModel:
     def count_tokens(self, passage: str) -> int:
         return self._tokens().count(self._prompts.passage + passage)
 
-    def token_starts(self, text: str) -> list[int]:
+    def token_starts(self, text: str) -> Sequence[int]:
         return self._tokens().starts(text)
 
     def static_vectors(self, texts: Sequence[str]) -> Vectors:

@@ -107,7 +107,7 @@ class CachingModel:
     def count_tokens(self, passage: str) -> int:
         return self._model.count_tokens(passage)
 
-    def token_starts(self, text: str) -> list[int]:
+    def token_starts(self, text: str) -> Sequence[int]:
         return self._model.token_starts(text)
 
     def static_vectors(self, texts: Sequence[str]) -> Vectors:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 _WORD = re.compile(r"[0-9A-Za-z]++(?:[:.,/-][0-9A-Za-z]++)*+|\S")
 _TIME_OF_DAY = re.compile(r"(?<![\d:])(\d{1,2}):(\d\d)")
 _MOST_CHANGED_WORDS = 12
+_LONGEST_TEXT = 1_000_000  # characters, which bounds the memory of its words
 _SUSPICIOUS_STREAK = 3
 _LOOKS = 2  # one could meet an edit by chance
 _PROMPT_SECONDS = 300
@@ -35,6 +36,8 @@ class Action(Enum):
 
 def changed_words(old: str, new: str) -> Words | None:
     """None unless a few words were swapped, and nothing else happened."""
+    if max(len(old), len(new)) > _LONGEST_TEXT:
+        return None
     before, after = _WORD.findall(old), _WORD.findall(new)
     if len(before) != len(after):
         return None

@@ -195,7 +195,14 @@ def remove(tx: Tx, page: Page, changes: Changes) -> None:
     """Want an empty revision everywhere. The index step publishes it like any other."""
     revision = page.revision + 1
     empty = versions.add(
-        tx, [], page_id=page.id, revision=revision, version=hash_of(), fingerprint="", payload={}
+        tx,
+        [],
+        chunk_count=0,
+        page_id=page.id,
+        revision=revision,
+        version=hash_of(),
+        fingerprint="",
+        payload={},
     )
     for generation in generations.by_role(tx).values():
         publications.want(tx, generation.id, empty)

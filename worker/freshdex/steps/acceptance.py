@@ -121,6 +121,7 @@ def _want(tx: Tx, page: Page, capture: Capture, new: Sequence[Draft]) -> int:
                 tx,
                 drafts.chunk_rows(draft, page.url, highest),
                 page_id=page.id,
+                chunk_count=len(draft.chunks),
                 revision=highest,
                 version=draft.version,
                 content_hash=captures.store_text(tx, draft.document.text),

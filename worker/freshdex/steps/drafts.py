@@ -1,6 +1,6 @@
 """From a capture to the version that each generation should hold. Nothing here is stored."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -79,8 +79,7 @@ def is_current(draft: Draft, wanted: Mapping[int, Version]) -> bool:
     return current is not None and current.version == draft.version
 
 
-def chunk_rows(draft: Draft, url: str, revision: int) -> list[dict[str, Any]]:
-    rows = []
+def chunk_rows(draft: Draft, url: str, revision: int) -> Iterator[dict[str, Any]]:
     for position, chunk in enumerate(draft.chunks):
         parent_start, parent_end = chunk.parent or (None, None)
         parent = f"parent {parent_start}-{parent_end}"
@@ -95,7 +94,7 @@ def chunk_rows(draft: Draft, url: str, revision: int) -> list[dict[str, Any]]:
             "text_hash": digest(chunk.text),
             "parent_id": point_id(url, revision, draft.version, parent) if chunk.parent else None,
         }
-        rows.append(
+        yield (
             {
                 "id": point_id(url, revision, draft.version, position),
                 "position": position,
@@ -107,7 +106,6 @@ def chunk_rows(draft: Draft, url: str, revision: int) -> list[dict[str, Any]]:
                 "parent_end": parent_end,
             }
         )
-    return rows
 
 
 def differ_only_in_text(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:

@@ -7,21 +7,21 @@ removes them again, and if it dies first, its open intent has the sweep do so.
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from freshdex import log
-from freshdex.catalog import generations, leases, pages, publications, runs, selections
+from freshdex.catalog import generations, leases, pages, publications, runs, selections, versions
 from freshdex.catalog.database import Tx
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.states import Role, Step
 from freshdex.catalog.versions import Version
 from freshdex.errors import OutageError, PageError
-from freshdex.index.protocol import Point
 from freshdex.lifecycle import faults, spellings, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
 from freshdex.steps.guard import guarded
-from freshdex.steps.points import points_of
+from freshdex.steps.points import POINTS_PER_WRITE, points_of
 
 BATCH_PAGES = 32
 _INTENTS_PER_SWEEP = 200
@@ -101,17 +101,19 @@ def _replace_points(
     target, collection = runtime.index(generation), collection_of(generation)
     urls = {page.id: page.url for page in claimed}
     with runtime.catalog.read() as tx:
-        points = {version.id: points_of(tx, version) for version in unwritten}
+        whole = [version for version in unwritten if not versions.lacks_a_vector(tx, version.id)]
 
-    with target.session():
+    # A large write lets go of the embedded engine between batches, for readers and for memory.
+    small = sum(version.chunk_count for version in whole) <= POINTS_PER_WRITE
+    with target.session() if small else nullcontext():
         present = target.revisions(collection, [urls[version.page_id] for version in unwritten])
         ahead = {
             version.id: _ahead(version, present.get(urls[version.page_id], set()))
             for version in unwritten
         }
-        good = [v for v in unwritten if not ahead[v.id] and points[v.id] is not None]
-        batch: list[Point] = [point for version in good for point in points[version.id] or []]
-        target.upsert(collection, batch)
+        good = [version for version in whole if not ahead[version.id]]
+        for points in points_of(runtime.catalog, good):
+            target.upsert(collection, points)
 
         with runtime.catalog.write() as tx:
             ours = {page.id: page for page in leases.still_held(tx, claimed)}

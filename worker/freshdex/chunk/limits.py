@@ -1,0 +1,20 @@
+"""How many pieces one page may come to, which bounds a worker's memory."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TypeVar
+
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+
+T = TypeVar("T")
+
+MAX_SENTENCES = 500_000
+MAX_CHUNKS = 100_000
+
+
+def at_most(limit: int, what: str, pieces: Iterable[T]) -> list[T]:
+    found = list(islice(pieces, limit + 1))
+    if len(found) > limit:
+        raise PageError(Reason.TOO_COMPLEX, f"the page has more than {limit:,} {what}")
+    return found
