@@ -151,7 +151,7 @@ def test_too_many_elements_are_refused_before_any_is_built(monkeypatch):
 
 @pytest.mark.parametrize("span", ["rowspan=2000", "rowspan=2000 colspan=40"])
 def test_a_merged_cell_does_not_multiply_a_page(span):
-    note = prose(200)
+    note = "Boats over twelve metres must radio the office first. " * 20 + "Thank you."
     rows = "".join(f"<tr><td>Pier {number}" for number in range(2000))
     body = f"<table><thead><tr><th>Note<th>Name<tbody><tr><td {span}>{note}<td>First{rows}</table>"
     text = cleaned(body).text

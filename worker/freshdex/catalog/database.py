@@ -147,7 +147,13 @@ class Catalog:
         if self._sqlite:
             with self._writer, self._transaction(None) as tx:
                 tx.connection.exec_driver_sql("VACUUM")
-                tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                if tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                    busy = "A reader keeps deleted rows in the catalog's log. Run this again."
+                    raise OutageError(Reason.CATALOG_UNAVAILABLE, busy)
+
+    def room_to_compact(self) -> int:
+        """In bytes. SQLite writes a copy of itself, and the same again to its log."""
+        return 2 * Path(self._engine.url.database or "").stat().st_size if self._sqlite else 0
 
     def close(self) -> None:
         self._engine.dispose()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import qdrant_edge as edge
 from qdrant_edge import UpdateOperation
 
 from freshdex.index import faults, layout, ranking
-from freshdex.index.folder import Folder, Registry
+from freshdex.index.folder import RESERVE_BYTES, Folder, Registry
 from freshdex.index.protocol import Collection, Found, Point, Query, SearchMode
 
 SCROLL_POINTS = 2000  # each batch pays for opening the shard
@@ -33,11 +34,7 @@ class EmbeddedIndex:
                 return
             if registry.collections.pop(collection.name, None) is not None:
                 self._folder.save(registry)  # or a crash below would leave an empty impostor
-            shard = self._folder.new_shard(collection.name, _config(collection))
-            kinds = dict.fromkeys(layout.KEYWORD_FIELDS, edge.PayloadSchemaType.Keyword)
-            for key, kind in (kinds | {layout.REVISION: edge.PayloadSchemaType.Integer}).items():
-                shard.update(UpdateOperation.create_field_index(key, kind))
-            shard.flush()
+            self._new_shard(collection.name, collection)
             registry.collections[collection.name] = dict(metadata)
             self._folder.save(registry)
 
@@ -131,9 +128,21 @@ class EmbeddedIndex:
         return ranking.best((layout.found(collection, hit, hit.score) for hit in hits), query.limit)
 
     def compact(self, collection: Collection) -> None:
-        with self._shard(collection) as shard:
-            self._folder.require_space(OPTIMIZE_BYTES)
-            shard.optimize()
+        """By copying the points that are left, since a deleted one is only marked as such."""
+        draft = f"{collection.name} draft"  # no collection's name has a space
+        with self._shard(collection):
+            self._folder.require_space(self.room_to_compact(collection) - RESERVE_BYTES)
+            copy = self._new_shard(draft, collection)
+            records = self._records(collection, with_payload=True, with_vector=True)
+            while some := list(islice(records, SCROLL_POINTS)):
+                points = [edge.Point(each.id, each.vector or {}, each.payload) for each in some]
+                copy.update(UpdateOperation.upsert_points(points))
+                self._flush(copy)
+            self._folder.replace_shard(collection.name, draft)
+
+    def room_to_compact(self, collection: Collection) -> int:
+        with self._registry():
+            return self._folder.shard_bytes(collection.name) + RESERVE_BYTES
 
     def close(self) -> None:
         """Nothing stays open between calls."""
@@ -155,9 +164,20 @@ class EmbeddedIndex:
         with self._shard(collection) as shard:
             self._folder.require_space(size)
             shard.update(operation)
-            shard.flush()
-            if self._folder.has_space(OPTIMIZE_BYTES):
-                shard.optimize()  # does nothing until enough has been added or deleted
+            self._flush(shard)
+
+    def _flush(self, shard: edge.EdgeShard) -> None:
+        shard.flush()
+        if self._folder.has_space(OPTIMIZE_BYTES):
+            shard.optimize()  # does nothing until enough has been added or deleted
+
+    def _new_shard(self, name: str, collection: Collection) -> edge.EdgeShard:
+        shard = self._folder.new_shard(name, _config(collection))
+        kinds = dict.fromkeys(layout.KEYWORD_FIELDS, edge.PayloadSchemaType.Keyword)
+        for key, kind in (kinds | {layout.REVISION: edge.PayloadSchemaType.Integer}).items():
+            shard.update(UpdateOperation.create_field_index(key, kind))
+        shard.flush()
+        return shard
 
     def _records(self, collection: Collection, **selection: Any) -> Iterator[edge.Record]:
         offset = None

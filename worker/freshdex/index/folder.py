@@ -9,6 +9,7 @@ A collection exists once the registry names it, and the registry is only ever re
 
 import errno
 import json
+import math
 import os
 import re
 import shutil
@@ -129,12 +130,22 @@ class Folder:
         with suppress(FileNotFoundError):
             shutil.rmtree(self._shard_path(name))
 
+    def replace_shard(self, name: str, draft: str) -> None:
+        """Should this be cut short, the shard is absent, and is built again from the catalog."""
+        self._open.pop(draft).close()
+        self.remove_shard(name)
+        self._shard_path(draft).rename(self._shard_path(name))
+
+    def shard_bytes(self, name: str) -> int:
+        """On the disk: most of the engine's files are sparse."""
+        return sum(file.stat().st_blocks * 512 for file in self._shard_path(name).rglob("*"))
+
     def has_space(self, size: int) -> bool:
         return shutil.disk_usage(self._path).free >= RESERVE_BYTES + size
 
     def require_space(self, size: int = 0) -> None:
         if not self.has_space(size):
-            raise self._disk_full()
+            raise self._disk_full(size)
 
     def _shard_path(self, name: str) -> Path:
         return self._path / "shards" / quote(name, safe="").replace(".", "%2E")
@@ -151,9 +162,9 @@ class Folder:
             "Look for a Freshdex process that is stopped or stuck."
         )
 
-    def _disk_full(self) -> OutageError:
-        spare = f"over {RESERVE_BYTES >> 20} MB"
-        return self._outage(f"is on a full disk. Leave it {spare} to spare; nothing is lost.")
+    def _disk_full(self, size: int = 0) -> OutageError:
+        spare = math.ceil((RESERVE_BYTES + size) / 2**20)
+        return self._outage(f"is on a full disk. Leave it {spare} MB to spare, and it goes on.")
 
     def _outage(self, what: str) -> OutageError:
         return outage(f"The index in {self._path} {what}")

@@ -114,6 +114,9 @@ class Index(Protocol):
     def search(self, collection: Collection, query: Query) -> list[Found]: ...
 
     def compact(self, collection: Collection) -> None:
-        """Give back the space of deleted points, where the engine does not by itself."""
+        """Leave no byte of a deleted point in the embedded engine's files."""
+
+    def room_to_compact(self, collection: Collection) -> int:
+        """The bytes that must be free in the data folder for that."""
 
     def close(self) -> None: ...

@@ -142,7 +142,10 @@ class ServerIndex:
         return ranking.best(found.values(), query.limit)
 
     def compact(self, collection: Collection) -> None:
-        """A server does this by itself."""
+        """A server does this when it sees fit."""
+
+    def room_to_compact(self, collection: Collection) -> int:
+        return 0
 
     def close(self) -> None:
         self._connection.close()

@@ -1,9 +1,12 @@
 """Removals that the operator asks for, and the pruning of history."""
 
+import math
+import shutil
 from collections.abc import Callable, Sequence
 
 from freshdex.catalog import pages, relations, retention, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.generations import Generation
 from freshdex.errors import FreshdexError, PageError, UsageError
 from freshdex.lifecycle import review, transitions
 from freshdex.operations import history
@@ -50,11 +53,14 @@ def release_held(runtime: Runtime, run_id: int, name: str) -> None:
 
 def purge(runtime: Runtime, page_ids: Sequence[int]) -> None:
     """Erase the stored text of pages that have left every generation."""
+    if shortage := _shortage(runtime):
+        raise FreshdexError(f"The pages are removed, but nothing was erased. {shortage}")
     for some in batches(page_ids, 100):
         with runtime.catalog.write() as tx:
             if selections.any_not_removed(tx, some):
                 raise FreshdexError("Nothing was purged, since the removal is not done. Try again.")
             retention.purge(tx, some)
+    shutil.rmtree(runtime.settings.data / "eval", ignore_errors=True)  # a cache of vectors
     _compact(runtime)
 
 
@@ -77,6 +83,8 @@ def prune(
     if not confirm(counts):
         return counts, False
     retention.delete(runtime.catalog, doomed)
+    if shortage := _shortage(runtime):
+        raise FreshdexError(f"That is deleted, but its space was not given back. {shortage}")
     _compact(runtime)
     return counts, True
 
@@ -89,7 +97,23 @@ def _forget(tx: Tx, run_id: int, page_ids: Sequence[int], reason: Reason) -> Non
         transitions.dismiss(tx, page, PageError(reason, "The operator removed it."))
 
 
+def _shortage(runtime: Runtime) -> str | None:
+    """Compacting writes a copy of the catalog, and then of each embedded collection."""
+    needs = [runtime.index(g).room_to_compact(collection_of(g)) for g in _embedded(runtime)]
+    needed, folder = max([runtime.catalog.room_to_compact(), *needs]), runtime.settings.data
+    if not (needed and folder.exists()) or (free := shutil.disk_usage(folder).free) >= needed:
+        return None
+    return (
+        f"It takes {math.ceil(needed / 2**20)} MB of free space in {folder}, which has "
+        f"{free >> 20} MB. Make room, and run this again."
+    )
+
+
+def _embedded(runtime: Runtime) -> list[Generation]:
+    return [each for each in runtime.generations().values() if not each.on_server]
+
+
 def _compact(runtime: Runtime) -> None:
     runtime.catalog.compact()
-    for generation in runtime.generations().values():
+    for generation in _embedded(runtime):
         runtime.index(generation).compact(collection_of(generation))
