@@ -1,4 +1,4 @@
-"""The long-running processes, and their health check."""
+"""The long-running processes, and the checks of them and of their services."""
 
 import signal
 import threading
@@ -43,7 +43,7 @@ def scheduler(config: ConfigOption = None) -> None:
     """Send the workers whatever falls due. Running two does no harm."""
     from freshdex.operations import installation, intake
     from freshdex.runners import fleet
-    from freshdex.runners.broker import redis_url
+    from freshdex.runners.redis_link import redis_url
 
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
@@ -66,3 +66,19 @@ def health(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     else:
         say("\n".join(found) or "Healthy.")
     raise typer.Exit(1 if found else 0)
+
+
+def doctor(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """Try each configured service, and say what is wrong and how to mend it."""
+    from freshdex.runners.doctor import examine
+
+    findings = []
+    for finding in examine(read_settings(config)):
+        findings.append(finding)
+        if not as_json:
+            verdict, colour = ("ok", None) if finding.ok else ("FAULT", "red")
+            say(f"{verdict:<6}{finding.name:<12} {finding.detail}", colour)
+    healthy = all(finding.ok for finding in findings)
+    if as_json:
+        emit_json({"healthy": healthy, "checks": [finding._asdict() for finding in findings]})
+    raise typer.Exit(0 if healthy else 1)

@@ -119,8 +119,9 @@ def enqueue(
     from freshdex.catalog.runs import progress
     from freshdex.operations import installation, reconcile
     from freshdex.runners import fleet
-    from freshdex.runners.broker import Broker, redis_url
+    from freshdex.runners.broker import Broker
     from freshdex.runners.outages import BrokerDown
+    from freshdex.runners.redis_link import redis_url
     from freshdex.runtime import Runtime
 
     options = _options(labels, max_depth, max_pages, allow_private)

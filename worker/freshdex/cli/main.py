@@ -21,7 +21,14 @@ app = typer.Typer(
 )
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
-    "Sync": [ingest.ingest, ingest.enqueue, fleet.worker, fleet.scheduler, fleet.health],
+    "Sync": [
+        ingest.ingest,
+        ingest.enqueue,
+        fleet.worker,
+        fleet.scheduler,
+        fleet.health,
+        fleet.doctor,
+    ],
     "Read": [
         search.search,
         search.export,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,7 @@ from freshdex.index.protocol import Index
 if TYPE_CHECKING:
     from freshdex.settings.index import IndexSettings
 
-__all__ = ["open_embedded", "open_server", "vector_name"]
+__all__ = ["describe_server", "open_embedded", "open_server", "vector_name"]
 
 
 def open_embedded(folder: Path) -> Index:
@@ -27,3 +28,13 @@ def open_server(url: str, api_key: str | None, settings: IndexSettings) -> Index
     from freshdex.index.server import ServerIndex
 
     return ServerIndex(connect(url, api_key, settings.timeout_seconds), settings)
+
+
+def describe_server(url: str, api_key: str | None, settings: IndexSettings) -> str:
+    """Raises if the server is away, too old, or refuses the key."""
+    from freshdex.index.connection import connect
+
+    with closing(connect(url, api_key, settings.timeout_seconds)) as connection:
+        major, minor = connection.version()
+        connection.call(lambda qdrant: qdrant.get_collections())  # the version needs no key
+        return f"Version {major}.{minor}. Nodes: {connection.nodes()}."

@@ -16,8 +16,9 @@ from freshdex.catalog import leases
 from freshdex.catalog.states import Step
 from freshdex.lifecycle import faults
 from freshdex.operations import installation
-from freshdex.runners.broker import MESSAGE_FORMAT, TASK, Broker, make_app, queue_name
+from freshdex.runners.broker import MESSAGE_FORMAT, TASK, Broker, queue_name
 from freshdex.runners.outages import OutageLog
+from freshdex.runners.redis_link import RedisLink, make_app
 from freshdex.runtime import Runtime
 from freshdex.settings.root import Settings
 from freshdex.steps import run_step
@@ -32,7 +33,8 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
     with Runtime.open(settings) as runtime:  # closed again before the fork
         installation.check_worker(runtime, steps)
         queues = [queue_name(runtime.catalog.uuid, step) for step in steps]
-        _warn_if_redis_is_away(runtime)
+    with closing(RedisLink(settings)) as link, OutageLog().survived():
+        link.check()
     _import_ahead(settings, steps)
     # Processes that also embed are few, so they wait for hosts on threads: one slow host could
     # otherwise hold them all. Those that only fetch can simply be many.
@@ -82,11 +84,6 @@ def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> i
     )
     worker.start()
     return int(worker.exitcode or 0)
-
-
-def _warn_if_redis_is_away(runtime: Runtime) -> None:
-    with closing(Broker(runtime)) as broker, OutageLog().survived():
-        broker.check()
 
 
 def _import_ahead(settings: Settings, steps: Sequence[Step]) -> None:

@@ -1,0 +1,134 @@
+"""Trying each service that the settings name, each whatever became of the others."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from functools import partial
+from importlib.util import find_spec
+from typing import NamedTuple
+
+from freshdex.catalog import sources, telemetry
+from freshdex.catalog.states import Role
+from freshdex.embed import load_model
+from freshdex.errors import FreshdexError, UsageError
+from freshdex.index import describe_server
+from freshdex.operations import installation, reconcile
+from freshdex.runners.redis_link import RedisLink
+from freshdex.runners.scheduler import STEPS
+from freshdex.runtime import Runtime, collection_of, reveal
+from freshdex.runtime.folder import is_open_to_all
+from freshdex.settings.fetch import FetchSettings
+from freshdex.settings.root import Settings, overridden
+
+_LEAST_FREE_MEGABYTES = 300  # below this, the embedded index stops giving space back
+
+
+class Finding(NamedTuple):
+    name: str
+    ok: bool
+    detail: str
+
+
+def examine(settings: Settings) -> Iterator[Finding]:
+    """It makes no data folder. Like any command, it migrates an older catalog."""
+    with ExitStack() as stack:
+        opened: list[Runtime] = []
+
+        def catalog() -> str:
+            if not (settings.database_url or (settings.data / "catalog.sqlite").exists()):
+                return f"None yet. The first command makes one in {settings.data}."
+            opened.append(runtime := stack.enter_context(Runtime.open(settings)))
+            with runtime.catalog.write() as tx:
+                telemetry.forget_silent(tx)  # which a read-only server refuses
+            return "It can be read and written."
+
+        yield _tried("catalog", catalog)
+        runtime = next(iter(opened), None)
+        built = runtime if runtime and Role.SERVING in runtime.generations() else None
+        checks: dict[str, Callable[[], str] | None] = {
+            "data folder": partial(_folder, settings) if settings.data.exists() else None,
+            "redis": settings.redis_url and partial(_redis, settings),
+            "workers": settings.redis_url and runtime and partial(_workers, runtime),
+            "qdrant": settings.qdrant_url and partial(_qdrant, settings),
+            "collection": built and partial(_collection, built),
+            "model": partial(_model, settings, built),
+            "fetching": partial(_fetching, settings, runtime),
+        }
+        yield from (_tried(name, check) for name, check in checks.items() if check)
+
+
+def _tried(name: str, check: Callable[[], str]) -> Finding:
+    try:
+        return Finding(name, True, check())
+    except FreshdexError as error:
+        return Finding(name, False, str(error))
+
+
+def _folder(settings: Settings) -> str:
+    folder, free = settings.data, shutil.disk_usage(settings.data).free >> 20
+    if not os.access(folder, os.W_OK):
+        raise UsageError(f"{folder} is not yours to write to. Set FRESHDEX_DATA to one that is.")
+    if is_open_to_all(folder):
+        raise UsageError(f"Every user of this machine can read {folder}. Give it `chmod o=`.")
+    if free < _LEAST_FREE_MEGABYTES:
+        raise UsageError(f"{folder} has {free} MB free. Leave it {_LEAST_FREE_MEGABYTES} at least.")
+    return f"{folder} has {free:,} MB free."
+
+
+def _redis(settings: Settings) -> str:
+    with closing(RedisLink(settings)) as link:
+        return f"{link.check()} takes messages."
+
+
+def _workers(runtime: Runtime) -> str:
+    with runtime.catalog.read() as tx:
+        alive = telemetry.alive(tx)
+    if all(process.role != "scheduler" for process in alive):
+        raise UsageError("No scheduler is running. Start `freshdex scheduler`.")
+    if untaken := ",".join(s for s in STEPS if all(s not in process.queues for process in alive)):
+        raise UsageError(f"No worker takes {untaken}. Start `freshdex worker --queues {untaken}`.")
+    return f"{len(alive)} processes are running."
+
+
+def _qdrant(settings: Settings) -> str:
+    key = reveal(settings.qdrant_api_key)
+    return describe_server(reveal(settings.qdrant_url) or "", key, settings.index)
+
+
+def _collection(runtime: Runtime) -> str:
+    serving = runtime.serving()
+    if problem := installation.mismatch(runtime, serving):
+        raise UsageError(problem)
+    index, collection = runtime.index(serving), collection_of(serving)
+    points = index.count(collection)
+    reconcile.check_alias(runtime, serving)
+    index.update_metadata(collection, {"fingerprint": serving.fingerprint})  # as it is: a write
+    return f"{serving.alias} has {points:,} points. `freshdex verify` compares them all."
+
+
+def _model(settings: Settings, built: Runtime | None) -> str:
+    model = built.serving_model() if built else load_model(settings.embed)
+    return f"{model.info.name} gives {len(model.embed_query('Is it working?'))} dimensions."
+
+
+def _fetching(settings: Settings, runtime: Runtime | None) -> str:
+    """No site and no vendor is asked: that would be a request to be approved, or paid for."""
+    ways = {spec.name: overridden(settings.fetch, spec.fetch) for spec in settings.sources}
+    if runtime:
+        with runtime.catalog.read() as tx:
+            ways = {s.spec.name: s.fetch for s in sources.find(tx) if not s.paused} | ways
+    if lacks := [f"{name} {lack}" for name, fetch in ways.items() for lack in _lacks(fetch)]:
+        raise UsageError("On this machine, the source " + "; ".join(lacks[:5]) + ".")
+    return "This machine has the variables and programs that the sources need."
+
+
+def _lacks(fetch: FetchSettings) -> Iterator[str]:
+    keys = {"scrapeless": fetch.scrapeless_key_env, "nstdata": fetch.nstdata_key_env}
+    for variable in (*fetch.headers_env.values(), fetch.proxy_auth_env, keys.get(fetch.method)):
+        if variable and not os.environ.get(variable, "").strip():
+            yield f"needs {variable} to be set"
+    if fetch.method in ("browser", "auto") and not find_spec("playwright"):
+        yield "needs the extra freshdex[browser]"
+    if fetch.chromium and not shutil.which(fetch.chromium):
+        yield f"needs `fetch.chromium` to name a program, which {fetch.chromium} is not"
