@@ -6,11 +6,12 @@ JOBS ?= 2
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -n $(JOBS) --dist loadfile
 
-.PHONY: help run test test-full lint
+.PHONY: help run up test test-full lint
 
 help:
 	@echo 'make run          ingest an example site, search it, edit a page, sync again'
 	@echo 'make run URL=...  ingest and search a page of your own'
+	@echo 'make up           start a whole installation under Docker Compose'
 	@echo 'make test         the tests, with private Redis and PostgreSQL servers'
 	@echo 'make test-full    the slow ones: browser, readers, installs and drills'
 	@echo 'make lint         ruff, strict mypy and import-linter'
@@ -20,6 +21,10 @@ unexport URL
 run: export DEMO_URL := $(value URL)
 run: .venv/.run
 	@$(BIN)/python ops/demo.py $${DEMO_URL:+"$$DEMO_URL"}
+
+up:
+	@ops/compose-secrets.sh
+	docker compose up --build --detach --wait
 
 test: .venv/.dev
 	@ops/system-packages.sh redis-server postgresql

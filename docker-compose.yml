@@ -1,18 +1,21 @@
 # A whole installation on one machine.
 #
-#   docker compose up -d --scale worker=2
+#   make up          writes random passwords and keys to .env, once, and starts it all
 #   docker compose run --rm worker enqueue --crawl https://example.com/docs/ --wait
 #   docker compose run --rm worker search "a question"
 #   FRESHDEX_API_TOKEN=... docker compose up -d serve
 #
-# Further FRESHDEX_* settings and vendor keys go in .env.
+# Further FRESHDEX_* settings, vendor keys, and the build options of ops/Dockerfile go in .env.
+# It takes Compose 2.24 or newer.
 name: freshdex
 
 x-freshdex: &freshdex
   build:
     context: .
     dockerfile: ops/Dockerfile
-    args: [PIP_EXTRA_INDEX_URL]
+    args:
+      TORCH: ${IMAGE_TORCH:-cpu}
+      BROWSER: ${IMAGE_BROWSER:-no}
   init: true
   restart: unless-stopped
   stop_grace_period: 2m # SIGTERM lets running steps finish
@@ -20,9 +23,10 @@ x-freshdex: &freshdex
   security_opt: ["no-new-privileges:true"]
   env_file: [{ path: .env, required: false }]
   environment: &environment
-    FRESHDEX_DATABASE_URL: postgresql://freshdex:${POSTGRES_PASSWORD:-freshdex}@postgres/freshdex
+    FRESHDEX_DATABASE_URL: postgresql://freshdex:${POSTGRES_PASSWORD:?run make up}@postgres/freshdex
     FRESHDEX_REDIS_URL: redis://redis:6379/0
     FRESHDEX_QDRANT_URL: http://qdrant:6333
+    FRESHDEX_QDRANT_API_KEY: ${QDRANT_API_KEY:?run make up}
   volumes:
     - models:/home/freshdex/.cache
     # - ./freshdex.toml:/home/freshdex/freshdex.toml:ro
@@ -68,7 +72,7 @@ services:
     shm_size: 256m
     environment:
       POSTGRES_USER: freshdex
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:-freshdex}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?run make up}
     volumes: ["catalog:/var/lib/postgresql/data"]
     healthcheck:
       # Over TCP: the server that runs during the first set-up listens only on its socket.
@@ -89,6 +93,11 @@ services:
   qdrant:
     image: qdrant/qdrant:v1.20.2
     restart: unless-stopped
+    environment:
+      QDRANT__SERVICE__API_KEY: ${QDRANT_API_KEY:?run make up}
+      QDRANT__SERVICE__READ_ONLY_API_KEY: ${QDRANT_READ_ONLY_API_KEY:?run make up} # for readers
+      QDRANT__SERVICE__ENABLE_CORS: "false" # or any page in your browser could call it
+      QDRANT__TELEMETRY_DISABLED: "true"
     ports: ["127.0.0.1:6333:6333"]
     volumes: ["index:/qdrant/storage"]
     healthcheck:

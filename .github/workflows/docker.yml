@@ -1,5 +1,4 @@
-# The checks that need Docker, which .ci/run does without. This workflow passes actionlint,
-# but has never been run.
+# The checks that need Docker, which .ci/run does without. As a workflow, this has never been run.
 name: Docker
 
 on:
@@ -28,8 +27,8 @@ jobs:
           cache: pip
           cache-dependency-path: ops/requirements*.txt
       - run: make .venv/.dev
-      - run: docker compose up --wait qdrant
-      - run: .venv/bin/pytest tests/index
+      - run: ops/compose-secrets.sh && docker compose up --wait qdrant
+      - run: . ./.env && FRESHDEX_TEST_QDRANT_API_KEY=$QDRANT_API_KEY .venv/bin/pytest tests/index
         env:
           FRESHDEX_TEST_QDRANT_URL: http://127.0.0.1:6333
 
@@ -45,7 +44,7 @@ jobs:
       FRESHDEX_API_TOKEN: smoke-test-${{ github.run_id }}
     steps:
       - uses: actions/checkout@v5
-      - run: docker compose up --build --wait --scale worker=2
+      - run: ops/compose-secrets.sh && docker compose up --build --wait --scale worker=2
       - name: Serve the example site on the installation's network
         run: |
           docker run --detach --name site --network freshdex_default --entrypoint python \

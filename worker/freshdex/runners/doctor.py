@@ -46,16 +46,18 @@ def examine(settings: Settings) -> Iterator[Finding]:
         yield _tried("catalog", catalog)
         runtime = next(iter(opened), None)
         built = runtime if runtime and Role.SERVING in runtime.generations() else None
-        checks: dict[str, Callable[[], str] | None] = {
-            "data folder": partial(_folder, settings) if settings.data.exists() else None,
-            "redis": settings.redis_url and partial(_redis, settings),
-            "workers": settings.redis_url and runtime and partial(_workers, runtime),
-            "qdrant": settings.qdrant_url and partial(_qdrant, settings),
-            "collection": built and partial(_collection, built),
-            "model": partial(_model, settings, built),
-            "fetching": partial(_fetching, settings, runtime),
-        }
-        yield from (_tried(name, check) for name, check in checks.items() if check)
+        if settings.data.exists():
+            yield _tried("data folder", partial(_folder, settings))
+        if settings.redis_url:
+            yield _tried("redis", partial(_redis, settings))
+        if settings.redis_url and runtime:
+            yield _tried("workers", partial(_workers, runtime))
+        if settings.qdrant_url:
+            yield _tried("qdrant", partial(_qdrant, settings))
+        if built:
+            yield _tried("collection", partial(_collection, built))
+        yield _tried("model", partial(_model, settings, built))
+        yield _tried("fetching", partial(_fetching, settings, runtime))
 
 
 def _tried(name: str, check: Callable[[], str]) -> Finding:
