@@ -13,6 +13,7 @@ from freshdex.model import Model, Vectors
 from freshdex.settings.chunk import SizeUnit
 
 _DEEPEST_INDENT = 80
+_LONGEST_TOKEN = 50  # characters; a tokenizer may give one unknown token for megabytes
 _SPARE_TOKENS = 16  # more than a slice gains by being tokenized apart from its page
 
 
@@ -68,7 +69,7 @@ class Layout:
     def fits(self, span: Span) -> bool:
         """Whether the model takes the span's embedded string whole. This count is exact."""
         limit = self.model.info.max_tokens
-        if self.measure(span) > limit:
+        if self.measure(span) > limit or span.end - span.start > limit * _LONGEST_TOKEN:
             return False
         chunk = self.chunk(span)
         # Near the limit its markup must fit too, so that readers can embed the stored text.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 from textwrap import dedent
 
 from freshdex.clean import limits
@@ -11,6 +12,8 @@ from freshdex.document import Document, PageMetadata
 
 MARKER = re.compile(r"(?:[-*•◦▪‣●○–]|(\d{1,3})[.)])\s+(?=\S)")
 
+# As `str.splitlines` cuts, but with no second copy of the whole text.
+_LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*+(?s:.|\Z)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _COLUMN_GAP = re.compile(r"\S(?: {3}|\t)\s*+\S")
 _UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
@@ -20,9 +23,8 @@ _SHORTEST_WRAPPED = 45  # in UTF-8 bytes: a shorter line was ended on purpose
 def clean_plain(text: str, deadline: Deadline) -> Document:
     limits.enforce(text.count("\n"), limits.MAX_LINES, "lines")
     writer = Writer(deadline)
-    spaced = "\n".join(line.rstrip() for line in text.splitlines())
-    for passage in re.split(r"\n{2,}", spaced.strip("\n")):
-        lines = passage.split("\n")
+    every_line = (line[0].rstrip() for line in _LINE.finditer(text))
+    for lines in (list(passage) for filled, passage in groupby(every_line, bool) if filled):
         if len(lines) > 1 and len(lines[0]) <= 100 and _UNDERLINE.fullmatch(lines[1]):
             writer.heading(1 if lines[1][0] == "=" else 2, lines[0])
             lines = lines[2:]

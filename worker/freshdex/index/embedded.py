@@ -191,7 +191,10 @@ class EmbeddedIndex:
 
 
 def _config(collection: Collection) -> edge.EdgeConfig:
-    dense = edge.EdgeVectorParams(collection.dimension, edge.Distance.Cosine)
+    # Cold, or every opening would map all the vectors, even one that only writes a few.
+    dense = edge.EdgeVectorParams(
+        collection.dimension, edge.Distance.Cosine, memory=edge.Memory.Cold
+    )
     sparse = edge.EdgeSparseVectorParams(modifier=edge.Modifier.Idf, memory=edge.Memory.Cold)
     return edge.EdgeConfig(
         vectors={collection.vector_name: dense},

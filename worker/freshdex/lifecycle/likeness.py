@@ -1,7 +1,6 @@
 """How alike two texts are, when request ids, times and a page's own address are left aside."""
 
 import re
-from itertools import islice
 from urllib.parse import unquote
 
 from freshdex.catalog.captures import digest
@@ -12,7 +11,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
 _ID = re.compile(r"\D*+\d.*|[a-f]{4,}")  # a part of a UUID may have letters only
 _PHRASE_WORDS = 3
-_MOST_WORDS = 200_000
+_MOST_CHARACTERS = 500_000  # a text is judged by its start
 _ANY = "#"
 
 
@@ -28,6 +27,7 @@ def share_kept(old: str, new: str) -> float:
 
 def gist(text: str, url: str, title: str | None = None) -> str:
     """Equal for two showings of one notice, though each has its own ids, address and title."""
+    text = text[:_MOST_CHARACTERS]
     path, query = path_and_query(url)
     own = {url, f"{path}?{query}", path, path.strip("/"), title or ""}
     for part in sorted(own | set(map(unquote, own)), key=len, reverse=True):
@@ -38,7 +38,7 @@ def gist(text: str, url: str, title: str | None = None) -> str:
 
 
 def _words(text: str) -> list[str]:
-    words = (found[0] for found in islice(_WORD.finditer(text.casefold()), _MOST_WORDS))
+    words = (found[0] for found in _WORD.finditer(text[:_MOST_CHARACTERS].casefold()))
     return [_ANY if _ID.fullmatch(word) else word for word in words]
 
 
