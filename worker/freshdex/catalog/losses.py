@@ -158,7 +158,8 @@ def held_at_rest(tx: Tx, site: Site, *, seen_before: float) -> list[Page]:
 def holds(tx: Tx) -> list[Hold]:
     keys = schema.sources.c.name, loss.reason, loss.ground
     query = sa.select(*keys, sa.func.count(), sa.func.min(column.url))
-    held = query.join_from(losses, schema.pages).join(schema.sources).where(_OPEN, column.held)
+    held = query.join_from(losses, schema.pages).join(schema.sources)
+    held = held.where(_OPEN, column.held, loss.ground.is_not(None))
     return [Hold(*row) for row in tx.run(held.group_by(*keys).order_by(*keys))]
 
 
