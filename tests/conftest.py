@@ -54,7 +54,7 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def on_either_database(request, freshdex):
     if request.param == "postgresql":
         freshdex.env["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()

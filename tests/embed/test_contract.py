@@ -49,7 +49,7 @@ def test_a_query_finds_its_passage(model):
 def test_nothing_in_gives_nothing_out(model):
     assert model.embed_passages([]).shape == (0, model.info.dimension)
     assert len(model.static_vectors([])) == 0
-    assert model.token_starts("") == []
+    assert list(model.token_starts("")) == []
 
 
 def test_a_vector_does_not_depend_on_its_batch_or_on_other_threads(model):
@@ -81,7 +81,7 @@ def test_tokens_are_found_far_past_the_limit(model):
 @given(text=st.text(max_size=60))
 def test_token_starts_are_ordered_offsets_that_agree_with_the_count(model, text):
     starts = model.token_starts(text)
-    assert starts == sorted(starts)
+    assert list(starts) == sorted(starts)
     assert all(0 <= start < len(text) for start in starts)
     assert len(starts) == model.count_tokens(text) - model.count_tokens("")
 

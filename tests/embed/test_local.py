@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from freshdex.embed import cache, load_model, suits
+from freshdex.embed import cache, load_model, suits, tokens
 from freshdex.embed.original import batches_by_length
 from freshdex.errors import OutageError, UsageError
 from freshdex.settings.embed import EmbedSettings
@@ -67,7 +67,7 @@ def test_int8_changes_passages_a_little_and_queries_not_at_all(minilm):
 def test_prompts_are_embedded_and_counted(minilm):
     model = load_model(EmbedSettings(query_prompt="ask: ", passage_prompt="tell me: "))
     assert model.count_tokens("tides") == minilm.count_tokens("tides") + 3
-    assert model.token_starts("tides") == [0]
+    assert list(model.token_starts("tides")) == [0]
     np.testing.assert_array_equal(model.embed_query("tides"), minilm.embed_query("ask: tides"))
     np.testing.assert_array_equal(
         model.embed_passages(["tides"]), minilm.embed_passages(["tell me: tides"])
@@ -134,3 +134,10 @@ def test_several_streams_give_the_vectors_of_one_in_the_same_order(minilm):
     passages = [f"Gauge {n} reads high. " * (1 + n * 7 % 11) for n in range(12)]
     shared = load_model(EmbedSettings(), streams=3)
     assert np.array_equal(shared.embed_passages(passages), minilm.embed_passages(passages))
+
+
+def test_a_long_text_has_the_same_tokens_piece_by_piece(minilm, monkeypatch):
+    text = "The unbelievably punctual ferry leaves at 7:45, naturally. " * 200
+    whole = minilm.token_starts(text)
+    monkeypatch.setattr(tokens, "_PIECE_CHARACTERS", 1500)
+    assert minilm.token_starts(text) == whole

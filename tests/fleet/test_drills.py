@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from ops.drills import faults, restore, year
+from ops.drills import faults, memory, restore, year
 from ops.drills.rig import Report
 from ops.drills.web import Web
 from tests.support.site import Site
@@ -30,6 +30,13 @@ def test_a_catalog_restored_from_an_older_backup_converges():
 def test_ordinary_changes_are_never_held():
     report = Report()
     year.drill(report, pages=100, days=60, review=True)
+    assert report.misses == []
+
+
+@pytest.mark.slow
+def test_a_large_page_stays_under_the_cap():
+    report = Report()
+    memory.drill(report, ["table.html"])
     assert report.misses == []
 
 

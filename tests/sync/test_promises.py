@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 import pytest
 import sqlalchemy as sa
-from hypothesis import Phase, settings
+from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -53,6 +53,7 @@ from tests.support.site import Reply, Site, article
 pytestmark = pytest.mark.filterwarnings("ignore:(?i).*(local Qdrant|local mode)")
 
 PATHS = ["/", "/one", "/two"]
+SOME_PATHS = st.sets(st.sampled_from(PATHS), min_size=1)
 BAD_HOURS = [
     "302 to the home page",
     "one notice",
@@ -158,16 +159,18 @@ class Promises(RuleBasedStateMachine):
         self.site.__exit__()
         self.folder.cleanup()
 
-    @initialize()
-    def start(self):
+    @initialize(accident=st.none() | st.sampled_from(BAD_HOURS), seen_by=SOME_PATHS)
+    def start(self, accident, seen_by):
         installation.prepare(self.runtime)
         reconcile.reconcile(self.runtime)
         for path in PATHS:
             self.edit(path, "A", Step.REST)
         self.settle()
+        if accident:
+            self.have_a_bad_hour(accident, seen_by)
 
     @precondition(lambda self: self.good is None)
-    @rule(accident=st.sampled_from(BAD_HOURS), seen_by=st.sets(st.sampled_from(PATHS), min_size=1))
+    @rule(accident=st.sampled_from(BAD_HOURS), seen_by=SOME_PATHS)
     def have_a_bad_hour(self, accident, seen_by):
         self.settle()
         sound = [path for path in PATHS if self.current[path] in EDITIONS and path in self.live]
@@ -354,7 +357,7 @@ class Promises(RuleBasedStateMachine):
 
 @pytest.mark.parametrize(
     ("database", "examples"),
-    [("sqlite", 12), pytest.param("postgresql", 20, marks=pytest.mark.slow)],
+    [("sqlite", 12), pytest.param("postgresql", 30, marks=pytest.mark.slow)],
 )
 def test_the_promises_hold(request, light_model, database, examples):
     def machine():
@@ -367,11 +370,13 @@ def test_the_promises_hold(request, light_model, database, examples):
     run_state_machine_as_test(machine, settings=limits)
 
 
-def test_they_do_not_without_the_review(light_model):
-    env = {"EMBED__MODEL": light_model, "REMOVAL__HOLD_SHARE": 1}
-    limits = settings(
-        max_examples=12, stateful_step_count=40, phases=[Phase.generate], report_multiple_bugs=False
-    )
-    with pytest.raises(AssertionError) as failure:
-        run_state_machine_as_test(lambda: Promises(env), settings=limits)
-    assert "have_a_bad_hour" in "".join(failure.value.__notes__)
+@pytest.mark.parametrize("accident", BAD_HOURS[1:])  # a 302 removes nothing even then
+def test_they_do_not_without_the_review(light_model, accident):
+    machine = Promises({"EMBED__MODEL": light_model, "REMOVAL__HOLD_SHARE": 1})
+    try:
+        machine.start(accident, seen_by={"/one"})
+        machine._drain()
+        with pytest.raises(AssertionError):
+            machine.a_live_page_is_never_absent()
+    finally:
+        machine.teardown()

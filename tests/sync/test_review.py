@@ -45,6 +45,7 @@ def test_all_pages_stay_and_follow_the_site_again(freshdex, site, crawl, acciden
     assert held(freshdex) == 0
 
 
+@pytest.mark.slow
 @each_accident
 def test_so_they_do_when_they_fall_due_in_a_trickle(freshdex, site, crawl, accident):
     paths = crawl(12)

@@ -187,3 +187,10 @@ def test_a_hard_page_comes_through_ingest(ingested_cases, name):
     for field, value in expected.get("fields", {}).items():
         found = own[0]["metadata"].get(field)
         assert found.startswith(value.format(origin=site.origin)) if value else found is None
+
+
+def test_one_endless_word_does_not_make_one_endless_chunk(freshdex, site):
+    site.pages["/a.txt"] = "x" * 100_000
+    freshdex.ingest(site.url("/a.txt"))
+    lengths = [len(text) for *_, text in freshdex.texts()]
+    assert (sum(lengths), max(lengths) < 15_000) == (100_000, True)

@@ -123,6 +123,7 @@ def test_so_is_an_older_snapshot_though_it_keeps_the_newer_metadata(freshdex, si
         assert freshdex.points() == expected
 
 
+@pytest.mark.slow
 def test_watch_rebuilds_an_index_that_is_lost_under_it(freshdex, publish):
     urls = publish("/a", "/b")
     with freshdex.spawn("ingest", *urls, "--watch"):
