@@ -4,7 +4,7 @@ Each has a fixed share of the model's limit, so that there is always room for th
 """
 
 import re
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from freshdex.chunk.spans import Span
@@ -33,15 +33,9 @@ class Frame(NamedTuple):
 class Framer:
     def __init__(self, document: Document, model: Model, *, context: bool) -> None:
         self._document = document
-        self._model = model
         self._with_context = context
-        self._overhead = model.count_tokens("")
-        self._room = model.info.max_tokens - self._overhead
-        # Neighbouring chunks share their frames, so each is tokenized once.
-        self._context = cache(self._join_labels)
-        self._label = cache(self._shorten)
-        self._lead = cache(self._split_lead)
-        self._tokens = cache(self._count)
+        self._budget = _Budget(model)
+        self._lead = cache(partial(self._budget.split_lead, document.text))
 
     def frame(self, span: Span, first: Block, last: Block, unit_start: int) -> Frame:
         """The frame of a span that begins in block `first`, within the unit at `unit_start`."""
@@ -54,11 +48,11 @@ class Framer:
         if not self._with_context:
             return Frame("", opening, closing)
         labels = (*self._above(span, first), caption, self._row_label(span, first, unit_start))
-        return Frame(self._context(labels), opening, closing)
+        return Frame(self._budget.context(labels), opening, closing)
 
     def room(self, frame: Frame) -> int:
         """About how many tokens the model leaves for a slice in this frame."""
-        return self._room - sum(map(self._tokens, frame))
+        return self._budget.room - sum(map(self._budget.tokens, frame))
 
     def _above(self, span: Span, first: Block) -> tuple[str, ...]:
         """What the span stands under, outermost first, without what it shows itself."""
@@ -81,31 +75,47 @@ class Framer:
         cell = _FIRST_CELL.match(self._document.text, row_start, span.start)
         return cell[1] if cell else ""
 
+
+class _Budget:
+    """Fits the parts of a frame to their shares.
+
+    Its caches refer back to it, so it outlives its use, and must not hold the document.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._overhead = model.count_tokens("")
+        self.room = model.info.max_tokens - self._overhead
+        # Neighbouring chunks share their frames, so each is tokenized once.
+        self.context = cache(self._join_labels)
+        self.tokens = cache(self._count)
+        self._label = cache(self._shorten)
+
     def _join_labels(self, labels: tuple[str, ...]) -> str:
         """The nearest labels say the most, and then the page's own: the middle goes first."""
-        budget = min(_CONTEXT_TOKENS, self._room // 4)
+        budget = min(_CONTEXT_TOKENS, self.room // 4)
         clipped = (self._label(label, min(_LABEL_TOKENS, budget)) for label in labels)
         kept = [label for label in dict.fromkeys(clipped) if label]
         del kept[1:-_MOST_LABELS]
-        while kept and self._tokens(_SEPARATOR.join(kept)) > budget:
+        while kept and self.tokens(_SEPARATOR.join(kept)) > budget:
             del kept[1 if len(kept) > 2 else 0]
         return _SEPARATOR.join(kept)
 
     def _shorten(self, label: str, tokens: int) -> str:
         label = label[: tokens * _LONGEST_TOKEN].replace("`", "").strip()
         label = _NUMBERING.sub("", label)
-        if self._tokens(label) > tokens // 2:
+        if self.tokens(label) > tokens // 2:
             label = _PARAMETERS.sub("", label)
-        if self._tokens(label) <= tokens:
+        if self.tokens(label) <= tokens:
             return label
         starts = self._model.token_starts(label)[: tokens + 1]
         return label[: max(starts, default=0)].rstrip()
 
-    def _split_lead(self, start: int, body_start: int) -> tuple[str, str]:
+    def split_lead(self, text: str, start: int, body_start: int) -> tuple[str, str]:
         """A table's caption, and its header or the fence if that leaves room for a body."""
-        caption, _, opening = self._document.text[start:body_start].rpartition("\n\n")
-        budget = self._room // 2
-        affordable = len(opening) <= budget * _LONGEST_TOKEN and self._tokens(opening) <= budget
+        caption, _, opening = text[start:body_start].rpartition("\n\n")
+        budget = self.room // 2
+        affordable = len(opening) <= budget * _LONGEST_TOKEN and self.tokens(opening) <= budget
         return caption, opening if affordable else ""
 
     def _count(self, text: str) -> int:
