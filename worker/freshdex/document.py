@@ -57,10 +57,20 @@ class PageMetadata:
 
 
 @dataclass(frozen=True, slots=True)
+class Link:
+    """Where some of a document's words lead. The text itself holds the words alone."""
+
+    start: int
+    text: str
+    url: str  # absolute
+
+
+@dataclass(frozen=True, slots=True)
 class Document:
     text: str
     blocks: tuple[Block, ...]
     metadata: PageMetadata = PageMetadata()
+    links: tuple[Link, ...] = ()  # in the order of the text
 
 
 @dataclass(frozen=True, slots=True)
