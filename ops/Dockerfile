@@ -23,10 +23,11 @@ RUN uv pip install -c requirements.txt -c requirements-dev.txt \
 
 FROM python:3.11.13-slim-bookworm
 ARG BROWSER
-RUN if [ "$BROWSER" = yes ]; then \
-        apt-get update && apt-get install -y --no-install-recommends chromium \
-        && rm -r /var/lib/apt/lists; \
-    fi
+# git and ssh read repositories, and Tesseract reads scanned pages.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends git openssh-client tesseract-ocr \
+        $([ "$BROWSER" != yes ] || echo chromium) \
+    && rm -r /var/lib/apt/lists
 
 # The folders exist so that volumes mounted on them belong to the user.
 RUN useradd --create-home --uid 10001 freshdex \

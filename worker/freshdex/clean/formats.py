@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from pathlib import PurePosixPath
 
 from w3lib.encoding import html_to_unicode
 
@@ -11,6 +12,34 @@ from freshdex.reasons import Reason
 
 HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 
+_OOXML = "application/vnd.openxmlformats-officedocument"
+_OPENDOCUMENT = "application/vnd.oasis.opendocument"
+_SUFFIXES = {
+    "text/html": "html htm xhtml",
+    "text/markdown": "md markdown mdx",
+    "text/plain": "txt",
+    "text/x-rst": "rst",
+    "text/csv": "csv",
+    "text/tab-separated-values": "tsv",
+    "application/json": "json",
+    "application/yaml": "yaml yml",
+    "application/x-ipynb+json": "ipynb",
+    "application/pdf": "pdf",
+    "application/epub+zip": "epub",
+    "application/rtf": "rtf",
+    "application/msword": "doc",
+    "application/vnd.ms-powerpoint": "ppt",
+    "application/vnd.ms-excel": "xls",
+    f"{_OOXML}.wordprocessingml.document": "docx docm",
+    f"{_OOXML}.presentationml.presentation": "pptx pptm ppsx",
+    f"{_OOXML}.spreadsheetml.sheet": "xlsx xlsm",
+    f"{_OPENDOCUMENT}.text": "odt",
+    f"{_OPENDOCUMENT}.presentation": "odp",
+    f"{_OPENDOCUMENT}.spreadsheet": "ods",
+}
+_MEDIA_TYPES = {
+    f".{suffix}": media for media, suffixes in _SUFFIXES.items() for suffix in suffixes.split()
+}
 _UNLABELLED = ("", "application/octet-stream", "binary/octet-stream", "application/unknown")
 _HTML_START = re.compile(
     r"\s*+(?:<\?xml[^>]*>\s*+)?(?:<!--(?>.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body)[\s>]",
@@ -26,6 +55,11 @@ class Format(Enum):
     MARKDOWN = auto()
     TEXT = auto()
     PDF = auto()
+
+
+def media_type_of(name: str) -> str | None:
+    """The media type of a file with this name or path, if it is one that can be read."""
+    return _MEDIA_TYPES.get(PurePosixPath(name).suffix.lower())
 
 
 def format_of(body: bytes, content_type: str, url: str) -> Format:
