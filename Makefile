@@ -27,11 +27,12 @@ up:
 	docker compose up --build --detach --wait
 
 test: .venv/.dev
-	@ops/system-packages.sh redis-server postgresql
+	@ops/system-packages.sh redis-server postgresql git tesseract-ocr
 	$(PYTEST) -m 'not slow'
 
 test-full: .venv/.dev
-	@ops/system-packages.sh redis-server postgresql pgbouncer chromium prometheus postgresql-doc-15
+	@ops/system-packages.sh redis-server postgresql git tesseract-ocr pgbouncer chromium prometheus \
+		postgresql-doc-15
 	$(PYTEST) -m slow
 
 lint: .venv/.dev

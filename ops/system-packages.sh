@@ -8,6 +8,7 @@ present() {
         postgresql) command -v initdb || ls /usr/lib/postgresql/*/bin/initdb ;;
         pgbouncer) command -v pgbouncer || ls /usr/sbin/pgbouncer ;;
         prometheus) command -v promtool ;;
+        tesseract-ocr) command -v tesseract ;;
         postgresql-doc-*) ls "/usr/share/doc/$1/html/index.html" ;;
         *) command -v "$1" ;;
     esac >/dev/null 2>&1

@@ -39,6 +39,7 @@ class Reason(StrEnum):
     CRAWL_TRAP = "crawl_trap", _REJECTED, "If these pages are real, list them or use a sitemap."
     BAD_LISTING = "bad_listing", _FAILED, "Have the address serve a sound sitemap or feed."
     SOURCE_PAUSED = "source_paused", _REJECTED, "Run `freshdex sources resume NAME`."
+    SYMLINK = "symlink", _REJECTED, "Links are never followed: add what it points to as a folder."
 
     # Fetching
     ROBOTS_DISALLOWED = "robots_disallowed", _REJECTED, "Ask the site to allow Freshdex."
@@ -55,13 +56,15 @@ class Reason(StrEnum):
     ACCESS_DENIED = "access_denied", _FAILED, "Give the source credentials in `fetch.headers_env`."
     HTTP_ERROR = "http_error", _FAILED, "Open the address to see what the site answers."
     BAD_RESPONSE = "bad_response", _TRANSIENT, "Report the broken reply to the site's owner."
-    TOO_LARGE = "too_large", _REJECTED, "Exclude it; for a PDF, raise `fetch.max_bytes`."
+    TOO_LARGE = "too_large", _REJECTED, "Exclude or split it, or raise `fetch.max_bytes`."
     MISCONFIGURED = "misconfigured", _FAILED, "Correct the source's settings, then `retry`."
     BROWSER_FAILED = "browser_failed", _TRANSIENT, "Check Chromium and `fetch.wait_for`."
     VENDOR_ERROR = "vendor_error", _TRANSIENT, "Check the vendor's status and your account."
     VENDOR_THROTTLED = "vendor_throttled", _TRANSIENT, "Lower `fetch.vendor_concurrency`."
     VENDOR_CACHED = "vendor_cached", _REJECTED, "None needed: a later check will be afresh."
     VENDOR_KEY_REFUSED = "vendor_key_refused", _FAILED, "Correct the key, then resume the source."
+    FILE_UNREADABLE = "file_unreadable", _FAILED, "Give Freshdex's user the right to read it."
+    GIT_FAILED = "git_failed", _FAILED, "Check the repository's address, its ref and credentials."
 
     # Page checks
     BOT_CHALLENGE = "bot_challenge", _REJECTED, "Ask the site to admit Freshdex, or use a vendor."
@@ -69,15 +72,16 @@ class Reason(StrEnum):
     SOFT_404 = "soft_404", _REJECTED, "If the page is gone for good, `freshdex forget` it."
     JS_SHELL = "js_shell", _REJECTED, 'Render it: set `fetch.method` to "auto" or "browser".'
     EMPTY = "empty", _REJECTED, "Look at `freshdex explain --raw`; `clean.select` may help."
-    UNSUPPORTED_TYPE = "unsupported_type", _REJECTED, "Only HTML, Markdown, text and PDF are read."
+    UNSUPPORTED_TYPE = "unsupported_type", _REJECTED, "Convert it to a format that is read."
     CONTRACT_UNMET = "contract_unmet", _REJECTED, "Check the page against the `clean` settings."
-    PDF_SCANNED = "pdf_scanned", _REJECTED, "Publish a copy with a text layer (OCR)."
+    PDF_SCANNED = "pdf_scanned", _REJECTED, "Install Tesseract, or publish it with a text layer."
     PDF_ENCRYPTED = "pdf_encrypted", _REJECTED, "Publish a copy that needs no password."
+    ENCRYPTED = "encrypted", _REJECTED, "Publish a copy with no password or DRM."
     UNREADABLE = "unreadable", _REJECTED, "The file is damaged: publish it again."
     TOO_COMPLEX = "too_complex", _REJECTED, "Exclude the page, or split it at its source."
 
     # Removal
-    GONE = "gone", _REMOVED, "None needed: the site answered 410."
+    GONE = "gone", _REMOVED, "None needed: the site answered 410, or the file was deleted."
     NOT_FOUND = "not_found", _REMOVED, "Correct the link, or restore the page."
     NOINDEX = "noindex", _REMOVED, "Take `noindex` off the page if it should be found."
     MOVED = "moved", _REMOVED, "None needed: the page is kept under its new address."
