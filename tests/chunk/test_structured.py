@@ -25,7 +25,15 @@ def test_sections_are_chunks_of_their_own_with_their_own_anchors(cut):
         "# Plant\n\n## Pumps",
         "## Valves",
     ]
-    assert (chunks[1].heading_path, chunks[1].anchor) == (("Plant", "Valves"), "b")
+    assert [(piece.heading_path, piece.anchor) for piece in chunks] == [
+        (("Plant", "Pumps"), "a"),
+        (("Plant", "Valves"), "b"),
+    ]
+
+
+def test_chunk_that_opens_with_a_heading_and_a_signature_leads_to_the_signature(cut):
+    (piece,) = cut(f"<h1 id=api>API</h1><dl><dt id=start>start()<dd>{prose('pump', 2)}</dl>")
+    assert (piece.heading_path, piece.anchor) == (("API",), "start")
 
 
 def test_context_names_what_the_text_does_not_show(cut):

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from freshdex.clean import limits, tree
+from freshdex.clean import limits, parsing
+from freshdex.clean.marks import unmarked
 from freshdex.document import BlockKind
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
@@ -68,6 +69,8 @@ def assert_sound(document):
         assert block.body_start is None or block.start < block.body_start < block.end
         end = block.end
     assert end == len(text)
+    assert unmarked(text) == text
+    assert all(text.startswith(link.text, link.start) and link.text for link in document.links)
     assert all(char in "\n\t" or unicodedata.category(char) not in ("Cc", "Cs") for char in text)
     # An independent parser finds just the code that the blocks name, so every fence is closed.
     fences = [token.content for token in MarkdownIt().parse(text) if token.type == "fence"]
@@ -144,7 +147,7 @@ def test_threads_get_the_same_documents():
 
 
 def test_too_many_elements_are_refused_before_any_is_built(monkeypatch):
-    monkeypatch.setattr(tree, "_Builder", None)
+    monkeypatch.setattr(parsing, "_Builder", None)
     with pytest.raises(PageError, match="elements"):
         cleaned("<p>a" * (limits.MAX_ELEMENTS + 1))
 

@@ -15,7 +15,7 @@ _SEPARATOR = " > "
 _CONTEXT_TOKENS = 48
 _LABEL_TOKENS = 24
 _MOST_LABELS = 8
-_LONGEST_TOKEN = 16  # characters; bounds the work spent on a huge heading or header
+_CHARACTERS_READ_PER_TOKEN = 16  # bounds the work spent on a huge heading or header
 _FENCE = re.compile(r"\s*(`{3,9}|~{3,9})")
 # "8.5.1. " and "Table 8.9. " say nothing, and change whenever a section is added above. A bare
 # "2.4 " may be a version, so it stays.
@@ -102,7 +102,7 @@ class _Budget:
         return _SEPARATOR.join(kept)
 
     def _shorten(self, label: str, tokens: int) -> str:
-        label = label[: tokens * _LONGEST_TOKEN].replace("`", "").strip()
+        label = label[: tokens * _CHARACTERS_READ_PER_TOKEN].replace("`", "").strip()
         label = _NUMBERING.sub("", label)
         if self.tokens(label) > tokens // 2:
             label = _PARAMETERS.sub("", label)
@@ -115,7 +115,9 @@ class _Budget:
         """A table's caption, and its header or the fence if that leaves room for a body."""
         caption, _, opening = text[start:body_start].rpartition("\n\n")
         budget = self.room // 2
-        affordable = len(opening) <= budget * _LONGEST_TOKEN and self.tokens(opening) <= budget
+        affordable = (
+            len(opening) <= budget * _CHARACTERS_READ_PER_TOKEN and self.tokens(opening) <= budget
+        )
         return caption, opening if affordable else ""
 
     def _count(self, text: str) -> int:

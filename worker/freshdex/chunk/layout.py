@@ -7,13 +7,14 @@ import numpy as np
 from freshdex.chunk.framing import Frame, Framer
 from freshdex.chunk.spans import Span, trim
 from freshdex.chunk.units import segment
-from freshdex.document import BlockKind, Chunk, Document
+from freshdex.document import Block, BlockKind, Chunk, Document
 from freshdex.errors import UsageError
 from freshdex.model import Model, Vectors
 from freshdex.settings.chunk import SizeUnit
 
+_TITLES = (BlockKind.HEADING, BlockKind.DEFINITION)
 _DEEPEST_INDENT = 80
-_LONGEST_TOKEN = 50  # characters; a tokenizer may give one unknown token for megabytes
+_MOST_CHARACTERS_PER_TOKEN = 50  # a tokenizer may give one unknown token for megabytes
 _SPARE_TOKENS = 16  # more than a slice gains by being tokenized apart from its page
 
 
@@ -69,7 +70,7 @@ class Layout:
     def fits(self, span: Span) -> bool:
         """Whether the model takes the span's embedded string whole. This count is exact."""
         limit = self.model.info.max_tokens
-        if self.measure(span) > limit or span.end - span.start > limit * _LONGEST_TOKEN:
+        if self.measure(span) > limit or span.end - span.start > limit * _MOST_CHARACTERS_PER_TOKEN:
             return False
         chunk = self.chunk(span)
         # Near the limit its markup must fit too, so that readers can embed the stored text.
@@ -93,7 +94,7 @@ class Layout:
 
     def chunk(self, span: Span, parent: Span | None = None) -> Chunk:
         units = self.units_in(span)
-        block = self.units[units.start].block
+        block = self._subject(units)
         context, opening, closing = self._frame(span)
         return Chunk(
             start=span.start,
@@ -106,6 +107,18 @@ class Layout:
             anchor=block.anchor,
             parent=(parent.start, parent.end) if parent else None,
         )
+
+    def _subject(self, units: range) -> Block:
+        """The block that says where a chunk is: the last of the titles that it opens with."""
+        block = self.units[units.start].block
+        for number in units[1:]:
+            following = self.units[number].block
+            if block.kind is not BlockKind.HEADING or following.kind not in _TITLES:
+                break
+            if following.kind is BlockKind.HEADING and following.level <= block.level:
+                break
+            block = following
+        return block
 
     def _frame(self, span: Span) -> Frame:
         units = self.units_in(span)

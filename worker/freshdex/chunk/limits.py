@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TypeVar
 
-from freshdex.errors import PageError
-from freshdex.reasons import Reason
+from freshdex.bounds import enforce
 
 T = TypeVar("T")
 
@@ -15,6 +14,5 @@ MAX_CHUNKS = 100_000
 
 def at_most(limit: int, what: str, pieces: Iterable[T]) -> list[T]:
     found = list(islice(pieces, limit + 1))
-    if len(found) > limit:
-        raise PageError(Reason.TOO_COMPLEX, f"the page has more than {limit:,} {what}")
+    enforce(len(found), limit, what)
     return found

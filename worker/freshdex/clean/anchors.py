@@ -17,7 +17,7 @@ def anchor_of(node: Node, opened: str | None) -> str | None:
     """Its own id, else the best evidence nearby. `opened` is the anchor just before it."""
     if anchor := own_anchor(node):
         return anchor
-    inner = [element for element in node.descendants if type(element) is Node]
+    inner = list(node.descendants())
     # A permalink is the page's own choice, among several ids that lead to the same place.
     around = {opened, *map(own_anchor, (*inner, *node.lineage()))}
     for link in inner:

@@ -6,7 +6,7 @@ that quotes a challenge, or has a login box beside it, is kept.
 
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 
 from freshdex.clean import phrases
 from freshdex.clean.tree import HtmlTree, Node
@@ -205,13 +205,13 @@ def _is_central(field: Node, short: _ShortPage) -> bool:
     *between, root = field.lineage()
     if not any(outer.name == "main" for outer in between):
         controls = ("input", "label", "form", "button")
-        if root.find("main") or any(n.dropped and n.name not in controls for n in between):
+        if root.find(("main",)) or any(n.dropped and n.name not in controls for n in between):
             return False
     headings = [node for node in root.walk() if node.name in HEADINGS and not node.dropped]
     if not headings:
         return short.size < 50
-    earlier = {id(node) for node in field.previous_elements}
-    above = [node for node in headings if id(node) in earlier]
+    earlier = set(takewhile(lambda node: node is not field, short.page.nodes))
+    above = [node for node in headings if node in earlier]
     if len(above) != 1:
         return short.size < 20
     holder = next((outer for outer in above[0].lineage() if outer.chars > above[0].chars), root)

@@ -3,7 +3,7 @@
 import re
 from itertools import islice, pairwise
 
-from freshdex.clean.tree import BLOCKS, Node, Text
+from freshdex.clean.tree import BLOCKS, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 
 _GUTTER = re.compile(
@@ -37,11 +37,11 @@ def is_code_trim(node: Node) -> bool:
     """What a theme sets beside a block of code: its line numbers, its language, or "Copy"."""
     if _TRIM_WORDS.isdisjoint(node.words) or node.name not in ("a", "div", "span"):
         return False
-    if len(text := " ".join(islice(node.stripped_strings, 2))) > 20:
+    if len(text := " ".join(islice(node.texts(), 2))) > 20:
         return False
     if not node.words.isdisjoint(("copy", "clipboard")):
         return bool(_COPY.fullmatch(text))
-    after = next((s for s in node.next_siblings if type(s) is Node), None)
+    after = node.after
     if after is None or after.name not in ("pre", "code"):
         return False
     return is_gutter(node) or (after.name == "pre" and text.lower() == code_language(after))
@@ -52,8 +52,8 @@ def is_code_block(node: Node) -> bool:
         return True
     if node.name == "code":  # with no <pre>, but with lines of its own
         alone = node.up is not None and not node.up.has_text and node.up.name in ("div", "figure")
-        has_lines = _has_lines(node) or (alone and "\n" in node.get_text().strip())
-        return has_lines and not node.find("pre")
+        has_lines = _has_lines(node) or (alone and "\n" in node.source_text().strip())
+        return has_lines and not node.find(("pre",))
     if node.name == "table":
         return _is_listing(node)
     if node.name != "div" or not node.attrs:
@@ -82,13 +82,13 @@ def _is_listing(table: Node) -> bool:
 
 def _counts_lines(cell: Node) -> bool:
     """A gutter with no telling name: consecutive numbers, beside a <pre>."""
-    if cell.name != "td" or not next(iter(cell.stripped_strings), "")[:1].isdecimal():
+    if cell.name != "td" or not next(cell.texts(), "")[:1].isdecimal():
         return False
-    numbers, beside = cell.get_text(" ").split(), cell.find_next_sibling()
+    numbers, beside = " ".join(cell.texts()).split(), cell.after
     if len(numbers) < 2 or not all(n.isdecimal() and len(n) < 7 for n in numbers):
         return False
     counts = all(int(after) - int(before) == 1 for before, after in pairwise(numbers))
-    return counts and isinstance(beside, Node) and beside.find("pre") is not None
+    return counts and beside is not None and beside.find(("pre",)) is not None
 
 
 def code_text(node: Node) -> str:
@@ -100,13 +100,13 @@ def code_text(node: Node) -> str:
 def _collect(node: Node, pieces: list[str]) -> None:
     after_line = False  # the line has been ended, so a newline in the source would be a second
     for child in node.contents:
-        if type(child) is Text:
+        if isinstance(child, str):
             if node.name in ("table", "tbody", "tr") or (after_line and not child.strip(" ")):
                 continue
             if text := child.removeprefix("\n") if after_line else child:
                 pieces.append(text)
             after_line = False
-        elif type(child) is not Node or child.dropped or is_gutter(child) or _counts_lines(child):
+        elif child.dropped or is_gutter(child) or _counts_lines(child):
             continue
         elif child.name == "br":
             if not after_line:

@@ -23,6 +23,7 @@ from freshdex.clean.measure import (
     preceding,
 )
 from freshdex.clean.prompts import drop_prompts
+from freshdex.clean.rules import Rule
 from freshdex.clean.tree import BLOCKS, HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.clean.widgets import is_note, is_warning
@@ -78,7 +79,7 @@ def _title(page: HtmlTree) -> Node | None:
     if site and best.plain().lower() == site[-1] != subject:
         for node in _shown(page, "h1", "h2"):
             if node.plain().lower() == subject:
-                best.dropped = True
+                best.dropped = Rule.SITE_NAME
                 discount([best])
                 return node
     return best
@@ -106,7 +107,7 @@ def _frame(page: HtmlTree) -> Node:
     root = page.root
     marked = [node for node in page.nodes if is_main(node) and _is_kept_in(root, node)]
     credible = [node for node in marked if node.chars and node.prose >= 0.3 * root.prose]
-    if len(credible) > 1 and not any(outer is credible[0] for outer in credible[-1].parents):
+    if len(credible) > 1 and not any(outer is credible[0] for outer in credible[-1].lineage()):
         return root
     return credible[0] if credible else root
 
@@ -155,7 +156,7 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
     """Drop what is beside the core, but for the title, what leads from it, and what matters."""
     path = set(map(id, core.lineage()))
     above_title = set(map(id, title.lineage())) if title else set()
-    before_core = set(map(id, core.previous_siblings))
+    before_core = set(map(id, core.earlier()))
     after_title = False
     dropped = []
 
@@ -173,7 +174,7 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
             elif id(child) in path or id(child) in above_title:
                 visit(child)
             elif not (leads_in(child) or _is_peer(child, inner) or _matters(child, frame)):
-                child.dropped = True
+                child.dropped = Rule.OUTSIDE
                 dropped.append(child)
                 drop_heading_of(child)
 
@@ -199,7 +200,7 @@ def _matters(node: Node, frame: Node) -> bool:
     if node.linked > node.chars / 3 or not node.chars:
         return is_further_reading(node) or any(inner.name == "pre" for inner in node.walk())
     if node.name in _TEXT_BLOCKS:
-        return node.parent is not None and node.parent.name != "body"
+        return node.up is not None and node.up.name != "body"
     vouched_for = is_main(frame) or (node.name == "section" and not node.classes)
     return (vouched_for and not node.linked) or holds_reference(node)
 
@@ -216,10 +217,11 @@ def _drop_repeats(region: Node, *, quotes_only: bool) -> None:
         if not any(outer is original for outer in node.lineage()):
             quoted = any(outer.name == "blockquote" for outer in node.lineage())
             twin = not quotes_only and not any(map(is_note, node.lineage())) and node.name == "div"
-            node.dropped = quoted or (twin and _heading_over(node) == _heading_over(original))
+            if quoted or (twin and _heading_over(node) == _heading_over(original)):
+                node.dropped = Rule.REPEAT
 
 
 def _heading_over(node: Node) -> str | None:
     """The same words under another heading or tab are said again on purpose."""
-    before = node.find_previous_sibling()
-    return before.plain() if isinstance(before, Node) and before.name in HEADINGS else node.label
+    before = node.before
+    return before.plain() if before is not None and before.name in HEADINGS else node.label

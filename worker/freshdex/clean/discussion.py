@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from freshdex.clean.furniture import is_named
 from freshdex.clean.measure import discount, likeness, parts
+from freshdex.clean.rules import Rule
 from freshdex.clean.tree import BLOCKS, HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 
@@ -21,14 +22,14 @@ def drop_comments(page: HtmlTree) -> None:
     for node in parts(root):
         is_part = node.name in BLOCKS and node.name not in HEADINGS and node.prose < root.prose
         if is_part and is_named(node, _COMMENT_WORDS):
-            node.dropped = True
+            node.dropped = Rule.COMMENTS
             comments.append(node)
     if not comments:
         return
     rest = root.prose - sum(node.prose for node in comments)
     if rest < max(_ARTICLE, 0.15 * root.prose) or _is_thread(page):
         for node in comments:
-            node.dropped = False
+            node.dropped = None
     else:
         discount(comments)
 
@@ -60,14 +61,15 @@ def trim_posts(region: Node) -> None:
     ]
     bodies = min(candidates, key=_chars, default=[])
     kept = set(map(id, bodies))
-    around = {id(outer) for body in bodies for outer in body.parents} - kept
+    around = {id(outer) for body in bodies for outer in body.lineage()} - kept
     for node in inside:
         if id(node) in around:
             for child in node.elements():
                 is_body = id(child) in around or id(child) in kept
-                child.dropped = not is_body and not _has_own_title(child)
+                if not is_body and not _has_own_title(child):
+                    child.dropped = Rule.AROUND_POST
         elif "signature" in node.words:
-            node.dropped = True
+            node.dropped = Rule.AROUND_POST
 
 
 def _has_own_title(node: Node) -> bool:

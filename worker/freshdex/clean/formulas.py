@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from freshdex.clean.tree import Node, Text
+from freshdex.clean.tree import Node
 from freshdex.clean.vocabulary import names
 
 _WRAPPERS = names("katex mwe-math-element")
@@ -28,23 +28,31 @@ def formula(node: Node) -> str | None:
     if node.name == "img" and not node.words.isdisjoint(("math", "latex", "tex")):
         return _dollars(node.attr("alt"))
     if node.name == "img":  # a picture of the formula before it, for old browsers
-        before = node.previous_sibling
-        return "" if isinstance(before, Node) and before.name == "math" else None
+        return "" if _follows_math(node) else None
     if node.name != "mjx-container" and node.words.isdisjoint(("math", "katex")):
         return None
     is_drawing = not _DRAWINGS.isdisjoint(node.classes)
     if is_drawing and ("preview" in node.words or _source_follows(node)):
         return ""
     if is_drawing or node.name == "mjx-container" or not _WRAPPERS.isdisjoint(node.classes):
-        math = node.find("math")  # hidden from the eye, so not found by `walk`
-        if isinstance(math, Node):
+        math = node.find(("math",))  # hidden from the eye, so not found by `walk`
+        if math is not None:
             return _dollars(_tex(math))
         return _dollars(node.attr("aria-label") or node.plain()) or None
     return None
 
 
+def _follows_math(picture: Node) -> bool:
+    before = picture.before
+    return before is not None and before.name == "math" and picture.attr("alt") in _sources(before)
+
+
+def _sources(math: Node) -> tuple[str, ...]:
+    return "", math.plain(), _tex(math)
+
+
 def _source_follows(drawing: Node) -> bool:
-    following = (outer.find_next_sibling() for outer in islice(drawing.lineage(), 2))
+    following = (outer.after for outer in islice(drawing.lineage(), 2))
     return any(node is not None and node.name == "script" for node in following)
 
 
@@ -65,7 +73,7 @@ def _linear(node: Node) -> str:
         return ""
     parts = [_linear(child) for child in node.elements()]
     if not parts:
-        return "".join(s for s in node.contents if type(s) is Text).strip()
+        return "".join(s for s in node.contents if isinstance(s, str)).strip()
     if layout := _LAYOUTS.get((node.name, len(parts))):
         return layout % tuple(parts)
     if node.name == "msqrt":

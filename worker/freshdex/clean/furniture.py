@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 from freshdex.clean.measure import discount, is_data_table, likeness, opening_heading, parts
+from freshdex.clean.rules import Rule
 from freshdex.clean.tree import BLOCKS, HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.clean.widgets import is_note, is_warning
@@ -60,21 +61,23 @@ def drop_furniture(page: HtmlTree, title: Node | None) -> None:
         if node.name in _TAGS or node.attr("role") in _ROLES:
             # An unclosed tag may have swallowed the page, and then little is left outside it.
             outside = root.chars - root.linked - (node.chars - node.linked)
-            node.dropped = node.prose <= max(0.8 * root.prose, 2 * _SMALL) or outside > 4 * _SMALL
+            if node.prose <= max(0.8 * root.prose, 2 * _SMALL) or outside > 4 * _SMALL:
+                node.dropped = Rule.LANDMARK
             certain.append(node)
         elif _is_consent_notice(node) or _is_pager(node) or _is_language_menu(node):
-            node.dropped = True
+            node.dropped = Rule.NAME
             certain.append(node)
         elif _looks_like_furniture(node) and node.chars < 0.7 * root.chars:
             slight = node.prose < _SMALL and (title is not None or node.chars < root.chars / 5)
-            node.dropped = slight or node.prose <= root.prose / 2
-            if node.dropped:
+            if slight or node.prose <= root.prose / 2:
+                node.dropped = Rule.NAME
                 suspects.append(node)
     shares: Counter[tuple[str, ...]] = Counter()
     for node in suspects:
         shares[likeness(node)] += node.prose
     for node in suspects:
-        node.dropped = shares[likeness(node)] <= max(0.6 * root.prose, _SMALL)
+        if shares[likeness(node)] > max(0.6 * root.prose, _SMALL):
+            node.dropped = None
     discount(certain + suspects)
     _drop_small_print(root)
 
@@ -88,7 +91,7 @@ def _drop_small_print(root: Node) -> None:
             return
         if node.chars < min(_SMALL, root.chars) and len(filled) > 1 and not node.find(HEADINGS):
             if not is_main(node) and _COPYRIGHT.search(node.plain()):
-                node.dropped = True
+                node.dropped = Rule.SMALL_PRINT
                 discount([node])
             return
 
@@ -123,7 +126,7 @@ def _is_consent_notice(node: Node) -> bool:
     """It may well have more to say than the page that it covers."""
     if not is_named(node, _CONSENT) or node.find(("h1", "article", "pre")):
         return False
-    return node.find("button") is not None
+    return node.find(("button",)) is not None
 
 
 def _is_attribution(footer: Node) -> bool:
@@ -150,8 +153,8 @@ def _is_language_menu(node: Node) -> bool:
 
 def _lists_chapters(node: Node) -> bool:
     """A table of contents that is the point of its page, as it leads to other pages."""
-    before = node.find_previous_sibling()
-    if "toc" not in node.words or not isinstance(before, Node) or before.linked:
+    before = node.before
+    if "toc" not in node.words or before is None or before.linked:
         return False
     targets = [inner.attr("href") for inner in node.walk() if inner.name == "a"]
     pages = {target.partition("#")[0] for target in targets}
@@ -164,10 +167,10 @@ def _looks_like_furniture(node: Node) -> bool:
         return not node.plain().endswith("?")
     if name == "form":
         has_fields = node.find(("input", "select", "textarea")) is not None
-        return node.prose < 200 and has_fields and not node.find("h1")
+        return node.prose < 200 and has_fields and not node.find(("h1",))
     if name == "header" or not words.isdisjoint(_HEADER_WORDS):
         return name in BLOCKS and _is_site_header(node)
-    if node.prose < node.chars / 2 and is_named(node, _FILTER_WORDS) and node.find("input"):
+    if node.prose < node.chars / 2 and is_named(node, _FILTER_WORDS) and node.find(("input",)):
         return not holds_reference(node)
     if "fixed" in node.classes and node.is_block and name != "table":
         return True  # it floats over the page
@@ -201,7 +204,7 @@ def _is_long_read(node: Node) -> bool:
 
 
 def _is_in_content(node: Node) -> bool:
-    beside_prose = node.find_previous_sibling() or node
+    beside_prose = node.before or node
     return beside_prose.name in HEADINGS | {"p"} or any(
         outer.name == "article" or is_main(outer) for outer in node.lineage()
     )

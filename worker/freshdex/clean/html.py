@@ -1,11 +1,14 @@
 """An HTML page, from markup to a checked document."""
 
 from freshdex.clean.checks import check_page
+from freshdex.clean.choices import Choices, outermost, parse_with_choices, restore
 from freshdex.clean.content import main_content
+from freshdex.clean.hyperlinks import mark_links
 from freshdex.clean.limits import Deadline
 from freshdex.clean.measure import measure
 from freshdex.clean.metadata import read_metadata
 from freshdex.clean.render import render
+from freshdex.clean.rules import Rule
 from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.widgets import drop_unseen
 from freshdex.clean.writer import Writer
@@ -18,45 +21,38 @@ from freshdex.settings.clean import CleanSettings
 def clean_html(
     html: str, url: str, settings: CleanSettings, checks: bool, deadline: Deadline
 ) -> Document:
-    page = HtmlTree(
-        html, deadline, exact=bool(settings.select or settings.drop or settings.require)
-    )
-    drop_unseen(page)
-    unwanted = page.matching(settings.drop)
-    for node in unwanted:
-        node.dropped = True
-    if unwanted:
-        measure(page.root)
-    selected = _outermost(page.matching(settings.select), unwanted)
-    for node in selected:
-        node.dropped = False  # the operator knows better than any sign that it is hidden
-        measure(node)
+    page, choices = parse_with_choices(html, settings, deadline)
+    roots = sift(page, choices)
     writer = Writer(deadline)
-    render(selected or main_content(page), writer)
+    mark_links(page, roots, url, writer)
+    render(roots, writer)
     document = writer.document(read_metadata(page, url, writer.headline))
     if checks:
         # First, because a block page also breaks the contract, and says more about the cause.
         check_page(page, document)
-        if settings.select and not selected:
-            raise _unmet("select", ", ".join(settings.select))
-        for selector in settings.require:
-            if page.select_one(selector) is None:
-                raise _unmet("require", selector)
-    elif settings.select and not selected:
-        raise PageError(Reason.EMPTY, _unmet("select", ", ".join(settings.select)).detail)
+    if settings.select and not outermost(choices.select):
+        reason = Reason.CONTRACT_UNMET if checks else Reason.EMPTY
+        raise PageError(reason, f"nothing matches `clean.select` {', '.join(settings.select)!r}")
+    if checks and choices.unmet:
+        detail = f"nothing matches `clean.require` {choices.unmet[0]!r}"
+        raise PageError(Reason.CONTRACT_UNMET, detail)
     return document
 
 
-def _outermost(nodes: list[Node], unwanted: list[Node]) -> list[Node]:
-    """Those that are inside no other, and neither are nor are inside anything unwanted."""
-    barred = set(map(id, unwanted))
-    covered = barred | set(map(id, nodes))
-    return [
-        node
-        for node in nodes
-        if id(node) not in barred and not any(id(outer) in covered for outer in node.parents)
-    ]
-
-
-def _unmet(setting: str, selector: str) -> PageError:
-    return PageError(Reason.CONTRACT_UNMET, f"nothing matches `clean.{setting}` {selector!r}")
+def sift(page: HtmlTree, choices: Choices) -> list[Node]:
+    """Drop all that is not content. Return the elements to write, in order."""
+    drop_unseen(page)
+    for node in choices.drop:
+        node.dropped = Rule.DROP
+    if choices.drop:
+        measure(page.root)
+    roots = outermost(choices.select)
+    for node in roots:
+        node.dropped = None  # the operator knows better than any sign that it is hidden
+        measure(node)
+    roots = roots or main_content(page)
+    if choices.keep:
+        roots = restore(choices.keep, roots, page)
+        for node in roots:
+            measure(node)
+    return roots

@@ -1,109 +1,145 @@
-"""Text within a block. Code, formulas and image descriptions stay; emphasis and targets go."""
+"""Text within a block. Code, formulas and image descriptions stay; emphasis and targets go.
+
+What the eye keeps apart must stay apart, or the text would hold a number that the page does not.
+"""
 
 import re
+from itertools import islice
 
 from freshdex.clean.code import code_text
 from freshdex.clean.formulas import formula
-from freshdex.clean.tree import BLOCKS, Node, Text
+from freshdex.clean.marks import BREAK, GAP, KEPT_SPACE, LOWERED, NUMBER_GAP, unmarked, wrapped
+from freshdex.clean.rules import TAKES_NO_ROOM
+from freshdex.clean.tree import BLOCKS, Node
 from freshdex.clean.vocabulary import names
-from freshdex.clean.writer import KEPT_SPACE, backticks
-
-BREAK = "\0"  # a <br> among pieces of text; no parsed page holds this character
+from freshdex.clean.writer import backticks
 
 _CODE = names("code kbd samp tt")
-_OWN_LINE = re.compile(r"display:\s*(?:block|flex|grid)")
-_OWN_LINE_CLASSES = names("block d-block badge")
-_EXPONENT = re.compile(r"[-+−]?\d+|[a-z]")
+_SHOWS_NOTHING = names("link meta script style template title")
+_OWN_BOX = names("img input select textarea button svg q")
+_EXPONENT = re.compile(r"[-+−]?\d+(?:\.\d+)?|[a-z]")
+_PART_OF_WORD = re.compile(r"st|nd|rd|th|[eè]re?|nde?|[eè]mes?|ème|me|lle|[ºª]|\W+|\[.*\]|\(.*\)")
+_NOTE_MARK = re.compile(r"[\[(]?(\d{1,3}|[a-z]|[ivx]{2,4}|[*†‡]+)[\])]?")
+_NOTE_WORDS = names("footnote footnoteref fn fnref noteref endnote cite citation sidenote")
+_NOTE_TARGET = re.compile(r"#.*(?:note|fn|ftn|cite|ref|bib)", re.I)
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp|avif)|data:.*|https?://\S+", re.I | re.S)
+_EDITORS_CLASS = re.compile(r"[a-zA-Z]{1,2}\d+")  # "c3", "T12"
 
 
-def atom(node: Node) -> str | None:
+def atom(node: Node, *, in_code: bool = False) -> str | None:
     """The Markdown of an element that is written whole, or None for one to look inside."""
     name = node.name
     if name == "br":
         return BREAK
+    if name in ("del", "s", "strike") and not node.is_block:
+        return GAP + wrapped("~~", _inside(node, in_code), "~~") + GAP
+    if name == "sub":
+        return LOWERED + _inside(node, in_code) + NUMBER_GAP
+    if name in ("sup", "a") and is_note_mark(node):
+        return f"[{_inside(node, True, raw=True).strip(' []()')}]"
+    if name == "sup":
+        return _raised(node, in_code)
+    if in_code:
+        return None
     if (tex := formula(node)) is not None:
-        return tex
+        return tex and NUMBER_GAP + tex
     if name == "img":
-        return _image(node)
+        return _image(node) or NUMBER_GAP
     if name in _CODE and not any(inner.name == "pre" for inner in node.walk()):
-        return _code_span(_inside(node, marked=False))
-    if name == "sup" and not node.elements() and _EXPONENT.fullmatch(text := node.plain()):
-        return f"^{text}"
-    if name in ("del", "s", "strike") and node.chars < 500:
-        return _wrap("~~", _inside(node), "~~")
-    if name == "rt":
-        return _wrap("(", _inside(node), ")")
+        return _code_span(_inside(node, in_code=True))
     return None
 
 
-def stands_apart(node: Node) -> bool:
-    """Only a stylesheet parts it from the element before it, as with tags, badges and labels."""
-    before = node.previous_sibling
-    if "style" in node.attrs and _OWN_LINE.search(node.attr("style")):
-        return True
-    if not _OWN_LINE_CLASSES.isdisjoint(node.classes):
-        return True
-    if type(before) is not Node or min(before.chars, node.chars) < 3:
+def trace_of(dropped: Node) -> str:
+    """What stands for an element that is left out."""
+    if dropped.dropped in TAKES_NO_ROOM or dropped.name in _SHOWS_NOTHING:
+        return ""
+    return GAP if dropped.contents or dropped.name in BLOCKS | _OWN_BOX else NUMBER_GAP
+
+
+def is_note_mark(node: Node) -> bool:
+    """The number or sign that leads to a footnote."""
+    if node.chars > 6 or not _NOTE_MARK.fullmatch(node.plain()):
         return False
+    near = [*islice(node.lineage(), 2), *node.elements()]
+    is_raised = any(n.name == "sup" for n in near)
+    if any(n.attr("role") == "doc-noteref" for n in near) or _NOTE_TARGET.match(node.attr("href")):
+        return is_raised or not node.plain().isalpha()
+    return is_raised and any(n.name == "a" or not _NOTE_WORDS.isdisjoint(n.words) for n in near)
+
+
+def _raised(node: Node, in_code: bool) -> str:
+    text = _inside(node, in_code)
+    bare = unmarked(text).strip()
+    if not bare or _PART_OF_WORD.fullmatch(bare):
+        return text + NUMBER_GAP * bool(bare)
+    if _EXPONENT.fullmatch(bare):
+        return wrapped("^", text, GAP)
+    return wrapped("^(", text, ")")
+
+
+def gap_before(node: Node, before: Node | str | None) -> str:
+    """Often only a stylesheet parts an element from the last, as with tags, prices and labels."""
+    if not isinstance(before, Node) or before.dropped or not (node.chars and before.chars):
+        return ""
     if node.name == "a" == before.name:
-        return node.attr("href") != before.attr("href")
-    if not (node.classes and before.classes) or node.up is None or node.up.has_text:
-        return False
-    # Word processors change style in the middle of a word.
-    start = next(iter(node.stripped_strings), "")[:1]
-    return start.isupper() or start.isdecimal()
+        return GAP if node.attr("href") != before.attr("href") else ""
+    if not (node.classes or before.classes) or _EDITORS_CLASS.fullmatch(node.attr("class")):
+        return ""  # word processors change style in the middle of a word
+    if min(before.chars, node.chars) >= 3 and node.up and not node.up.has_text:
+        start = next(node.texts(), "")[:1]
+        if node.classes and before.classes and (start.isupper() or start.isdecimal()):
+            return " "
+    return NUMBER_GAP if node.classes != before.classes else ""
 
 
 def flat_text(node: Node) -> str:
     """An element as one line of Markdown, for a heading, a term or a table cell."""
-    return " ".join(_inside(node).split())
+    text = " ".join(_inside(node, in_code=False).split())
+    return text if unmarked(text).strip() else ""
 
 
-def _inside(node: Node, *, marked: bool = True) -> str:
+def _inside(node: Node, in_code: bool, *, raw: bool = False) -> str:
     pieces: list[str] = []
-    _collect(node, pieces, marked)
+    _collect(node, pieces, in_code, raw, node.name != "dt")
     return "".join(pieces).replace(BREAK, " ")
 
 
-def _collect(node: Node, pieces: list[str], marked: bool) -> None:
+def _collect(node: Node, pieces: list[str], in_code: bool, raw: bool, guess: bool) -> None:
     items = 0
+    before = None
     for child in node.contents:
-        if type(child) is Text:
+        if isinstance(child, str):
             pieces.append(child)
-        elif type(child) is not Node or child.dropped:
-            continue
-        elif marked and child.name == "pre":
+        elif child.dropped:
+            pieces.append(trace_of(child))
+        elif not in_code and child.name == "pre":
             lines = [line.rstrip() for line in code_text(child).strip("\n").splitlines()]
             pieces += (" ", _code_span(" ↵ ".join(lines).replace(" ", KEPT_SPACE)), " ")
-        elif child.name in BLOCKS or child.name == "br":
+        elif child.name in BLOCKS:
             is_item = child.name in ("li", "tr")
             items += is_item
             pieces.append(" • " if is_item and items > 1 else " ")
-            _collect(child, pieces, marked)
+            _collect(child, pieces, in_code, raw, guess)
             pieces.append(" ")
-        elif marked and (text := atom(child)) is not None:
+        elif not raw and (text := atom(child, in_code=in_code)) is not None:
             pieces.append(text)
         else:
-            _collect(child, pieces, marked)
-
-
-def _wrap(before: str, text: str, after: str) -> str:
-    """Put marks around the text, leaving the spaces at its edges outside them."""
-    if not (core := text.strip()):
-        return text
-    return f"{' ' * text[0].isspace()}{before}{core}{after}{' ' * text[-1].isspace()}"
+            if guess and not in_code:
+                pieces.append(gap_before(child, before))
+            _collect(child, pieces, in_code, raw, guess)
+        before = child
 
 
 def _code_span(text: str) -> str:
     if "`" not in text:
-        return _wrap("`", text, "`")
+        return wrapped("`", text, "`")
     ticks = backticks(text, 1)
-    return _wrap(f"{ticks} ", text, f" {ticks}")
+    return wrapped(f"{ticks} ", text, f" {ticks}")
 
 
 def _image(node: Node) -> str:
-    alt = " ".join(node.attr("alt").split())
+    alt = " ".join(unmarked(node.attr("alt")).split())
     if not alt or _FILE_NAME.fullmatch(alt):
         return ""
     if alt[0] + alt[-1] == "[]" or not node.words.isdisjoint(("icon", "logo", "avatar")):

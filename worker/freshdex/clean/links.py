@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import accumulate, islice
 
 from freshdex.clean.measure import discount, parts, preceding
+from freshdex.clean.rules import Rule
 from freshdex.clean.tree import Node
 from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.clean.widgets import is_note, is_warning
@@ -48,7 +49,7 @@ def drop_promotions(frame: Node) -> None:
     """Drop boxes and lines that open by saying that they are about other things than the page."""
     for node in parts(frame):
         if node.name == "p" and node.linked > node.chars / 2 and _PLUG.match(node.plain()):
-            node.dropped = True
+            node.dropped = Rule.PROMOTION
             discount([node])
         if node.name not in HEADINGS or node.name == "h1" or node.chars > 60:
             continue
@@ -56,7 +57,7 @@ def drop_promotions(frame: Node) -> None:
             continue
         box = _box_under(node, frame)
         if box and not box.dropped and frame.chars - box.chars > 200:
-            box.dropped = True
+            box.dropped = Rule.PROMOTION
             discount([box])
 
 
@@ -84,13 +85,13 @@ def drop_controls(region: Node) -> None:
         if is_label and 0 < node.chars <= 40 and node is not region and not _in_cell(node):
             text = node.plain()
             if _CONTROL.fullmatch(text):
-                node.dropped = True
+                node.dropped = Rule.CONTROL
             elif node.name == "a" and not node.find(("code", *HEADINGS)):
                 labels[text].append(node)
     for links in labels.values():
         if len(links) > 4:
             for link in links:
-                link.dropped = True
+                link.dropped = Rule.CONTROL
 
 
 def _in_cell(node: Node) -> bool:
@@ -107,7 +108,7 @@ def drop_teasers(frame: Node) -> list[Node]:
     for node in parts(frame):
         cards = [child for child in node.elements() if _is_teaser(child)]
         if len(cards) > 1 and sum(card.chars for card in cards) > 0.7 * node.chars:
-            node.dropped = True
+            node.dropped = Rule.TEASERS
             grids.append(node)
     if not grids:
         return []
@@ -116,7 +117,7 @@ def drop_teasers(frame: Node) -> list[Node]:
     leads = largest.chars > rest / 4 and sum(n.prose for n in preceding(largest, frame)) < 500
     if leads or rest < max(_ARTICLE, sum(grid.chars - grid.linked / 1.5 for grid in grids)):
         for grid in grids:
-            grid.dropped = False
+            grid.dropped = None
         return grids
     for grid in grids:
         drop_heading_of(grid)
@@ -140,7 +141,7 @@ def _is_teaser(node: Node) -> bool:
 def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None:
     """Drop menus that nothing marks as such. A list that the text goes on after is part of it."""
     index = is_index(region)
-    spared = {id(inner) for grid in grids for inner in (*grid.walk(), *grid.parents)}
+    spared = {id(inner) for grid in grids for inner in (*grid.walk(), *grid.lineage())}
     spared |= set(map(id, title.lineage() if title else [region]))
     above_title = title is not None and any(outer is region for outer in title.lineage())
     followed: set[int] = set()  # elements with prose later in the same parent
@@ -153,18 +154,20 @@ def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None
         if node is region or id(node) in spared:
             continue
         if not _is_link_list(node):
-            node.dropped = node.dropped or (above_title and _is_link_bar(node))
+            if above_title and _is_link_bar(node):
+                node.dropped = Rule.LINKS
         elif above_title or (region.prose and drop_heading_of(node)):
-            node.dropped = True
+            node.dropped = Rule.LINKS
         elif is_further_reading(node):
             spared.update(map(id, node.walk()))
         elif not index and node.chars < region.chars / 2:
             in_text = id(node) in followed or _is_introduced(node)
             is_list = node.name in _LISTS or "toc" in node.words
             cited = is_list and in_text and not _stays_on_page(node)
-            node.dropped = not cited and node.name != "p"
             if cited:
                 spared.update(map(id, node.walk()))
+            elif node.name != "p":
+                node.dropped = Rule.LINKS
 
 
 def _is_link_list(node: Node) -> bool:
@@ -187,16 +190,14 @@ def _is_link_bar(node: Node) -> bool:
 
 def is_further_reading(node: Node) -> bool:
     """The author's own references, as at the end of a manual page."""
-    near = (node.find_previous_sibling(), *islice(node.walk(), 3))
-    return any(
-        isinstance(n, Node) and n.name in HEADINGS and _FURTHER.fullmatch(n.plain()) for n in near
-    )
+    near = (node.before, *islice(node.walk(), 3))
+    return any(n is not None and n.name in HEADINGS and _FURTHER.fullmatch(n.plain()) for n in near)
 
 
 def _is_introduced(node: Node) -> bool:
     """A sentence leads into it, or the item that it belongs to is one."""
-    before = node.find_previous_sibling()
-    if isinstance(before, Node) and before.name == "p" and before.prose:
+    before = node.before
+    if before is not None and before.name == "p" and before.prose:
         return before.plain().endswith((":", "："))
     return node.up is not None and node.up.name == "li" and (node.up.prose > 0 or node.up.has_text)
 
@@ -207,9 +208,9 @@ def _stays_on_page(node: Node) -> bool:
 
 def drop_heading_of(node: Node) -> bool:
     """Drop the heading over a list if it points the reader elsewhere, and say whether it did."""
-    heading = node.find_previous_sibling()
-    if not isinstance(heading, Node) or heading.name not in HEADINGS - {"h1"}:
+    heading = node.before
+    if heading is None or heading.name not in HEADINGS - {"h1"}:
         return False
     if elsewhere := bool(_ELSEWHERE.match(heading.plain())):
-        heading.dropped = True
+        heading.dropped = Rule.LINKS
     return elsewhere

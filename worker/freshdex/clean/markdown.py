@@ -7,11 +7,13 @@ from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from freshdex.bounds import enforce
 from freshdex.clean import limits
+from freshdex.clean.hyperlinks import mark_links
 from freshdex.clean.measure import measure
 from freshdex.clean.metadata import primary_language, rfc3339, short_text
+from freshdex.clean.parsing import parse, source_of
 from freshdex.clean.render import render
-from freshdex.clean.tree import HtmlTree
 from freshdex.clean.writer import Writer
 from freshdex.document import Document, PageMetadata
 
@@ -24,15 +26,16 @@ _ALERT = re.compile(r"\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]")
 _DEEPEST = 90  # the parser silently drops what is below level 100
 
 
-def clean_markdown(text: str, deadline: limits.Deadline) -> Document:
+def clean_markdown(text: str, deadline: limits.Deadline, url: str = "") -> Document:
     text = text.replace("\xa0", " ").replace("\0", "")  # as pasted from a page, or exported
     fields: dict[str, str] = {}
     if front := _FRONT_MATTER.match(text):
         fields = {key.lower(): value.strip("\"' \t") for key, value in _FIELD.findall(front[2])}
         text = text[front.end() :]
-    page = HtmlTree(_to_html(text, deadline), deadline)
+    page, _ = parse(source_of(_to_html(text, deadline)), deadline)
     measure(page.root)
     writer = Writer(deadline)
+    mark_links(page, [page.root], url, writer)
     render([page.root], writer)
     return writer.document(
         PageMetadata(
@@ -45,7 +48,7 @@ def clean_markdown(text: str, deadline: limits.Deadline) -> Document:
 
 
 def _to_html(text: str, deadline: limits.Deadline) -> str:
-    limits.enforce(text.count("\n"), limits.MAX_LINES, "lines")
+    enforce(text.count("\n"), limits.MAX_LINES, "lines")
     filling: list[Token] = []  # the blocks first, and then each one's inline tokens
     done = 0
 
@@ -53,8 +56,8 @@ def _to_html(text: str, deadline: limits.Deadline) -> str:
         nonlocal filling, done
         if state.tokens is not filling:
             filling, done = state.tokens, done + len(filling)
-        limits.enforce(state.level, _DEEPEST, "levels of nesting")
-        limits.enforce(done + len(filling), limits.MAX_MARKDOWN_TOKENS, "tokens of Markdown")
+        enforce(state.level, _DEEPEST, "levels of nesting")
+        enforce(done + len(filling), limits.MAX_MARKDOWN_TOKENS, "tokens of Markdown")
         deadline.check()
         return False  # a rule that matches nothing
 

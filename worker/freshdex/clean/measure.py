@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from freshdex.clean.tree import BLOCKS, Node, Text
+from freshdex.clean.tree import BLOCKS, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 
 # Sizes are UTF-8 bytes, which weigh a Chinese sentence about as much as an English one.
@@ -24,12 +24,12 @@ def _measure(node: Node, in_link: bool) -> tuple[int, int]:
     own = chars = linked = prose = running = running_linked = 0
     is_block = name in BLOCKS
     for child in node.contents:
-        if type(child) is Text:
+        if isinstance(child, str):
             text = child.strip()
             if "  " in text or "\t" in text:
                 text = " ".join(text.split())
             own += len(text) if text.isascii() else len(text.encode())
-        elif type(child) is Node and not child.dropped:
+        elif not child.dropped:
             more, more_linked = _measure(child, in_link)
             running += more
             running_linked += more_linked
@@ -93,7 +93,7 @@ def preceding(node: Node, within: Node) -> Iterator[Node]:
     for outer in node.lineage():
         if outer is within:
             return
-        yield from (s for s in outer.previous_siblings if type(s) is Node and not s.dropped)
+        yield from (sibling for sibling in outer.earlier() if not sibling.dropped)
 
 
 def likeness(node: Node) -> tuple[str, ...]:

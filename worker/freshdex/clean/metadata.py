@@ -10,6 +10,7 @@ from html import unescape
 from typing import Any
 from urllib.parse import urldefrag, urljoin, urlsplit
 
+from freshdex.clean.hyperlinks import base_of
 from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.writer import one_line
 from freshdex.document import PageMetadata
@@ -140,9 +141,8 @@ def _title(title: str | None, headline: str | None, site: str | None) -> str | N
 def _canonical(page: HtmlTree, url: str) -> str | None:
     links = [link for link in page.named("link") if "canonical" in link.attr("rel").lower().split()]
     href = one_line(links[0].attr("href")) if links else ""
-    base = next(filter(None, (node.attr("href") for node in page.named("base"))), "")
     with suppress(ValueError):
-        target = urldefrag(urljoin(urljoin(url, one_line(base)), href)).url
+        target = urldefrag(urljoin(base_of(page, url), href)).url
         parts = urlsplit(target)
         if href and parts.scheme in ("http", "https") and parts.hostname and len(target) < 2_048:
             return target

@@ -4,6 +4,7 @@ import re
 from itertools import islice
 
 from freshdex.clean.measure import discount
+from freshdex.clean.rules import Rule
 from freshdex.clean.tree import HtmlTree, Node
 
 _ASSENT = re.compile(
@@ -27,14 +28,14 @@ def drop_prompts(page: HtmlTree, title: Node | None) -> None:
         else:
             continue
         above = list(islice(control.lineage(), 1, None))
-        if any(outer.dropped for outer in above) or id(control.parent) in seen:
+        if any(outer.dropped for outer in above) or id(control.up) in seen:
             continue
-        seen.add(id(control.parent))
+        seen.add(id(control.up))
         page.deadline.check()
         boxes = [outer for outer in above if id(outer) not in around_title][:5]
         box = find([outer for outer in boxes if outer.chars < page.root.chars], above)
         if box and not any(inner.name in ("main", "article", "h1", "pre") for inner in box.walk()):
-            box.dropped = True
+            box.dropped = Rule.PROMPT
             discount([box])
 
 

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from itertools import groupby
 
-from bs4.element import PageElement
-
 from freshdex.clean.anchors import anchor_of, own_anchor
 from freshdex.clean.code import code_language, code_text, is_code_block
-from freshdex.clean.inline import BREAK, atom, flat_text, stands_apart
+from freshdex.clean.inline import atom, flat_text, gap_before, trace_of
+from freshdex.clean.marks import BREAK, unmarked
 from freshdex.clean.tables import read_table
-from freshdex.clean.tree import BLOCKS, Node, Text
+from freshdex.clean.tree import BLOCKS, Node
 from freshdex.clean.vocabulary import HEADINGS
 from freshdex.clean.widgets import is_note
 from freshdex.clean.writer import Writer
@@ -36,12 +35,13 @@ class _Renderer:
         self.opened: str | None = None  # the last anchor passed since any text
         self.in_note = False
 
-    def visit(self, children: Iterable[PageElement]) -> None:
+    def visit(self, children: Iterable[Node | str]) -> None:
+        before = None
         for child in children:
-            if type(child) is Text:
+            if isinstance(child, str):
                 self.pieces.append(child)
-            elif type(child) is not Node or child.dropped:
-                continue
+            elif child.dropped:
+                self.pieces.append(trace_of(child))
             elif child.name in BLOCKS or child.label or _is_code_lines(child):
                 self.end_paragraph()
                 self.opened = own_anchor(child) or self.opened
@@ -52,9 +52,9 @@ class _Renderer:
             else:
                 if not child.chars and (anchor := own_anchor(child)):
                     self.opened = anchor
-                if stands_apart(child):
-                    self.pieces.append(" ")
+                self.pieces.append(gap_before(child, before))
                 self.visit(child.contents)
+            before = child
 
     def end_paragraph(self) -> None:
         text = "".join(self.pieces)
@@ -62,7 +62,9 @@ class _Renderer:
         if not text or text.isspace():
             return
         # Two breaks in a row are how pages without <p> end a paragraph.
-        for filled, lines in groupby(text.split(BREAK), key=lambda line: bool(line.strip())):
+        for filled, lines in groupby(
+            text.split(BREAK), key=lambda line: bool(unmarked(line).strip())
+        ):
             if filled:
                 self.writer.paragraph([self.take_title(), *lines])
                 self.opened = None
@@ -121,12 +123,12 @@ class _Renderer:
             return False
         if self.in_note:
             return True
-        following = node.find_next_sibling()
+        following = node.after
         for _ in range(3):  # the table may be in a wrapper that scrolls
-            if not isinstance(following, Node) or following.name == "table":
+            if following is None or following.name == "table":
                 break
             following = next(iter(following.elements()), None)
-        is_table = isinstance(following, Node) and following.name == "table"
+        is_table = following is not None and following.name == "table"
         return is_table and not any(inner.name in HEADINGS for inner in node.walk())
 
     def take_anchor(self, node: Node) -> str | None:
@@ -152,7 +154,7 @@ class _Renderer:
                 with self.writer.item("", indent=len(marker)):
                     self.visit([child])
                 continue
-            if type(child) is not Node or child.name != "li" or child.dropped:
+            if isinstance(child, str) or child.name != "li" or child.dropped:
                 self.visit([child])
                 continue
             self.flush()
@@ -164,10 +166,10 @@ class _Renderer:
                 self.flush()
             number = max(number + step, 0)
 
-    def definitions(self, contents: list[PageElement]) -> None:
+    def definitions(self, contents: list[Node | str]) -> None:
         """Terms, each with the text up to the next. Several in a row share one body."""
         self.flush()
-        groups: list[tuple[list[Node], list[PageElement]]] = [([], [])]
+        groups: list[tuple[list[Node], list[Node | str]]] = [([], [])]
         for child in _unwrapped(contents, ("dt", "dd")):
             terms, body = groups[-1]
             if type(child) is Node and _is_term(child):
@@ -209,9 +211,9 @@ def _is_term(node: Node) -> bool:
     return node.name in ("dt", "summary") or _is_question(node)
 
 
-def _unwrapped(contents: list[PageElement], wanted: tuple[str, ...]) -> list[PageElement]:
+def _unwrapped(contents: list[Node | str], wanted: tuple[str, ...]) -> list[Node | str]:
     """The children of a list, without the wrappers that some pages put around its items."""
-    children: list[PageElement] = []
+    children: list[Node | str] = []
     for child in contents:
         if (
             type(child) is Node

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
+from freshdex.bounds import enforce
 from freshdex.clean import limits
 from freshdex.clean.inline import flat_text
+from freshdex.clean.marks import unmarked
 from freshdex.clean.tree import Node
 from freshdex.clean.vocabulary import HEADINGS
 
@@ -46,7 +48,7 @@ def read_table(table: Node) -> Table | None:
     if len(grid) < 2:
         return None
     width = max(map(len, grid))
-    limits.enforce(width * len(grid), limits.MAX_TABLE_CELLS, "cells in one table")
+    enforce(width * len(grid), limits.MAX_TABLE_CELLS, "cells in one table")
     grid = [row + [_BLANK] * (width - len(row)) for row in grid]
     depth = _header_depth(grid)
     head = _said(grid[:depth], table.chars)
@@ -112,11 +114,11 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
     starts: set[int] = set()
     total = 0
     for number, row in enumerate(rows):
-        if number and row.parent is not rows[number - 1].parent:
+        if number and row.up is not rows[number - 1].up:
             above = {}  # no cell reaches out of its <thead> or <tbody>
         above = {column: held for column, held in above.items() if held[1] >= number}
         placed = {column: cell for column, (cell, _) in above.items()}
-        in_head = row.parent is not None and row.parent.name == "thead"
+        in_head = row.up is not None and row.up.name == "thead"
         column = 0
         for node in _cells(row):
             while column in placed:
@@ -130,17 +132,17 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
                 if last_row > number:
                     above[column] = cell, last_row
                 column += 1
-            limits.enforce(total + column, limits.MAX_TABLE_CELLS, "cells in one table")
+            enforce(total + column, limits.MAX_TABLE_CELLS, "cells in one table")
         grid.append([placed.get(place, _BLANK) for place in range(max(placed, default=-1) + 1)])
         total += len(grid[-1])
-        limits.enforce(total, limits.MAX_TABLE_CELLS, "cells in one table")
+        enforce(total, limits.MAX_TABLE_CELLS, "cells in one table")
     # A column in which no cell starts holds nothing but copies.
     return [[cell for column, cell in enumerate(row) if column in starts] for row in grid]
 
 
 def _icon_text(cell: Node) -> str:
     """What a tick or a cross means. In a table of features, that is the data."""
-    icons = [node for node in cell.descendants if type(node) is Node and node.name != "button"]
+    icons = [node for node in cell.descendants() if node.name != "button"]
     for node in icons:
         label = node.attr("aria-label") or node.attr("alt") or node.attr("title")
         if not label and node.name == "span" and node.dropped:
@@ -165,8 +167,10 @@ def _header_depth(grid: list[list[_Cell]]) -> int:
         return depth if depth <= 4 else 1
     # Nothing is marked. Short words are column names, unless the rows have names of their own.
     first = grid[0]
-    labels = all(len(cell.text) <= _LONGEST_LABEL and not cell.text[:1].isdigit() for cell in first)
-    if not labels or len(first) < 2 or first[0].is_header or first[0].text.endswith(":"):
+    labels = all(
+        len(cell.text) <= _LONGEST_LABEL and not unmarked(cell.text)[:1].isdigit() for cell in first
+    )
+    if not labels or len(first) < 2 or first[0].is_header or unmarked(first[0].text).endswith(":"):
         return 0
     # A name that spans columns, beside one that spans rows, has its parts named below it.
     spans_rows = any(cell is below for cell, below in zip(first, grid[1], strict=True))

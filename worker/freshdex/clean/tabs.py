@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 
+from freshdex.clean.rules import Rule
 from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.vocabulary import names
 
@@ -21,7 +22,7 @@ def label_tab_panels(page: HtmlTree) -> None:
     named = []
     for node in page.nodes:
         if node.attrs.get("role") == "tabpanel" or not _PANEL_CLASSES.isdisjoint(node.classes):
-            marked[id(node.parent)].append(node)
+            marked[id(node.up)].append(node)
         elif not _TAB_WORDS.isdisjoint(node.words):
             named.append(node)
     if marked:
@@ -57,7 +58,7 @@ def _label_after(strip: Node) -> None:
     tabs = strip.elements()
     if len(tabs) < 2 or not all(map(_is_control, tabs)):
         return
-    siblings = (s for s in strip.next_siblings if type(s) is Node and not s.dropped)
+    siblings = (sibling for sibling in strip.later() if not sibling.dropped)
     panels = list(islice(siblings, len(tabs)))
     if panels and len(panels) < len(tabs):
         panels = panels[0].elements()
@@ -81,7 +82,7 @@ def _own_label(node: Node) -> str:
 def _label(panel: Node, tab: Node | None) -> None:
     panel.label = (tab and tab.plain()) or panel.attr("aria-label") or _own_label(panel) or " "
     if tab and not any(outer is tab for outer in panel.lineage()):
-        tab.dropped = True
+        tab.dropped = Rule.TAB
 
 
 def _tabs_near(panels: list[Node]) -> list[Node | None]:

@@ -1,102 +1,104 @@
-"""A BeautifulSoup tree that is pruned and bounded while lxml parses it."""
+"""A page's elements, with what cleaning has learnt about each."""
 
 import re
-import sys
-import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, cast
 
-from bs4 import BeautifulSoup, MarkupResemblesLocatorWarning
-from bs4.builder._lxml import LXMLTreeBuilder
-from bs4.element import NavigableString, Tag
-
-from freshdex.clean import limits
-from freshdex.clean.sieve import HOLLOW, Sieve, refuse_if_too_large
+from freshdex.clean.limits import Deadline
+from freshdex.clean.marks import unmarked
+from freshdex.clean.rules import Rule
 from freshdex.clean.vocabulary import HEADINGS, names
-from freshdex.errors import PageError
-from freshdex.reasons import Reason
-
-warnings.filterwarnings("ignore", category=MarkupResemblesLocatorWarning, module=__name__)
-
 
 BLOCKS = HEADINGS | names(
     """address article aside blockquote body caption center dd details dialog dir div dl dt
     fieldset figcaption figure footer form header hgroup hr html legend li main menu nav noscript
     ol p pre section summary table tbody td tfoot th thead tr ul"""
 )
-_UNSEEN = HOLLOW | names("input link meta rp template textarea title")
-# Deeper elements become siblings, as in a browser. Code that walks the tree may thus recurse.
-_DEEPEST = 128
 # Classes that give a style, a state or a topic, not a purpose: "[&_nav]:p-2", "has-sidebar".
 _MODIFIER = re.compile(r"[:\[]|(?:^|[-_])(?:has|no|with|without)[-_]|^(?:tag|category|is|topic)-")
 _HASH = re.compile(r"[^\W_]*\d[A-Za-z]+\d[^\W_]*")  # "c1ad27" holds no word "ad"
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-
-
+_NO_ATTRIBUTES: Mapping[str, str] = MappingProxyType({})
 _NO_WORDS: frozenset[str] = frozenset()
-_NO_ATTRIBUTES: Any = MappingProxyType({})
-# Slots, since a dictionary for each element and each text is most of a large page's memory.
-_LINKS = names("parent previous_element next_element previous_sibling next_sibling")
-_LEARNT = names("dropped chars linked prose has_text is_block label classes words")
 
 
-class Text(NavigableString):
-    __slots__ = (*_LINKS, "hidden")
+class Node:
+    """An element. To drop one is only to mark it, so that it can be reported or restored."""
 
-
-class Node(Tag):
-    """An element, with what cleaning has learnt about it."""
-
-    __slots__ = (*_LINKS, *names("name attrs contents"), *_LEARNT)
-
-    namespace = prefix = sourceline = sourcepos = None
-    hidden = known_xml = can_be_empty_element = False
-    interesting_string_types = {Text}  # noqa: RUF012
-
-    dropped: bool  # marking is constant time, where `extract` searches the siblings
-    chars: int  # of text, without what is dropped
-    linked: int  # those of `chars` that are in links
-    prose: int  # those of `chars` that are in sentences, code or data
-    has_text: bool  # directly, and not only in its children
-    is_block: bool  # or holds one
-    label: str | None  # of a tab panel
-    classes: tuple[str, ...]
-    words: frozenset[str]  # of its classes and id: "mainNav" is "main" and "nav"
+    __slots__ = (
+        *("name", "tag", "attrs", "classes", "words", "contents", "up", "before", "after"),
+        *("dropped", "label", "chars", "linked", "prose", "has_text", "is_block"),
+    )
 
     def __init__(
         self,
-        _parser: object,
-        _builder: object,
         name: str,
-        _namespace: object,
-        _prefix: object,
-        _attrs: object,
-        parent: Tag | None,
-        previous: Tag | None,
-        **_: object,
+        attrs: Mapping[str, str] = _NO_ATTRIBUTES,
+        contents: Iterable["Node | str"] = (),
     ) -> None:
-        """In place of Tag's, which gives each element its own copy of all that they share."""
-        self.name, self.attrs, self.contents = sys.intern(name), _NO_ATTRIBUTES, []
-        self.dropped = self.has_text = self.is_block = False
-        self.chars = self.linked = self.prose = 0
-        self.label, self.classes, self.words = None, (), _NO_WORDS
-        self.setup(parent, previous)
+        self.name = name  # what it is: a <div role="row"> is a "tr"
+        self.tag = name  # what the page calls it
+        self.attrs = attrs
+        self.classes: tuple[str, ...] = ()
+        self.words = _NO_WORDS  # of its classes and id: "mainNav" is "main" and "nav"
+        if "class" in attrs:
+            self.classes, self.words = _split(attrs["class"][:500])
+        if "id" in attrs:
+            self.words |= _split(attrs["id"][:100])[1]
+        self.contents: list[Node | str] = []
+        self.up: Node | None = None
+        self.before: Node | None = None  # the neighbouring elements, dropped or not
+        self.after: Node | None = None
+        self.dropped: Rule | None = None
+        self.label: str | None = None  # of a tab panel
+        self.chars = 0  # of text, without what is dropped
+        self.linked = 0  # those of `chars` that are in links
+        self.prose = 0  # those of `chars` that are in sentences, code or data
+        self.has_text = False  # directly, and not only in its children
+        self.is_block = False  # or holds one
+        if contents:
+            self.fill(contents)
 
     def attr(self, name: str) -> str:
-        return self.attrs.get(name, "")  # type: ignore[return-value]  # no list is parsed
+        return self.attrs.get(name, "")
 
-    @property
-    def up(self) -> "Node | None":
-        return self.parent if isinstance(self.parent, Node) else None
+    def set(self, name: str, value: str) -> None:
+        self.attrs = {**self.attrs, name: value}
+
+    def fill(self, contents: Iterable["Node | str"]) -> None:
+        """Replace what it holds. Elements are taken as they are, from wherever they were."""
+        self.contents = list(contents)
+        last = None
+        for child in self.contents:
+            if isinstance(child, Node):
+                child.up, child.before, child.after = self, last, None
+                if last:
+                    last.after = child
+                last = child
 
     def lineage(self) -> Iterator["Node"]:
         """This element, then its ancestors."""
         node: Node | None = self
-        while node is not None:
+        while node:
             yield node
             node = node.up
+
+    def is_in(self, outer: "Node") -> bool:
+        return outer in self.lineage()
+
+    def earlier(self) -> Iterator["Node"]:
+        """The elements before it in its parent, nearest first, dropped or not."""
+        node = self.before
+        while node:
+            yield node
+            node = node.before
+
+    def later(self) -> Iterator["Node"]:
+        node = self.after
+        while node:
+            yield node
+            node = node.after
 
     def elements(self) -> list["Node"]:
         """The child elements that are not dropped."""
@@ -109,16 +111,38 @@ class Node(Tag):
             node = stack.pop()
             yield node
             if not node.dropped:
-                stack += reversed(node.elements())
+                stack += [c for c in node.contents[::-1] if type(c) is Node and not c.dropped]
+
+    def descendants(self) -> Iterator["Node"]:
+        """The elements inside it, in order, dropped or not."""
+        return (child for child in self._all() if isinstance(child, Node))
+
+    def find(self, wanted: Container[str]) -> "Node | None":
+        """The first of `descendants` that has one of these names."""
+        return next((n for n in self._all() if type(n) is Node and n.name in wanted), None)
+
+    def texts(self) -> Iterator[str]:
+        """Each piece of text inside, dropped or not, without its outer white space."""
+        pieces = (unmarked(child).strip() for child in self._all() if isinstance(child, str))
+        return filter(None, pieces)
+
+    def source_text(self) -> str:
+        return unmarked("".join([child for child in self._all() if type(child) is str]))
 
     def plain(self) -> str:
         """All the text inside, dropped or not, on one line."""
-        return " ".join("".join(s for s in self.descendants if type(s) is Text).split())
+        return " ".join(self.source_text().split())
 
-
-def _names_of(classes: str, id_: str) -> tuple[tuple[str, ...], frozenset[str]]:
-    split, words = _split(classes[:500])
-    return split, words | _split(id_[:100])[1] if id_ else words
+    def _all(self) -> Iterator["Node | str"]:
+        stack = [iter(self.contents)]
+        while stack:
+            for child in stack[-1]:
+                yield child
+                if type(child) is Node and child.contents:
+                    stack.append(iter(child.contents))
+                    break
+            else:
+                stack.pop()
 
 
 @lru_cache(maxsize=8192)
@@ -128,86 +152,18 @@ def _split(value: str) -> tuple[tuple[str, ...], frozenset[str]]:
     return split, frozenset(word.lower() for word in _NAME_WORD.findall(_HASH.sub(" ", plain)))
 
 
-class HtmlTree(BeautifulSoup):
-    """A parsed page. `nodes` lists its elements in document order, for scans that are cheap.
+class HtmlTree:
+    """A parsed page. `nodes` lists its elements in order, for scans that are cheap."""
 
-    With `exact`, elements that only style their text are built too, for selectors to match.
-    """
-
-    def __init__(self, html: str, deadline: limits.Deadline, *, exact: bool = False) -> None:
-        if len(html) > 2 * limits.MAX_ELEMENTS:  # a shorter page cannot have too many
-            refuse_if_too_large(html, exact)
-        builder = _Builder(deadline, exact)
-        super().__init__(
-            html.replace("\0", ""),
-            builder=builder,
-            element_classes={Tag: Node, NavigableString: Text},
-        )
-        if not builder.nodes:
-            raise PageError(Reason.EMPTY, "the page is blank")
+    def __init__(self, nodes: list[Node], stylesheet: str, deadline: Deadline) -> None:
+        self.nodes = nodes
+        self.root = nodes[0]
+        self.stylesheet = stylesheet  # all that its <style> elements hold
         self.deadline = deadline
-        self.nodes = builder.nodes
-        self.root = builder.nodes[0]
 
     def named(self, *wanted: str) -> list[Node]:
         return [node for node in self.nodes if node.name in wanted]
 
-    def matching(self, selectors: tuple[str, ...]) -> list[Node]:
-        return cast(list[Node], self.select(", ".join(selectors))) if selectors else []
-
-
-class _Builder(LXMLTreeBuilder):
-    """Hears lxml's events. Building an element costs more than all else that is done to it."""
-
-    soup: BeautifulSoup
-
-    def __init__(self, deadline: limits.Deadline, exact: bool) -> None:
-        super().__init__(
-            huge_tree=True,
-            multi_valued_attributes=None,
-            preserve_whitespace_tags={"pre", "code"},
-            string_containers={},
-        )
-        self.nodes: list[Node] = []
-        self._deadline = deadline
-        self._sieve = Sieve(exact)
-        self._overflow: str | None = None  # the open element below the deepest level
-
-    def prepare_markup(self, markup: Any, *_: Any, **__: Any) -> Iterator[Any]:
-        yield markup, None, None, False  # already decoded, and HTML whatever it declares
-
-    def start(self, tag: Any, attrib: Any, nsmap: Any = None) -> None:
-        if (tag := self._sieve.start(tag, attrib)) is None:
-            return
-        if len(self._sieve.open) > _DEEPEST:
-            self._close_overflow()
-            self._overflow = tag
-        node = cast(Node, self.soup.handle_starttag(tag, None, None, {}))
-        if attrib:
-            node.attrs = {sys.intern(name): value for name, value in attrib.items()}
-            node.classes, node.words = _names_of(attrib.get("class", ""), attrib.get("id", ""))
-        node.dropped = tag in _UNSEEN
-        self.nodes.append(node)
-        if not len(self.nodes) % 1024:
-            self._deadline.check()
-
-    def end(self, tag: Any) -> None:
-        depth = len(self._sieve.open)
-        if (built := self._sieve.end(tag)) is None:
-            return
-        if depth > _DEEPEST:
-            self._close_overflow()
-        elif depth > 1:  # the root stays open for whatever follows </html>
-            self.soup.handle_endtag(built)
-
-    def data(self, data: Any) -> None:
-        if not self._sieve.in_hollow:
-            self.soup.handle_data(data)
-
-    def comment(self, text: Any) -> None:
-        """Not built."""
-
-    def _close_overflow(self) -> None:
-        if self._overflow:
-            self.soup.handle_endtag(self._overflow)
-            self._overflow = None
+    def relist(self) -> None:
+        """Call this when elements have been moved or made."""
+        self.nodes = [self.root, *self.root.descendants()]

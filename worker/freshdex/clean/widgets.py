@@ -5,6 +5,7 @@ from itertools import islice
 
 from freshdex.clean.code import is_code_trim, is_gutter
 from freshdex.clean.measure import measure
+from freshdex.clean.rules import Rule
 from freshdex.clean.tabs import label_tab_panels
 from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
@@ -68,29 +69,32 @@ def drop_unseen(page: HtmlTree) -> None:
     hidden = []
     label_tab_panels(page)
     for node in page.nodes:
-        if node.name == "script":
-            node.dropped = not node.attr("type").startswith("math/tex")
+        if node.name == "script" and node.attr("type").startswith("math/tex"):
+            node.dropped = None
+        elif node.dropped or node.label:
+            continue
         elif node.name == "noscript":
-            node.dropped = True
+            node.dropped = Rule.NO_SCRIPT
         elif node.name == "button":
-            node.dropped = node.dropped or not _is_question(node)
-        elif not node.attrs or node.label or node.dropped:
+            node.dropped = None if _is_question(node) else Rule.CONTROL
+        elif not node.attrs:
             continue
         elif not _UNSEEN_CLASSES.isdisjoint(node.classes):
             # Some themes make the whole heading its own permalink.
-            node.dropped = node.name != "a" or _is_mark(node) or "viewcode" in node.words
+            if node.name != "a" or _is_mark(node) or "viewcode" in node.words:
+                node.dropped = Rule.SPOKEN
         elif _is_hidden(node):
             hidden.append(node)
         elif node.name == "a" and "#" in node.attr("href"):
-            node.dropped = _is_mark(node) or _is_ornament(node) or _is_arrow(node)
-        elif _is_ornament(node):
-            node.dropped = True
-        else:
-            node.dropped = is_code_trim(node)
+            if _is_mark(node) or _is_ornament(node) or _is_arrow(node):
+                node.dropped = Rule.DECORATION
+        elif _is_ornament(node) or is_code_trim(node):
+            node.dropped = Rule.DECORATION
     controls = [node.attr("aria-controls") for node in page.nodes if "aria-controls" in node.attrs]
     controlled = set(" ".join(controls).split())
     for node in hidden:
-        node.dropped = not _can_unfold(node, controlled)
+        if not _can_unfold(node, controlled):
+            node.dropped = Rule.HIDDEN
     _reveal_if_bare(page, [node for node in hidden + page.named("noscript") if node.dropped])
 
 
@@ -104,9 +108,9 @@ def _reveal_if_bare(page: HtmlTree, hidden: list[Node]) -> None:
     bulky = [n for n in hidden if n.prose > max(shown, _LONGEST_NOTICE) and not _is_overlay(n)]
     for main in page.named("main")[:1]:
         inside = [n for n in hidden if n.chars > max(10 * main.chars, _LONGEST_NOTICE)]
-        bulky += [n for n in inside if any(o is main for o in n.parents) and not _is_overlay(n)]
+        bulky += [n for n in inside if any(o is main for o in n.lineage()) and not _is_overlay(n)]
     for node in bulky:
-        node.dropped = False
+        node.dropped = None
     if bulky:
         measure(page.root)
 
@@ -133,14 +137,14 @@ def _can_unfold(node: Node, controlled: set[str]) -> bool:
         return True  # React streams a page in hidden parts, and moves each into place
     if node.attr("hidden") == "until-found" or node.attr("id") in controlled or node.name == "dd":
         return True
-    before = node.find_previous_sibling()
-    if isinstance(before, Node) and before.name not in ("a", "label") and _asks(before):
+    before = node.before
+    if before is not None and before.name not in ("a", "label") and _asks(before):
         return True
     return any(not _FOLDED_WORDS.isdisjoint(outer.words) for outer in islice(node.lineage(), 2))
 
 
 def _asks(node: Node) -> bool:
-    texts = list(islice(node.stripped_strings, 4))
+    texts = list(islice(node.texts(), 4))
     return 0 < len(texts) < 4 and texts[-1].endswith(("?", "？"))
 
 

@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from freshdex.bounds import enforce
 from freshdex.clean import limits
-from freshdex.document import Block, BlockKind, Document, PageMetadata
+from freshdex.clean.marks import KEPT_SPACE, insert, take_links, unmarked, with_gaps_closed
+from freshdex.document import Block, BlockKind, Document, Link, PageMetadata
 
 # Controls, surrogates, soft hyphens, zero-width spaces and direction overrides. Joiners stay:
 # they spell words in Persian and in Indic scripts.
@@ -19,33 +21,43 @@ _INVISIBLE = re.compile(
 _FALSE_SYNTAX = re.compile(
     r"^((?:(?:[-+*]|\d{1,9}[.)]) +)*)(?=#{1,6}(?: |$)|`{3,}+[^`]*$|~~~|>|<[a-zA-Z/!?]|[-=]+$)"
 )
-KEPT_SPACE = "\ufdd0"  # a noncharacter, for a space that `one_line` must not collapse
 _BASE64 = re.compile(r"(?<=;base64,)[A-Za-z0-9+/]{100,}=*")
 _BACKTICKS = re.compile(r"`+")
 _CONTEXT_CHARS = 300  # a heading or term is repeated for every block under it
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
 
 
 def one_line(text: str) -> str:
-    text = " ".join((_BASE64.sub("…", text) if ";base64," in text else text).split())
-    if text.isascii() and text.isprintable():
-        return text
-    return " ".join(_visible(text).split()).replace(KEPT_SPACE, " ").strip()
+    return _line(unmarked(text))
 
 
 def backticks(text: str, at_least: int) -> str:
     """A run of backticks that nothing in the text can close."""
-    return "`" * max(at_least, max(map(len, _BACKTICKS.findall(text)), default=0) + 1)
+    return "`" * max(at_least, max(map(len, _BACKTICKS.findall(unmarked(text))), default=0) + 1)
+
+
+def _line(text: str) -> str:
+    """The text on one line, with the marks of its links."""
+    text = " ".join((_BASE64.sub("…", text) if ";base64," in text else text).split())
+    if text.isascii() and text.isprintable():
+        return text
+    text = " ".join(with_gaps_closed(visible(text)).split()).replace(KEPT_SPACE, " ").strip()
+    bare = unmarked(text)
+    return text if bare and bare == bare.strip() else bare.strip()
 
 
 def _escape(line: str) -> str:
-    return _FALSE_SYNTAX.sub(r"\1\\", line)
+    false = _FALSE_SYNTAX.match(unmarked(line))
+    return insert(line, false.end(), "\\") if false else line
 
 
 def _context(text: str) -> str:
+    text = unmarked(text)
     return text.replace("`", "")[:_CONTEXT_CHARS].strip() or text[:_CONTEXT_CHARS]
 
 
@@ -71,9 +83,16 @@ class Writer:
         self._terms: tuple[str, ...] = ()
         self._items: list[_Item] = []
         self._aside: BlockKind | None = None
+        self._urls: list[str] = []
+        self._links: list[Link] = []
+
+    def link(self, url: str) -> int:
+        """A number for `marks.linked`, which ties words of a later block to this address."""
+        self._urls.append(url)
+        return len(self._urls) - 1
 
     def heading(self, rank: int, text: str, anchor: str | None = None) -> None:
-        if not (text := one_line(text)):
+        if not (text := _line(text)):
             return
         above = [section for section in self._sections if section[0] < rank]
         self._sections = [*above, (rank, anchor or (above[-1][1] if above else None))]
@@ -86,18 +105,19 @@ class Writer:
         )
 
     def paragraph(self, lines: Sequence[str]) -> None:
-        if kept := [_escape(line) for line in map(one_line, lines) if line]:
+        if kept := [_escape(line) for line in map(_line, lines) if line]:
             self._add_prose(self._aside or BlockKind.PARAGRAPH, kept)
 
     def term(self, text: str, anchor: str | None = None) -> None:
         """Start a definition, which lasts to the end of the enclosing `scope`."""
-        if text := one_line(text):
+        if text := _line(text):
             self._terms = (*self._terms, _context(text))
             self.anchor = anchor or self.anchor
             self._add_prose(BlockKind.DEFINITION, [_escape(text)])
 
     def code(self, text: str, language: str | None = None) -> None:
-        lines = [_visible(line).rstrip() for line in text.replace("\xa0", " ").splitlines()]
+        text = with_gaps_closed(text.replace("\xa0", " "))
+        lines = [visible(line).rstrip() for line in text.splitlines()]
         if body := "\n".join(lines).strip("\n"):
             fence = backticks(body, 3)
             head = f"{fence}{language or ''}\n"
@@ -105,10 +125,10 @@ class Writer:
 
     def table(self, caption: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
         def line(cells: Sequence[str]) -> str:
-            return "| " + " | ".join(one_line(cell).replace("|", "\\|") for cell in cells) + " |"
+            return "| " + " | ".join(_line(cell).replace("|", "\\|") for cell in cells) + " |"
 
         head = f"{line(header)}\n|{'-|' * len(header)}\n"
-        if caption := one_line(caption):
+        if caption := _line(caption):
             head = f"{_escape(caption)}\n\n{head}"
         self._add_flush_left(BlockKind.TABLE, "\n".join(map(line, rows)), head)
 
@@ -134,7 +154,7 @@ class Writer:
         self._aside = outer
 
     def document(self, metadata: PageMetadata) -> Document:
-        return Document("".join(self._parts), tuple(self._blocks), metadata)
+        return Document("".join(self._parts), tuple(self._blocks), metadata, tuple(self._links))
 
     def _add_prose(self, kind: BlockKind, lines: list[str]) -> None:
         indent = " " * sum(item.indent for item in self._items)
@@ -178,6 +198,21 @@ class Writer:
             item.indent = 0
         self._add(kind, "\n\n", body, head, level, language)
 
+    def _take_links(self, marked: str, offset: int) -> str:
+        """A link is marked in pieces. Those that no other word parts are joined again."""
+        text, stretches = take_links(marked)
+        joined: list[tuple[int, int, int]] = []
+        for number, start, end in stretches:
+            if joined and joined[-1][0] == number and not text[joined[-1][2] : start].strip(" `"):
+                start = joined.pop()[1]
+            joined.append((number, start, end))
+        self._links += [
+            Link(offset + start, text[start:end], self._urls[number])
+            for number, start, end in joined
+            if number < len(self._urls) and start < end
+        ]
+        return text
+
     def _add(
         self,
         kind: BlockKind,
@@ -189,9 +224,11 @@ class Writer:
     ) -> None:
         gap = gap if self._blocks else ""
         start = self._length + len(gap)
+        head = self._take_links(head, start)
+        body = self._take_links(body, start + len(head))
         self._length = start + len(head) + len(body)
-        limits.enforce(self._length, limits.MAX_CHARACTERS, "characters of text")
-        limits.enforce(len(self._blocks) + 1, limits.MAX_BLOCKS, "paragraphs and other blocks")
+        enforce(self._length, limits.MAX_CHARACTERS, "characters of text")
+        enforce(len(self._blocks) + 1, limits.MAX_BLOCKS, "paragraphs and other blocks")
         if not len(self._blocks) % 64:
             self._deadline.check()
         self._parts += (gap, head, body)

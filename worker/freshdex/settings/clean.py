@@ -31,6 +31,8 @@ Phrases = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 class CleanSettings(Section):
     select: Selectors = ()
     """CSS selectors of an HTML page's content, in place of finding it. One must match."""
+    keep: Selectors = ()
+    """CSS selectors of elements to keep, though a rule would leave them out."""
     drop: Selectors = ()
     """CSS selectors of elements to leave out."""
     require: Selectors = ()
