@@ -199,7 +199,7 @@ def _limits() -> Iterator[str]:
         ("Seconds of a Crawl-delay", robots.MAX_CRAWL_DELAY_SECONDS, "taken as the limit"),
         ("Seconds of a Retry-After", retrying.MAX_RETRY_AFTER_SECONDS, "taken as the limit"),
         ("Bytes of HTML, Markdown or text", cleaning.MAX_TEXT_BYTES, "`too_large`"),
-        ("Bytes of a PDF, if `fetch.max_bytes` allows", cleaning.MAX_PDF_BYTES, "`too_large`"),
+        ("Bytes of a PDF, if `fetch.max_bytes` allows", cleaning.MAX_FILE_BYTES, "`too_large`"),
         ("Pages of a PDF", cleaning.MAX_PDF_PAGES, "`too_complex`"),
         ("Characters of cleaned text", cleaning.MAX_CHARACTERS, "`too_complex`"),
         ("Elements in a page; up to 3 attributes are one", cleaning.MAX_ELEMENTS, "`too_complex`"),

@@ -20,7 +20,7 @@ HTML = (
     "<pre class=language-sh># c\n  d</pre>\n<table><tr><th>A<th>B<tr><td>1<td>2</table>\n"
 )
 TEXT = f"Café\n====\n\n{SENTENCE}\nIt wraps.\n\n* one\n* two\n\nPier    3.1\nDock    2.9\n"
-IMAGE = "BI /W 1 /H 1 /CS /G /BPC 8 ID x EI"
+IMAGE = "q 600 0 0 800 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID x EI Q"
 
 
 def pdf(*pages, trailer=""):
@@ -136,7 +136,7 @@ def test_pdf_that_cannot_be_read(body, reason):
     ],
 )
 def test_mislabelled_page(body, right, wrong, url):
-    assert cleaned(body, content_type=wrong, url=url) == cleaned(body, content_type=right)
+    assert cleaned(body, content_type=wrong, url=url) == cleaned(body, content_type=right, url=url)
 
 
 @pytest.mark.parametrize(

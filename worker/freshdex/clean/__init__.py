@@ -4,26 +4,27 @@ import gc
 import gzip
 import zlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from w3lib.encoding import resolve_encoding
 
 from freshdex.clean import limits
-from freshdex.clean.checks import check_contract
-from freshdex.clean.formats import HTML_SUFFIXES, Format, decode, format_of
-from freshdex.clean.html import clean_html
+from freshdex.clean.formats import Format, decode, decode_html, format_of, media_type_of
 from freshdex.document import Document
 from freshdex.errors import PageError, UsageError
 from freshdex.reasons import Reason
-from freshdex.settings.clean import CleanSettings
 
-__all__ = ["clean", "clean_file"]
+if TYPE_CHECKING:  # each reader's process imports this module, so it imports little
+    from freshdex.settings.clean import CleanSettings
+
+__all__ = ["clean", "clean_file", "read_file"]
 
 _LARGE_BYTES = 1_000_000
 
 
 def clean(
-    body: bytes, *, content_type: str, url: str, settings: CleanSettings, checks: bool = True
+    body: bytes, *, content_type: str, url: str, settings: "CleanSettings", checks: bool = True
 ) -> Document:
     """Clean one page, or raise PageError with the reason and the evidence.
 
@@ -37,45 +38,86 @@ def clean(
     if not document.blocks:
         raise PageError(Reason.EMPTY, "the page has no main text")
     if checks:
+        from freshdex.clean.checks import check_contract
+
         check_contract(document, settings)
     return document
 
 
 def _read(
-    body: bytes, content_type: str, url: str, settings: CleanSettings, checks: bool
+    body: bytes, content_type: str, url: str, settings: "CleanSettings", checks: bool
 ) -> Document:
     deadline = limits.Deadline()
-    match format_of(body, content_type, url):
+    match found := format_of(body, content_type, url):
         case Format.HTML:
-            return clean_html(decode(body, content_type), url, settings, checks, deadline)
+            from freshdex.clean.html import clean_html
+
+            return clean_html(decode_html(body, content_type), url, settings, checks, deadline)
         case Format.MARKDOWN:
             from freshdex.clean.markdown import clean_markdown
 
-            return clean_markdown(decode(body, content_type), deadline)
+            return clean_markdown(decode(body, content_type), deadline, url)
+        case Format.NOTEBOOK:
+            from freshdex.clean.markdown import clean_markdown
+            from freshdex.clean.notebook import notebook_markdown
+
+            return clean_markdown(notebook_markdown(decode(body, content_type)), deadline, url)
         case Format.TEXT:
             from freshdex.clean.plain import clean_plain
 
             return clean_plain(decode(body, content_type), deadline)
+        case Format.CSV:
+            from freshdex.clean.delimited import clean_delimited
+
+            return clean_delimited(decode(body, content_type), deadline)
+        case _:
+            from freshdex.clean.isolation import isolated
+
+            limits.enforce(len(body), limits.MAX_FILE_BYTES, "bytes", Reason.TOO_LARGE)
+            return isolated(read_with_library, found, body, content_type, url)
+
+
+def read_with_library(found: Format, body: bytes, content_type: str, url: str) -> Document:
+    """The formats whose parsers may crash, or cannot be stopped, and so get their own process."""
+    deadline = limits.Deadline()
+    match found:
         case Format.PDF:
             from freshdex.clean.pdf import clean_pdf
 
             return clean_pdf(body, deadline)
+        case Format.RST:
+            from freshdex.clean.rst import clean_rst
+
+            return clean_rst(decode(body, content_type), url, deadline)
+        case Format.OPENAPI:
+            from freshdex.clean.openapi import clean_openapi
+
+            return clean_openapi(decode(body, content_type), url, deadline)
+        case _:
+            from freshdex.clean.office import clean_office
+
+            return clean_office(body, url, deadline)
 
 
-def clean_file(path: Path, settings: CleanSettings, *, encoding: str | None = None) -> Document:
-    """Clean a local file, gzipped or not, with no page checks. Its name gives its type."""
+def clean_file(path: Path, settings: "CleanSettings", *, encoding: str | None = None) -> Document:
+    """Clean a local file, with no page checks."""
+    body, content_type, url = read_file(path, encoding)
+    return clean(body, content_type=content_type, url=url, settings=settings, checks=False)
+
+
+def read_file(path: Path, encoding: str | None = None) -> tuple[bytes, str, str]:
+    """A file, gzipped or not, as a body, a content type and a URL. Its name gives its type."""
     zipped = path.suffix.lower() == ".gz"
     name = path.stem if zipped else path.name
-    content_type = "text/html" if name.lower().endswith(HTML_SUFFIXES) else "text/plain"
+    content_type = "text/html" if media_type_of(name) == "text/html" else "text/plain"
     if encoding:
         if not resolve_encoding(encoding):
             raise UsageError(f"{encoding!r} is not a web encoding. Try utf-8 or windows-1252.")
         content_type += f"; charset={encoding}"
     try:
         with gzip.open(path) if zipped else path.open("rb") as file:
-            body = file.read(limits.MAX_PDF_BYTES + 1)  # enough to be refused, and no more
+            body = file.read(limits.MAX_FILE_BYTES + 1)  # enough to be refused, and no more
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
         raise UsageError(f"Cannot read {path}: {cause}.") from error
-    url = quote(name, errors="replace")
-    return clean(body, content_type=content_type, url=url, settings=settings, checks=False)
+    return body, content_type, quote(name, errors="replace")

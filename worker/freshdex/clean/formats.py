@@ -4,43 +4,63 @@ import re
 from enum import Enum, auto
 from pathlib import PurePosixPath
 
-from w3lib.encoding import html_to_unicode
+from w3lib.encoding import html_encoding, html_to_unicode, to_unicode
 
 from freshdex.clean import limits
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
-HTML_SUFFIXES = (".html", ".htm", ".xhtml")
+
+class Format(Enum):
+    HTML = auto()
+    MARKDOWN = auto()
+    TEXT = auto()
+    RST = auto()
+    CSV = auto()
+    NOTEBOOK = auto()
+    OPENAPI = auto()
+    PDF = auto()
+    OFFICE = auto()  # and OpenDocument and EPUB
+
 
 _OOXML = "application/vnd.openxmlformats-officedocument"
 _OPENDOCUMENT = "application/vnd.oasis.opendocument"
-_SUFFIXES = {
-    "text/html": "html htm xhtml",
-    "text/markdown": "md markdown mdx",
-    "text/plain": "txt",
-    "text/x-rst": "rst",
-    "text/csv": "csv",
-    "text/tab-separated-values": "tsv",
-    "application/json": "json",
-    "application/yaml": "yaml yml",
-    "application/x-ipynb+json": "ipynb",
-    "application/pdf": "pdf",
-    "application/epub+zip": "epub",
-    "application/rtf": "rtf",
-    "application/msword": "doc",
-    "application/vnd.ms-powerpoint": "ppt",
-    "application/vnd.ms-excel": "xls",
-    f"{_OOXML}.wordprocessingml.document": "docx docm",
-    f"{_OOXML}.presentationml.presentation": "pptx pptm ppsx",
-    f"{_OOXML}.spreadsheetml.sheet": "xlsx xlsm",
-    f"{_OPENDOCUMENT}.text": "odt",
-    f"{_OPENDOCUMENT}.presentation": "odp",
-    f"{_OPENDOCUMENT}.spreadsheet": "ods",
+# Each media type's format, and the suffixes of its files.
+_TYPES = {
+    "text/html": (Format.HTML, "html htm xhtml"),
+    "application/xhtml+xml": (Format.HTML, ""),
+    "text/markdown": (Format.MARKDOWN, "md markdown mdx"),
+    "text/x-markdown": (Format.MARKDOWN, ""),
+    "text/plain": (Format.TEXT, "txt"),
+    "text/x-rst": (Format.RST, "rst"),
+    "text/prs.fallenstein.rst": (Format.RST, ""),
+    "text/csv": (Format.CSV, "csv"),
+    "application/csv": (Format.CSV, ""),
+    "text/tab-separated-values": (Format.CSV, "tsv"),
+    "application/x-ipynb+json": (Format.NOTEBOOK, "ipynb"),
+    "application/json": (Format.OPENAPI, "json"),
+    "application/yaml": (Format.OPENAPI, "yaml yml"),
+    "application/pdf": (Format.PDF, "pdf"),
+    "application/x-pdf": (Format.PDF, ""),
+    "application/epub+zip": (Format.OFFICE, "epub"),
+    "application/vnd.ms-excel": (Format.OFFICE, "xls"),
+    f"{_OOXML}.wordprocessingml.document": (Format.OFFICE, "docx docm"),
+    f"{_OOXML}.presentationml.presentation": (Format.OFFICE, "pptx pptm ppsx"),
+    f"{_OOXML}.spreadsheetml.sheet": (Format.OFFICE, "xlsx xlsm"),
+    f"{_OPENDOCUMENT}.text": (Format.OFFICE, "odt"),
+    f"{_OPENDOCUMENT}.presentation": (Format.OFFICE, "odp"),
+    f"{_OPENDOCUMENT}.spreadsheet": (Format.OFFICE, "ods"),
 }
-_MEDIA_TYPES = {
-    f".{suffix}": media for media, suffixes in _SUFFIXES.items() for suffix in suffixes.split()
-}
-_UNLABELLED = ("", "application/octet-stream", "binary/octet-stream", "application/unknown")
+_FORMATS = {media: found for media, (found, _) in _TYPES.items()}
+_MEDIA_TYPES = {f".{end}": media for media, (_, ends) in _TYPES.items() for end in ends.split()}
+_UNLABELLED = (
+    *("", "application/octet-stream", "binary/octet-stream", "application/unknown"),
+    *("application/zip", "application/download", "application/force-download"),
+)
+_DATA = re.compile(r"json|yaml|openapi")  # in the many media types that these are served as
+_OFFICE_START = b"\xd0\xcf\x11\xe0"  # of the older formats, and of any file with a password
+_OPENAPI = re.compile(r"""(?:^["']?|")(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.M)
+_OPENAPI_PART = re.compile(r"""(?:^["']?|")(?:paths|webhooks|components)["']?\s*:""", re.M)
 _HTML_START = re.compile(
     r"\s*+(?:<\?xml[^>]*>\s*+)?(?:<!--(?>.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body)[\s>]",
     re.I | re.S,
@@ -50,13 +70,6 @@ _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")  # of text saved from a terminal
 _SNIFFED = 4096
 
 
-class Format(Enum):
-    HTML = auto()
-    MARKDOWN = auto()
-    TEXT = auto()
-    PDF = auto()
-
-
 def media_type_of(name: str) -> str | None:
     """The media type of a file with this name or path, if it is one that can be read."""
     return _MEDIA_TYPES.get(PurePosixPath(name).suffix.lower())
@@ -64,38 +77,74 @@ def media_type_of(name: str) -> str | None:
 
 def format_of(body: bytes, content_type: str, url: str) -> Format:
     media = re.split("[;,]", content_type)[0].strip().lower()
-    path = re.split("[?#]", url)[0].lower()
     if body[:1024].lstrip(b"\xef\xbb\xbf\0\t\r\n ").startswith(b"%PDF-"):
         return Format.PDF
+    if body.startswith(_OFFICE_START) or _is_package(body):
+        return Format.OFFICE
     start = html_to_unicode(content_type, body[:_SNIFFED])[1]
-    if media in ("text/markdown", "text/x-markdown"):
-        return Format.MARKDOWN
-    if _HTML_START.match(start) or (media in _UNLABELLED and path.endswith(HTML_SUFFIXES)):
+    named = _FORMATS.get(media_type_of(re.split("[?#]", url)[0]) or "")
+    found = _labelled(media, named, start)
+    if _FORMATS.get(media) is not Format.MARKDOWN and _HTML_START.match(start):
         return Format.HTML
-    if media in ("application/pdf", "application/x-pdf"):
-        return Format.PDF
-    if media in ("text/html", "application/xhtml+xml"):
-        return Format.MARKDOWN if path.endswith(".md") and "<" not in start else Format.HTML
-    if media == "text/plain" or media in _UNLABELLED:
-        if path.endswith((".md", ".markdown", ".mdx")):
-            return Format.MARKDOWN
-        if path.endswith(".pdf") and b"%PDF-" in body[:1024]:
-            return Format.PDF
-        if media == "text/plain" or path.endswith(".txt"):
-            return Format.TEXT
-        if not media:
-            return Format.HTML if start.lstrip().startswith("<") else Format.TEXT
-    raise PageError(Reason.UNSUPPORTED_TYPE, f"the content type is {media[:100]!r}")
+    if found is Format.OPENAPI or (found is None and start.lstrip().startswith(("{", "openapi"))):
+        found = _described(decode(body, content_type))
+        if found is None and media != "text/plain":
+            raise PageError(Reason.UNSUPPORTED_TYPE, "it is JSON or YAML, but not OpenAPI")
+    if found is None and media in ("text/plain", ""):
+        return Format.HTML if not media and start.lstrip().startswith("<") else Format.TEXT
+    if found is None:
+        raise PageError(Reason.UNSUPPORTED_TYPE, f"the content type is {media[:100]!r}")
+    return found
+
+
+def _is_package(body: bytes) -> bool:
+    """A zip archive that holds what Office files do, or that begins as OpenDocument and EPUB do."""
+    return body.startswith(b"PK") and (body[30:38] == b"mimetype" or b"[Content_Types].xml" in body)
+
+
+def _labelled(media: str, named: Format | None, start: str) -> Format | None:
+    """What the media type says, unless it is one that servers give when they do not know."""
+    if media == "text/plain":
+        return None if named is Format.HTML else named
+    if media in _UNLABELLED:
+        return named
+    if media == "text/html" and named is Format.MARKDOWN and "<" not in start:
+        return named
+    if media == "application/vnd.ms-excel" and named is Format.CSV:  # Windows's type for it
+        return named
+    return _FORMATS.get(media) or (Format.OPENAPI if _DATA.search(media) else None)
+
+
+def _described(data: str) -> Format | None:
+    """JSON and YAML are read only where their keys show that they are documentation."""
+    if '"nbformat"' in data and '"cell_type"' in data and data.lstrip().startswith("{"):
+        return Format.NOTEBOOK
+    return Format.OPENAPI if _OPENAPI.search(data) and _OPENAPI_PART.search(data) else None
+
+
+def decode_html(body: bytes, content_type: str) -> str:
+    """HTML as a browser would read it."""
+    limits.enforce(len(body), limits.MAX_TEXT_BYTES, "bytes", Reason.TOO_LARGE)
+    return _tidied(html_to_unicode(content_type, body)[1])
 
 
 def decode(body: bytes, content_type: str) -> str:
-    """Text as a browser would read it, with every line ending a newline."""
+    """Any other text. A `<meta charset>` in it is an example, so the decoder is not shown one."""
     limits.enforce(len(body), limits.MAX_TEXT_BYTES, "bytes", Reason.TOO_LARGE)
-    text = html_to_unicode(content_type, body)[1]
+    encoding = html_encoding(content_type, body.replace(b"<", b" "))
+    return _tidied(to_unicode(body, encoding).removeprefix("\ufeff"))
+
+
+def without_colours(text: str) -> str:
+    return _COLOUR_CODE.sub("", text)
+
+
+def _tidied(text: str) -> str:
+    """With every line ending a newline."""
     start = text[:_SNIFFED]
     if len(_BINARY.findall(start)) > 4 + len(start) // 25:
         raise PageError(
             Reason.UNSUPPORTED_TYPE,
             "the content is binary, or is UTF-16 with no byte order mark (save it as UTF-8)",
         )
-    return _COLOUR_CODE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
+    return without_colours(text).replace("\r\n", "\n").replace("\r", "\n")

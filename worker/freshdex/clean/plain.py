@@ -1,4 +1,4 @@
-"""Plain text, and the lines of a PDF: structure that only layout shows."""
+"""Plain text: structure that only layout shows."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ MARKER = re.compile(r"(?:[-*•◦▪‣●○–]|(\d{1,3})[.)])\s+(?=\S)")
 _LINE = re.compile(r"[^\n\r\v\f\x1c-\x1e\x85\u2028\u2029]*+(?s:.|\Z)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _COLUMN_GAP = re.compile(r"\S(?: {3}|\t)\s*+\S")
-_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
 _SHORTEST_WRAPPED = 45  # in UTF-8 bytes: a shorter line was ended on purpose
 
 
@@ -31,11 +31,11 @@ def clean_plain(text: str, deadline: Deadline) -> Document:
         if _is_laid_out(lines):
             writer.code(dedent("\n".join(lines)))
         else:
-            write_lines(lines, writer)
+            _write_lines(lines, writer)
     return writer.document(PageMetadata())
 
 
-def write_lines(lines: Sequence[str], writer: Writer) -> None:
+def _write_lines(lines: Sequence[str], writer: Writer) -> None:
     """Write one paragraph, or a run of list items, undoing the wrapping of its lines."""
     groups: list[tuple[str, list[str]]] = [("", [])]
     previous = ""
@@ -47,7 +47,7 @@ def write_lines(lines: Sequence[str], writer: Writer) -> None:
         if item and (marker or not wrapped or previous.endswith((":", "."))):
             groups.append((f"{item[1]}. " if item[1] else "- ", [line[item.end() :]]))
         elif wrapped or (kept and line[0].islower()):
-            joined = _UNSPACED.match(previous[-1]) and _UNSPACED.match(line)
+            joined = UNSPACED.match(previous[-1]) and UNSPACED.match(line)
             kept.append(line if joined else f" {line}")
         else:
             kept.append(f"\n{line}")

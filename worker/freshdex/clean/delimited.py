@@ -1,0 +1,51 @@
+"""CSV, with whichever separator the spreadsheet's language made it use."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from freshdex.clean import limits
+from freshdex.clean.sheets import filled_rows, write_sheet
+from freshdex.clean.writer import Writer
+from freshdex.document import Document, PageMetadata
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+
+_SEPARATORS = "\t;,|"  # in order of preference: where two fit, the comma is a decimal one
+_DECLARED = re.compile(r'"?sep=(.)"?\n', re.I)  # Excel's hint
+_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports keep Excel from dropping leading zeros
+_SAMPLED = 50_000
+
+
+def clean_delimited(text: str, deadline: limits.Deadline) -> Document:
+    if declared := _DECLARED.match(text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        separator = max(_SEPARATORS, key=lambda each: _fit(text[:_SAMPLED], each))
+    writer = Writer(deadline)
+    write_sheet(None, filled_rows(_rows(text, separator)), writer)
+    return writer.document(PageMetadata())
+
+
+def _fit(sample: str, separator: str) -> int:
+    """How many rows it cuts into the same number of fields. `csv.Sniffer` fails on a title."""
+    rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=True)
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    # An unclosed quote takes in all that follows it, and so this last line too.
+    reader = csv.reader(io.StringIO(f"{text}\n\0"), delimiter=separator, skipinitialspace=True)
+    line = 1
+    try:
+        for row in reader:
+            if row == ["\0"]:
+                return
+            if not (row and row[-1].endswith("\n\0")):
+                line = reader.line_num + 1
+                yield [quoted[1] if (quoted := _AS_TEXT.fullmatch(c)) else c for c in row]
+    except csv.Error:
+        pass  # a field of over 128 kB, which has the same cause
+    raise PageError(Reason.UNREADABLE, f"a quote in the row at line {line} is never closed")

@@ -1,0 +1,49 @@
+"""EPUB books. Their chapters are HTML already, and are read in the order of the spine."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from lxml import etree
+
+from freshdex.clean.formats import decode_html
+from freshdex.clean.limits import Deadline
+from freshdex.clean.markup import clean_markup
+from freshdex.clean.office.package import Package, stated_in
+from freshdex.document import Document
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+
+_BODY = re.compile(r"<body\b[^<>]*>(.*)", re.I | re.S)
+_END = re.compile(r"</(?:body|html)\s*>", re.I)
+_SELF_CLOSED = re.compile(r"<(?!br\b)([a-z][\w:]*+)([^<>]*)/>")  # HTML would leave these open
+_LOCKS = "META-INF/encryption.xml"
+
+
+def clean_epub(package: Package, url: str, deadline: Deadline) -> Document:
+    paths = package.xml("META-INF/container.xml").xpath("//@full-path")
+    path = str(paths[0]) if paths else "content.opf"
+    book = package.xml(path)
+    chapters = list(_chapters(book, posixpath.dirname(path)))
+    locked = package.xml(_LOCKS).xpath("//@URI") if _LOCKS in package else ()  # often just fonts
+    if not set(map(unquote, locked)).isdisjoint(chapters):
+        raise PageError(Reason.ENCRYPTED, "the book is locked with DRM")
+    if missing := [name for name in chapters if name not in package]:
+        raise PageError(Reason.UNREADABLE, f"the book lacks its chapter {missing[0]!r}")
+    html = "".join(_body(decode_html(package.read(name), "")) for name in chapters)
+    return clean_markup(html, url, deadline, stated_in(book))
+
+
+def _chapters(book: etree._Element, folder: str) -> Iterator[str]:
+    items = {item.get("id"): item for item in book.iterfind(".//{*}item")}
+    for name in dict.fromkeys(entry.get("idref") for entry in book.iterfind(".//{*}itemref")):
+        item = items.get(name, {})
+        if "html" in item.get("media-type", "") and "nav" not in item.get("properties", "").split():
+            yield posixpath.normpath(posixpath.join(folder, unquote(item.get("href", ""))))
+
+
+def _body(page: str) -> str:
+    found = _BODY.search(page)
+    inside = _SELF_CLOSED.sub(r"<\1\2></\1>", _END.sub("", found[1])) if found else ""
+    return f"<div>{inside}</div>"

@@ -1,0 +1,76 @@
+"""The zip archive that a modern Office file or an EPUB is, opened within limits."""
+
+import io
+import re
+import zipfile
+import zlib
+
+from lxml import etree
+
+from freshdex.clean import limits
+from freshdex.clean.metadata import primary_language, rfc3339, short_text
+from freshdex.document import PageMetadata
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, etree.XMLSyntaxError)
+
+_PROPERTIES = ("docProps/core.xml", "meta.xml")
+_PLACEHOLDER = re.compile(r"(?:powerpoint )?presentation\d*|word document|untitled|slide 1", re.I)
+_PARSER = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True)
+
+
+class Package(zipfile.ZipFile):
+    """The sizes that it declares can be trusted, since `zipfile` reads no further."""
+
+    def __init__(self, body: bytes) -> None:
+        super().__init__(io.BytesIO(body))
+        self.body = body
+        parts = self.infolist()
+        limits.enforce(len(parts), limits.MAX_ARCHIVE_FILES, "files in its archive")
+        unpacked = sum(part.file_size for part in parts)
+        limits.enforce(unpacked, limits.MAX_UNPACKED_BYTES, "bytes unpacked", Reason.TOO_LARGE)
+        manifest = "META-INF/manifest.xml"
+        if any(part.flag_bits & 1 for part in parts) or (
+            manifest in self and b"encryption-data" in self.read(manifest)
+        ):
+            raise PageError(Reason.ENCRYPTED, "the file needs a password")
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.NameToInfo
+
+    def xml(self, name: str) -> etree._Element:
+        if name not in self:
+            raise zipfile.BadZipFile(f"it lacks {name!r}")
+        with self.open(name) as part:
+            try:
+                return etree.parse(part, _PARSER).getroot()
+            except etree.XMLSyntaxError as error:
+                if error.code == etree.ErrorTypes.ERR_NO_MEMORY:
+                    raise MemoryError from error
+                raise
+
+    def metadata(self) -> PageMetadata:
+        name = next((name for name in _PROPERTIES if name in self), None)
+        return stated_in(self.xml(name)) if name else PageMetadata()
+
+
+def stated_in(properties: etree._Element) -> PageMetadata:
+    """Dublin Core, as all these formats use it.
+
+    The time of saving is left out: it changes when the text does not. So is the language of an
+    Office file's properties, which is that of the program.
+    """
+
+    def said(name: str) -> str:
+        return str(properties.findtext(f".//{{*}}{name}") or "")
+
+    title = None if _PLACEHOLDER.fullmatch(said("title")) else short_text(said("title"))
+    if etree.QName(properties).localname != "package":
+        return PageMetadata(title)
+    return PageMetadata(
+        title,
+        primary_language(said("language")),
+        publisher=short_text(said("publisher")),
+        published_at=rfc3339(said("date")),
+    )

@@ -1,0 +1,263 @@
+"""OpenAPI 3 and Swagger 2, with a section for each operation and each named schema."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from html import escape
+from typing import Any
+from urllib.parse import unquote
+
+import yaml
+from markdown_it import MarkdownIt
+
+from freshdex.clean.limits import Deadline
+from freshdex.clean.markup import clean_markup
+from freshdex.document import Document
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+
+Json = dict[str, Any]
+
+_METHODS = ("get", "put", "post", "delete", "options", "head", "patch", "trace", "query")
+_CONSTRAINTS = (
+    *("default", "const", "minimum", "maximum", "minLength", "maxLength"),
+    *("minItems", "maxItems", "pattern", "example"),
+)
+_HEADING = re.compile(r"(</?h)([1-6])")
+_DEEPEST = 4  # of fields within fields
+_MARKDOWN = MarkdownIt("js-default", {"html": True})
+
+
+class _AsWritten(yaml.CSafeLoader):
+    """Reads as YAML 1.2 does, or the country NO would be false and the time 12:30 be 750."""
+
+    yaml_implicit_resolvers = {"<": yaml.CSafeLoader.yaml_implicit_resolvers["<"]}  # noqa: RUF012
+
+
+# Only numbers that are written back the same, so that version 1.10 does not become 1.1.
+for _tag, _pattern in {
+    "null": "null|~|",
+    "bool": "true|false",
+    "int": r"0|-?[1-9]\d{0,17}",
+    "float": r"-?(?:0|[1-9]\d{0,8})\.(?:0|\d{0,3}[1-9])",
+}.items():
+    _AsWritten.add_implicit_resolver(
+        f"tag:yaml.org,2002:{_tag}", re.compile(f"(?:{_pattern})$"), None
+    )
+
+
+def clean_openapi(text: str, url: str, deadline: Deadline) -> Document:
+    return clean_markup(_html(text), url, deadline)
+
+
+def _html(text: str) -> str:
+    try:
+        is_json = re.match(r'\s*\{\s*"', text)
+        root = json.loads(text) if is_json else yaml.load(text, _AsWritten)
+    except (ValueError, yaml.YAMLError) as error:
+        cause = " ".join(str(error).split())
+        raise PageError(Reason.UNREADABLE, f"it is not sound JSON or YAML: {cause}") from error
+    return "".join(_Description(_mapping(root)).sections())
+
+
+class _Description:
+    """Real descriptions break the rules often, so a value of the wrong type counts as absent."""
+
+    def __init__(self, root: Json) -> None:
+        self.root = root
+
+    def sections(self) -> Iterator[str]:
+        info, parts = _mapping(self.root.get("info")), _mapping(self.root.get("components"))
+        yield f"<h1>{_shown(info.get('title'))}</h1>"
+        yield _labelled("Version", _shown(info.get("version")))
+        servers = [_mapping(server).get("url") for server in _sequence(self.root.get("servers"))]
+        host = _shown(self.root.get("host")) + _shown(self.root.get("basePath"))
+        yield _labelled("Servers", ", ".join(map(_shown, servers)) or host)
+        yield _prose(info.get("description"), below=1)
+        for tag in map(_mapping, _sequence(self.root.get("tags"))):
+            if tag.get("description"):
+                yield f"<h2>{_shown(tag.get('name'))}</h2>{_prose(tag['description'])}"
+        schemes = self._entries(
+            parts.get("securitySchemes") or self.root.get("securityDefinitions")
+        )
+        for name, scheme in schemes:
+            yield f"<h2>Authentication: {_shown(name)}</h2>{_prose(scheme.get('description'))}"
+            yield from (
+                _labelled(k, _shown(scheme.get(k))) for k in ("type", "scheme", "in", "name")
+            )
+        for group in ("paths", "webhooks"):
+            for path, item in self._entries(self.root.get(group)):
+                for method in filter(_METHODS.__contains__, item):
+                    yield from self._operation(method, path, item)
+        for name, schema in self._entries(parts.get("schemas") or self.root.get("definitions")):
+            yield f'<h2 id="schema/{_shown(name)}">Schema <code>{_shown(name)}</code></h2>'
+            yield _prose(schema.get("description")) + _labelled("Type", self._type(schema))
+            yield f"<p>{_constraints(schema)}</p>{self._fields(schema)}"
+
+    def _operation(self, method: str, path: str, item: Json) -> Iterator[str]:
+        operation = _mapping(item[method])
+        anchor = _shown(operation.get("operationId") or f"{method}{path}")
+        summary = _shown(operation.get("summary") or item.get("summary"))
+        yield f'<h2 id="{anchor}"><code>{method.upper()} {_shown(path)}</code> {summary}</h2>'
+        yield "<p>Deprecated.</p>" * _is_set(operation.get("deprecated"))
+        yield _prose(item.get("description")) + _prose(operation.get("description"))
+        yield _labelled("Operation", _shown(operation.get("operationId")))
+        ways = map(_mapping, _sequence(operation.get("security", self.root.get("security"))))
+        yield _labelled("Authentication", " or ".join(map(_credentials, ways)))
+        given = [*_sequence(item.get("parameters")), *_sequence(operation.get("parameters"))]
+        parameters = {(str(p.get("name")), str(p.get("in"))): p for p in map(self._resolved, given)}
+        yield _table(
+            "Parameters",
+            ("Name", "In", "Type", "Description"),
+            (self._parameter(*key, parameter) for key, parameter in parameters.items()),
+        )
+        swagger_body = next((p for p in parameters.values() if p.get("in") == "body"), None)
+        if body := self._resolved(operation.get("requestBody") or swagger_body):
+            yield from self._message("Request body", body)
+        for status, response in self._entries(operation.get("responses")):
+            yield from self._message(f"Response {_shown(status)}", response, status[:1] == "2")
+
+    def _parameter(self, name: str, place: str, parameter: Json) -> list[str]:
+        schema = _mapping(parameter.get("schema", parameter))
+        kind = self._type(schema) + ", required" * _is_set(parameter.get("required"))
+        about = _about(self._resolved(schema) | parameter)
+        return [f"<code>{_shown(name)}</code>", _shown(place), kind, about]
+
+    def _message(self, name: str, message: Json, with_fields: bool = True) -> Iterator[str]:
+        """Errors share a few schemas, whose fields would otherwise fill every section."""
+        forms = self._entries(message.get("content"))
+        form = forms[0][1] if forms else message
+        schema = _mapping(form.get("schema"))
+        yield f"<dl><dt>{name}</dt><dd>{_prose(message.get('description'))}"
+        media = ", ".join(_shown(media) for media, _ in forms)
+        yield _labelled(media or "Type", self._type(schema))
+        if with_fields or "$ref" not in schema:
+            yield self._fields(schema)
+        if example := form.get("example"):
+            text = example if isinstance(example, str) else _json(example, indent=2)
+            yield f"<pre>{escape(text)}</pre>"
+        yield "</dd></dl>"
+
+    def _fields(self, schema: Json) -> str:
+        return _table("", ("Field", "Type", "Description"), self._rows(schema, "", 0))
+
+    def _rows(self, schema: Json, prefix: str, depth: int) -> Iterator[list[str]]:
+        """A field whose type has a name is not opened, since that has its own section."""
+        if depth > _DEEPEST:
+            return
+        schema = self._merged(schema)
+        if "items" in schema:
+            yield from self._inner_rows(schema["items"], prefix and f"{prefix[:-1]}[].", depth)
+        for choice in _choices(schema):
+            yield from self._inner_rows(choice, prefix, depth)
+        for name, field in _mapping(schema.get("properties")).items():
+            field = _mapping(field)
+            kind = self._type(field) + ", required" * (name in _sequence(schema.get("required")))
+            about = _about(self._resolved(field))
+            yield [f"<code>{_shown(f'{prefix}{name}')}</code>", kind, about]
+            yield from self._inner_rows(field, f"{prefix}{name}.", depth)
+
+    def _inner_rows(self, value: object, prefix: str, depth: int) -> Iterator[list[str]]:
+        if "$ref" not in (schema := _mapping(value)) or not prefix:
+            yield from self._rows(schema, prefix, depth + 1)
+
+    def _merged(self, value: object, depth: int = 0) -> Json:
+        schema = self._resolved(value)
+        for part in _sequence(schema.get("allOf")) if depth <= _DEEPEST else ():
+            part = self._merged(part, depth + 1)
+            fields = _mapping(schema.get("properties")) | _mapping(part.get("properties"))
+            required = _sequence(schema.get("required")) + _sequence(part.get("required"))
+            schema = part | schema | {"properties": fields, "required": required}
+        return schema
+
+    def _type(self, value: object, depth: int = 0) -> str:
+        schema = _mapping(value)
+        if depth > _DEEPEST:
+            return ""
+        if "$ref" in schema:
+            return _shown(str(schema["$ref"]).rpartition("/")[2])
+        if "items" in schema:
+            return f"array of {self._type(schema['items'], depth + 1) or 'values'}"
+        for parts, word in (_choices(schema), " or "), (_sequence(schema.get("allOf")), " and "):
+            if names := [name for part in parts if (name := self._type(part, depth + 1))]:
+                return word.join(dict.fromkeys(names))
+        kind = " or ".join(map(_shown, _sequence(schema.get("type")) or [schema.get("type")]))
+        return f"{kind} ({_shown(schema['format'])})" if "format" in schema else kind
+
+    def _entries(self, value: object) -> list[tuple[str, Json]]:
+        return [(str(key), self._resolved(each)) for key, each in _mapping(value).items()]
+
+    def _resolved(self, value: object) -> Json:
+        """Only references within the file are followed: nothing else is read."""
+        found = _mapping(value)
+        for _ in range(_DEEPEST):
+            if not str(pointer := found.get("$ref", "")).startswith("#/"):
+                break
+            target = self.root
+            for step in unquote(pointer[2:]).split("/"):
+                target = _mapping(target.get(step.replace("~1", "/").replace("~0", "~")))
+            found = target | {key: each for key, each in found.items() if key != "$ref"}
+        return found
+
+
+def _choices(schema: Json) -> list[Any]:
+    return _sequence(schema.get("oneOf") or schema.get("anyOf"))
+
+
+def _credentials(way: Json) -> str:
+    names = [" ".join(map(_shown, [name, *_sequence(scopes)])) for name, scopes in way.items()]
+    return " and ".join(names) or "none"
+
+
+def _about(field: Json) -> str:
+    deprecated = "Deprecated. " * _is_set(field.get("deprecated"))
+    return f"{deprecated}{_prose(field.get('description'))} {_constraints(field)}"
+
+
+def _constraints(schema: Json) -> str:
+    said = [f"{key}: {_shown(schema[key])}" for key in _CONSTRAINTS if _shown(schema.get(key))]
+    for side in ("Minimum", "Maximum"):  # a flag in 3.0, and the bound itself in 3.1
+        if _shown(bound := schema.get(f"exclusive{side}")) not in ("", "false"):
+            said.append(f"exclusive{side}: {_shown(bound)}")
+    if values := _sequence(schema.get("enum") or _mapping(schema.get("items")).get("enum")):
+        said.insert(0, f"one of: {', '.join(map(_shown, values))}")
+    return f"({'; '.join(said)})" if said else ""
+
+
+def _prose(markdown: object, below: int = 2) -> str:
+    """A description's own headings go under that of its section."""
+    html = _MARKDOWN.render(markdown) if isinstance(markdown, str) else ""
+    return _HEADING.sub(lambda tag: f"{tag[1]}{min(int(tag[2]) + below, 6)}", html)
+
+
+def _table(caption: str, header: Iterable[str], rows: Iterable[list[str]]) -> str:
+    body = "".join(dict.fromkeys(f"<tr><td>{'<td>'.join(row)}" for row in rows))
+    head = f"<caption>{caption}</caption><thead><tr><th>{'<th>'.join(header)}</thead>"
+    return body and f"<table>{head}<tbody>{body}</table>"
+
+
+def _labelled(label: str, html: str) -> str:
+    return html and f"<p>{label}: {html}</p>"
+
+
+def _shown(value: object) -> str:
+    return "" if value is None else escape(value if isinstance(value, str) else _json(value))
+
+
+def _json(value: object, indent: int | None = None) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, indent=indent, default=str)
+    except (TypeError, ValueError):  # YAML can write what JSON cannot, such as a cycle
+        return ""
+
+
+def _is_set(flag: object) -> bool:
+    return str(flag).lower() == "true"
+
+
+def _mapping(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _sequence(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []

@@ -1,0 +1,107 @@
+"""PDF files. PDFium says where each letter and rule is, and their places give the structure.
+
+`words` and `rules` read a page, or `scans` does. `lines`, `grids` and `rows` lay it out, `running`
+takes headers and footers away, and `prose` and `tables` write what is left.
+"""
+
+import re
+from collections import defaultdict
+from contextlib import closing
+
+import pypdfium2
+from pypdfium2 import raw
+
+from freshdex.clean import limits
+from freshdex.clean.metadata import rfc3339, short_text
+from freshdex.clean.pdf import scans
+from freshdex.clean.pdf.grids import around_grids
+from freshdex.clean.pdf.lines import pieces_of, without_leaders
+from freshdex.clean.pdf.parts import Item, Rules, Table, Word
+from freshdex.clean.pdf.prose import write_pages
+from freshdex.clean.pdf.rows import find_tables
+from freshdex.clean.pdf.rules import read_rules
+from freshdex.clean.pdf.strokes import with_strokes
+from freshdex.clean.pdf.words import read_words
+from freshdex.clean.writer import Writer
+from freshdex.document import Document, PageMetadata
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+
+_DATE = re.compile(r"D:(\d{4})(\d\d)(\d\d)")
+_PAGES_BETWEEN_OPENINGS = 200  # PDFium keeps all that it has parsed until the file is closed
+
+
+def clean_pdf(body: bytes, deadline: limits.Deadline) -> Document:
+    try:
+        with closing(pypdfium2.PdfDocument(body)) as pdf:
+            count = len(pdf)
+            limits.enforce(count, limits.MAX_PDF_PAGES, "PDF pages")
+            info = {key: _info(pdf, key) for key in ("Title", "CreationDate", "ModDate")}
+            bookmarks = _bookmarks(pdf)
+        pages = _read_pages(body, count)
+    except pypdfium2.PdfiumError as error:
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise PageError(Reason.PDF_ENCRYPTED, "the PDF needs a password") from error
+        raise PageError(Reason.UNREADABLE, f"the PDF is damaged: {error}") from error
+    writer = Writer(deadline)
+    write_pages(pages, bookmarks, writer)
+    modified = _DATE.match(info["ModDate"] or info["CreationDate"])
+    return writer.document(
+        PageMetadata(
+            title=short_text(info["Title"]) or writer.headline,
+            modified_at=rfc3339("-".join(modified.groups())) if modified else None,
+        )
+    )
+
+
+def _info(pdf: pypdfium2.PdfDocument, key: str) -> str:
+    try:
+        return str(pdf.get_metadata_value(key))
+    except UnicodeDecodeError:
+        return ""
+
+
+def _bookmarks(pdf: pypdfium2.PdfDocument) -> dict[int, list[str]]:
+    """The outline's titles, by the index of their page."""
+    titles = defaultdict(list)
+    for bookmark in pdf.get_toc():
+        if (target := bookmark.get_dest()) is not None:
+            try:
+                titles[target.get_index()].append(bookmark.get_title())
+            except UnicodeDecodeError:
+                continue
+    return titles
+
+
+def _read_pages(body: bytes, count: int) -> list[list[Item]]:
+    pages, scanned = [], []
+    for first in range(0, count, _PAGES_BETWEEN_OPENINGS):
+        with closing(pypdfium2.PdfDocument(body)) as pdf:
+            for number in range(first, min(first + _PAGES_BETWEEN_OPENINGS, count)):
+                with closing(pdf[number]) as page:
+                    pages.append(_read_page(page, count))
+                    if scans.is_scan(page, pages[-1]):
+                        scanned.append(number)
+    for number, words in scans.read_scans(body, scanned, count):
+        pages[number] = _laid_out(words, Rules(), count) or pages[number]
+    return pages
+
+
+def _read_page(page: pypdfium2.PdfPage, count: int) -> list[Item]:
+    """Text that runs another way than most of the page's comes after it."""
+    with closing(page.get_textpage()) as text:
+        by_direction = read_words(text)
+    items: list[Item] = []
+    for direction, words in sorted(by_direction.items(), key=lambda each: -len(each[1])):
+        items += _laid_out(words, Rules() if items else read_rules(page, direction), count)
+    return items
+
+
+def _laid_out(words: list[Word], rules: Rules, count: int) -> list[Item]:
+    items: list[Item] = []
+    for part in around_grids(with_strokes(words, rules.strokes), rules):
+        if isinstance(part, Table):
+            items.append(part)
+        else:
+            items += find_tables(without_leaders(pieces_of(part), count), rules)
+    return items

@@ -1,0 +1,159 @@
+"""Words into lines, which are cut into pieces at the gaps between columns."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby, pairwise
+from statistics import median_low
+
+from freshdex.clean.pdf.parts import Line, Word
+
+_MARKER = re.compile(r"[•◦▪‣●○■–]|\d{1,3}[.)]|\(?[a-z]\)|[a-z]\.")
+_NOT_A_POWER = re.compile(r"(?:st|nd|rd|th|er|re|ème|[ºª®™†‡*°′'])\W*|TM")
+_COMMENT = re.compile(r"[#%]+|//|/\*|--")
+_LEADER = re.compile(r"(?: ?[.·]){5,} ?")
+_SHORT_LEADER = re.compile(r"(?: ?[.·]){2,} ?")
+_PAGES = re.compile(r"(?:\d{1,5}|[ivx]+)(?:(?:, |–)\d{1,5})*,?")
+_SHORTEST_CONTENTS = 3
+
+
+def lines_of(words: list[Word]) -> list[Line]:
+    return [_line(run) for run in _runs(words)]
+
+
+def pieces_of(words: list[Word]) -> list[Line]:
+    pieces = [_cut_at_gaps(run) for run in _runs(words)]
+    stops = defaultdict(list)
+    for piece in (piece for run in pieces for piece in run[1:]):
+        stops[round(piece[0].left)].append(piece[0])
+    return [_line(part) for run in pieces for piece in run for part in _cut_at_stops(piece, stops)]
+
+
+def rejoined(pieces: list[Line]) -> list[Line]:
+    """Pieces that turned out to be no cells, as whole lines again."""
+    lines: list[Line] = []
+    for piece in pieces:
+        last = lines[-1] if lines else None
+        if last and abs(piece.y - last.y) < 0.3 * last.size and piece.left >= last.right:
+            lines[-1] = replace(
+                max(last, piece, key=lambda line: len(line.text)),
+                text=last.text + _space(last, piece) + piece.text,
+                left=last.left,
+                right=piece.right,
+                monospaced=last.monospaced and (piece.monospaced or _is_comment(piece)),
+            )
+        else:
+            lines.append(piece)
+    return lines
+
+
+def without_leaders(pieces: list[Line], page_count: int) -> list[Line]:
+    """Lines of contents and indexes go. Dots that lead to no page, as in a price list, shrink."""
+    if not any(_LEADER.search(piece.text) for piece in pieces):
+        return pieces
+    rows = [list(row) for _, row in groupby(pieces, key=lambda piece: round(piece.y / 2))]
+    ends = [_SHORT_LEADER.split(" ".join(piece.text for piece in row))[1:] for row in rows]
+    entries = [bool(end and _PAGES.fullmatch(end[-1].strip())) for end in ends]
+    numbers = [n for end in ends if end for n in re.findall(r"\d{1,5}", end[-1])]
+    if sum(entries) >= _SHORTEST_CONTENTS and max(map(int, numbers), default=0) <= page_count:
+        pieces = [p for row, entry in zip(rows, entries, strict=True) if not entry for p in row]
+    return [p if p.monospaced else replace(p, text=_LEADER.sub(" … ", p.text)) for p in pieces]
+
+
+def _runs(words: list[Word]) -> Iterator[list[Word]]:
+    run: list[Word] = []
+    for word in words:
+        if run and not _goes_on(run[-1], word):
+            yield run
+            run = []
+        run.append(word)
+    if run:
+        yield run
+
+
+def _goes_on(before: Word, word: Word) -> bool:
+    size = max(before.size, word.size)
+    gap = word.left - before.right
+    if abs(gap) < 0.6 * size and word.left > before.left:  # an index or a tall bracket is far off
+        return abs(word.y - before.y) < 0.9 * size
+    return word.left > before.left - 0.3 * size and abs(word.y - before.y) < 0.5 * size
+
+
+def _cut_at_gaps(run: list[Word]) -> list[list[Word]]:
+    gaps = [word.left - before.right for before, word in pairwise(run)]
+    pieces = [run[:1]]
+    for gap, (before, word) in zip(gaps, pairwise(run), strict=True):
+        size = max(before.size, word.size)
+        widest = 1.15 if before.monospaced and word.monospaced else 0.85 if word.spaced else 0.45
+        is_item = before is run[0] and gap < 3 * size and _MARKER.fullmatch(before.text)
+        if gap > widest * size and not is_item and not _is_justified(run, gaps, gap, size):
+            pieces.append([])
+        pieces[-1].append(word)
+    return pieces
+
+
+def _is_justified(run: list[Word], gaps: list[float], gap: float, size: float) -> bool:
+    """All the line's spaces are stretched alike."""
+    if gap > 2.5 * size or len(gaps) < 2:
+        return False
+    alike = sum(abs(other - gap) < 0.1 * gap for other in gaps)
+    return alike > 0.7 * len(gaps) and 2 * sum(word.text[-1:].isalpha() for word in run) > len(run)
+
+
+def _cut_at_stops(piece: list[Word], stops: dict[int, list[Word]]) -> list[list[Word]]:
+    """A full cell leaves no wide gap, but the next begins exactly where those near it do."""
+    parts = [piece[:1]]
+    for before, word in pairwise(piece):
+        near = [
+            stop
+            for stop in stops.get(round(word.left), ())
+            if abs(stop.left - word.left) < 0.1 and abs(stop.y - word.y) < 8 * word.size
+        ]
+        is_wide = word.left - before.right > 0.45 * word.size
+        if len(near) + is_wide > 1 and not (before.monospaced and word.monospaced):
+            parts.append([])
+        parts[-1].append(word)
+    return parts
+
+
+def _line(words: list[Word]) -> Line:
+    letters = [word for word in words for _ in word.text] or words
+    sizes = sorted(word.size for word in letters)
+    size = sizes[len(sizes) * 3 // 4]
+    text = words[0].text
+    for before, word in pairwise(words):
+        text += _joint(before, word) + word.text
+    code = next((words[:at] for at, word in enumerate(words) if at and _is_comment(word)), words)
+    return Line(
+        text,
+        words[0].left,
+        words[-1].right,
+        median_low(word.y for word in letters if word.size > 0.8 * size),
+        size,
+        bold=any(w.bold for w in words) and all(w.bold or w.monospaced for w in words),
+        monospaced=all(word.monospaced for word in code),
+    )
+
+
+def _joint(before: Word, word: Word) -> str:
+    """What stands between two words. A raised or lowered digit must not join a number."""
+    if word.left - before.right > 0.14 * min(before.size, word.size):
+        return _space(before, word)
+    rise = (before.y - word.y) / max(before.size, word.size)
+    if rise > 0.15 and word.size < 0.9 * before.size:
+        return "" if _NOT_A_POWER.fullmatch(word.text) else "^"
+    if abs(rise) > 0.08 and before.text[-1:].isdigit() and word.text[:1].isdigit():
+        return "_" if word.size < before.size else " " if rise < 0 else "^"
+    return " " if rise < -0.15 and before.size < 0.9 * word.size and word.text[:1].isalnum() else ""
+
+
+def _space(before: Word | Line, after: Word | Line) -> str:
+    if not (before.monospaced and before.text):
+        return " "
+    pitch = max((before.right - before.left) / len(before.text), before.size / 3)
+    return " " * min(max(round((after.left - before.right) / pitch), 1), 80)
+
+
+def _is_comment(part: Word | Line) -> bool:
+    return bool(_COMMENT.match(part.text))

@@ -1,0 +1,99 @@
+"""What a page is made of. Lengths are in points, x grows as the text runs, and y down the page."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+
+class Direction(NamedTuple):
+    """The way that text runs on the page, in quarter turns, and whether from right to left."""
+
+    cos: int
+    sin: int
+    mirrored: bool = False
+
+    def place(self, x: float, y: float) -> tuple[float, float]:
+        along = x * self.cos + y * self.sin
+        return -along if self.mirrored else along, x * self.sin - y * self.cos
+
+
+@dataclass(slots=True)
+class Word:
+    """Letters with no space between them, on one baseline."""
+
+    text: str
+    left: float
+    right: float
+    y: float
+    size: float
+    bold: bool = False
+    monospaced: bool = False
+    spaced: bool = True  # a space is drawn before it, or the page draws none at all
+
+
+@dataclass(slots=True, eq=False)
+class Line:
+    """A line of text, or the piece of one that stands between wide gaps."""
+
+    text: str
+    left: float
+    right: float
+    y: float
+    size: float
+    bold: bool
+    monospaced: bool
+
+
+@dataclass(slots=True, eq=False)
+class Cell:
+    lines: list[Line]
+    left: float
+    right: float
+
+    @classmethod
+    def around(cls, lines: list[Line]) -> "Cell":
+        return cls(lines, min(line.left for line in lines), max(line.right for line in lines))
+
+    @property
+    def text(self) -> str:
+        return " ".join(line.text for line in self.lines)
+
+
+Row = list[Cell]  # without its empty cells
+
+
+@dataclass(slots=True, eq=False)
+class Table:
+    """As much of a table as is on one page."""
+
+    rows: list[Row]
+    ruled: bool = False  # its cells are boxes, so one that spans columns is known to
+    underlined: bool = False  # a rule sets its first row apart
+    doubtful: bool = False  # it is a table only if it goes on from, or to, another page
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for row in self.rows for cell in row for line in cell.lines]
+
+
+Item = Line | Table
+
+
+def lines_in(item: Item) -> list[Line]:
+    return [item] if isinstance(item, Line) else item.lines
+
+
+class Rule(NamedTuple):
+    at: float
+    start: float
+    end: float
+
+
+@dataclass(slots=True)
+class Rules:
+    """Straight lines, each list in order of `at`."""
+
+    across: list[Rule] = field(default_factory=list)
+    down: list[Rule] = field(default_factory=list)
+    strokes: list[Rule] = field(
+        default_factory=list
+    )  # those across as they are drawn, however short

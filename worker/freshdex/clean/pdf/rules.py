@@ -1,0 +1,98 @@
+"""The straight lines that a page draws, which may be the borders of tables."""
+
+import ctypes
+from collections.abc import Iterator
+
+import pypdfium2
+from pypdfium2 import raw
+
+from freshdex.clean.pdf.parts import Direction, Rule, Rules
+
+Point = tuple[float, float]
+
+TOUCHING = 2.5  # points within which two lines are one, or meet
+_MOST_STROKES = 20_000  # more is a drawing
+_MOST_RULES = 500
+_MOST_SEGMENTS = 1_000
+_DEEPEST = 4
+
+
+def read_rules(page: pypdfium2.PdfPage, direction: Direction) -> Rules:
+    count = raw.FPDFPage_CountObjects(page.raw)
+    objects = (raw.FPDFPage_GetObject(page.raw, at) for at in range(count))
+    across, down = [], []
+    for number, ends in enumerate(_strokes(objects, pypdfium2.PdfMatrix(), 0)):
+        if number > _MOST_STROKES:
+            return Rules()
+        xs, ys = zip(*(direction.place(*end) for end in ends), strict=True)
+        wide, high = abs(xs[0] - xs[1]), abs(ys[0] - ys[1])
+        if high <= TOUCHING and 2 * high < wide:
+            across.append(Rule(sum(ys) / 2, *sorted(xs)))
+        elif wide <= TOUCHING < high:
+            down.append(Rule(sum(xs) / 2, *sorted(ys)))
+    borders = _joined([rule for rule in across if rule.end - rule.start > TOUCHING]), _joined(down)
+    if sum(map(len, borders)) > _MOST_RULES:
+        borders = [], []
+    return Rules(*borders, sorted(across))
+
+
+def _strokes(
+    objects: Iterator[object], outer: pypdfium2.PdfMatrix, depth: int
+) -> Iterator[tuple[Point, Point]]:
+    for each in objects:
+        kind = raw.FPDFPageObj_GetType(each)
+        if kind == raw.FPDF_PAGEOBJ_PATH:
+            yield from _edges(each, _matrix(each).multiply(outer))
+        elif kind == raw.FPDF_PAGEOBJ_FORM and depth < _DEEPEST:
+            count = raw.FPDFFormObj_CountObjects(each)
+            inner = [raw.FPDFFormObj_GetObject(each, at) for at in range(count)]
+            yield from _strokes(iter(inner), _matrix(each).multiply(outer), depth + 1)
+
+
+def _matrix(drawn: object) -> pypdfium2.PdfMatrix:
+    matrix = raw.FS_MATRIX()
+    raw.FPDFPageObj_GetMatrix(drawn, matrix)
+    return pypdfium2.PdfMatrix.from_raw(matrix)
+
+
+def _edges(path: object, matrix: pypdfium2.PdfMatrix) -> Iterator[tuple[Point, Point]]:
+    """The straight parts of an outline, and the length of each thin shape that is filled."""
+    fill, stroked = ctypes.c_int(), ctypes.c_int()
+    raw.FPDFPath_GetDrawMode(path, fill, stroked)
+    for shape in _shapes(path, matrix):
+        if stroked.value:
+            yield from ((shape[at - 1][0], end) for at, (end, line) in enumerate(shape) if line)
+        elif fill.value:
+            xs, ys = zip(*(point for point, _ in shape), strict=True)
+            yield (min(xs), min(ys)), (max(xs), max(ys))
+
+
+def _shapes(path: object, matrix: pypdfium2.PdfMatrix) -> list[list[tuple[Point, bool]]]:
+    """Each point, and whether a straight line leads to it."""
+    shapes: list[list[tuple[Point, bool]]] = []
+    x, y = ctypes.c_float(), ctypes.c_float()
+    count = raw.FPDFPath_CountSegments(path)
+    for at in range(count if count <= _MOST_SEGMENTS else 0):
+        segment = raw.FPDFPath_GetPathSegment(path, at)
+        raw.FPDFPathSegment_GetPoint(segment, x, y)
+        kind = raw.FPDFPathSegment_GetType(segment)
+        if kind == raw.FPDF_SEGMENT_MOVETO or not shapes:
+            shapes.append([])
+        shapes[-1].append((matrix.on_point(x.value, y.value), kind == raw.FPDF_SEGMENT_LINETO))
+    return shapes
+
+
+def _joined(rules: list[Rule]) -> list[Rule]:
+    """Borders are often drawn a cell at a time, and twice."""
+    level = None
+    levelled = []
+    for rule in sorted(rules):
+        level = rule.at if level is None or rule.at - level > TOUCHING else level
+        levelled.append(rule._replace(at=level))
+    joined: list[Rule] = []
+    for rule in sorted(levelled):
+        if joined and joined[-1].at == rule.at and rule.start <= joined[-1].end + TOUCHING:
+            joined[-1] = joined[-1]._replace(end=max(joined[-1].end, rule.end))
+        else:
+            joined.append(rule)
+    return joined

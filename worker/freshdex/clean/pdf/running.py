@@ -1,0 +1,75 @@
+"""Running headers and footers: set apart at a page's edge, and repeated there or counting pages."""
+
+import re
+from collections import Counter
+
+from freshdex.clean.pdf.lines import rejoined
+from freshdex.clean.pdf.parts import Item, Line, lines_in
+
+_PAGE_NUMBER = re.compile(r"\W*(?:page |p\. ?)?(?:\d+|[ivx]+)(?: ?(?:of|/) ?\d+)?\W*", re.I)
+_NUMBER = re.compile(r"\d{1,6}")
+_MOST_ITEMS = 3
+_MOST_LINES = 8  # of a header that is laid out as a table
+
+
+def without_running_lines(pages: list[list[Item]], large: float, gap: float) -> list[list[Item]]:
+    """Type from `large` up is that of headings, and `gap` is more than lies between two lines."""
+    edges = {
+        item: _traits(item, number, large)
+        for number, page in enumerate(pages)
+        for item in _edges(page, gap)
+    }
+    seen = Counter(trait for traits in edges.values() for trait in traits)
+    enough = 2 if len(pages) < 6 else 3
+    running = {
+        item
+        for item, traits in edges.items()
+        if any(seen[trait] >= enough for trait in traits)
+        or (isinstance(item, Line) and item.size < large and _is_page_number(item, len(pages)))
+    }
+    return [[item for item in page if item not in running] for page in pages]
+
+
+def _is_page_number(line: Line, count: int) -> bool:
+    numbers = map(int, _NUMBER.findall(line.text))
+    return bool(_PAGE_NUMBER.fullmatch(line.text)) and min(numbers, default=0) <= count
+
+
+def _traits(item: Item, page: int, large: float) -> set[tuple[object, ...]]:
+    """What would recur at its height: its text, but for a number that goes up with the page."""
+    lines = rejoined(lines_in(item))
+    text, height = " ".join(line.text for line in lines), round(lines[0].y / 4)
+    traits: set[tuple[object, ...]] = {(height, text)}
+    if lines[0].size >= large:  # "Chapter 2" is no page number
+        return traits
+    for number in _NUMBER.finditer(text):
+        before, after, offset = text[: number.start()], text[number.end() :], int(number[0]) - page
+        traits.add((height, before, offset, after))
+        is_apart = (not before and after[:1] in " ") or (not after and before[-1] == " ")
+        if is_apart and len(lines) == 1:  # beside a chapter's name, which changes
+            traits.add((height, offset))
+    return traits
+
+
+def _edges(page: list[Item], gap: float) -> list[Item]:
+    """The few items above the first wide gap, and those below the last."""
+    extents = sorted(
+        (
+            (min(x.y for x in lines_in(item)), max(x.y for x in lines_in(item)), item)
+            for item in page
+        ),
+        key=lambda extent: extent[0],
+    )
+    cuts, foot = [], None
+    for at, (top, bottom, _) in enumerate(extents):
+        if foot is not None and top - foot > gap:
+            cuts.append(at)
+        foot = bottom if foot is None else max(foot, bottom)
+    if not cuts:
+        return []
+    return [
+        item
+        for edge in (extents[: cuts[0]], extents[cuts[-1] :])
+        for _, _, item in edge
+        if len(edge) <= _MOST_ITEMS and len(lines_in(item)) <= _MOST_LINES
+    ]

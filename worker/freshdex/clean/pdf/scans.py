@@ -1,0 +1,109 @@
+"""Pages that are pictures of text, read by the Tesseract program where it is installed."""
+
+import math
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import closing
+from statistics import mean, median
+
+import pypdfium2
+from lxml import etree
+from pypdfium2 import raw
+
+from freshdex.clean import limits
+from freshdex.clean.pdf.parts import Item, Word, lines_in
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+
+_LONGEST_STAMP = 80  # characters that a scanner may add to each page
+_PIXELS_PER_POINT = 300 / 72
+_MOST_PIXELS = 9_000_000
+_LEAST_CONFIDENCE = 60  # of 100. Below it a page is a photograph, or in another language
+_MOST_LANGUAGES = 4  # each one costs time, and takes letters from the others
+_MOSTLY = 0.8
+
+
+def is_scan(page: pypdfium2.PdfPage, items: list[Item]) -> bool:
+    lines = (line for item in items for line in lines_in(item))
+    if sum(len(line.text) for line in lines) > _LONGEST_STAMP:
+        return False
+    area = 0.0
+    for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
+        left, bottom, right, top = image.get_bounds()
+        area += (right - left) * (top - bottom) if image.level == 0 else math.inf
+    return area > 0.25 * math.prod(page.get_size())
+
+
+def read_scans(body: bytes, scanned: list[int], count: int) -> Iterator[tuple[int, list[Word]]]:
+    """The words of each of these pages. A few that cannot be read are taken for illustrations."""
+    if not scanned:
+        return
+    read = 0
+    if not (program := shutil.which("tesseract")):
+        hindrance = "Tesseract is not installed"
+    elif len(scanned) > limits.MAX_SCANNED_PAGES:
+        hindrance = f"Tesseract is given at most {limits.MAX_SCANNED_PAGES}"
+    else:
+        languages = _languages(program)
+        hindrance = f"Tesseract finds no text in them, with the languages {languages}"
+        for number in scanned:
+            if words := _recognised(body, number, program, languages):
+                read += 1
+                yield number, words
+    if len(scanned) - read > _MOSTLY * count:
+        detail = f"{len(scanned) - read} of {count} pages are images, and {hindrance}"
+        raise PageError(Reason.PDF_SCANNED, detail)
+
+
+def _languages(program: str) -> str:
+    listed = _run([program, "--list-langs"]).decode().splitlines()[1:]
+    installed = [name for name in listed if name != "osd"]
+    return "+".join(installed) if 0 < len(installed) <= _MOST_LANGUAGES else "eng"
+
+
+def _run(command: list[str], given: bytes = b"") -> bytes:
+    environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
+    done = subprocess.run(command, input=given, capture_output=True, env=environment)
+    if done.returncode:
+        cause = " ".join(done.stderr.decode(errors="replace").split())[-200:] or done.returncode
+        raise PageError(Reason.PDF_SCANNED, f"Tesseract failed on its scanned pages: {cause}")
+    return done.stdout
+
+
+def _recognised(body: bytes, number: int, program: str, languages: str) -> list[Word]:
+    with closing(pypdfium2.PdfDocument(body)) as pdf:
+        page = pdf[number]
+        scale = min(_PIXELS_PER_POINT, math.sqrt(_MOST_PIXELS / math.prod(page.get_size())))
+        bitmap = page.render(scale, grayscale=True)
+        picture = b"P5 %d %d 255\n%b" % (bitmap.stride, bitmap.height, bytes(bitmap.buffer))
+    options = ["-l", languages, "--dpi", str(max(round(72 * scale), 70)), "--psm", "3", "hocr"]
+    found = etree.fromstring(_run([program, "stdin", "stdout", *options], picture))
+    return _words(found, scale)
+
+
+def _words(page: etree._Element, scale: float) -> list[Word]:
+    words, confidences = [], []
+    for line in page.xpath("//*[*[@class='ocrx_word']]"):
+        about = _properties(line)
+        if "baseline" not in about:  # it runs up the page
+            continue
+        y = (about["bbox"][3] + about["baseline"][1]) / scale
+        for word in line:
+            if text := "".join(word.itertext()).strip():
+                own = _properties(word)
+                left, _, right, _ = (edge / scale for edge in own["bbox"])
+                words.append(Word(text, left, right, y, about["x_size"][0] / scale))
+                confidences.append(own["x_wconf"][0])
+    if not words or mean(confidences) < _LEAST_CONFIDENCE:
+        return []
+    usual = median(word.size for word in words)
+    for word in words:  # sizes are measured, and only a large difference is real
+        word.size = round(usual if word.size < 1.25 * usual else word.size)
+    return words
+
+
+def _properties(element: etree._Element) -> dict[str, list[float]]:
+    fields = (field.split() for field in element.get("title").split(";"))
+    return {name: list(map(float, values)) for name, *values in fields}

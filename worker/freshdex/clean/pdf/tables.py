@@ -1,0 +1,166 @@
+"""Follows a table from page to page, finds its columns and its header, and writes it."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from freshdex.clean.pdf.lines import rejoined
+from freshdex.clean.pdf.parts import Cell, Item, Line, Row, Table
+from freshdex.clean.pdf.rows import share_gaps
+
+Span = tuple[float, float]
+Written = tuple[list[str], list[list[str]]]  # a header, and rows
+
+_NUMBER = re.compile(r"\W*\d[\d\W]*")
+_LONGEST_LABEL = 60
+
+
+def follow_tables(pages: list[list[Item]]) -> list[list[Table]]:
+    """The parts of each table. In `pages`, what proves to be none becomes lines again."""
+    chains: list[list[Table]] = []
+    open_table = None
+    for page in pages:
+        if open_table:
+            _take_overflow(open_table, page)
+        for item in page:
+            if not isinstance(item, Table):
+                continue
+            if open_table and item is page[0] and _continues(chains[-1], item):
+                chains[-1].append(item)
+            else:
+                chains.append([item])
+        open_table = page[-1] if page and isinstance(page[-1], Table) else None
+    chains = [chain for chain in chains if not all(part.doubtful for part in chain)]
+    real = {part for chain in chains for part in chain}
+    for page in pages:
+        page[:] = [each for item in page for each in _undone(item, real)]
+    return chains
+
+
+def _undone(item: Item, real: set[Table]) -> list[Line] | list[Item]:
+    return [item] if isinstance(item, Line) or item in real else rejoined(item.lines)
+
+
+def _take_overflow(table: Table, page: list[Item]) -> None:
+    """The lines at the top of a page that finish the last cell of the page before."""
+    cell = table.rows[-1][-1]
+    while len(table.rows[-1]) > 1 and not table.doubtful and page and isinstance(page[0], Line):
+        if abs(page[0].left - cell.lines[-1].left) > 1 or page[0].size != cell.lines[-1].size:
+            return
+        cell.lines.append(page[0])
+        del page[0]
+
+
+def _continues(chain: list[Table], table: Table) -> bool:
+    before = chain[-1]
+    if before.ruled != table.ruled:
+        return False
+    if _texts(table.rows[0]) == _texts(chain[0].rows[0]):
+        return True
+    above, below = max(before.rows, key=len), max(table.rows, key=len)
+    lefts = [cell.left for row in before.rows for cell in row]
+    rights = [cell.right for row in before.rows for cell in row]
+    aligned = sum(
+        any(abs(cell.left - left) < 2 for left in lefts)
+        or any(abs(cell.right - right) < 2 for right in rights)
+        for cell in below
+    )
+    fits = share_gaps(above, below) and (2 * aligned > len(below) or _is_bold(above))
+    return fits and not _stands_out(table.rows)
+
+
+def written(chain: list[Table], join: Callable[[list[Line]], str]) -> Iterator[Written]:
+    """Each page's part under the table's header, so that a row is cited by its own page."""
+    columns = _columns([row for part in chain for row in part.rows])
+    parts = [[_placed(row, columns, part.ruled, join) for row in part.rows] for part in chain]
+    depth = _header_depth(chain, parts)
+    head, parts[0] = parts[0][:depth], parts[0][depth:]
+    for before, part in pairwise(parts):
+        if part[:depth] == head:
+            del part[:depth]
+        if before and part and _is_rest_of(before, part):
+            before[-1] = [f"{a} {b}".strip() for a, b in zip(before[-1], part.pop(0), strict=True)]
+    header = [
+        " / ".join(dict.fromkeys(filter(None, (row[at] for row in head))))
+        for at in range(len(columns))
+    ]
+    return ((header, rows) for rows in parts)
+
+
+def _is_rest_of(before: list[list[str]], part: list[list[str]]) -> bool:
+    """A row that the page's end cut in two."""
+    return not part[0][0] and all(row[0] for row in before)
+
+
+def _columns(rows: list[Row]) -> list[Span]:
+    """The narrowest cells place the columns, so that one which spans several joins none."""
+    columns: list[Span] = []
+    cells = [cell for row in rows if len(row) > 1 for cell in row]
+    for cell in sorted(cells, key=lambda cell: cell.right - cell.left):
+        under = _under(cell, columns)
+        if not under:
+            columns.append((cell.left, cell.right))
+        elif len(under) == 1:
+            left, right = columns[under[0]]
+            columns[under[0]] = min(left, cell.left), max(right, cell.right)
+    columns.sort()
+    filled: list[set[int]] = [set() for _ in columns]
+    for number, row in enumerate(rows):
+        for under in (_under(cell, columns) for cell in row):
+            if len(under) == 1:
+                filled[under[0]].add(number)
+    # A name on the left over numbers on the right seems two columns, of which no row fills both.
+    for at in reversed(range(1, len(columns))):
+        if filled[at].isdisjoint(filled[at - 1]):
+            filled[at - 1] |= filled.pop(at)
+            columns[at - 1] = columns[at - 1][0], columns.pop(at)[1]
+    return columns
+
+
+def _under(cell: Cell, columns: list[Span]) -> list[int]:
+    return [
+        at for at, (left, right) in enumerate(columns) if cell.left <= right and left <= cell.right
+    ]
+
+
+def _placed(
+    row: Row, columns: list[Span], ruled: bool, join: Callable[[list[Line]], str]
+) -> list[str]:
+    texts = [""] * len(columns)
+    for cell in row:
+        under = _under(cell, columns) or [sum(left < cell.left for left, _ in columns[1:])]
+        free = [at for at in under if not texts[at]] or under
+        for at in free if ruled and len(row) > 1 else free[:1]:
+            texts[at] = f"{texts[at]} {join(cell.lines)}".strip()
+    return texts
+
+
+def _header_depth(chain: list[Table], parts: list[list[list[str]]]) -> int:
+    rows = [row for part in chain for row in part.rows]
+    first, *rest = (row for part in parts for row in part)
+    if not rest:
+        return 0
+    labels = all(len(text) <= _LONGEST_LABEL and not _NUMBER.fullmatch(text) for text in first[:2])
+    over_data = any(
+        name and not _NUMBER.fullmatch(name) and all(_NUMBER.fullmatch(row[at]) for row in rest[:3])
+        for at, name in enumerate(first)
+    )
+    repeated = any(part[0] == first for part in parts[1:])
+    marked = chain[0].underlined or _stands_out(rows) or repeated
+    if not (marked or (labels and (chain[0].ruled or over_data) and not first[0].endswith(":"))):
+        return 0
+    spans = chain[0].ruled and any(len(_under(c, _columns(rows[:2]))) > 1 for c in rows[0])
+    names_below = len(parts[0]) > 2 and not any(map(_NUMBER.fullmatch, rest[0]))
+    return 2 if spans and names_below else 1
+
+
+def _stands_out(rows: list[Row]) -> bool:
+    return _is_bold(rows[0]) and len(rows) > 1 and not _is_bold(rows[-1])
+
+
+def _is_bold(row: Row) -> bool:
+    return all(line.bold for cell in row for line in cell.lines)
+
+
+def _texts(row: Row) -> list[str]:
+    return [cell.text for cell in row]

@@ -1,0 +1,106 @@
+"""A sheet of cells as people fill it in: titles, one or more tables, and notes under them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby, zip_longest
+from statistics import median_high
+
+from freshdex.clean import limits
+from freshdex.clean.writer import Writer
+
+Row = list[str]
+Sheet = tuple[str | None, list[Row]]  # with its name, if that is known
+
+_NUMBER = re.compile(r"\W{0,3}\d[\d\s.,:/'’-]*\W{0,3}")
+_YEAR = re.compile(r"(?:19|20)\d\d(?:[-/]\d\d){0,2}")  # or a month or day, which also name columns
+_ROWS_SAMPLED = 50
+
+
+def filled_rows(rows: Iterable[Iterable[str]]) -> list[Row]:
+    """The rows without their empty ends, refused as soon as there are too many cells."""
+    kept, cells = [], 0
+    for row in rows:
+        texts = [cell.strip() for cell in row]
+        while texts and not texts[-1]:
+            texts.pop()
+        cells += len(texts) or 1
+        limits.enforce(cells, limits.MAX_TABLE_CELLS, "cells in one table")
+        kept.append(texts)
+    return kept
+
+
+def merge(rows: list[Row], top: int, left: int, bottom: int, right: int) -> None:
+    """Repeat a merged cell in each place that it covers, unless it is a title with a row alone."""
+    if top >= len(rows) or left >= len(rows[top]):
+        return
+    text = rows[top][left]
+    if _count(rows[top]) == 1 and not (left and top == bottom):
+        return
+    covered = rows[top : bottom + 1]
+    limits.enforce(len(covered) * right, limits.MAX_TABLE_CELLS, "cells in one table")
+    for row in covered:
+        row += [""] * (right + 1 - len(row))
+        row[left : right + 1] = [text] * (right + 1 - left)
+
+
+def write_sheet(name: str | None, rows: list[Row], writer: Writer) -> None:
+    if name and any(rows):
+        writer.heading(1, name, f"sheet={name}")
+    for part in _parts(rows):
+        usual = median_high(map(_count, part[:_ROWS_SAMPLED]))
+        start = next(at for at, row in enumerate(part) if 2 * _count(row) > usual)
+        for row in part[:start]:
+            writer.paragraph([" ".join(row)])
+        _write_table(part[start:], writer)
+
+
+def _parts(rows: list[Row]) -> Iterator[list[Row]]:
+    """Empty rows part two tables only if what follows looks like something new."""
+    part: list[Row] = []
+    for run in (list(run) for filled, run in groupby(rows, any) if filled):
+        if part and _starts_anew(part[-1], run):
+            yield part
+            part = []
+        part += run
+    if part:
+        yield part
+
+
+def _starts_anew(above: Row, run: list[Row]) -> bool:
+    first = next((row for row in run if _count(row) > 1), None)
+    if first is None or _count(above) == 1:
+        return (first is None) != (_count(above) == 1)  # from a table to notes, or back
+    words_under_numbers = any(
+        _is_datum(upper) and lower for upper, lower in zip(above, first, strict=False)
+    )
+    return first is not run[-1] and words_under_numbers and not any(map(_is_datum, first))
+
+
+def _write_table(rows: list[Row], writer: Writer) -> None:
+    used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
+    if len(rows) == 1 or (len(used) == 1 and len(rows) < 3):
+        for row in rows:
+            writer.paragraph([" ".join(row)])
+        return
+    limits.enforce(len(used) * len(rows), limits.MAX_TABLE_CELLS, "cells in one table")
+    rows = [[row[column] if column < len(row) else "" for column in used] for row in rows]
+    depth = _header_depth(rows)
+    header = [" / ".join(dict.fromkeys(filter(None, c))) for c in zip_longest(*rows[:depth])]
+    writer.table("", header or [""] * len(used), rows[depth:])
+
+
+def _header_depth(rows: list[Row]) -> int:
+    first, second = rows[:2]
+    if any(_is_datum(a) and _is_datum(b) for a, b in zip(first[:2], second, strict=False)):
+        return 0
+    names = list(filter(None, first))
+    is_merged = len(set(names)) < len(names)  # a name that spans columns has its parts below it
+    return 2 if is_merged and len(rows) > 2 and not any(map(_is_datum, second)) else 1
+
+
+def _is_datum(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell)) and not _YEAR.fullmatch(cell)
+
+
+def _count(row: Row) -> int:
+    return len(row) - row.count("")
