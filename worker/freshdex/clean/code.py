@@ -3,6 +3,7 @@
 import re
 from itertools import islice, pairwise
 
+from freshdex.clean.marks import GAP, LOWERED, NUMBER_GAP, wrapped
 from freshdex.clean.tree import BLOCKS, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 
@@ -22,6 +23,8 @@ _CODE_CLASSES = names("code codeblock code-block sourcecode source-code cm-conte
 _CODE_STYLE = re.compile(r"white-space:\s*pre\s*(?:;|$)")
 _MONOSPACED = re.compile(r"font-family:[^;]*(?:monospace|courier|consolas|menlo)", re.I)
 _NOT_IN_CODE = HEADINGS | names("pre p ul ol dl table")
+_SIGNS = {"del": ("~~", "~~"), "sup": ("^", GAP), "sub": (LOWERED, NUMBER_GAP)}
+_DIFF_SIGNS = {"add": "+ ", "remove": "- "}
 
 
 def is_gutter(node: Node) -> bool:
@@ -106,15 +109,23 @@ def _collect(node: Node, pieces: list[str]) -> None:
             if text := child.removeprefix("\n") if after_line else child:
                 pieces.append(text)
             after_line = False
-        elif child.dropped or is_gutter(child) or _counts_lines(child):
+        elif child.dropped or is_gutter(child) or _counts_lines(child) or _is_title_row(child):
             continue
         elif child.name == "br":
             if not after_line:
                 pieces.append("\n")
             after_line = False
+        elif child.name in _SIGNS and child.plain():
+            opening, closing = _SIGNS[child.name]
+            inner = [""]
+            _collect(child, inner)
+            pieces.append(wrapped(opening, "".join(inner), closing))
+            after_line = False
         elif _is_line(child):
             if child.name in BLOCKS and not pieces[-1].endswith("\n"):
                 pieces.append("\n")
+            if "diff" in child.classes:  # only a stylesheet draws its sign
+                pieces += [sign for name, sign in _DIFF_SIGNS.items() if name in child.classes]
             before = len(pieces)
             _collect(child, pieces)
             after_line = len(pieces) == before or not pieces[-1].endswith("\n")
@@ -123,6 +134,16 @@ def _collect(node: Node, pieces: list[str]) -> None:
         else:
             _collect(child, pieces)
             after_line = False
+
+
+def code_title(node: Node) -> str:
+    """The name of the file, over a listing that is laid out as a table."""
+    row = node.find(("tr",)) if node.name == "table" else None
+    return row.plain() if row and _is_title_row(row) else ""
+
+
+def _is_title_row(node: Node) -> bool:
+    return node.name == "tr" and [cell.name for cell in node.elements()] == ["th"]
 
 
 def _is_line(node: Node) -> bool:

@@ -31,6 +31,8 @@ from freshdex.clean.widgets import is_note, is_warning
 _CONTAINERS = names("article body div form html main section td")
 _TEXT_BLOCKS = HEADINGS | names("p ul ol dl blockquote details figure")
 _TITLE_PARTS = re.compile(r" [-|–—·] ")
+_LEAD_WORDS = names("lead lede subtitle standfirst summary description intro tagline")
+_STOPS = (".", "!", "。")
 _CORE_SHARE = 0.85  # of the prose, that the core of a page must hold
 _LONGEST_LEAD_IN = 400  # bytes of text between the title and the core
 _SHORTEST_REPEAT, _LONGEST_REPEAT = 80, 2_000
@@ -59,7 +61,9 @@ def main_content(page: HtmlTree) -> list[Node]:
     # A notice that the page is out of date tends to sit above the part that is marked as main.
     above = [node for node in islice(preceding(frame, page.root), 10) if is_warning(node)][::-1]
     if title and not any(_is_kept_in(node, title) for node in (*above, frame)):
-        above += [] if _is_logo(title, frame) else [title]
+        leads = [n for n in islice(title.later(), 3) if _is_lead(n, title) and not frame.is_in(n)]
+        if not _is_logo(title, frame):
+            above += [title, *(node for node in leads if not node.dropped and node not in above)]
     return [*above, frame]
 
 
@@ -162,7 +166,7 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
 
     def leads_in(node: Node) -> bool:
         if title:
-            return after_title and node.prose > node.chars / 2
+            return after_title and (node.prose > node.chars / 2 or _is_lead(node, title))
         return id(node) in before_core and node.prose > max(_LONGEST_LEAD_IN, 0.8 * node.chars)
 
     def visit(node: Node) -> None:
@@ -181,6 +185,14 @@ def _drop_around(core: Node, frame: Node, title: Node | None) -> list[Node]:
     if core is not frame:
         visit(frame)
     return dropped
+
+
+def _is_lead(node: Node, title: Node) -> bool:
+    """A sentence under the title, however short."""
+    is_near = any(node.up is outer for outer in islice(title.lineage(), 1, 4))
+    if not is_near or not 0 < node.chars <= _LONGEST_LEAD_IN or node.linked > node.chars / 2:
+        return False
+    return not _LEAD_WORDS.isdisjoint(node.words) or node.plain().endswith(_STOPS)
 
 
 def _is_peer(node: Node, section: Node | None) -> bool:

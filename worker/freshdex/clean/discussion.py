@@ -1,10 +1,12 @@
 """What readers write: a distraction under an article, and the whole content of a forum."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 from freshdex.clean.furniture import is_named
-from freshdex.clean.measure import discount, likeness, parts
+from freshdex.clean.measure import discount, likeness, opening_heading, parts
 from freshdex.clean.rules import Rule
 from freshdex.clean.tree import BLOCKS, HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
@@ -13,11 +15,26 @@ _COMMENT_WORDS = names("comments comment commentlist disqus")
 _POST_WORDS = names("post message comment reply answer postbody")
 _CONTAINERS = names("article blockquote div section td")
 _THREAD_TYPES = ("DiscussionForumPosting", "QAPage")
+_INVITATION = re.compile(
+    r"(?:(?:0|no|there are no) (?:comments|replies|responses)(?: yet| so far)?"
+    r"|(?:comments|replies) \(0\)|be the first to (?:\w+ ){0,3}(?:comment|reply|respond)"
+    r"|(?:please |you must (?:be )?)?(?:sign|log)(?:g?ed)? ?in (?:or \w+ (?:up )?)?to "
+    r"(?:\w+ ){0,3}(?:comment|reply|discussion|conversation)s?"
+    r"|(?:leave|add|post|write) a (?:comment|reply)|comments are (?:closed|disabled)"
+    r"|\w+ is closed for comments|[\s.!])+",
+    re.I,
+)
+_COMMENTS_TITLE = re.compile(
+    r"(?:0 |leave a |add a |join the )?(?:comments?|reply|replies|responses|discussion)\W*0?\W*",
+    re.I,
+)
+_LONGEST_INVITATION = 120
 _ARTICLE = 1_000  # bytes of prose, from which a page stands without its comments
 
 
 def drop_comments(page: HtmlTree) -> None:
     root = page.root
+    _drop_invitations(root)
     comments = []
     for node in parts(root):
         is_part = node.name in BLOCKS and node.name not in HEADINGS and node.prose < root.prose
@@ -32,6 +49,35 @@ def drop_comments(page: HtmlTree) -> None:
             node.dropped = None
     else:
         discount(comments)
+
+
+def _drop_invitations(root: Node) -> None:
+    """A box for comments that has none says nothing, however short the page."""
+    for node in parts(root):
+        is_line = node.name in BLOCKS and 0 < node.chars < _LONGEST_INVITATION
+        if not is_line or not node.has_text or not _INVITATION.fullmatch(node.plain()):
+            continue
+        boxes = (outer for outer in islice(node.lineage(), 4) if _is_empty_box(outer, root))
+        box = [node, *boxes][-1]
+        if not any(outer.dropped for outer in box.lineage()):
+            box.dropped = Rule.COMMENTS
+            discount([box])
+            if (over := box.before) and not over.dropped and _heads_comments(over):
+                over.dropped = Rule.COMMENTS
+                discount([over])
+
+
+def _is_empty_box(node: Node, root: Node) -> bool:
+    if node.prose > _LONGEST_INVITATION or node.chars >= min(4 * _LONGEST_INVITATION, root.chars):
+        return False
+    heading = opening_heading(node)
+    if heading is None:
+        return is_named(node, _COMMENT_WORDS)
+    return _heads_comments(heading) and node.plain().startswith(heading.plain())
+
+
+def _heads_comments(node: Node) -> bool:
+    return node.name in HEADINGS - {"h1"} and bool(_COMMENTS_TITLE.fullmatch(node.plain()))
 
 
 def _is_thread(page: HtmlTree) -> bool:

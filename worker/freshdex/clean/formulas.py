@@ -2,7 +2,9 @@
 
 from itertools import islice
 
-from freshdex.clean.tree import Node
+from freshdex.clean.marks import unmarked
+from freshdex.clean.rules import Rule
+from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.vocabulary import names
 
 _WRAPPERS = names("katex mwe-math-element")
@@ -19,36 +21,55 @@ _LAYOUTS = {  # by element and number of children
 }
 
 
+def read_formulas(page: HtmlTree) -> None:
+    """A formula that is hidden from the eye, beside a picture that is hidden from the ear."""
+    for math in page.named("math"):
+        page.deadline.check()
+        for holder in islice(math.lineage(), 3):
+            twins = [node for node in (holder.before, holder.after) if node and _draws(node, math)]
+            if twins and holder.up:
+                twins[-1].dropped = Rule.DECORATION
+                if holder is not math:  # whatever hid it goes
+                    holder.attrs, holder.classes = {}, ()
+                    holder.fill([math])
+                break
+            if holder.up is None or not _holds_only(holder.up, holder):
+                break
+
+
+def _holds_only(outer: Node, inner: Node) -> bool:
+    return all(c is inner or (isinstance(c, str) and not c.strip()) for c in outer.contents)
+
+
+def _draws(node: Node, math: Node) -> bool:
+    if node.dropped is Rule.DECORATION or node.find(("math",)):
+        return False
+    if node.name == "img" and node.attr("alt").strip() in (math.plain(), _tex(math)):
+        return True
+    return node.attr("aria-hidden") == "true" and node.name in ("img", "span", "svg")
+
+
 def formula(node: Node) -> str | None:
     """`$tex$` for a formula, "" for a second copy of one, and None for anything else."""
     if node.name == "math":
         return _dollars(_tex(node))
     if node.name == "script":  # MathJax 2 keeps the source beside its drawing
         return _dollars(node.plain())
-    if node.name == "img" and not node.words.isdisjoint(("math", "latex", "tex")):
-        return _dollars(node.attr("alt"))
-    if node.name == "img":  # a picture of the formula before it, for old browsers
-        return "" if _follows_math(node) else None
+    if node.name == "img":
+        is_formula = not node.words.isdisjoint(("math", "latex", "tex", "formula"))
+        return _dollars(unmarked(node.attr("alt")).strip("$ ")) if is_formula else None
     if node.name != "mjx-container" and node.words.isdisjoint(("math", "katex")):
         return None
     is_drawing = not _DRAWINGS.isdisjoint(node.classes)
     if is_drawing and ("preview" in node.words or _source_follows(node)):
         return ""
     if is_drawing or node.name == "mjx-container" or not _WRAPPERS.isdisjoint(node.classes):
-        math = node.find(("math",))  # hidden from the eye, so not found by `walk`
-        if math is not None:
+        if math := node.find(("math",)):
             return _dollars(_tex(math))
-        return _dollars(node.attr("aria-label") or node.plain()) or None
+        picture = node.find(("img",))
+        said = node.attr("aria-label") or node.plain() or (picture.attr("alt") if picture else "")
+        return _dollars(said) or None
     return None
-
-
-def _follows_math(picture: Node) -> bool:
-    before = picture.before
-    return before is not None and before.name == "math" and picture.attr("alt") in _sources(before)
-
-
-def _sources(math: Node) -> tuple[str, ...]:
-    return "", math.plain(), _tex(math)
 
 
 def _source_follows(drawing: Node) -> bool:

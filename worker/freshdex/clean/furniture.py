@@ -20,7 +20,7 @@ _WORDS = _CONSENT | names(
     modal popup popover drawer offcanvas toast newsletter subscribe signup optin login signin share
     sharing social related recommended recommendations upsell trending popular promo promotion
     advert advertisement ad ads sponsored byline tags feedback copyright reactions avatar respond
-    minicart review reviews disclaimer legal notices instagram printfooter
+    minicart reviews instagram printfooter
     catlinks sitenotice"""
 )
 # These name a piece of furniture when it is small, and a region of content when it is not.
@@ -28,6 +28,8 @@ _SMALL_WORDS = names(
     """actions author bio btn button buttons cart credit cta dropdown follow gallery likes logo meta
     poster postinfo postleft postprofile profile search stats tools user userinfo vote votes"""
 )
+# In the margins these are small print or reviews. In the content they are the author's own words.
+_MARGINAL_WORDS = names("disclaimer legal notices review")
 # These may as well name what a section is about.
 _SUBJECT_WORDS = names(
     """actions consent cookie cookies feedback gdpr login menu navigation pagination profile search
@@ -172,8 +174,8 @@ def _looks_like_furniture(node: Node) -> bool:
         return name in BLOCKS and _is_site_header(node)
     if node.prose < node.chars / 2 and is_named(node, _FILTER_WORDS) and node.find(("input",)):
         return not holds_reference(node)
-    if "fixed" in node.classes and node.is_block and name != "table":
-        return True  # it floats over the page
+    if ("fixed" in node.classes and node.is_block) or is_named(node, _MARGINAL_WORDS):
+        return name != "table" and not _is_passage(node)  # "fixed" floats over the page
     small = node.chars < _SMALL and name != "section" and words.isdisjoint(_TEXT_WORDS)
     if small and "banner" in words and node.linked and not opening_heading(node):
         return not (is_note(node) or is_warning(node))
@@ -194,6 +196,13 @@ def _is_subject(node: Node) -> bool:
     if heading is None or node.chars < heading.chars + 40 or node.find(("input", "button")):
         return False
     return _is_in_content(node)
+
+
+def _is_passage(node: Node) -> bool:
+    """Text in the content, with few links and nothing to operate."""
+    if node.linked > node.chars / 3 or node.find(("input", "button")):
+        return holds_reference(node) or _is_long_read(node)
+    return _is_in_content(node) or holds_reference(node)
 
 
 def _is_long_read(node: Node) -> bool:

@@ -1,16 +1,19 @@
 """An HTML page, from markup to a checked document."""
 
+from freshdex.clean.assembly import assemble
 from freshdex.clean.checks import check_page
 from freshdex.clean.choices import Choices, outermost, parse_with_choices, restore
 from freshdex.clean.content import main_content
+from freshdex.clean.generators import adapt
 from freshdex.clean.hyperlinks import mark_links
+from freshdex.clean.indexes import drop_index
 from freshdex.clean.limits import Deadline
 from freshdex.clean.measure import measure
 from freshdex.clean.metadata import read_metadata
 from freshdex.clean.render import render
 from freshdex.clean.rules import Rule
+from freshdex.clean.shown import read_as_shown
 from freshdex.clean.tree import HtmlTree, Node
-from freshdex.clean.widgets import drop_unseen
 from freshdex.clean.writer import Writer
 from freshdex.document import Document
 from freshdex.errors import PageError
@@ -41,7 +44,9 @@ def clean_html(
 
 def sift(page: HtmlTree, choices: Choices) -> list[Node]:
     """Drop all that is not content. Return the elements to write, in order."""
-    drop_unseen(page)
+    assemble(page)
+    known = adapt(page)
+    read_as_shown(page)
     for node in choices.drop:
         node.dropped = Rule.DROP
     if choices.drop:
@@ -50,7 +55,9 @@ def sift(page: HtmlTree, choices: Choices) -> list[Node]:
     for node in roots:
         node.dropped = None  # the operator knows better than any sign that it is hidden
         measure(node)
-    roots = roots or main_content(page)
+    if not roots:
+        roots = outermost(known) or main_content(page)
+        drop_index(page, roots)
     if choices.keep:
         roots = restore(choices.keep, roots, page)
         for node in roots:

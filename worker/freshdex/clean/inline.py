@@ -24,6 +24,9 @@ _NOTE_WORDS = names("footnote footnoteref fn fnref noteref endnote cite citation
 _NOTE_TARGET = re.compile(r"#.*(?:note|fn|ftn|cite|ref|bib)", re.I)
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp|avif)|data:.*|https?://\S+", re.I | re.S)
 _EDITORS_CLASS = re.compile(r"[a-zA-Z]{1,2}\d+")  # "c3", "T12"
+_BOXED = re.compile(r" (?:block|d-block|badge|chip|pill) |display: ?(?:block|flex|grid|table-)")
+_LAYS_OUT = re.compile(r"(?: (?:d-)?|display: ?)(?:inline-)?(?:flex|grid)(?![\w-])")
+_SHORTEST_PHRASE = 15
 
 
 def atom(node: Node, *, in_code: bool = False) -> str | None:
@@ -31,7 +34,7 @@ def atom(node: Node, *, in_code: bool = False) -> str | None:
     name = node.name
     if name == "br":
         return BREAK
-    if name in ("del", "s", "strike") and not node.is_block:
+    if name == "del":
         return GAP + wrapped("~~", _inside(node, in_code), "~~") + GAP
     if name == "sub":
         return LOWERED + _inside(node, in_code) + NUMBER_GAP
@@ -80,17 +83,31 @@ def _raised(node: Node, in_code: bool) -> str:
 
 def gap_before(node: Node, before: Node | str | None) -> str:
     """Often only a stylesheet parts an element from the last, as with tags, prices and labels."""
+    if node.chars and node.name != "span" and _is_boxed(node):
+        return GAP
     if not isinstance(before, Node) or before.dropped or not (node.chars and before.chars):
         return ""
     if node.name == "a" == before.name:
         return GAP if node.attr("href") != before.attr("href") else ""
-    if not (node.classes or before.classes) or _EDITORS_CLASS.fullmatch(node.attr("class")):
+    if _EDITORS_CLASS.fullmatch(node.attr("class")):
         return ""  # word processors change style in the middle of a word
-    if min(before.chars, node.chars) >= 3 and node.up and not node.up.has_text:
+    holder = node.up or node
+    if "-" in node.name or _is_boxed(node) or _is_boxed(before) or _LAYS_OUT.search(_looks(holder)):
+        return GAP if min(before.chars, node.chars) > 1 or node.classes != before.classes else ""
+    shortest = 3 if node.classes and before.classes else _SHORTEST_PHRASE
+    if min(before.chars, node.chars) >= shortest and not holder.has_text:
         start = next(node.texts(), "")[:1]
-        if node.classes and before.classes and (start.isupper() or start.isdecimal()):
+        if start.isupper() or start.isdecimal():
             return " "
     return NUMBER_GAP if node.classes != before.classes else ""
+
+
+def _is_boxed(node: Node) -> bool:
+    return bool(node.attrs and _BOXED.search(_looks(node)))
+
+
+def _looks(node: Node) -> str:
+    return f" {node.attr('class')} {node.attr('style')}"
 
 
 def flat_text(node: Node) -> str:

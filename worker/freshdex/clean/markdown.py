@@ -1,6 +1,7 @@
 """Markdown files. They go through HTML, so that both give the same blocks."""
 
 import re
+from html import escape
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
@@ -9,11 +10,12 @@ from markdown_it.token import Token
 
 from freshdex.bounds import enforce
 from freshdex.clean import limits
+from freshdex.clean.dialects import read_dialects
 from freshdex.clean.hyperlinks import mark_links
-from freshdex.clean.measure import measure
 from freshdex.clean.metadata import primary_language, rfc3339, short_text
 from freshdex.clean.parsing import parse, source_of
 from freshdex.clean.render import render
+from freshdex.clean.shown import read_as_shown
 from freshdex.clean.writer import Writer
 from freshdex.document import Document, PageMetadata
 
@@ -21,8 +23,9 @@ _FRONT_MATTER = re.compile(
     r"\s*(---|\+\+\+)[ \t]*\n(?=\s*[\w-]+ *[:=])(.*?)\n\1[ \t]*(?:\n|$)", re.S
 )
 _FIELD = re.compile(r"^(\w+) *[:=] *(.*)$", re.M)
-_HEADING_ID = re.compile(r"\{ ?#([\w.:-]+) ?\}$")
-_ALERT = re.compile(r"\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION)\]")
+_HEADING_ID = re.compile(r"\{:? ?#([\w.:-]+) ?\}$")
+_ALERT = re.compile(r"\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION|INFO|DANGER)\]", re.I)
+_CODE_TITLE = re.compile(r"""\s(?:(?:title|filename)=["']([^"']+)["']|\[([^\]]+)\])""")
 _DEEPEST = 90  # the parser silently drops what is below level 100
 
 
@@ -33,7 +36,7 @@ def clean_markdown(text: str, deadline: limits.Deadline, url: str = "") -> Docum
         fields = {key.lower(): value.strip("\"' \t") for key, value in _FIELD.findall(front[2])}
         text = text[front.end() :]
     page, _ = parse(source_of(_to_html(text, deadline)), deadline)
-    measure(page.root)
+    read_as_shown(page)
     writer = Writer(deadline)
     mark_links(page, [page.root], url, writer)
     render([page.root], writer)
@@ -67,14 +70,22 @@ def _to_html(text: str, deadline: limits.Deadline) -> str:
         "table", "limits of rows", keep_within_limits, {"alt": ["blockquote"]}
     )
     parser.inline.ruler.after("text", "limits", keep_within_limits)
+    read_dialects(parser, text)
     tokens = parser.parse(text)
     _read_extensions(tokens)
     return str(parser.renderer.render(tokens, parser.options, {}))
 
 
 def _read_extensions(tokens: list[Token]) -> None:
-    """Two additions to CommonMark that documentation uses: `{#id}` and `> [!NOTE]`."""
+    """Small additions to CommonMark: `{#id}`, `> [!NOTE]`, and the title of a block of code."""
     for index, token in enumerate(tokens):
+        if token.type == "fence" and (title := _CODE_TITLE.search(token.info)):
+            token.type = "html_block"
+            language = escape(token.info.split()[0])
+            token.content = (
+                f"<p>{escape(title[1] or title[2])}:</p>"
+                f'<pre class="language-{language}">{escape(token.content)}</pre>'
+            )
         if token.type != "inline" or not token.children:
             continue
         first, last = token.children[0], token.children[-1]

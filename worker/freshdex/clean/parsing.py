@@ -34,18 +34,19 @@ _ROLES = dict.fromkeys(names("table grid treegrid"), "table") | {
     "row": "tr",
     "paragraph": "p",
 }
-_MEANT_TAGS = HEADINGS | names("p div li ul ol blockquote")
+_MEANT_TAGS = HEADINGS | names("p div li ul ol blockquote details summary")
+END_OF_FALLBACK = "end of fallback"  # no attribute of a page has a space in its name
 # Deeper elements become siblings, as in a browser. Code that walks the tree may thus recurse.
 DEEPEST = 128
 _CDATA = re.compile(
-    r"<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.S | re.I
+    r"<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:(\]\]>)|\Z)", re.S | re.I
 )
 
 
 def source_of(html: str) -> str:
     """The markup as an HTML parser must be given it. That would take CDATA for a comment."""
     if "<![CDATA[" in html:
-        html = _CDATA.sub(lambda part: part[0] if part[2] is None else escape(part[2]), html)
+        html = _CDATA.sub(lambda part: escape(part[2]) if part[3] else part[0], html)
     return html.replace("\0", "")
 
 
@@ -129,6 +130,7 @@ class _Builder(_Sieve):
         self._depth = 0  # as the page has it, which the stack does not follow past DEEPEST
         self._closed: Node | None = None  # the last child of the innermost open element
         self._texts: list[str] = []
+        self._boundaries: list[str] = []
         self.data = self._texts.append
 
     def start(self, tag: str, attrib: dict[str, str]) -> bool:
@@ -156,7 +158,7 @@ class _Builder(_Sieve):
         self._closed = None
         self.nodes.append(node)
         if is_wanted:
-            self.found[self._opened] = node
+            self.found.setdefault(self._opened, node)
         if not len(self.nodes) % 1024:
             self._deadline.check()
         return True
@@ -175,6 +177,17 @@ class _Builder(_Sieve):
         if len(self._stack) > max(1, min(DEEPEST, self._depth)):  # the root outlasts </html>
             self._closed = self._stack.pop()
         return True
+
+    def comment(self, text: str) -> None:
+        """React marks with comments what it shows until a part of the page has arrived."""
+        if self.in_hollow:
+            return
+        if text in ("$", "$?", "$!"):
+            self._boundaries.append(text)
+        elif text == "/$" and self._boundaries and self._boundaries.pop() == "$?":
+            self._opened -= 1  # it is no element of the page
+            self.start("template", {END_OF_FALLBACK: ""})
+            self.end("template")
 
     def close(self) -> None:
         self._flush()
@@ -195,10 +208,15 @@ class _Builder(_Sieve):
             self._stack[-1].set("aria-label", title)
 
     def _end_hollow(self, node: Node) -> None:
-        if node.name == "style" and "print" not in node.attr("media"):
+        if node.name == "style" and _always_applies(node):
             self.styles.append("".join(self._texts))
         if node.name != "script" or not node.attr("type").startswith(_DATA_SCRIPTS):
             self._texts.clear()
+
+
+def _always_applies(style: Node) -> bool:
+    is_scoped = any(outer.name in ("template", "noscript") for outer in style.lineage())
+    return style.attr("media") in ("", "all", "screen") and not is_scoped
 
 
 def _meant_name(tag: str, attrib: dict[str, str]) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from freshdex.clean.anchors import anchor_of, own_anchor
-from freshdex.clean.code import code_language, code_text, is_code_block
+from freshdex.clean.code import code_language, code_text, code_title, is_code_block
 from freshdex.clean.inline import atom, flat_text, gap_before, trace_of
 from freshdex.clean.marks import BREAK, unmarked
 from freshdex.clean.tables import read_table
@@ -88,11 +88,12 @@ class _Renderer:
         elif self.is_title(node):
             self.flush()
             self.title = flat_text(node)
-        elif name in HEADINGS and node.chars <= _LONGEST_HEADING:
+        elif name in HEADINGS and (node.chars <= _LONGEST_HEADING or _is_signature(node)):
             self.flush()
             self.writer.heading(int(name[1]), flat_text(node), self.take_anchor(node))
         elif is_code_block(node):
             self.flush()
+            self.writer.paragraph([code_title(node)])
             self.writer.code(code_text(node), code_language(node))
             self.opened = None
         elif name == "table" and (table := read_table(node)):
@@ -161,7 +162,7 @@ class _Renderer:
             number = _integer(child.attr("value"), number)
             marker = f"{number}. " if node.name == "ol" else "- "
             with self.writer.item(marker):
-                self.opened = own_anchor(child)
+                self.opened = own_anchor(child) or self.opened
                 self.block(child)
                 self.flush()
             number = max(number + step, 0)
@@ -185,6 +186,10 @@ class _Renderer:
                     self.writer.term(flat_text(term), self.take_anchor(term))
                 self.visit(body)
                 self.flush()
+
+
+def _is_signature(heading: Node) -> bool:
+    return heading.chars <= _LONGEST_TERM and "id" in heading.attrs and not heading.find(("p",))
 
 
 def _is_code_lines(node: Node) -> bool:

@@ -26,6 +26,7 @@ class Rule(StrEnum):
     TEASERS = "teasers"
     LINKS = "list of links"
     AROUND_POST = "around a post"
+    INDEX = "alphabetical index"
     REPEAT = "repeat"
     OUTSIDE = "outside the main text"
     DROP = "clean.drop"

@@ -8,6 +8,7 @@ from itertools import takewhile
 
 from freshdex.bounds import enforce
 from freshdex.clean import limits
+from freshdex.clean.icons import cell_icon
 from freshdex.clean.inline import flat_text
 from freshdex.clean.marks import unmarked
 from freshdex.clean.tree import Node
@@ -124,7 +125,7 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
             while column in placed:
                 column += 1
             starts.add(column)
-            text = flat_text(node) or _icon_text(node)
+            text = flat_text(node) or cell_icon(node)
             cell = _Cell(text, in_head or node.name == "th" or _is_bold(node))
             last_row = number + _span(node, "rowspan", len(rows)) - 1
             for _ in range(_span(node, "colspan", widest)):
@@ -138,18 +139,6 @@ def _expand(rows: list[Node]) -> list[list[_Cell]]:
         enforce(total, limits.MAX_TABLE_CELLS, "cells in one table")
     # A column in which no cell starts holds nothing but copies.
     return [[cell for column, cell in enumerate(row) if column in starts] for row in grid]
-
-
-def _icon_text(cell: Node) -> str:
-    """What a tick or a cross means. In a table of features, that is the data."""
-    icons = [node for node in cell.descendants() if node.name != "button"]
-    for node in icons:
-        label = node.attr("aria-label") or node.attr("alt") or node.attr("title")
-        if not label and node.name == "span" and node.dropped:
-            label = node.plain()  # for screen readers
-        if 0 < len(label) <= 20:
-            return label
-    return "✓" * any(not node.words.isdisjoint(("check", "checkmark", "tick")) for node in icons)
 
 
 def _is_bold(cell: Node) -> bool:
@@ -172,6 +161,8 @@ def _header_depth(grid: list[list[_Cell]]) -> int:
     )
     if not labels or len(first) < 2 or first[0].is_header or unmarked(first[0].text).endswith(":"):
         return 0
+    if any(cell.text.endswith(".") and cell.text.count(" ") > 1 for cell in first):
+        return 0  # a sentence describes a row, and names no column
     # A name that spans columns, beside one that spans rows, has its parts named below it.
     spans_rows = any(cell is below for cell, below in zip(first, grid[1], strict=True))
     return 2 if spans_rows and len(set(first)) < len(first) and len(grid) > 2 else 1

@@ -72,7 +72,8 @@ def _is_control(node: Node) -> bool:
     if node.name not in _CONTROLS and "tab" not in node.words:
         return False
     leaves_page = any(inner.attr("href")[:1] not in ("", "#") for inner in node.walk())
-    return not leaves_page and not _own_label(node) and 0 < len(node.plain()) <= _LONGEST_LABEL
+    is_panel = node.name not in _CONTROLS and _own_label(node)
+    return not leaves_page and not is_panel and 0 < len(node.plain()) <= _LONGEST_LABEL
 
 
 def _own_label(node: Node) -> str:

@@ -3,12 +3,15 @@
 import re
 from itertools import islice
 
+from freshdex.clean import phrases
+from freshdex.clean.buttons import FOLDED_WORDS, in_title, read_button
 from freshdex.clean.code import is_code_trim, is_gutter
 from freshdex.clean.measure import measure
+from freshdex.clean.popups import drop_popups
 from freshdex.clean.rules import Rule
 from freshdex.clean.tabs import label_tab_panels
 from freshdex.clean.tree import HtmlTree, Node
-from freshdex.clean.vocabulary import HEADINGS, names
+from freshdex.clean.vocabulary import names
 
 _NOTE_WORDS = names(
     """admonition admonitionblock alert attention callout caution danger deprecated deprecation hint
@@ -22,10 +25,9 @@ _WARNING = re.compile(
     re.I,
 )
 _LONGEST_NOTE = 3_000
-_FOLDED_WORDS = names("accordion answer collapse collapsible expandable faq more spoiler")
 _UNSEEN_CLASSES = names(
     """sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only
-    show-for-sr element-invisible mw-editsection headerlink hash-link viewcode-link"""
+    a-offscreen show-for-sr element-invisible mw-editsection headerlink hash-link viewcode-link"""
 )
 _HIDING_CLASSES = names("hidden hide d-none is-hidden")
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
@@ -40,7 +42,6 @@ _ORNAMENT = re.compile(r"\W*(?:(?:edit|source)\W*)?")
 _MARK = re.compile("↩\ufe0e?[0-9]+|[¶#§🔗⚓↩↑\ufe0e\ufe0f\u200b\ue000-\uf8ff]*")  # icon fonts
 _OVERLAY_WORDS = names("modal popup dialog cookie cookies consent newsletter promo toast")
 _LONGEST_NOTICE = 400
-_TITLES = HEADINGS | {"dt", "summary", "th"}
 
 
 def is_note(node: Node) -> bool:
@@ -68,6 +69,7 @@ def drop_unseen(page: HtmlTree) -> None:
     """Drop what no reader would take for the page's text, and measure the rest."""
     hidden = []
     label_tab_panels(page)
+    drop_popups(page)
     for node in page.nodes:
         if node.name == "script" and node.attr("type").startswith("math/tex"):
             node.dropped = None
@@ -76,7 +78,7 @@ def drop_unseen(page: HtmlTree) -> None:
         elif node.name == "noscript":
             node.dropped = Rule.NO_SCRIPT
         elif node.name == "button":
-            node.dropped = None if _is_question(node) else Rule.CONTROL
+            node.dropped = None if read_button(node) else Rule.CONTROL
         elif not node.attrs:
             continue
         elif not _UNSEEN_CLASSES.isdisjoint(node.classes):
@@ -94,7 +96,10 @@ def drop_unseen(page: HtmlTree) -> None:
     controlled = set(" ".join(controls).split())
     for node in hidden:
         if not _can_unfold(node, controlled):
-            node.dropped = Rule.HIDDEN
+            node.dropped = Rule.HIDDEN if _takes_no_room(node) else Rule.DECORATION
+    for node in hidden:
+        if node.dropped is Rule.DECORATION:
+            _keep_one_twin(node)
     _reveal_if_bare(page, [node for node in hidden + page.named("noscript") if node.dropped])
 
 
@@ -106,6 +111,7 @@ def _reveal_if_bare(page: HtmlTree, hidden: list[Node]) -> None:
         page.deadline.check()
         measure(node)
     bulky = [n for n in hidden if n.prose > max(shown, _LONGEST_NOTICE) and not _is_overlay(n)]
+    bulky += [n for n in hidden if n.name == "noscript" and _stands_in(n, page.root)]
     for main in page.named("main")[:1]:
         inside = [n for n in hidden if n.chars > max(10 * main.chars, _LONGEST_NOTICE)]
         bulky += [n for n in inside if any(o is main for o in n.lineage()) and not _is_overlay(n)]
@@ -115,14 +121,35 @@ def _reveal_if_bare(page: HtmlTree, hidden: list[Node]) -> None:
         measure(page.root)
 
 
+def _stands_in(noscript: Node, root: Node) -> bool:
+    """It says more than the rest of the page, and not that scripts are needed."""
+    blocks = (node for node in noscript.descendants() if node.has_text and node.is_block)
+    said = sum(n.prose for n in blocks if not phrases.NEEDS_SCRIPTS.search(n.plain().lower()))
+    is_notice = noscript.chars < _LONGEST_NOTICE and said < noscript.prose
+    return said > max(root.prose, noscript.prose / 2) and not is_notice
+
+
+def _keep_one_twin(seen: Node) -> None:
+    """A price may be written once for the eye and once for screen readers. One must stay."""
+    for spoken in (seen.before, seen.after):
+        if spoken and spoken.dropped is Rule.SPOKEN and any(map(str.isdecimal, seen.plain())):
+            has_number = any(map(str.isdecimal, spoken.plain()))
+            (spoken if has_number else seen).dropped = None
+            return
+
+
 def _is_hidden(node: Node) -> bool:
-    attrs = node.attrs
     if node.name in ("html", "body", "math"):
         return False  # pages hide themselves until their scripts have run
+    if node.attrs.get("aria-hidden") == "true" and "hidden" not in node.attrs:
+        return node.name not in ("td", "th") or is_gutter(node)  # a cell still takes its place
+    return _takes_no_room(node)
+
+
+def _takes_no_room(node: Node) -> bool:
+    attrs = node.attrs
     if "hidden" in attrs:
         return True
-    if attrs.get("aria-hidden") == "true":
-        return node.name not in ("td", "th") or is_gutter(node)  # a cell still takes its place
     if "style" in attrs and _HIDING_STYLE.search(node.attr("style")):
         return True
     if _HIDING_CLASSES.isdisjoint(node.classes):
@@ -140,7 +167,7 @@ def _can_unfold(node: Node, controlled: set[str]) -> bool:
     before = node.before
     if before is not None and before.name not in ("a", "label") and _asks(before):
         return True
-    return any(not _FOLDED_WORDS.isdisjoint(outer.words) for outer in islice(node.lineage(), 2))
+    return any(not FOLDED_WORDS.isdisjoint(outer.words) for outer in islice(node.lineage(), 2))
 
 
 def _asks(node: Node) -> bool:
@@ -148,16 +175,12 @@ def _asks(node: Node) -> bool:
     return 0 < len(texts) < 4 and texts[-1].endswith(("?", "？"))
 
 
-def _in_title(node: Node) -> bool:
-    return any(outer.name in _TITLES for outer in islice(node.lineage(), 4))
-
-
 def _is_mark(link: Node) -> bool:
     """A permalink's sign, as opposed to a heading or a word that is itself a link."""
     text = link.plain()
     if _PERMALINK_TEXT.fullmatch(text.lower()):
-        return _in_title(link) and link.up is not None and link.up.plain() != text
-    return bool(_MARK.fullmatch(text)) and (text not in ("", "#", "§") or _in_title(link))
+        return in_title(link) and link.up is not None and link.up.plain() != text
+    return bool(_MARK.fullmatch(text)) and (text not in ("", "#", "§") or in_title(link))
 
 
 def _is_arrow(link: Node) -> bool:
@@ -172,16 +195,4 @@ def _is_ornament(node: Node) -> bool:
     """The "#", "+" or "[edit]" beside a title."""
     if _ORNAMENT_WORDS.isdisjoint(node.words) or node.name not in ("span", "a"):
         return False
-    return _in_title(node) and bool((text := node.plain()) and _ORNAMENT.fullmatch(text.lower()))
-
-
-def _is_question(button: Node) -> bool:
-    """An accordion's button is the only place where its question is written."""
-    text = button.plain()
-    if len(text) > _LONGEST_NOTICE:
-        return True  # its closing tag is missing
-    if text.endswith(("?", "？")):
-        return True
-    if _in_title(button) and button.up is not None and button.up.plain() == text:
-        return True
-    return "aria-expanded" in button.attrs and not _FOLDED_WORDS.isdisjoint(button.words)
+    return in_title(node) and bool((text := node.plain()) and _ORNAMENT.fullmatch(text.lower()))

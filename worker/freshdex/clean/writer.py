@@ -61,6 +61,10 @@ def _context(text: str) -> str:
     return text.replace("`", "")[:_CONTEXT_CHARS].strip() or text[:_CONTEXT_CHARS]
 
 
+def _extends(path: tuple[str, ...], outer: tuple[str, ...]) -> bool:
+    return bool(outer) and path[: len(outer)] == outer
+
+
 @dataclass(slots=True)
 class _Item:
     marker: str  # emptied once it is written
@@ -134,12 +138,12 @@ class Writer:
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        """Terms that are opened inside end with it, and so do their anchors."""
-        terms, anchor, path = self._terms, self.anchor, self._path
+        """Terms that are opened inside end with it, and so do their anchors and subheadings."""
+        terms, anchor, path, sections = self._terms, self.anchor, self._path, self._sections
         yield
+        if self._path is path or (self._terms != terms and _extends(self._path, path)):
+            self.anchor, self._path, self._sections = anchor, path, sections
         self._terms = terms
-        if self._path is path:
-            self.anchor = anchor
 
     @contextmanager
     def item(self, marker: str, indent: int = 0) -> Iterator[None]:

@@ -1,0 +1,71 @@
+"""What a component of a Markdown dialect shows: a note, a labelled part, or just its body."""
+
+import re
+from html import escape
+
+from freshdex.clean.vocabulary import names
+
+_BRACED = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
+ATTRIBUTES = rf"""(?:"[^"]*+"|'[^']*+'|{_BRACED}|/(?!>)|[^<>"'{{/])*+"""
+_ATTRIBUTE = re.compile(rf"""(?:([\w:.-]++)\s*=\s*)?("[^"]*+"|'[^']*+'|{_BRACED}|[^\s"']++)""")
+_NOTES = names(
+    """abstract admonition alert aside attention bug callout caution check danger error example
+    failure hint important info note notice question seealso success tip warning"""
+)
+_UNSPECIFIC_NOTES = names("admonition alert aside callout hint notice")
+_KINDS = ("type", "style", "variant", "kind", "color", "")
+_LABELS = ("title", "label", "header", "heading", "summary", "question", "tabname", "caption")
+_FIELDS = ("name", "body", "query", "path", "param", "field", "prop")
+_FLAGS = ("required", "optional", "deprecated")
+_IN_LINE = names("badge tooltip link kbd term tag highlight icon")
+
+
+def attributes_of(text: str) -> dict[str, str]:
+    """A flag has the value "true". The first value without a name has the name ""."""
+    found: dict[str, str] = {}
+    for name, raw in _ATTRIBUTE.findall(text):
+        value = raw.removeprefix("{").removesuffix("}").strip().strip("\"'`")
+        if not name and raw in _FLAGS:
+            found[raw] = "true"
+        elif "<" not in value or raw[0] != "{":  # but not an element of JSX
+            found.setdefault(name.lower(), value)
+    return found
+
+
+def opening(name: str, attributes: dict[str, str]) -> str:
+    """HTML that stands for the start of a component. Its made-up tags nest anywhere."""
+    kind = name.lower().rpartition(".")[2].removeprefix("callout-")
+    tag = _tag(name)
+    title = next(filter(None, map(attributes.get, _LABELS)), "")
+    if kind in _NOTES:
+        if kind in _UNSPECIFIC_NOTES:
+            kind = next(filter(None, map(attributes.get, _KINDS)), "note")
+        said = ": ".join(dict.fromkeys(filter(None, (kind[:1].upper() + kind[1:], title))))
+        lead = f'<x-title data-as="p" class="title">{escape(said)}</x-title>'
+        return f'<{tag} data-as="div" role="note">{lead}'
+    if kind in _IN_LINE:
+        return f"<{tag}>{escape(attributes.get('text', ''))}"
+    if "tab" in kind.replace("table", "").replace("tabs", ""):
+        title = title or next(filter(None, map(attributes.get, ("name", "value", ""))), "")
+    if term := title or _field(attributes):
+        return f'<{tag} data-as="details"><x-term data-as="summary">{escape(term)}</x-term>'
+    return f"<{tag}>"
+
+
+def closing(name: str) -> str:
+    return f"</{_tag(name)}>"
+
+
+def _tag(name: str) -> str:
+    return "x-" + re.sub(r"[^a-z0-9]", "-", name.lower())
+
+
+def _field(attributes: dict[str, str]) -> str:
+    """A parameter's name, with all that its attributes say of it."""
+    name = next(filter(None, map(attributes.get, _FIELDS)), "")
+    default = attributes.get("default") or attributes.get("defaultvalue")
+    flags = [flag for flag in _FLAGS if attributes.get(flag) == "true"]
+    facts = ", ".join(
+        filter(None, (attributes.get("type"), *flags, default and f"default {default}"))
+    )
+    return f"{name} ({facts})" if name and facts else name

@@ -1,0 +1,87 @@
+"""What a page says only by its looks, turned into the elements that mean it."""
+
+import re
+from itertools import groupby
+
+from freshdex.clean.tree import BLOCKS, HtmlTree, Node
+from freshdex.clean.vocabulary import names
+
+_STRIKING = names("del s strike")
+_STRUCK_STYLE = re.compile(r"text-decoration(?:-line)?\s*:[^;]*line-through", re.I)
+_STRUCK_CLASS = re.compile(
+    r"(?:^|[\s_-])(?:line-?through|strike(?:-?(?:through|thru|out))?d?|struck|stricken"
+    r"|crossed(?:-?out)?)(?:$|[\s_-])",
+    re.I,
+)
+_STRUCK_WORDS = names(
+    "through linethrough strike striked strikethrough strikethru strikeout struck stricken crossed"
+)
+_FORMER_WORDS = names("old was previous former")
+_PRICE = re.compile(r"\D{0,12}\d[\d.,\s]*\D{0,12}")
+_OWN_BLOCK = re.compile(r"(?<![\w-])display\s*:\s*(?:block|flex|grid|list-item|flow-root)", re.I)
+_BLOCK_CLASSES = names("block d-block is-block paragraph para")
+_SHIFTED = re.compile(r"vertical-align\s*:\s*(sup|sub)", re.I)
+_SHIFTING_CLASSES = {
+    **dict.fromkeys(names("sup super superscript align-super"), "sup"),
+    **dict.fromkeys(names("subscript align-sub"), "sub"),
+}
+_LONGEST_STRUCK = 5_000  # more is a tag that was never closed
+
+
+def read_looks(page: HtmlTree) -> None:
+    struck = []
+    for node in page.nodes:
+        if node.name in _STRIKING or (node.attrs and _is_struck(node)):
+            struck.append(node)
+        if node.attrs and node.name in ("span", "small", "font"):
+            node.name = _meant_name(node)
+    done: set[Node] = set()
+    for node in struck:
+        if done.isdisjoint(node.lineage()) and len(node.source_text()) <= _LONGEST_STRUCK:
+            done.add(node)
+            _strike(node)
+        if node.name in _STRIKING:
+            node.name = "span"
+
+
+def _meant_name(node: Node) -> str:
+    style = node.attr("style")
+    if style and (shifted := _SHIFTED.search(style)):
+        return shifted[1].lower()
+    if (style and _OWN_BLOCK.search(style)) or not _BLOCK_CLASSES.isdisjoint(node.classes):
+        return "div"
+    return next((_SHIFTING_CLASSES[c] for c in node.classes if c in _SHIFTING_CLASSES), node.name)
+
+
+def _is_struck(node: Node) -> bool:
+    if "style" in node.attrs and _STRUCK_STYLE.search(node.attr("style")):
+        return True
+    if node.attr("role") == "deletion":
+        return True
+    if not _STRUCK_WORDS.isdisjoint(node.words):  # but an option's strike price is not
+        named = (name for name in node.classes if ":" not in name and _STRUCK_CLASS.search(name))
+        return any(named) and len(node.plain()) < 200 and not node.words & {"option", "category"}
+    if _FORMER_WORDS.isdisjoint(node.words) or node.name == "a":
+        return False
+    is_priced = "price" in node.words or (node.up is not None and "price" in node.up.words)
+    return is_priced and bool(_PRICE.fullmatch(node.plain()))
+
+
+def _strike(node: Node) -> None:
+    """Put each run of text in a <del> of its own, since Markdown strikes only within a line."""
+
+    def is_run(child: Node | str) -> bool:
+        return isinstance(child, str) or not (child.name in BLOCKS or child.find(BLOCKS))
+
+    contents: list[Node | str] = []
+    for in_line, children in groupby(node.contents, key=is_run):
+        if in_line:
+            run = list(children)
+            has_text = any(isinstance(child, Node) or child.strip() for child in run)
+            contents += [Node("del", contents=run)] if has_text else run
+        else:
+            for child in children:
+                contents.append(child)
+                if isinstance(child, Node):
+                    _strike(child)
+    node.fill(contents)
