@@ -1,4 +1,4 @@
-"""Read where an HTML page leads: the links that a crawl may follow, and a refresh."""
+"""Read where an HTML or Markdown page leads: the links that a crawl may follow, and a refresh."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from lxml import etree
 from w3lib.encoding import html_to_unicode
 
+from freshdex_producers import markdown
 from freshdex_producers.entries import Entry, absolute
 
 _BLOCK = 4096
@@ -23,23 +24,35 @@ _NOT_A_PAGE = re.compile(
     r"https?://[^/?]*/[^?]*\.(png|jpe?g|gif|webp|avif|svg|ico|bmp|tiff?|psd|eps"
     r"|mp[34]|m4[av]|wav|flac|og[gv]|webm|mov|avi|mkv|wmv|woff2?|[ot]tf|eot|css"
     r"|zip|tar|t?gz|bz2|xz|zst|7z|rar|jar|whl|deb|rpm|apk|dmg|iso|exe|msi"
-    r"|docx?|xlsx?|pptx?|od[tsp]|epub)(\?|$)",
+    r"|odg|vsdx?|dwg|heic|mobi|azw3|djvu|parquet|sqlite|wasm)(\?|$)",
     re.IGNORECASE,
 )
 
 
 def read_links(body: bytes, url: str, content_type: str) -> Iterator[Entry]:
     """Each target once, in page order, without its fragment. `url` is where redirects ended."""
-    if not _is_html(body, content_type):
-        return
-    page = _parse(html_to_unicode(content_type, body)[1].encode())
+    if markdown.is_markdown(url, content_type):
+        # Told of no charset, the decoder would believe a `<meta>` in a sample of code.
+        label = content_type if "charset=" in content_type.lower() else "charset=utf-8"
+        yield from links_in(markdown.to_html(html_to_unicode(label, body)[1]), url)
+    elif _is_html(body, content_type):
+        yield from links_in(html_to_unicode(content_type, body)[1], url)
+
+
+def is_unreadable(url: str) -> bool:
+    """Whether its name shows a file that holds no text for us, so that it need not be requested."""
+    return bool(_NOT_A_PAGE.match(url))
+
+
+def links_in(html: str, url: str) -> Iterator[Entry]:
+    page = _parse(html.encode())
     if page.nofollow:
         return
     base = absolute(url, page.base or "")
     references = dict.fromkeys(reference.partition("#")[0] for reference in page.references)
     for link in dict.fromkeys(absolute(base, reference) for reference in references):
         on_the_web = link.lower().startswith(("http:", "https:"))
-        if on_the_web and link != url and not _NOT_A_PAGE.match(link):
+        if on_the_web and link != url:
             yield Entry(link)
 
 

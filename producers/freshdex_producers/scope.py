@@ -8,7 +8,7 @@ from typing import Literal
 from urllib.parse import unquote
 
 from freshdex_producers.sources import Source
-from freshdex_producers.urls import literal_host, origin, path_and_query
+from freshdex_producers.urls import file_url, literal_host, origin, path_and_query
 
 _MAX_SEGMENTS = 20
 _MAX_PARAMETERS = 15
@@ -59,6 +59,11 @@ def listing_refusal(source: Source, url: str, *, listed_by: str) -> Literal["out
     return None if approved else "out_of_scope"
 
 
+def excludes_file(source: Source, path: str, url: str) -> bool:
+    """A pattern is held against its path from the tree's top, and against its published URL."""
+    return _is_excluded(source, file_url(f"/{path}"), *([url] if source.base_url else []))
+
+
 def trusted_hosts(source: Source) -> frozenset[str]:
     """The hosts that the operator wrote as `localhost` or as an IP address."""
     written = (*source.urls, *source.sitemaps, *source.feeds, *source.crawl, *source.allow)
@@ -93,10 +98,11 @@ def _longest_prefix(source: Source, url: str) -> int:
     return max((len(prefix) for prefix in prefixes(source) if url.startswith(prefix)), default=0)
 
 
-def _is_excluded(source: Source, url: str) -> bool:
-    if source.include and not any(_matches(glob, url) for glob in source.include):
-        return True
-    return any(_matches(glob, url) for glob in source.exclude)
+def _is_excluded(source: Source, *urls: str) -> bool:
+    def any_matches(globs: tuple[str, ...]) -> bool:
+        return any(_matches(glob, url) for glob in globs for url in urls)
+
+    return bool(source.include and not any_matches(source.include)) or any_matches(source.exclude)
 
 
 def _matches(glob: str, url: str) -> bool:

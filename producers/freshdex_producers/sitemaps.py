@@ -1,10 +1,11 @@
-"""Read whatever a site offers as its sitemap: XML, an index, plain text, a feed or robots.txt."""
+"""Read whatever a site offers as its sitemap: XML, an index, text, a feed, robots.txt, llms.txt."""
 
 import re
 from collections.abc import Iterator
 from io import StringIO
 from xml.parsers import expat
 
+from freshdex_producers import markdown
 from freshdex_producers.entries import (
     BadListing,
     Entry,
@@ -14,15 +15,20 @@ from freshdex_producers.entries import (
     timestamp,
 )
 from freshdex_producers.feeds import FEED_ROOTS, feed_entries
+from freshdex_producers.links import links_in
 
 _BLOCK = 2**20
 _MAX_NESTING = 50
+_LINK_ITEM = re.compile(r"^[-*+] +\[[^\]\n]*\]\(", re.MULTILINE)
 _TEXT_LINE = re.compile(r"(?:sitemap\s*:\s*([^\s#]\S*).*|(https?://.*))", re.IGNORECASE)
 
 
 def read_sitemap(body: bytes, url: str) -> Iterator[Entry]:
     """The entries, as they are read. A file that breaks off raises after its whole entries."""
     text = listing_text(body)
+    if not text.lstrip().startswith("<") and (entries := _markdown_entries(text, url)):
+        yield from entries
+        return
     match listing_xml(text):
         case ("urlset" | "sitemapindex", xml):
             yield from _xml_entries(xml, url)
@@ -35,6 +41,14 @@ def read_sitemap(body: bytes, url: str) -> Iterator[Entry]:
                 "it is a web page or some other markup, not a sitemap: "
                 "look for the sitemap's address in the site's /robots.txt"
             )
+
+
+def _markdown_entries(text: str, url: str) -> list[Entry]:
+    """Those of an llms.txt, under any name. It may lead to that of each part of its site."""
+    if not (markdown.is_markdown(url, "") or _LINK_ITEM.search(text)):
+        return []
+    links = links_in(markdown.to_html(text), url)
+    return [Entry(link.url, is_listing=markdown.is_llms_txt(link.url)) for link in links]
 
 
 def _text_entries(text: str, url: str) -> Iterator[Entry]:

@@ -15,7 +15,8 @@ from pydantic import (
     model_validator,
 )
 
-from freshdex_producers.urls import normalize
+from freshdex_producers.repositories import Repository, whole_path
+from freshdex_producers.urls import UrlStyle, normalize
 
 CRAWL_PAGE_LIMIT = 10_000
 """Where a crawl stops when its source sets no `max_pages`."""
@@ -46,6 +47,19 @@ def _prefix(url: str) -> str:
     return normalize(url)
 
 
+def _base(url: str) -> str:
+    base = normalize(url)
+    if "?" in base:
+        raise ValueError("a file's path is added to this, so it can have no query")
+    return base.rstrip("/") + "/"
+
+
+def _folder(path: str) -> str:
+    if not path.strip() or not path.isprintable() or "://" in path:
+        raise ValueError("write the path of a folder on this disk")
+    return path
+
+
 def _name(name: str) -> str:
     if not name.strip() or not name.isprintable():
         raise ValueError("a name is one line of visible text")
@@ -55,7 +69,7 @@ def _name(name: str) -> str:
 _T = TypeVar("_T")
 _Several = Annotated[
     tuple[_T, ...],
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    BeforeValidator(lambda value: [value] if isinstance(value, str | dict) else value),
     AfterValidator(lambda values: tuple(dict.fromkeys(values))),
 ]
 _Url = Annotated[str, AfterValidator(normalize)]
@@ -77,17 +91,29 @@ class Source(BaseModel):
     urls: _Several[_Url] = ()
     """Single pages. Each approves itself and its redirects within the same site."""
     sitemaps: _Several[_Url] = ()
-    """Sitemaps, or a robots.txt that names them. Each approves what it lists on its own origin."""
+    """Sitemaps, an llms.txt, or a robots.txt that names sitemaps. Each approves what it lists on
+    its own origin."""
     feeds: _Several[_Url] = ()
     """RSS or Atom feeds. Each approves what it lists on its own origin."""
     crawl: _Several[_Url] = ()
     """Pages to follow links from, or `true` for `urls`. Each approves its origin and folder."""
+    folders: _Several[Annotated[str, AfterValidator(_folder)]] = ()
+    """Folders on this disk, or single files. A relative path counts from the settings file."""
+    git: _Several[Repository] = ()
+    """Repositories: each an address, or a table of `url`, `ref`, `path` and `token_env`."""
+    base_url: Annotated[str, AfterValidator(_base)] | None = None
+    """Where the files of `folders` and `git` are published. It is cited, and never requested."""
+    url_style: UrlStyle = "file"
+    """What `guide/setup.md` is there: itself, `guide/setup/`, `guide/setup.html` or
+    `guide/setup`."""
+    push: bool = False
+    """Take documents that are sent to the API, with URLs within `allow`."""
     allow: _Several[_Prefix] = ()
     """URL prefixes that discovered pages must have, in place of the scopes above."""
     include: _Several[_Glob] = ()
-    """Keep only discovered pages whose path matches one of these globs, such as `/docs/*`."""
+    """Keep only files and discovered pages whose path matches one of these, such as `/docs/*`."""
     exclude: _Several[_Glob] = ()
-    """Skip discovered pages whose path matches one of these globs, such as `*/print/*`."""
+    """Skip files and discovered pages whose path matches one of these, such as `*/print/*`."""
     max_depth: NonNegativeInt = 25
     """How many links a crawl follows from its start."""
     max_pages: PositiveInt | None = None
@@ -132,7 +158,19 @@ class Source(BaseModel):
         return keys
 
     @model_validator(mode="after")
-    def _check_intervals(self) -> Self:
+    def _check_together(self) -> Self:
+        if self.push and not self.allow:
+            raise ValueError("push needs `allow`: the URL prefixes that documents may be sent for")
+        if self.url_style != "file" and not self.base_url:
+            raise ValueError("url_style needs `base_url`: where the files are published")
+        if len({(each.url, each.path) for each in self.git}) < len(self.git):
+            raise ValueError("two refs of one repository need a source each")
         if self.min_interval > self.max_interval:
             raise ValueError("min_interval is longer than max_interval: swap or change them")
         return self
+
+    def rooted_at(self, folder: str) -> Self:
+        """With whole paths, since other processes have other working directories."""
+        git = (repository.rooted_at(folder) for repository in self.git)
+        folders = dict.fromkeys(whole_path(folder, path) for path in self.folders)
+        return self.model_copy(update={"folders": tuple(folders), "git": tuple(git)})

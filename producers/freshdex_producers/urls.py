@@ -1,13 +1,17 @@
 """A page's identity. `normalize` takes any text; the other functions take what it returns."""
 
+import os
 import re
 import string
 from ipaddress import IPv4Address, IPv6Address, ip_address
-from urllib.parse import quote, unquote
+from typing import Literal
+from urllib.parse import quote, unquote, unquote_to_bytes
 
 from freshdex_producers.secrets import scrubbed
 
 MAX_URL_LENGTH = 2048
+
+UrlStyle = Literal["file", "slash", "html", "bare"]  # how a site publishes a file
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
@@ -57,6 +61,25 @@ def normalize(url: str, *, keep_tracking: bool = False) -> str:
     normal += f"?{query}" if query else ""
     _check_length(url, normal)
     return normal
+
+
+def quote_path(path: str | bytes) -> str:
+    """A file's path as part of a URL, spelled as `normalize` leaves it."""
+    return quote(os.fsencode(path), safe="/!$&'()*+,;=:@")
+
+
+def file_url(path: str | bytes) -> str:
+    return f"file://{quote_path(path)}"
+
+
+def identity(url: str) -> str:
+    """As `normalize`, for looking a page up. Only here is a file's URL taken too."""
+    address, mark, fragment = url.strip().partition("#")
+    if not _UNPRINTABLE.search(url) and fragment.startswith("source="):  # that of a whole tree
+        return address + mark + fragment
+    if not _UNPRINTABLE.search(url) and address.startswith("file:///"):
+        return file_url(unquote_to_bytes(address.removeprefix("file://")))
+    return normalize(url)
 
 
 def origin(url: str) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from freshdex_producers.links import read_links
+from freshdex_producers.links import is_unreadable, read_links
 
 SITE = "https://example.com"
 
@@ -23,8 +23,7 @@ def links(html, content_type="text/html", encoding="utf-8"):
         ('<iframe src="/in"></iframe><map><area href="/spot"></map>', ["/in", "/spot"]),
         ('<link rel="next" href="/2"><link rel="stylesheet" href="/style">', ["/2"]),
         ('<a href="mailto:a@example.com"><a href="JavaScript:go()"><a href="tel:1">', []),
-        ('<a href="/a.PNG?v=1"><a href="/a.tar.gz"><a href="/a.pdf">', ["/a.pdf"]),
-        ('<a href="/view?file=a.zip"><a href="/node.js">', ["/view?file=a.zip", "/node.js"]),
+        ('<a href="file:///etc/passwd"><iframe src="FILE:/etc/hosts">', []),
         ('<!-- <a href="/a"> --><script>"<a href=/b>"</script>', []),
         ('<a href="/a"></a><meta name="ROBOTS" content="index, NOFOLLOW">', []),
         ('<meta name="robots" content="none"><a href="/a">', []),
@@ -47,7 +46,47 @@ def test_the_pages_encoding_is_honoured():
     assert links('<meta charset="gbk"><a href="/文档">', encoding="gbk") == ["/文档"]
 
 
-def test_only_html_has_links():
+def test_a_files_name_may_show_that_it_cannot_be_read():
+    unreadable = ["/a.PNG?v=1", "/a.tar.gz", "/plan.vsdx"]
+    others = ["/a.pdf", "/a.docx", "/a.xls", "/a.epub", "/view?file=a.zip", "/node.js"]
+    assert [path for path in unreadable + others if is_unreadable(SITE + path)] == unreadable
+
+
+README = """# Tools
+
+[Setup](setup.md#top), [the API][api], <https://example.com/faq> and <a href="raw.html">more</a>.
+![A picture](logo.png) `[code](no.md)` [a file](file:///etc/passwd) [spaced](<my notes.md> "Title")
+
+    [indented](no.md)
+
+```html
+<meta charset="gbk"><meta name="robots" content="nofollow">
+```
+
+| [in a table](é.md) |
+|---|
+
+[api]: ../api/
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "content_type"),
+    [
+        ("page", "text/markdown"),
+        ("README.md", "text/plain"),
+        ("a.MD?x", "application/octet-stream"),
+    ],
+)
+def test_markdown_has_links(name, content_type):
+    found = read_links(README.encode(), f"{SITE}/docs/{name}", content_type)
+    assert [entry.url.removeprefix(SITE) for entry in found] == [
+        *("/docs/setup.md", "/api/", "/faq", "/docs/raw.html"),
+        *("/docs/my%20notes.md", "/docs/%C3%A9.md"),
+    ]
+
+
+def test_plain_text_has_no_links():
     page = '<html><a href="/a"/></html>'
     assert links(page, "application/xhtml+xml; charset=utf-8") == links(page, "") == ["/a"]
     assert links(page, "text/plain") == links(page, "application/pdf") == []

@@ -9,12 +9,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
-from freshdex.catalog.schema import bodies, captures, losses, texts, versions
+from freshdex.catalog.schema import bodies, captures, deliveries, losses, texts, versions
 from freshdex.catalog.states import Standing
 
-UNDER_REVIEW = sa.exists().where(
+# Kept though no version was made from it: it is under review, or is the last that was delivered.
+AWAITED = sa.exists().where(
     losses.c.capture_id == captures.c.id, losses.c.standing == Standing.OPEN
-)
+) | sa.exists().where(deliveries.c.capture_id == captures.c.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +29,7 @@ class Capture:
     last_modified: str | None
     fetched_at: float
     temporary: bool | None
+    git_commit: str | None
 
 
 def digest(content: bytes | str) -> str:
@@ -59,7 +61,7 @@ def drop_unused(tx: Tx, page_id: int, keep: Iterable[int | None]) -> None:
         captures.c.page_id == page_id,
         captures.c.id.not_in([capture_id for capture_id in keep if capture_id]),
         ~sa.exists().where(versions.c.capture_id == captures.c.id),
-        ~UNDER_REVIEW,
+        ~AWAITED,
     )
     if hashes := tx.values(unused.returning(captures.c.body_hash)):
         shared = sa.exists().where(captures.c.body_hash == bodies.c.hash)
@@ -90,4 +92,8 @@ def _store(tx: Tx, table: sa.Table, content: bytes) -> str:
 
 def _read(tx: Tx, table: sa.Table, content_hash: str) -> bytes:
     query = sa.select(table.c.compressed).where(table.c.hash == content_hash)
-    return zlib.decompress(tx.value(query))
+    compressed = tx.value(query)
+    if not compressed and tx.original:
+        with tx.original.read() as original:
+            compressed = original.value(query)
+    return zlib.decompress(compressed)

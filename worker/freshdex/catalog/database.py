@@ -21,6 +21,7 @@ from freshdex.errors import OutageError, UsageError
 from freshdex.reasons import Reason
 
 FORMAT = "0002"  # the newest migration
+SQLITE_FILE = "catalog.sqlite"
 _BATCH = 1000  # well below both databases' limits on parameters
 _SETUP_LOCK = 0x46524458
 # A frozen worker must not keep its row locks for ever. A pooler takes no option of a session.
@@ -52,6 +53,7 @@ class Tx:
     connection: sa.Connection
     skew: float = 0
     gathered: dict[Callable[["Tx", list[Any]], None], list[Any]] = field(default_factory=dict)
+    original: "Catalog | None" = None  # of a scratch copy
 
     @cached_property
     def now(self) -> float:
@@ -142,6 +144,14 @@ class Catalog:
     def read(self) -> AbstractContextManager[Tx]:
         return self._transaction("BEGIN")
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Tx]:
+        """A read whose statements all see one moment, as SQLite's always do."""
+        with self.read() as tx:
+            if not self._sqlite:
+                tx.connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield tx
+
     def compact(self) -> None:
         """Give the space of deleted rows back, and leave none of their bytes in SQLite's files."""
         if self._sqlite:
@@ -204,7 +214,7 @@ class Catalog:
 
 
 def sqlite_url(folder: Path) -> str:
-    return sa.URL.create("sqlite", database=str(folder / "catalog.sqlite")).render_as_string()
+    return sa.URL.create("sqlite", database=str(folder / SQLITE_FILE)).render_as_string()
 
 
 def _format(tx: Tx) -> str | None:

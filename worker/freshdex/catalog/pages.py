@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.schema import pages, robots
-from freshdex.catalog.states import Hop, Kind, State, Step
+from freshdex.catalog.states import Channel, Hop, Kind, State, Step
 from freshdex.reasons import Reason
 from freshdex_producers.secrets import public
 from freshdex_producers.urls import host_key, normalize
@@ -71,6 +71,7 @@ class Page:
     gist: str | None  # of its title and text, by which a site's not-found page is known
     assigned: bool | None  # to its source by the operator, so that no prefix claims it
     secret_url: str | None  # what is requested, if that holds a secret which `url` leaves out
+    channel: Channel | None  # by which it is delivered; None for a page of the web
 
     @property
     def redirected_temporarily(self) -> bool:
@@ -100,6 +101,7 @@ class NewPage(TypedDict, total=False):
     listed_at: float | None
     depth: int | None
     chain: int
+    channel: Channel
 
 
 class Changes(TypedDict, total=False):
@@ -110,7 +112,8 @@ class Changes(TypedDict, total=False):
     host_id: int
     named: bool
     assigned: bool
-    found_by: int
+    channel: Channel | None
+    found_by: int | None
     listed: bool
     listed_at: float
     depth: int | None
@@ -204,11 +207,11 @@ def update(tx: Tx, page_id: int, **changes: Unpack[Changes]) -> None:
 UPDATE_ONE = sa.update(pages).where(pages.c.id == sa.bindparam("page_id"))
 
 
-def add(tx: Tx, new: Sequence[NewPage]) -> list[int]:
+def add(tx: Tx, new: Sequence[NewPage], *, host: str | None = None) -> list[int]:
     """Insert pages, due now. Returns the ids of those that nobody else added first."""
     if not new:
         return []
-    keys = [host_key(page["url"]) for page in new]
+    keys = [host or host_key(page["url"]) for page in new]
     host_ids = hosts.ensure(tx, keys)
     rows = [
         {
@@ -248,6 +251,6 @@ def _addresses(url: str) -> dict[str, str | None]:
 
 def forgive_hosts(tx: Tx, origins: Iterable[str]) -> None:
     """An operator who asks now wants an answer from now, not a remembered outage or old rules."""
-    for some in batches(sorted(origins)):
+    for some in batches(sorted(each for each in origins if each.startswith("http"))):
         hosts.forgive(tx, map(host_key, some))  # first, as in `robots.save`
         tx.run(sa.update(robots).where(robots.c.origin.in_(some)).values(expires_at=0, tries=0))

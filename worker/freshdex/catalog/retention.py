@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from freshdex.catalog.captures import UNDER_REVIEW
+from freshdex.catalog.captures import AWAITED
 from freshdex.catalog.database import Catalog, Tx
 from freshdex.catalog.schema import (
     bodies,
@@ -56,7 +56,7 @@ def prunable(
         ~old_versions,
     )
     return {
-        captures: ~needed & ~current & ~UNDER_REVIEW,
+        captures: ~needed & ~current & ~AWAITED,
         vectors: ~used & (vectors.c.created_at <= vectors_before),
         versions: old_versions,
     }

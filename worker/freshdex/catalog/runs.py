@@ -13,6 +13,15 @@ from freshdex.reasons import Reason
 _KEPT_SECONDS = 86400
 _NEEDS_REQUESTS = pages.c.step.in_([Step.FETCH, Step.REVIEW])
 _WENT_WRONG = run_pages.c.outcome.in_([Outcome.REJECTED, Outcome.FAILED])
+_DEAD = (
+    Reason.NOT_FOUND,
+    Reason.GONE,
+    Reason.ACCESS_DENIED,
+    Reason.HTTP_ERROR,
+    Reason.SERVER_ERROR,
+    Reason.REDIRECT_LOOP,
+    Reason.INVALID_URL,
+)
 
 
 class Totals(NamedTuple):
@@ -65,6 +74,14 @@ def await_pages(
     )
     again = {"done": False, "ticket": insert.excluded.ticket}
     tx.run(insert.on_conflict_do_update(index_elements=["run_id", "page_id"], set_=again))
+
+
+def note_unchanged(tx: Tx, run_id: int, page_ids: Sequence[int]) -> None:
+    """Count pages that are known to need no check."""
+    done = {"run_id": run_id, "ticket": 0, "follows": False, "done": True}
+    rows = [{**done, "page_id": page_id, "outcome": Outcome.UNCHANGED} for page_id in page_ids]
+    if rows:
+        tx.run(tx.insert(run_pages).on_conflict_do_nothing(), rows)
 
 
 def awaiting(tx: Tx, page_id: int) -> list[int]:
@@ -120,6 +137,28 @@ def outcomes(tx: Tx, run_id: int) -> dict[Outcome, int]:
     a_page = pages.c.reason.is_distinct_from(Reason.SESSION_PARAMETER)
     counted = counted.where(a_page | (run_pages.c.outcome == Outcome.REMOVED))
     return tx.pairs(counted.group_by(run_pages.c.outcome))
+
+
+def changed_urls(tx: Tx, run_id: int) -> dict[str, list[str]]:
+    """The pages that were added, changed and removed. One that retired no chunk was not there."""
+    member = run_pages.c
+    query = sa.select(pages.c.url, member.outcome, member.retired).join_from(run_pages, pages)
+    written = member.outcome.in_([Outcome.INDEXED, Outcome.REMOVED])
+    found: dict[str, list[str]] = {"add": [], "change": [], "remove": []}
+    for url, outcome, retired in tx.run(query.where(member.run_id == run_id, written)):
+        kind = "remove" if outcome == Outcome.REMOVED else "change" if retired else "add"
+        found[kind].append(url)
+    return {kind: sorted(urls) for kind, urls in found.items()}
+
+
+def dead_links(tx: Tx, run_id: int) -> int:
+    """Failed pages that only a crawled link speaks for, and that have no text to lose."""
+    finder = pages.alias("finder")
+    linked = sa.exists().where(finder.c.id == pages.c.found_by, finder.c.kind == Kind.PAGE)
+    query = sa.select(sa.func.count()).join_from(run_pages, pages)
+    query = query.where(run_pages.c.run_id == run_id, run_pages.c.outcome == Outcome.FAILED)
+    dead = ~pages.c.named, pages.c.content_hash.is_(None), pages.c.reason.in_(_DEAD)
+    return int(tx.value(query.where(linked, pages.c.depth > 0, *dead)))
 
 
 def totals(tx: Tx, run_id: int) -> Totals:

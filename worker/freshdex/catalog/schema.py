@@ -6,7 +6,7 @@ A change here needs a migration; a test compares the two.
 import sqlalchemy as sa
 
 from freshdex.catalog.columns import Hops, Id, Time, child_of, key, partial_index, required, word
-from freshdex.catalog.states import Ground, Kind, Outcome, Role, Standing, State, Step
+from freshdex.catalog.states import Channel, Ground, Kind, Outcome, Role, Standing, State, Step
 from freshdex.reasons import Reason
 
 metadata = sa.MetaData(
@@ -154,6 +154,7 @@ pages = sa.Table(
     sa.Column("gist", sa.Text, index=True),
     sa.Column("assigned", sa.Boolean),
     sa.Column("secret_url", sa.Text),
+    sa.Column("channel", word(Channel)),
     partial_index("ix_pages_not_pages", NOT_A_PAGE, "kind"),
     partial_index("ix_pages_live", LIVE, "source_id", "host_id", "content_hash"),
     partial_index("ix_pages_live_and_busy", LIVE_AND_BUSY, "source_id", "host_id"),
@@ -241,7 +242,28 @@ captures = sa.Table(
     sa.Column("last_modified", sa.Text),
     required("fetched_at", Time),
     sa.Column("temporary", sa.Boolean),  # whether a temporary redirect led to `final_url`
+    sa.Column("git_commit", sa.Text),
     sqlite_autoincrement=True,
+)
+
+# `catalog.deliveries.Delivery` says what each column means.
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    child_of("pages", "page_id", primary_key=True),
+    sa.Column("capture_id", Id, sa.ForeignKey("captures.id", ondelete="CASCADE"), index=True),
+    sa.Column("stamp", sa.Text),
+    sa.Column("reason", word(Reason)),
+    sa.Column("detail", sa.Text),
+)
+
+trees = sa.Table(
+    "trees",
+    metadata,
+    child_of("pages", "page_id", primary_key=True),
+    required("machine", sa.Text),
+    required("read_at", Time),
+    sa.Column("git_commit", sa.Text),
 )
 
 versions = sa.Table(

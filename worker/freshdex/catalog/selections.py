@@ -27,15 +27,29 @@ def live(tx: Tx, source_id: int | None) -> list[Page]:
     return pages.find(tx, _LIVE, *own)
 
 
+def live_ids(tx: Tx, source_id: int) -> list[int]:
+    return pages.ids(tx, _LIVE, column.source_id == source_id, limit=None)
+
+
+def in_hand(tx: Tx, source_id: int) -> list[int]:
+    """Those that are being processed or indexed."""
+    working = column.step.in_([Step.PROCESS, Step.INDEX])
+    return pages.ids(tx, working, column.source_id == source_id, limit=None)
+
+
 def to_sync(tx: Tx, source_id: int, after: int) -> dict[int, str]:
     """A dead link that nothing points to any more is left to its own, ever slower, schedule."""
-    worth_it = column.named | column.capture_id.is_not(None) | (column.state == State.NEW)
+    named = column.named & column.channel.is_(None)
+    worth_it = named | column.capture_id.is_not(None) | (column.state == State.NEW)
     return _urls(tx, source_id, after, worth_it)
 
 
 def to_retry(tx: Tx, source_id: int, after: int, reason: Reason | None) -> dict[int, str]:
-    troubled = column.reason.is_not(None) & (column.state != State.REMOVED)
-    return _urls(tx, source_id, after, column.reason == reason if reason else troubled)
+    return _urls(tx, source_id, after, _troubled(reason))
+
+
+def any_troubled(tx: Tx, source_id: int, reason: Reason | None) -> bool:
+    return bool(pages.count(tx, column.source_id == source_id, _troubled(reason), up_to=1))
 
 
 def to_rebuild(
@@ -67,9 +81,15 @@ def any_not_removed(tx: Tx, page_ids: Sequence[int]) -> bool:
     return bool(pages.count(tx, column.id.in_(page_ids), present, up_to=1))
 
 
+def _troubled(reason: Reason | None) -> Where:
+    troubled = column.reason.is_not(None) & (column.state != State.REMOVED)
+    return column.reason == reason if reason else troubled
+
+
 def _urls(tx: Tx, source_id: int, after: int, where: Where) -> dict[int, str]:
     """By id, in its order."""
     query = sa.select(column.id, column.url).where(column.source_id == source_id, _WANTED, where)
+    query = query.where(column.kind != Kind.TREE)
     return tx.pairs(query.where(column.id > after).order_by(column.id).limit(1000))
 
 

@@ -1,4 +1,4 @@
-"""The links that were passed over when a page or a listing was last read, by reason."""
+"""The links or files passed over when a page, a listing or a tree was last read, by reason."""
 
 from collections.abc import Sequence
 from typing import TypedDict
@@ -7,13 +7,21 @@ import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
 from freshdex.catalog.schema import run_pages, skips
+from freshdex.printable import printable
 from freshdex.reasons import Reason
+from freshdex_producers.secrets import scrubbed
 
 
 class Skip(TypedDict):
     reason: Reason
     count: int
     example: str
+
+
+class Skipped(dict[Reason, Skip]):
+    def note(self, reason: Reason, address: str) -> None:
+        first = Skip(reason=reason, count=0, example=printable(scrubbed(address)[:300]))
+        self.setdefault(reason, first)["count"] += 1
 
 
 def replace(tx: Tx, page_id: int, skipped: Sequence[Skip]) -> None:

@@ -85,6 +85,13 @@ def declared_in(tx: Tx, file: str) -> list[StoredSource]:
     return find(tx, sources.c.from_file.is_(True), sources.c.declared_in == file)
 
 
+def with_trees(tx: Tx) -> list[StoredSource]:
+    """And perhaps a few others. Most sources have none, and are not parsed."""
+    return find(
+        tx, sa.or_(*(sources.c.definition.contains(f'"{k}":[') for k in ("folders", "git")))
+    )
+
+
 def by_ids(tx: Tx, source_ids: Collection[int]) -> dict[int, StoredSource]:
     return {source.id: source for source in find(tx, sources.c.id.in_(source_ids))}
 

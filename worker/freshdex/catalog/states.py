@@ -12,10 +12,18 @@ class Kind(StrEnum):
     SITEMAP = "sitemap"
     FEED = "feed"
     PROBE = "probe"  # a made-up address, which shows what the site says when it has no page
+    TREE = "tree"  # a folder or a repository, which a command reads and no worker does
 
     @property
     def is_listing(self) -> bool:
         return self in (Kind.SITEMAP, Kind.FEED)
+
+
+class Channel(StrEnum):
+    """How a page arrives that is not fetched from the web."""
+
+    TREE = "tree"
+    PUSH = "push"
 
 
 class State(StrEnum):
@@ -69,6 +77,7 @@ class Ground(StrEnum):
     SAME_TEXT = "same_text"
     SAME_TARGET = "same_target"
     UNVOUCHED = "unvouched"
+    EMPTIED = "emptied"
 
     @property
     def explanation(self) -> str:
@@ -77,6 +86,7 @@ class Ground(StrEnum):
             Ground.SAME_TEXT: "pages that were different now give the same text",
             Ground.SAME_TARGET: "pages that were different now lead to the same address",
             Ground.UNVOUCHED: "the site's other pages do not answer well either",
+            Ground.EMPTIED: "the folder or repository is missing, or has no file left",
         }[self]
 
 

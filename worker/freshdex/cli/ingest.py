@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterator, Sequence
+import time
 from contextlib import closing
-from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from freshdex.cli import runs
+from freshdex.cli.asked import Asked
 from freshdex.cli.common import (
     ConfigOption,
     JsonFlag,
@@ -24,25 +22,47 @@ from freshdex.cli.common import (
 )
 from freshdex.cli.progress import progress_bar
 from freshdex.errors import OutageError, UsageError
-from freshdex.labels import parse_labels
-from freshdex_producers.secrets import public
+from freshdex_producers.urls import UrlStyle
 
 if TYPE_CHECKING:
-    from freshdex.operations.intake import Seeds
-    from freshdex.runtime import Runtime
+    from freshdex.settings.root import Settings
 
-_BAD_LINES_SHOWN = 50
-
-Urls = Annotated[list[str] | None, typer.Argument(metavar="URL", help="With none: all sources.")]
+Urls = Annotated[
+    list[str] | None, typer.Argument(metavar="URL|FOLDER", help="With none: all sources.")
+]
 FromFile = Annotated[Path | None, typer.Option(help="URLs, one a line or in a CSV column.")]
 Sitemaps = Annotated[
     list[str] | None,
     typer.Option(
-        "--sitemap", metavar="URL", help="A sitemap, or a site whose robots.txt names some."
+        "--sitemap",
+        metavar="URL",
+        help="A sitemap or llms.txt, or a site whose robots.txt names sitemaps.",
     ),
 ]
 Feeds = Annotated[
     list[str] | None, typer.Option("--feed", metavar="URL", help="An RSS or Atom feed.")
+]
+Git = Annotated[list[str] | None, typer.Option(metavar="URL", help="A git repository.")]
+Ref = Annotated[str | None, typer.Option(help="Its branch, tag or commit. By default, HEAD.")]
+GitPath = Annotated[str | None, typer.Option(help="The folder in it to read. By default, all.")]
+TokenEnv = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The variable with its token, or user:password.")
+]
+BaseUrl = Annotated[
+    str | None, typer.Option(metavar="URL", help="Where the files are published, for citations.")
+]
+Style = Annotated[
+    UrlStyle | None, typer.Option(help="There, a.md is a.md, a/, a.html or a. By default, file.")
+]
+Include = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="Only such paths, as in '/guide/*'.")
+]
+Exclude = Annotated[
+    list[str] | None, typer.Option(metavar="GLOB", help="No such paths, as in '*/drafts/*'.")
+]
+Failing = Annotated[
+    runs.FailOn,
+    typer.Option(help="Which failures give exit status 1. `listed` passes over dead links."),
 ]
 Crawl = Annotated[bool, typer.Option("--crawl", help="Follow links within each URL's folder.")]
 SourceName = Annotated[
@@ -62,17 +82,30 @@ AllowPrivate = Annotated[
 
 
 def ingest(
+    context: typer.Context,
     urls: Urls = None,
     from_file: FromFile = None,
     sitemaps: Sitemaps = None,
     feeds: Feeds = None,
+    git: Git = None,
+    ref: Ref = None,
+    path: GitPath = None,
+    token_env: TokenEnv = None,
+    base_url: BaseUrl = None,
+    url_style: Style = None,
     crawl: Crawl = False,
     source: SourceName = None,
     labels: Labels = None,
+    include: Include = None,
+    exclude: Exclude = None,
     max_depth: MaxDepth = None,
     max_pages: MaxPages = None,
     allow_private: AllowPrivate = False,
     watch: Annotated[bool, typer.Option("--watch", help="Then keep following changes.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Say what would change. Embed and store nothing.")
+    ] = False,
+    fail_on: Failing = "any",
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
@@ -81,8 +114,11 @@ def ingest(
     from freshdex.operations.verify import await_repairs
     from freshdex.runners.embedded import EmbeddedRunner
 
-    options = _options(labels, max_depth, max_pages, allow_private)
-    asked = _Asked.of(urls, from_file, sitemaps, feeds, crawl, source, options)
+    asked = Asked.of(context.params)
+    if dry_run and watch:
+        raise UsageError("--dry-run stores nothing, so there would be nothing to --watch.")
+    if dry_run:
+        _exit(asked, _try_out(asked, read_settings(config), fail_on, as_json=as_json), fail_on)
     with open_runtime(config) as runtime:
         asked.require_something(runtime)
         installation.check_model(runtime, installation.prepare(runtime))
@@ -92,26 +128,36 @@ def ingest(
         runs.finish_here(runtime, run_id, "Syncing", fetch=True)
         reconcile.mark_progress(runtime)
         asked.show_scopes(runtime, fetched=True)
-        failed = runs.print_report(runtime, run_id, as_json=as_json)
+        failed = runs.failures(runtime, run_id, fail_on)
+        runs.print_report(runtime, run_id, as_json=as_json)
         if watch:
             remark("Watching for changes. Ctrl-C stops.")
             EmbeddedRunner(runtime, scheduled=True).watch()
-    if failed or asked.bad_lines:
-        raise typer.Exit(1)
+    _exit(asked, failed, fail_on)
 
 
 def enqueue(
+    context: typer.Context,
     urls: Urls = None,
     from_file: FromFile = None,
     sitemaps: Sitemaps = None,
     feeds: Feeds = None,
+    git: Git = None,
+    ref: Ref = None,
+    path: GitPath = None,
+    token_env: TokenEnv = None,
+    base_url: BaseUrl = None,
+    url_style: Style = None,
     crawl: Crawl = False,
     source: SourceName = None,
     labels: Labels = None,
+    include: Include = None,
+    exclude: Exclude = None,
     max_depth: MaxDepth = None,
     max_pages: MaxPages = None,
     allow_private: AllowPrivate = False,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the workers, and report.")] = False,
+    fail_on: Failing = "any",
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
@@ -124,8 +170,7 @@ def enqueue(
     from freshdex.runners.redis_link import redis_url
     from freshdex.runtime import Runtime
 
-    options = _options(labels, max_depth, max_pages, allow_private)
-    asked = _Asked.of(urls, from_file, sitemaps, feeds, crawl, source, options)
+    asked = Asked.of(context.params)
     settings = read_settings(config)
     redis_url(settings)
     failed = 0
@@ -147,131 +192,35 @@ def enqueue(
                 fleet.wait_for(runtime, run_id, update)
             reconcile.mark_progress(runtime)
             asked.show_scopes(runtime, fetched=True)
-            failed = runs.print_report(runtime, run_id, as_json=as_json)
+            failed = runs.failures(runtime, run_id, fail_on)
+            runs.print_report(runtime, run_id, as_json=as_json)
         else:
             asked.show_scopes(runtime, fetched=False)
             fleet.warn_of_absent(runtime, ["worker", "scheduler"])
             with runtime.catalog.read() as tx:
                 _, total = progress(tx, run_id)
             emit_json({"enqueued": total}) if as_json else say(f"Enqueued: {total:,}.")
-    if failed or asked.bad_lines:
-        raise typer.Exit(1)
+    _exit(asked, failed, fail_on)
 
 
-def _options(
-    labels: Sequence[str] | None, max_depth: int | None, max_pages: int | None, allow_private: bool
-) -> dict[str, Any]:
-    options = {
-        "labels": parse_labels(labels) or None,
-        "max_depth": max_depth,
-        "max_pages": max_pages,
-        "allow_private": allow_private or None,
-    }
-    return {key: value for key, value in options.items() if value is not None}
+def _try_out(asked: Asked, settings: Settings, fail_on: runs.FailOn, *, as_json: bool) -> int:
+    """The real steps, on a scratch copy of the catalog. Returns how many failures count."""
+    from freshdex.operations import installation
+    from freshdex.operations.forecast import forecast
+    from freshdex.runtime.scratch import scratch_runtime
+
+    with scratch_runtime(settings) as runtime:
+        asked.require_something(runtime)
+        installation.check_model(runtime, installation.prepare(runtime))
+        started = time.monotonic()
+        run_id = asked.submit(runtime)
+        runs.finish_dry(runtime, run_id)
+        foreseen = forecast(runtime, run_id, time.monotonic() - started)
+        asked.show_scopes(runtime, fetched=True)
+        failed = runs.failures(runtime, run_id, fail_on)
+        runs.print_report(runtime, run_id, as_json=as_json, **foreseen)
+    return failed
 
 
-@dataclass
-class _Asked:
-    """The pages that a command line names, checked before anything is opened."""
-
-    seeds: Seeds | None = None
-    source: str | None = None
-    starts: Sequence[str] = ()  # of crawls
-    bad_lines: int = 0
-
-    @classmethod
-    def of(
-        cls,
-        urls: Sequence[str] | None,
-        from_file: Path | None,
-        sitemaps: Sequence[str] | None,
-        feeds: Sequence[str] | None,
-        crawl: bool,
-        source: str | None,
-        options: dict[str, Any],
-    ) -> _Asked:
-        from freshdex.operations.intake import Seeds, sitemap_url
-
-        asked = cls(source=source)
-        if source is not None and not (source.strip() and source.isprintable()):
-            raise UsageError("--source needs a name: one line of visible text.")
-        if crawl and not (urls or from_file):
-            raise UsageError("--crawl needs a URL to start from.")
-        if urls or from_file or sitemaps or feeds:
-            listed = asked._read_list(from_file) if from_file else iter(())
-            first = [url for url in [next(listed, None)] if url]
-            if from_file and not (first or urls or sitemaps or feeds):
-                raise UsageError(f"{from_file} holds no URL. Write one a line, with its https://.")
-            named = _normalized(urls)
-            asked.starts = named if crawl else ()
-            pages = chain(named, first, listed)
-            maps = [sitemap_url(url) for url in _normalized(sitemaps)]
-            asked.seeds = Seeds(pages, maps, _normalized(feeds), crawl, source, options)
-        elif options:
-            raise UsageError(
-                "These options describe a source, so they need its URL, sitemap or feed."
-            )
-        return asked
-
-    def require_something(self, runtime: Runtime) -> None:
-        """Before the model is loaded, which can take a while."""
-        if not (self.seeds or runtime.settings.sources or runtime.generations()):
-            raise UsageError(
-                "There is nothing to sync. Name a URL, or add [[sources]] to freshdex.toml."
-            )
-
-    def submit(self, runtime: Runtime) -> int:
-        from freshdex.operations import intake
-
-        intake.sync_file(runtime)
-        run_id = runs.start_run(runtime)
-        if self.seeds:
-            intake.submit(runtime, run_id, self.seeds)
-        else:
-            intake.submit_all(runtime, run_id, self.source)
-        if self.bad_lines > _BAD_LINES_SHOWN:
-            remark(f"In all, {self.bad_lines:,} lines were left out.", "yellow")
-        return run_id
-
-    def show_scopes(self, runtime: Runtime, *, fetched: bool) -> None:
-        from freshdex.operations.intake import crawl_scopes
-
-        scopes = crawl_scopes(runtime, self.starts)
-        for prefix in scopes:
-            remark(f"The crawl keeps to {public(prefix)}")
-        for address in (start.partition("?")[0] for start in self.starts):
-            name = address.rpartition("/")[2]
-            if name and "." not in name and f"{address}/" not in scopes:
-                unless = "" if fetched else f" That happens by itself if {address} redirects there."
-                remark(f"To crawl only {address}/, write it with that slash.{unless}")
-
-    def _read_list(self, path: Path) -> Iterator[str]:
-        from freshdex_producers.lists import BadList, read_url_list
-
-        try:
-            for line in read_url_list(path):
-                if isinstance(line, str):
-                    yield line
-                    continue
-                self.bad_lines += 1
-                if self.bad_lines <= _BAD_LINES_SHOWN:
-                    remark(f"{path}, line {line.number}: {line.problem}", "yellow")
-        except BadList as error:
-            raise UsageError(str(error)) from None
-
-
-def _normalized(urls: Sequence[str] | None) -> list[str]:
-    from freshdex_producers.urls import InvalidUrl, normalize
-
-    normal = []
-    for url in urls or ():
-        try:
-            normal.append(normalize(url))
-        except InvalidUrl as error:
-            if not os.path.exists(url):  # noqa: PTH110  Path.exists raises for an over-long name
-                raise UsageError(str(error)) from None
-            raise UsageError(
-                f"{url} is on this disk, not on the web. Give a list of URLs as --from-file; serve "
-                "pages with `python -m http.server --bind 127.0.0.1`, and name their address."
-            ) from None
-    return normal
+def _exit(asked: Asked, failed: int, fail_on: runs.FailOn) -> NoReturn:
+    raise typer.Exit(1 if (failed or asked.bad_lines) and fail_on != "never" else 0)

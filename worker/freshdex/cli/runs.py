@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 import typer
 
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from freshdex.runtime import Runtime
 
 _PROBLEMS_SHOWN = 10
+
+FailOn = Literal["never", "listed", "any"]
 
 
 def start_run(runtime: Runtime) -> int:
@@ -27,6 +30,26 @@ def finish_here(runtime: Runtime, run_id: int, description: str, *, fetch: bool)
 
     with progress_bar(description) as update:
         EmbeddedRunner(runtime, fetch=fetch).finish(run_id, update)
+
+
+def finish_dry(runtime: Runtime, run_id: int) -> None:
+    """Of the chores only the review is done: the others look at Qdrant, or speak to the world."""
+    from freshdex.runners import chores
+    from freshdex.runners.embedded import EmbeddedRunner
+
+    sweep = chores.every(0.5, partial(chores.sweep, runtime))
+    with progress_bar("Trying") as update:
+        EmbeddedRunner(runtime, only_chores=[sweep]).finish(run_id, update)
+
+
+def failures(runtime: Runtime, run_id: int, fail_on: FailOn) -> int:
+    """How many of the run's failures count towards the exit status."""
+    from freshdex.catalog import runs
+    from freshdex.catalog.states import Outcome
+
+    with runtime.catalog.read() as tx:
+        failed = runs.outcomes(tx, run_id).get(Outcome.FAILED, 0)
+        return failed - (runs.dead_links(tx, run_id) if fail_on == "listed" else 0)
 
 
 def conclude(runtime: Runtime, run_id: int, *, as_json: bool, **extra: Any) -> None:
@@ -70,7 +93,26 @@ def _describe(report: dict[str, Any]) -> None:
         )
         say("  If the change is meant, run `freshdex sources release NAME`.", "dim")
     for skip in report["skipped"]:
-        links = "link" if skip["count"] == 1 else "links"
-        say(f"skipped {skip['count']:,} {links}: {skip['reason']}, such as {skip['example']}")
+        things = ("link" if "://" in skip["example"] else "file") + "s" * (skip["count"] != 1)
+        say(f"skipped {skip['count']:,} {things}: {skip['reason']}, such as {skip['example']}")
+    if report.get("dry_run"):
+        _describe_forecast(report)
+        return
     say(f"Pages: {counted(report['pages'])}.", "bold")
     say(f"Chunks: {counted(report['chunks'])}. Tokens embedded: {report['tokens_embedded']:,}.")
+
+
+def _describe_forecast(report: dict[str, Any]) -> None:
+    for kind, urls in report["would_urls"].items():
+        for url in urls[:_PROBLEMS_SHOWN]:
+            say(f"would {kind}: {url}")
+    would = {f"to {kind}": count for kind, count in report["would"].items()}
+    others = {key: report["pages"][key] for key in ("unchanged", "rejected", "failed")}
+    say(f"Pages: {counted(would | others)}.", "bold")
+    say(f"To embed: {report['chunks']['embedded']:,} chunks, {report['tokens_embedded']:,} tokens.")
+    if (seconds := report["estimated_seconds"]) is None:
+        say("Set `embed.tokens_per_minute` to be told how long it would take.")
+    else:
+        about = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:,.0f} minutes"
+        say(f"It would take about {about}.")
+    say("This was a dry run: nothing was embedded or stored.", "dim")

@@ -59,7 +59,8 @@ def may_follow(tx: Tx, page: Page, source: Source, target: str) -> bool:
 
 def is_approved(tx: Tx, url: str) -> bool:
     """Whether a URL is a page in its own right, or would become one if it were discovered."""
-    if page := pages.by_url(tx, url):
+    page = pages.by_url(tx, url)
+    if page and not page.channel:  # a file's URL is only cited
         source = sources.get(tx, page.source_id)
         return (
             not source.paused
@@ -67,7 +68,8 @@ def is_approved(tx: Tx, url: str) -> bool:
             and not withdrawn(page, source.spec)
         )
     claimant = owner(tx, url)
-    return claimant is not None and not claimant.paused
+    forgotten = page and page.reason == Reason.FORGOTTEN
+    return claimant is not None and not (claimant.paused or forgotten)
 
 
 def _path(url: str) -> tuple[str, str]:

@@ -39,6 +39,8 @@ def probe_if_shared(tx: Tx, page: Page, source: Source, gist: str) -> None:
 
 def probe(tx: Tx, page: Page, source: Source) -> None:
     """Ask for a made-up address beside a page, if its source approves one."""
+    if page.channel:
+        return
     roots = [prefix for prefix in scope.prefixes(source) if page.url.startswith(prefix)]
     own_folder = page.url.partition("?")[0].rpartition("/")[0] + "/"
     folders = max(roots, key=len, default=f"{origin(page.url)}/").partition("?")[0], own_folder

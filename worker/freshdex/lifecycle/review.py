@@ -11,12 +11,12 @@ from functools import cache
 from typing import NamedTuple
 
 from freshdex import log
-from freshdex.catalog import captures, losses, pages, sites, sources
+from freshdex.catalog import captures, deliveries, losses, pages, sites, sources
 from freshdex.catalog.database import Tx
 from freshdex.catalog.losses import Loss
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sites import Site
-from freshdex.catalog.states import Ground, Outcome, Standing, State, Step
+from freshdex.catalog.states import Channel, Ground, Outcome, Standing, State, Step
 from freshdex.lifecycle import evidence, transitions, witnesses
 from freshdex.lifecycle.evidence import Ruling
 from freshdex.lifecycle.likeness import share_kept
@@ -95,16 +95,22 @@ def _judge(tx: Tx, site: Site, cases: Sequence[Case], settings: RemovalSettings)
     if not cases:
         return
     since = tx.now - settings.window_seconds
-    too_many = any(
-        _are_too_many(tx, part, since, settings) for part in (site, Site(site.source_id, None))
-    )
+    channel = cases[0].page.channel
+    parts = site, Site(site.source_id, None)
+    too_many = any(_are_too_many(tx, part, since, settings, channel) for part in parts)
+    emptied = channel == Channel.TREE and not deliveries.any_present(tx, cases[0].page.host_id)
+    # A tree whose files have all moved to another has lost nothing.
+    if emptied and losses.counted(tx, site, since).open:
+        ground_for_all: Ground | None = Ground.EMPTIED
+    else:
+        ground_for_all = Ground.TOO_MANY if too_many else None
 
     @cache
     def ground_for(became: str | None) -> Ground | None:
         alike = losses.turned_into(tx, site, became, since) if became else 0
         live = sites.live(tx, site, up_to=alike + 2)
         ground = evidence.ground_for_alike(became, alike, live) if became else None
-        return ground or (Ground.TOO_MANY if too_many else None)
+        return ground or ground_for_all
 
     held = [(case, ground) for case in cases if (ground := ground_for(case.loss.became))]
     unheld = [case for case in cases if not ground_for(case.loss.became)]
@@ -122,8 +128,12 @@ def _judge(tx: Tx, site: Site, cases: Sequence[Case], settings: RemovalSettings)
         log.warning("losses held", source=name, pages=count, detail=ground.explanation)
 
 
-def _are_too_many(tx: Tx, site: Site, since: float, settings: RemovalSettings) -> bool:
+def _are_too_many(
+    tx: Tx, site: Site, since: float, settings: RemovalSettings, channel: Channel | None
+) -> bool:
     lost = losses.counted(tx, site, since)
+    if channel == Channel.PUSH and lost.open + lost.allowed < settings.hold_min_pages:
+        return False  # each was asked for by name, so a few are no accident even if they are all
     enough = int((lost.open + lost.allowed) / settings.hold_share) + 2  # to know that they are not
     return evidence.are_too_many(lost, sites.live(tx, site, up_to=enough), settings)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from freshdex.catalog import (
     captures,
+    deliveries,
     events,
     generations,
     hosts,
@@ -26,6 +27,7 @@ from freshdex.catalog.sites import Site
 from freshdex.catalog.states import Ground, Hop, Kind, Outcome, Standing, State, Step
 from freshdex.errors import PageError
 from freshdex.lifecycle.identity import hash_of
+from freshdex.printable import printable
 from freshdex.reasons import Reason, Verdict
 from freshdex_producers.urls import host_key
 
@@ -96,6 +98,14 @@ def check_again(tx: Tx, page: Page, delay: float = 0) -> None:
     """Drop what the check under way has found, and start it over."""
     changes = Changes(candidate_id=None) | _end_of_redirects(tx, page)
     moves.hand_on(tx, page, Step.FETCH, tx.now + delay, changes)
+
+
+def reroute(tx: Tx, page: Page, changes: Changes) -> None:
+    """It arrives another way from now on. A request that is under way for it comes to nothing."""
+    if page.step == Step.FETCH:
+        moves.hand_on(tx, page, Step.FETCH, tx.now, changes | Changes(hops=None))
+    else:
+        pages.update(tx, page.id, **changes)
 
 
 # To the process and index steps
@@ -171,6 +181,8 @@ def send_to_review(tx: Tx, page: Page, sighting: Sighting, changes: Changes) -> 
         same = (earlier.reason, earlier.became) == (sighting.reason, sighting.became)
         confirmed = same or earlier.vouched > 1
         findings |= Findings(seen_at=earlier.seen_at, vouched=earlier.vouched, confirmed=confirmed)
+    if page.channel:  # no witness could add to what was delivered
+        findings["confirmed"] = True
     losses.record(tx, page, sighting, **findings)
     missing = Changes(missing_since=page.missing_since or tx.now)
     moves.hand_on(tx, page, Step.REVIEW, tx.now, changes | missing | _end_of_redirects(tx, page))
@@ -183,7 +195,8 @@ def hold(tx: Tx, page: Page, loss: Loss, ground: Ground) -> None:
 
 def carry_out(tx: Tx, page: Page, loss: Loss, standing: Standing) -> None:
     losses.update(tx, loss.id, standing=standing, seen_at=tx.now)
-    changes = Changes(served=page.requested, held=False)
+    # The site has just been asked, whereas a delivery may have come in since.
+    changes = Changes(served=page.served if page.channel else page.requested, held=False)
     if loss.reason == Reason.REPLACED:
         changes |= Changes(candidate_id=loss.capture_id) | _end_of_redirects(tx, page)
         moves.hand_on(tx, page, Step.PROCESS, tx.now, changes)
@@ -225,6 +238,7 @@ def dismiss(tx: Tx, page: Page, error: PageError, *, alias_of: int | None = None
     if error.reason in FINAL:
         page = replace(page, served=page.requested)
         changes |= Changes(check_at=None, served=page.served)
+        deliveries.delete(tx, page.id)
     else:
         changes["check_at"] = tx.now + sources.get(tx, page.source_id).spec.max_interval
     if page.kind == Kind.PAGE and (page.capture_id or page.step == Step.INDEX):
@@ -262,6 +276,26 @@ def rest_probe(tx: Tx, probe: Page, answer: Changes) -> None:
     changes = answer | Changes(checked_at=tx.now, check_at=None, candidate_id=None)
     captures.drop_unused(tx, probe.id, keep=[])
     _rest(tx, probe, Outcome.UNCHANGED, changes, State.REMOVED)
+
+
+def rest_deleted(tx: Tx, page: Page, why: PageError) -> None:
+    """A file or pushed document is gone, and has no text to lose. Only a delivery wakes it."""
+    changes = Changes(reason=why.reason, detail=why.detail, check_at=None, candidate_id=None)
+    captures.drop_unused(tx, page.id, keep=[])
+    _rest(tx, page, Outcome.UNCHANGED, changes, State.REMOVED)
+
+
+def rest_tree(tx: Tx, tree: Page, fault: PageError | None) -> None:
+    """A folder or a repository has been read, or could not be. No worker ever has its turn."""
+    tree = replace(tree, served=tree.requested)
+    changes = Changes(served=tree.served, checked_at=tx.now, check_at=None)
+    if fault is None:
+        _rest(
+            tx, tree, Outcome.UNCHANGED, changes | Changes(reason=None, detail=None), State.INDEXED
+        )
+    else:
+        why = Changes(reason=fault.reason, detail=printable(fault.detail))
+        _rest(tx, tree, Outcome.FAILED, changes | why, State.FAILED)
 
 
 def give_up(tx: Tx, page: Page, outcome: Outcome, changes: Changes) -> None:

@@ -25,7 +25,7 @@ from freshdex.errors import FreshdexError, UsageError
 from freshdex.lifecycle.identity import rfc3339
 from freshdex.runtime import Runtime
 from freshdex.steps.points import metadata_of
-from freshdex_producers.urls import InvalidUrl, normalize
+from freshdex_producers.urls import InvalidUrl, identity
 
 _EVENTS_SHOWN = 100
 
@@ -36,11 +36,11 @@ class NotFound(FreshdexError):
 
 def page_at(tx: Tx, url: str) -> Page:
     try:
-        page = pages.by_url(tx, normalize(url))
+        page = pages.by_url(tx, identity(url))
     except InvalidUrl as error:
         raise UsageError(str(error)) from None
     if page is None:
-        raise NotFound(f"{normalize(url)} is not in the catalog. `freshdex ingest` adds it.")
+        raise NotFound(f"{identity(url)} is not in the catalog. `freshdex ingest` adds it.")
     return page
 
 

@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 from urllib.parse import urlsplit
 
+from pydantic import ValidationError
+
 from freshdex import log
 from freshdex.catalog import generations, pages, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
@@ -15,18 +17,23 @@ from freshdex.catalog.pages import Changes, NewPage, Page
 from freshdex.catalog.sources import MISSING_FROM_FILE, REMOVED, StoredSource
 from freshdex.catalog.states import Kind, Role
 from freshdex.errors import FreshdexError, UsageError
-from freshdex.lifecycle import approval, ownership, transitions
+from freshdex.lifecycle import approval, delivery, ownership, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
+from freshdex.settings.loading import describe
 from freshdex.settings.root import Settings, overridden
 from freshdex_producers.scope import prefixes
+from freshdex_producers.secrets import public
 from freshdex_producers.sources import Source
+from freshdex_producers.trees import Place
 from freshdex_producers.urls import origin
 
 
 class NotApproved(FreshdexError):
-    def __init__(self, urls: Sequence[str]) -> None:
-        super().__init__(f"No source approves {', '.join(urls[:5])}. Add one that does.")
+    def __init__(
+        self, urls: Sequence[str], message: str = "No source approves {}. Add one that does."
+    ) -> None:
+        super().__init__(message.format(", ".join(urls[:5])))
         self.urls = urls
 
 
@@ -40,6 +47,7 @@ class Seeds:
     crawl: bool = False
     source: str | None = None  # unset, each host gets a source of its own name
     options: Mapping[str, Any] = field(default_factory=dict)  # keys of a source
+    places: Sequence[Place] = ()  # folders and repositories, which `trees.submit` takes
 
 
 def sync_file(runtime: Runtime) -> None:
@@ -51,7 +59,7 @@ def sync_file(runtime: Runtime) -> None:
         file = str(settings.file or "")
         before = {source.spec.name: source for source in sources.declared_in(tx, file)}
         for spec in settings.sources:
-            source = _save(tx, settings, spec, from_file=True)
+            source = save(tx, settings, spec, from_file=True)
             sources.declare(tx, source.id, file)
             if source.paused in (MISSING_FROM_FILE, REMOVED):
                 sources.resume(tx, source.id)
@@ -115,7 +123,7 @@ def _check_sources(
             _refuse_if_paused(chosen[0])
         for source in chosen:
             if not source.from_file:
-                _save(tx, runtime.settings, source.spec, from_file=False)
+                save(tx, runtime.settings, source.spec, from_file=False)
 
     def check_some(source_id: int, after: int, tx: Tx) -> list[int]:
         urls = select(tx, source_id, after)
@@ -172,12 +180,16 @@ def save_recipe(
     generations.save_recipe(tx, source_id, Recipe(generation, clean, chunk), replace=replace)
 
 
-def _save(tx: Tx, settings: Settings, spec: Source, *, from_file: bool) -> StoredSource:
+def save(tx: Tx, settings: Settings, spec: Source, *, from_file: bool) -> StoredSource:
+    before = sources.by_name(tx, spec.name)
     source_id = sources.save(tx, spec, overridden(settings.fetch, spec.fetch), from_file=from_file)
     for generation in generations.by_role(tx).values():
         # The other generations exist to differ from the serving one, so they keep their recipes.
         replace = generation.role == Role.SERVING
         save_recipe(tx, settings, source_id, spec, generation, replace=replace)
+    if before and before.spec.labels != spec.labels:  # they decide who may read, so none may wait
+        for some in batches(selections.live_ids(tx, source_id)):
+            transitions.rebuild(tx, some)
     return sources.get(tx, source_id)
 
 
@@ -222,20 +234,35 @@ def _approve(
     owners: dict[str, StoredSource] = {}
     for name, members in groups.items():
         source = sources.by_name(tx, name)
+        if source and not (seeds.source or source.from_file):
+            _refuse_to_relabel(tx, source, members, seeds.options.get("labels"))
         if source is None or not source.from_file:
-            spec = _widened(source.spec if source else Source(name=name), key, members, seeds)
-            source = _save(tx, settings, spec, from_file=False)
+            spec = widened(
+                source.spec if source else Source(name=name), key, members, seeds.options
+            )
+            source = save(tx, settings, spec, from_file=False)
         elif seeds.options or (key and set(members) - in_file.keys()):
             raise UsageError(
                 f"The source {name!r} is defined in the settings file. Change it there, or give "
                 "these addresses a source of their own with --source NAME."
             )
-        if source.paused == REMOVED:
-            sources.resume(tx, source.id)
-        else:
-            _refuse_if_paused(source)
+        activate(tx, source)
         owners |= dict.fromkeys(members, source)
     return owners
+
+
+def _refuse_to_relabel(
+    tx: Tx, source: StoredSource, urls: Sequence[str], labels: Mapping[str, str] | None
+) -> None:
+    """Labels that come with a new address are meant for it, not for all else on its host."""
+    if labels in (None, source.spec.labels) or source.paused == REMOVED:
+        return
+    named = {url for url, page in pages.by_urls(tx, urls).items() if page.named}
+    if new := [url for url in urls if url not in named]:
+        raise UsageError(
+            f"{public(new[0])} would join the source {source.spec.name!r}, and change the labels "
+            "of all its pages. Give it a source of its own with --source NAME, or name that one."
+        )
 
 
 def _present_owners(tx: Tx, urls: Sequence[str]) -> dict[str, StoredSource]:
@@ -251,10 +278,21 @@ def _stays_assigned(page: Page) -> bool:
     return bool(page.assigned) and page.reason != Reason.SOURCE_REMOVED
 
 
-def _widened(spec: Source, key: str, urls: Sequence[str], seeds: Seeds) -> Source:
+def widened(spec: Source, key: str, more: Sequence[Place], options: Mapping[str, Any]) -> Source:
     keys = spec.model_dump(exclude_defaults=True)
-    added = {key: (*keys.get(key, ()), *urls)} if key else {}
-    return Source.model_validate({**keys, **added, **seeds.options})
+    added = {key: (*keys.get(key, ()), *more)} if key else {}
+    try:
+        return Source.model_validate({**keys, **added, **options})
+    except ValidationError as error:
+        raise describe(error, within=[spec.name]) from None
+
+
+def activate(tx: Tx, source: StoredSource) -> None:
+    """A source that was removed comes back when it is named. One that is paused does not."""
+    if source.paused == REMOVED:
+        sources.resume(tx, source.id)
+    else:
+        _refuse_if_paused(source)
 
 
 def _plant_roots(name: str, urls: Sequence[str], kind: Kind, depth: int | None, tx: Tx) -> None:
@@ -275,6 +313,9 @@ def _plant(
 
     With `assign` they go to their `owners` even from within another source's scope.
     """
+    for page in pages.by_urls(tx, owners).values():
+        if page.channel and revive:
+            delivery.release_to_web(tx, page)
     known, claimed = pages.by_urls(tx, owners), approval.owners(tx, owners)
 
     def source_id(url: str) -> int:
@@ -285,6 +326,8 @@ def _plant(
         return claimed.get(url, owners[url]).id
 
     for url, page in sorted(known.items(), key=lambda item: item[1].id):
+        if page.channel:
+            continue
         pages.renew_secret(tx, page, url)
         ownership.transfer(tx, page, source_id(url))
         wanted = Changes(named=True, assigned=assign or _stays_assigned(page))

@@ -1,7 +1,7 @@
 """What a run did, and how the installation stands."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from freshdex.catalog import (
@@ -14,6 +14,7 @@ from freshdex.catalog import (
     skips,
     sources,
     telemetry,
+    trees,
 )
 from freshdex.catalog.counts import Group, tally
 from freshdex.catalog.database import Tx
@@ -22,7 +23,9 @@ from freshdex.catalog.states import Kind, Outcome, Role, State
 from freshdex.errors import OutageError
 from freshdex.lifecycle.identity import rfc3339
 from freshdex.runtime import Runtime, collection_of
+from freshdex_producers.repositories import Repository
 from freshdex_producers.secrets import public
+from freshdex_producers.trees import trees_of
 
 _PROBLEMS_SHOWN = 100
 _SLOWEST_HOSTS = 5
@@ -97,10 +100,13 @@ def list_sources(runtime: Runtime) -> list[dict[str, Any]]:
     with runtime.catalog.read() as tx:
         for group in _pages(tx):
             own[group.source_id].append(group)
-        return [_source(source, own[source.id]) for source in sources.find(tx)]
+        commits = {url: last.git_commit for url, last in trees.readings(tx).items()}
+        return [_source(source, own[source.id], commits) for source in sources.find(tx)]
 
 
-def _source(source: StoredSource, groups: Sequence[Group]) -> dict[str, Any]:
+def _source(
+    source: StoredSource, groups: Sequence[Group], commits: Mapping[str, str | None]
+) -> dict[str, Any]:
     checked_at = max((group.checked_at for group in groups if group.checked_at), default=None)
     return {
         "name": source.spec.name,
@@ -110,6 +116,14 @@ def _source(source: StoredSource, groups: Sequence[Group]) -> dict[str, Any]:
         "held_removals": sum(group.count for group in groups if group.held),
         "checked_at": checked_at and rfc3339(checked_at),
         **{key: list(map(public, getattr(source.spec, key))) for key in _APPROVALS},
+        "folders": list(source.spec.folders),
+        "git": [
+            place.model_dump(include={"url", "ref", "path"}) | {"commit": commits.get(tree.url)}
+            for tree in trees_of(source.spec)
+            if isinstance(place := tree.place, Repository)
+        ],
+        "base_url": source.spec.base_url,
+        "push": source.spec.push,
         "labels": source.spec.labels,
         "permission": source.spec.permission,
     }

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from queue import Empty, SimpleQueue
 
 from freshdex.catalog import runs
@@ -29,7 +30,14 @@ _QUIET_SECONDS = 60  # without a fault, after which an outage counts as over
 
 
 class EmbeddedRunner:
-    def __init__(self, runtime: Runtime, *, fetch: bool = True, scheduled: bool = False) -> None:
+    def __init__(
+        self,
+        runtime: Runtime,
+        *,
+        fetch: bool = True,
+        scheduled: bool = False,
+        only_chores: Sequence[chores.Chore] = (),
+    ) -> None:
         self._runtime = runtime
         self._scheduled = scheduled
         self._threads = {
@@ -41,7 +49,7 @@ class EmbeddedRunner:
         self._busy: Counter[Step] = Counter()
         self._finished: SimpleQueue[tuple[Step, BaseException | None]] = SimpleQueue()
         self._log = OutageLog()
-        self._chores = chores.schedule(runtime, starting_up=False)
+        self._chores = only_chores or chores.schedule(runtime, starting_up=False)
         self._outages: list[float] = []
         # A thread that comes back from the model would otherwise idle 5 ms for a parsing one.
         sys.setswitchinterval(0.0005)
@@ -72,13 +80,16 @@ class EmbeddedRunner:
             self._collect()
 
     def watch(self) -> None:
-        """Follow the schedule until interrupted."""
-        while True:
-            try:
-                self.tick()
-            except OutageError as error:
-                self._log.note(error)
-                time.sleep(_PAUSE_SECONDS)
+        """Follow the schedule, the folders and the repositories until interrupted."""
+        from freshdex.runners.following import following
+
+        with following(self._runtime, beside_folders=True):
+            while True:
+                try:
+                    self.tick()
+                except OutageError as error:
+                    self._log.note(error)
+                    time.sleep(_PAUSE_SECONDS)
 
     def tick(self) -> None:
         """Start what is due, and wait a moment."""

@@ -14,6 +14,7 @@ from freshdex.operations import reconcile
 from freshdex.runners.broker import Broker
 from freshdex.runners.chores import Chore, Progress, every, schedule, showing
 from freshdex.runners.embedded import PATIENCE_SECONDS
+from freshdex.runners.following import following
 from freshdex.runners.outages import OutageLog
 from freshdex.runtime import Runtime
 
@@ -25,7 +26,8 @@ _PAUSE_SECONDS = 1
 def run_scheduler(runtime: Runtime, stop: threading.Event) -> None:
     runtime.keeper.announce("scheduler")
     log.info("scheduler started")
-    _dispatch(runtime, schedule(runtime, starting_up=True), stop, _TICK_SECONDS)
+    with following(runtime, beside_folders=False):
+        _dispatch(runtime, schedule(runtime, starting_up=True), stop, _TICK_SECONDS)
     reconcile.mark_progress(runtime)  # a restore may be why it was stopped
 
 

@@ -35,6 +35,8 @@ T = TypeVar("T")
 class Runtime:
     """Safe to share between threads, but not across a fork."""
 
+    embeds = True  # not in a dry run
+
     def __init__(self, settings: Settings, catalog: Catalog, streams: int) -> None:
         self.settings = settings
         self.catalog = catalog

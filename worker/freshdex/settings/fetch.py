@@ -7,6 +7,7 @@ from urllib.parse import SplitResult, urlsplit
 from pydantic import AfterValidator, ConfigDict, Field, PositiveFloat, PositiveInt, field_validator
 
 from freshdex.settings.section import Section
+from freshdex_producers.repositories import Variable
 
 Method = Literal["http", "auto", "browser", "scrapeless", "nstdata"]
 
@@ -25,12 +26,6 @@ _SET_BY_FRESHDEX = frozenset(
     }
 )
 _CREDENTIALS = frozenset({"authorization", "cookie", "x-api-key"})
-
-
-def _variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-        raise ValueError("give the name of an environment variable, in capitals, not its value")
-    return name
 
 
 def _header_name(name: str) -> str:
@@ -76,7 +71,6 @@ def _country(code: str) -> str:
     return code
 
 
-Variable = Annotated[str, AfterValidator(_variable)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 HeaderValue = Annotated[str, AfterValidator(_header_value)]
 Api = Annotated[str, AfterValidator(_api)]
@@ -95,8 +89,8 @@ class FetchSettings(Section):
     timeout_seconds: Annotated[float, Field(gt=0, le=3600)] = 30
     """The deadline for one whole request, from resolving the name to the last byte."""
     max_bytes: PositiveInt = 20_000_000
-    """The largest page, counted after decompression. Only a PDF can use more than the default,
-    and a sitemap or feed always has 50 MiB."""
+    """The largest page or file, counted after decompression. Only a PDF or an Office file can use
+    more than the default, and a sitemap or feed always has 50 MiB."""
 
     contact: HeaderValue | None = None
     """A URL or an email address for site owners, added to the User-Agent."""

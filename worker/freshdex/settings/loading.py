@@ -35,7 +35,11 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
             except ValidationError as error:
                 raise describe(error, within=("sources", number, table)) from None
     # Links are not resolved: a deploy may point the same name at a new copy each time.
-    return settings.read_from(path and Path(os.path.abspath(path)))  # noqa: PTH100
+    file = path and Path(os.path.abspath(path))  # noqa: PTH100
+    if settings.sources:
+        rooted = (source.rooted_at(str(file.parent) if file else "") for source in settings.sources)
+        settings = settings.model_copy(update={"sources": tuple(rooted)})
+    return settings.read_from(file)
 
 
 def unknown_variables() -> Iterator[tuple[str, str | None]]:

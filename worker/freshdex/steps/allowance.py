@@ -28,7 +28,7 @@ def tokens_per_request(embed: EmbedSettings) -> float:
 @contextmanager
 def spending(runtime: Runtime, embed: EmbedSettings, tokens: int) -> Iterator[None]:
     """Wait for the turn of a request, and tell the others if the server wants a pause."""
-    if embed.url is None:
+    if embed.url is None or not runtime.embeds:
         yield
         return
     name = f"{embed.url} {embed.model}"

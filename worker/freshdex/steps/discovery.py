@@ -10,17 +10,16 @@ from freshdex.catalog import pages, relations, runs, session_parameters, skips
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.page_counts import PageCounts
 from freshdex.catalog.pages import Changes, NewPage, Page
-from freshdex.catalog.skips import Skip
+from freshdex.catalog.skips import Skipped
 from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
-from freshdex.lifecycle import approval, ownership, sessions, transitions
-from freshdex.printable import printable
+from freshdex.lifecycle import approval, delivery, ownership, sessions, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
-from freshdex_producers import scope
+from freshdex_producers import links, scope
 from freshdex_producers.entries import BadListing, Entry
-from freshdex_producers.secrets import public, scrubbed
+from freshdex_producers.secrets import public
 from freshdex_producers.sources import CRAWL_PAGE_LIMIT
 from freshdex_producers.urls import InvalidUrl, host_key, normalize, origin
 
@@ -37,11 +36,7 @@ class _Reading:
     source: StoredSource
     page_counts: PageCounts
     seen: set[int] = field(default_factory=set)
-    skipped: dict[Reason, Skip] = field(default_factory=dict)
-
-    def skip(self, reason: Reason, url: str) -> None:
-        first = Skip(reason=reason, count=0, example=printable(scrubbed(url)[:300]))
-        self.skipped.setdefault(reason, first)["count"] += 1
+    skipped: Skipped = field(default_factory=Skipped)
 
     @property
     def depth(self) -> int | None:
@@ -87,7 +82,7 @@ def adopt(tx: Tx, page: Page, source: StoredSource, url: str) -> int:
     successor = known or pages.by_urls(tx, [url])[url]
     if not successor.named:
         pages.renew_secret(tx, successor, url)
-    if _is_nearer(page.depth, successor):
+    if _is_nearer(page.depth, successor) and not successor.channel:
         pages.update(tx, successor.id, depth=page.depth)
     if known and known.reason == Reason.DUPLICATE:
         transitions.request_along(tx, page, [known.id])
@@ -108,9 +103,7 @@ def _entries(parent: Page, body: bytes, content_type: str) -> Iterator[Entry]:
         from freshdex_producers.feeds import read_feed
 
         return read_feed(body, parent.final_url, content_type)
-    from freshdex_producers.links import read_links
-
-    return read_links(body, parent.final_url, content_type)
+    return links.read_links(body, parent.final_url, content_type)
 
 
 def _approved(reading: _Reading, entries: Iterable[Entry]) -> Iterator[Entry]:
@@ -120,7 +113,9 @@ def _approved(reading: _Reading, entries: Iterable[Entry]) -> Iterator[Entry]:
         try:
             url = normalize(entry.url)
         except InvalidUrl:
-            reading.skip(Reason.INVALID_URL, entry.url.rpartition("@")[2])  # never a password
+            reading.skipped.note(
+                Reason.INVALID_URL, entry.url.rpartition("@")[2]
+            )  # never a password
             continue
         if public(url) in met:
             continue
@@ -130,8 +125,10 @@ def _approved(reading: _Reading, entries: Iterable[Entry]) -> Iterator[Entry]:
         else:
             listing = None if parent.kind == Kind.PAGE else parent.url
             refusal = scope.refusal(spec, url, listed_by=listing)
+        if not refusal and parent.kind == Kind.PAGE and links.is_unreadable(url):
+            refusal = Reason.UNSUPPORTED_TYPE
         if refusal:
-            reading.skip(Reason(refusal), url)
+            reading.skipped.note(Reason(refusal), url)
         else:
             yield Entry(url, entry.modified, entry.is_listing)
 
@@ -150,6 +147,11 @@ def _admit(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> None:
             continue
         if (reading.depth or 0) > reading.source.spec.max_depth:
             continue
+        if page.channel:
+            if not delivery.release_to_web(tx, page):
+                continue
+            page = pages.get(tx, page.id)
+            transitions.request(tx, [page.id])
         _revisit(tx, reading, entry, page, owners.get(entry.url))
         revisited.append(page.id)
 
@@ -165,10 +167,10 @@ def _admit(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> None:
         transitions.request_in_run(tx, run_id, revisited, follows=True)
 
 
-def _without_sessions(tx: Tx, links: Sequence[Entry]) -> list[Entry]:
-    hosts = {host_key(link.url) for link in links if "?" in link.url}
+def _without_sessions(tx: Tx, found: Sequence[Entry]) -> list[Entry]:
+    hosts = {host_key(link.url) for link in found if "?" in link.url}
     names = {host: session_parameters.of_host(tx, host) for host in hosts}
-    plain = (sessions.without(link.url, names.get(host_key(link.url), ())) for link in links)
+    plain = (sessions.without(link.url, names.get(host_key(link.url), ())) for link in found)
     return [Entry(url) for url in dict.fromkeys(plain)]
 
 
@@ -180,11 +182,11 @@ def _within_limits(tx: Tx, reading: _Reading, entries: Sequence[Entry]) -> Itera
         room = reading.page_counts.room(tx, reading.source.id, limit, wanted=len(entries))
     for entry in entries:
         if (reading.depth or 0) > spec.max_depth:
-            reading.skip(Reason.DEPTH_LIMIT, entry.url)
+            reading.skipped.note(Reason.DEPTH_LIMIT, entry.url)
         elif _chain(reading, entry) > _MAX_CHAIN or (crawling and scope.is_trap(entry.url)):
-            reading.skip(Reason.CRAWL_TRAP, entry.url)
+            reading.skipped.note(Reason.CRAWL_TRAP, entry.url)
         elif room <= 0:
-            reading.skip(Reason.PAGE_LIMIT, entry.url)
+            reading.skipped.note(Reason.PAGE_LIMIT, entry.url)
         else:
             room -= not entry.is_listing
             yield entry
@@ -215,7 +217,8 @@ def _revisit(
     parent, changes = reading.parent, Changes()
     if not page.named:  # no link may change what the operator gave
         pages.renew_secret(tx, page, entry.url)
-    if page.found_by is None or not page.listed:
+    # A dead link is the site's own affair, until a listing vouches for it.
+    if page.found_by is None or not page.listed or (parent.kind.is_listing and not page.capture_id):
         changes |= {"found_by": parent.id, "listed": True}
     if owner and page.kind == Kind.PAGE and not page.assigned:
         ownership.transfer(tx, page, owner.id)

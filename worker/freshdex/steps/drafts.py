@@ -19,7 +19,7 @@ from freshdex_producers.secrets import public
 from freshdex_producers.sources import Source
 
 # These can differ on every fetch of a page whose text stays the same.
-_UNSTABLE = ("collected_at", "modified_at", "final_url", "published_at", "canonical_url")
+_UNSTABLE = ("collected_at", "modified_at", "final_url", "published_at", "canonical_url", "commit")
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +57,7 @@ def describe(
             "labels": source.labels,
             "content_hash": digest(document.text),
             "collected_at": rfc3339(capture.fetched_at),
+            "commit": capture.git_commit,
             "embedding_model": recipe.generation.embed.model,
             "chunker": recipe.chunk.strategy,
         }

@@ -16,7 +16,7 @@ from freshdex.fetch.exchange import Request, Via
 from freshdex.lifecycle import approval, faults, spellings, transitions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
-from freshdex.steps import gate, redirects
+from freshdex.steps import delivered, gate, redirects
 from freshdex.steps import robots as robots_rules
 from freshdex.steps.backlog import LEAD_SECONDS, backlog_room
 from freshdex.steps.gate import Closed, Permit
@@ -88,6 +88,8 @@ def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn |
     source = sources.get(tx, page.source_id)
     if error := _barred(tx, host, page, source):
         return _refuse(runtime, tx, page, error)
+    if page.channel:
+        return _check_delivered(runtime, tx, page, source)
 
     if spellings.awaits_evidence(tx, page):
         return Closed(tx.now + _EVIDENCE_POLL_SECONDS)
@@ -104,6 +106,14 @@ def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn |
     hosts.update(tx, host_id, due_at=tx.now + permit.interval)  # its other slots may be used then
     page = transitions.start_fetch(tx, page, runtime.settings.lease_seconds)
     return Turn(partial(visit, runtime, page, source, permit), permit, page)
+
+
+def _check_delivered(runtime: Runtime, tx: Tx, page: Page, source: StoredSource) -> Turn:
+    page = transitions.start_fetch(tx, page, runtime.settings.lease_seconds)
+    if reason := delivered.check(tx, page, source):
+        runtime.keeper.count("problems", reason=reason)
+    hosts.update(tx, page.host_id, due_at=tx.now)
+    return Turn(lambda: None)
 
 
 def _give_back(permit: Permit, page: Page | None, tx: Tx) -> None:

@@ -134,7 +134,8 @@ def _is_screened_out(
 
     if page.content_hash in (None, draft.payload["content_hash"]) or capture.id == page.capture_id:
         return False
-    if recipe == page.recipe_hash and calming.withholds(runtime, page, source.spec, capture, draft):
+    may_be_restless = recipe == page.recipe_hash and not page.channel
+    if may_be_restless and calming.withholds(runtime, page, source.spec, capture, draft):
         return True
     return screening.goes_to_review(
         runtime, page, source.spec, capture, draft.document, clean_again

@@ -9,6 +9,7 @@ from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
 from freshdex.catalog.losses import Loss, Sighting
 from freshdex.catalog.pages import Page
+from freshdex.catalog.states import Channel
 from freshdex.document import Document
 from freshdex.errors import PageError
 from freshdex.lifecycle import evidence, faults, not_found
@@ -50,6 +51,8 @@ def goes_to_review(
                 losses.undo(tx, page.id)
                 return False
             sighting = replace(sighting, serious=False)  # a front page is replaced again and again
+        if page.channel == Channel.PUSH:  # a new text is what its sender asked for
+            sighting = replace(sighting, serious=False)
         if sighting.reason == Reason.REPLACED and _may_be_not_found(tx, page, document):
             not_found.probe(tx, page, source)
         faults.record(tx, page, error, sighting)

@@ -21,6 +21,7 @@ WORD = sa.String(40)
 def upgrade() -> None:
     _add_tables()
     _add_columns()
+    _add_deliveries()
     op.execute(
         "INSERT INTO losses "
         "(page_id, reason, standing, seen_at, serious, vouched, confirmed, ground) "
@@ -123,6 +124,34 @@ def _add_tables() -> None:
         Column("host", sa.Text, nullable=False),
         Column("name", sa.Text, nullable=False),
         PrimaryKey("host", "name", name="pk_session_parameters"),
+    )
+
+
+def _add_deliveries() -> None:
+    op.add_column("pages", Column("channel", WORD))
+    op.add_column("captures", Column("git_commit", sa.Text))
+    op.create_table(
+        "deliveries",
+        Column("page_id", ID, nullable=False),
+        Column("capture_id", ID),
+        Column("stamp", sa.Text),
+        Column("reason", WORD),
+        Column("detail", sa.Text),
+        PrimaryKey("page_id", name="pk_deliveries"),
+        ForeignKey(["page_id"], ["pages.id"], name="fk_deliveries_page_id", ondelete="CASCADE"),
+        ForeignKey(
+            ["capture_id"], ["captures.id"], name="fk_deliveries_capture_id", ondelete="CASCADE"
+        ),
+    )
+    op.create_index("ix_deliveries_capture_id", "deliveries", ["capture_id"])
+    op.create_table(
+        "trees",
+        Column("page_id", ID, nullable=False),
+        Column("machine", sa.Text, nullable=False),
+        Column("read_at", sa.Double, nullable=False),
+        Column("git_commit", sa.Text),
+        PrimaryKey("page_id", name="pk_trees"),
+        ForeignKey(["page_id"], ["pages.id"], name="fk_trees_page_id", ondelete="CASCADE"),
     )
 
 

@@ -1,0 +1,103 @@
+"""A git repository as a source names it."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote, unquote, urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+
+from freshdex_producers.urls import file_url, normalize
+
+PROTOCOLS = ("https", "http", "ssh", "git", "file")
+
+_SCP_LIKE = re.compile(r"(?:[\w.-]+@)?(\w[\w.-]+):(?!//|:)(.+)")  # git@host:team/docs.git
+
+
+def whole_path(folder: str, path: str) -> str:
+    """Links are not resolved: a deploy may point the same name at a new copy each time."""
+    return os.path.abspath(Path(folder, os.path.expanduser(path)))  # noqa: PTH100, PTH111
+
+
+def _address(url: str) -> str:
+    url = url.strip()
+    scheme = url.partition("://")[0] if "://" in url else None
+    if not (url and url.isprintable()) or url.startswith("-") or "::" in url.partition("/")[0]:
+        raise ValueError("write it as for `git clone`: an https:// or ssh address, or a path")
+    if scheme is None:
+        return url if _SCP_LIKE.fullmatch(url) else url.rstrip("/") or "/"
+    if scheme not in PROTOCOLS:
+        raise ValueError(f"a repository's address starts with one of {', '.join(PROTOCOLS)}")
+    parts = urlsplit(url)
+    if parts.password or parts.query or (parts.username and scheme.startswith("http")):
+        raise ValueError(
+            "settings are stored, so take the credentials out of the address, and name the "
+            "variable that holds them in `token_env`"
+        )
+    return unquote(parts.path) if scheme == "file" else url.rstrip("/")
+
+
+def _ref(ref: str) -> str:
+    if not re.fullmatch(r"[^\s:*?\[\\^~+-][^\s:*?\[\\^~]*", ref) or not ref.isprintable():
+        raise ValueError("a ref is the name of one branch or tag, or a commit's whole hash")
+    return ref
+
+
+def _inner_path(path: str) -> str:
+    parts = [part for part in path.replace("\\", "/").split("/") if part not in ("", ".")]
+    if ".." in parts or not path.isprintable():
+        raise ValueError("write a path from the top of the repository, such as docs/guide")
+    return "/".join(parts)
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("give the name of an environment variable, in capitals, not its value")
+    return name
+
+
+Variable = Annotated[str, AfterValidator(_variable)]
+
+
+class Repository(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", hide_input_in_errors=True)
+
+    url: Annotated[str, AfterValidator(_address)]
+    ref: Annotated[str, AfterValidator(_ref)] = "HEAD"
+    path: Annotated[str, AfterValidator(_inner_path)] = ""
+    token_env: Variable | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_address(cls, written: object) -> object:
+        return {"url": written} if isinstance(written, str) else written
+
+    @model_validator(mode="after")
+    def _has_a_host(self) -> "Repository":
+        self.files_url()
+        return self
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.url and not _SCP_LIKE.fullmatch(self.url)
+
+    @property
+    def name(self) -> str:
+        return re.split("[/:]", self.url.removesuffix(".git").rstrip("/"))[-1]
+
+    def rooted_at(self, folder: str) -> "Repository":
+        whole = {"url": whole_path(folder, self.url)} if self.is_local else {}
+        return self.model_copy(update=whole)
+
+    def files_url(self) -> str:
+        """Where the top folder's files open: on this disk, or as GitHub and GitLab show them."""
+        if self.is_local:
+            return file_url(self.url).rstrip("/") + "/"
+        if scp := _SCP_LIKE.fullmatch(self.url):
+            site = f"https://{scp[1]}/{scp[2].lstrip('/')}"
+        elif not (parts := urlsplit(self.url)).scheme.startswith("http"):
+            site = f"https://{parts.hostname}{parts.path}"
+        else:
+            site = self.url
+        return normalize(f"{site.removesuffix('.git')}/blob/{quote(self.ref)}/")

@@ -1,0 +1,77 @@
+"""Trees: the folders and repositories of a source, and the URL of each file in them."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from freshdex_producers.repositories import Repository
+from freshdex_producers.sources import Source
+from freshdex_producers.urls import file_url, quote_path
+
+# What a site generator makes a page of. A PDF or a Word file is published under its own name.
+_PAGE_SOURCE = re.compile(r"(.*/|)([^/]+)\.(?:md|mdx|markdown|rst|ipynb|html?)", re.I | re.S)
+_ENDINGS = {"slash": "/", "html": ".html", "bare": ""}
+
+
+Place = str | Repository  # the first is a folder's absolute path, or a single file's
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    source: Source
+    place: Place
+
+    @property
+    def path(self) -> str | None:
+        """None unless it is on some machine's own disk."""
+        place = self.place
+        return place if isinstance(place, str) else place.url if place.is_local else None
+
+    @property
+    def location(self) -> str:
+        place = self.place
+        if isinstance(place, str):
+            return file_url(place)
+        return f"git+{file_url(place.url) if place.is_local else place.url}/{place.path}".rstrip(
+            "/"
+        )
+
+    @property
+    def url(self) -> str:
+        """Its name in the catalog. No page's URL has a fragment, and another ref is no new tree."""
+        return f"{self.location}#{urlencode({'source': self.source.name})}"
+
+    @property
+    def rank(self) -> tuple[int, str]:
+        """Of two trees that have a file for one URL, the higher gives it."""
+        return len(self.location), self.url
+
+
+def trees_of(source: Source) -> list[Tree]:
+    places: list[Place] = [*source.folders, *source.git]
+    return [Tree(source, place) for place in places]
+
+
+def urls_of(source: Source, own_url: str, paths: Iterable[str]) -> dict[str, str]:
+    """By path. `own_url` is that of the tree's top, for a source with no `base_url`."""
+    published = {path: _published(path, source.url_style) for path in paths}
+    # As on GitHub and in MkDocs, a README stands in for an index that is not there.
+    taken = set(published.values())
+    for path in published:
+        page = _PAGE_SOURCE.fullmatch(path)
+        if page and page[2].lower() == "readme" and source.url_style != "file":
+            index = _published(f"{page[1]}index.md", source.url_style)
+            published[path] = published[path] if index in taken else index
+    top = source.base_url or own_url
+    return {path: top + quote_path(address) for path, address in published.items()}
+
+
+def _published(path: str, style: str) -> str:
+    page = _PAGE_SOURCE.fullmatch(path)
+    if page is None or style == "file":
+        return path
+    folder, name = page.groups()
+    if name.lower() in ("index", "_index"):
+        return f"{folder}index.html" if style == "html" else folder
+    return f"{folder}{name}{_ENDINGS[style]}"

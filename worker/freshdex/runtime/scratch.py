@@ -1,0 +1,68 @@
+"""The runtime of a dry run: a scratch catalog, a model that only counts, and no index."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+import numpy as np
+
+from freshdex.catalog.database import SQLITE_FILE
+from freshdex.catalog.generations import Generation
+from freshdex.catalog.scratch import ScratchCatalog
+from freshdex.index.protocol import Index
+from freshdex.model import LoadedModel, Vectors
+from freshdex.runtime import Runtime
+from freshdex.runtime.cores import usable_cores
+from freshdex.settings.root import Settings
+
+
+class ScratchRuntime(Runtime):
+    embeds = False
+
+    def index(self, generation: Generation) -> Index:
+        return cast(Index, _NoIndex())
+
+    def model(self, generation: Generation) -> LoadedModel:
+        return cast(LoadedModel, _Counting(self.real_model(generation)))
+
+    def real_model(self, generation: Generation) -> LoadedModel:
+        return super().model(generation)
+
+
+@contextmanager
+def scratch_runtime(settings: Settings) -> Iterator[ScratchRuntime]:
+    with ExitStack() as opened:
+        original = None
+        if settings.database_url or (settings.data / SQLITE_FILE).exists():
+            original = opened.enter_context(Runtime.open(settings)).catalog
+        folder = Path(opened.enter_context(TemporaryDirectory(prefix="freshdex-dry-run-")))
+        catalog = ScratchCatalog(folder, original)
+        yield opened.enter_context(ScratchRuntime(settings, catalog, usable_cores()))
+
+
+class _Counting:
+    """It cuts and counts as the model does. Its vectors have no dimensions."""
+
+    def __init__(self, model: LoadedModel) -> None:
+        self._model = model
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def embed_in_parts(self, passages: Sequence[str]) -> Iterator[Vectors]:
+        yield np.empty((len(passages), 0), np.float32)
+
+
+class _NoIndex:
+    """All that the index step asks of one."""
+
+    session = nullcontext
+
+    def revisions(self, *_: object) -> dict[str, set[tuple[int, str]]]:
+        return {}
+
+    def upsert(self, *_: object) -> None: ...
+
+    def retire(self, *_: object) -> None: ...

@@ -1,0 +1,43 @@
+"""The fetch step of a file or a pushed document. It asks the catalog, and never the web."""
+
+from freshdex.catalog import captures, deliveries, pages
+from freshdex.catalog.database import Tx
+from freshdex.catalog.deliveries import Delivery
+from freshdex.catalog.losses import Sighting
+from freshdex.catalog.pages import Changes, Page
+from freshdex.catalog.sources import StoredSource
+from freshdex.catalog.states import State, Step
+from freshdex.errors import PageError
+from freshdex.lifecycle import faults, schedule, transitions
+from freshdex.lifecycle.identity import recipe_hash
+from freshdex.reasons import Reason
+
+_NEVER_GIVEN = Delivery(reason=Reason.GONE, detail="Nothing has been delivered for it.")
+
+
+def check(tx: Tx, page: Page, source: StoredSource) -> Reason | None:
+    """Returns what is wrong with the page, if anything is."""
+    capture_id, _, reason, detail = deliveries.get(tx, page.id) or _NEVER_GIVEN
+    if reason in deliveries.DELETED and page.content_hash is None:
+        transitions.rest_deleted(tx, page, PageError(reason, detail or ""))
+        return None
+    if reason == Reason.MOVED and not _has_successor(tx, page):
+        reason = Reason.GONE
+    if reason:
+        move = Sighting(reason, None) if reason == Reason.MOVED else None
+        faults.record(tx, page, PageError(reason, detail or ""), move)
+    elif (capture_id, recipe_hash(tx, source)) != (page.capture_id, page.recipe_hash):
+        transitions.send_to_process(tx, page, capture_id)
+    else:
+        captures.drop_unused(tx, page.id, keep=[capture_id])
+        changes = schedule.after_good_check(page, source.spec, tx.now, changed=False)
+        transitions.rest_unchanged(tx, page, changes | Changes(candidate_id=None))
+    return reason
+
+
+def _has_successor(tx: Tx, page: Page) -> bool:
+    """Whether the file that it was renamed to is live, or on its way."""
+    successor = pages.get(tx, page.alias_of) if page.alias_of else None
+    return successor is not None and (
+        successor.state == State.INDEXED or successor.step != Step.REST
+    )

@@ -1,0 +1,102 @@
+"""A folder on this disk. No link is followed, so nothing outside it is ever opened."""
+
+import os
+import stat
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
+from pathlib import Path
+
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
+from freshdex.trees import ignoring
+from freshdex.trees.snapshot import Snapshot, is_hidden, too_large
+from freshdex_producers.urls import file_url
+
+# A second write within one tick of the file system's clock would leave the same times behind.
+_FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+
+
+def walk(place: str, without: Collection[str] = ()) -> Snapshot:
+    """One that is missing has no files. The path as named may itself be a link."""
+    real = Path(os.path.realpath(place))
+    if os.path.isfile(real):  # noqa: PTH113  Path.is_file raises where it may not look
+        name = Path(place).name
+        return Snapshot(
+            file_url(place).rpartition("/")[0] + "/",
+            lambda paths, limit: _read_each(real.parent, [real.name for _ in paths], limit),
+            {name: _stamp(real.stat())},
+        )
+    found = Snapshot(file_url(place).rstrip("/") + "/", partial(_read_each, real))
+    left_out = set(map(os.path.realpath, without))
+    waiting: list[tuple[str, ignoring.Rules | None]] = [("", None)]
+    while waiting:
+        folder, above = waiting.pop()
+        try:
+            above = ignoring.inherited(real) if above is None else above
+            rules = ignoring.with_own(above, real / folder)
+            waiting += [(inner, rules) for inner in _list(found, real, folder, rules, left_out)]
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError as error:
+            found.closed[folder] = _unreadable(error)
+    return found
+
+
+def _list(
+    found: Snapshot, top: Path, folder: str, rules: ignoring.Rules, left_out: set[str]
+) -> Iterator[str]:
+    """Note what one folder holds, and yield the folders in it."""
+    with os.scandir(top / folder) as entries:
+        for entry in entries:
+            if is_hidden(entry.name) or entry.path in left_out:
+                continue
+            slash = "/" if entry.is_dir(follow_symlinks=False) else ""
+            if ignoring.ignores(rules, entry.path + slash):
+                continue
+            if slash:
+                yield f"{folder}{entry.name}/"
+            elif entry.is_symlink():
+                found.links.append(folder + entry.name)
+            elif entry.is_file():
+                with suppress(FileNotFoundError):
+                    found.files[folder + entry.name] = _stamp(entry.stat(follow_symlinks=False))
+
+
+def _stamp(status: os.stat_result) -> str | None:
+    """With the time of the inode, which no program can set back."""
+    tick = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
+    if abs(time.time_ns() - status.st_ctime_ns) < tick:
+        return None
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _read_each(top: Path, paths: Sequence[str], limit: int) -> Iterator[bytes | PageError]:
+    for path in paths:
+        try:
+            yield _read(top, path, limit)
+        except OSError as error:
+            yield _unreadable(error)
+
+
+def _read(top: Path, path: str, limit: int) -> bytes | PageError:
+    """Name by name, since a link or a pipe may have taken the place of any since the walk."""
+    with ExitStack() as opened:
+        handle = os.open(top, os.O_RDONLY)
+        opened.callback(os.close, handle)
+        for name in path.split("/"):
+            handle = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=handle)
+            opened.callback(os.close, handle)
+        status = os.fstat(handle)
+        if not stat.S_ISREG(status.st_mode):
+            return PageError(Reason.FILE_UNREADABLE, "It is no longer a file.")
+        if status.st_size > limit:
+            return too_large(limit)
+        with os.fdopen(handle, "rb", closefd=False) as file:
+            body = file.read(limit + 1)
+    return too_large(limit) if len(body) > limit else body
+
+
+def _unreadable(error: OSError) -> PageError:
+    return PageError(Reason.FILE_UNREADABLE, f"Cannot read {error.filename}: {error.strerror}.")
