@@ -10,6 +10,7 @@ import pytest
 from freshdex.fetch import Fetcher
 from freshdex.fetch.browser import chromium
 from freshdex.reasons import Reason
+from tests.clean.support import cleaned
 from tests.fetch.conftest import Client
 from tests.fetch.servers import PUBLIC, Wire, ok, proxy_to, websocket_saying
 from tests.support.site import Reply, Site, redirect
@@ -47,7 +48,7 @@ def other():
 
 
 def test_the_drawn_page_comes_back_as_utf8(browser, site):
-    unwanted = '<img src="/a.png"><iframe src="/frame"></iframe>'
+    unwanted = '<img src="/a.png">'
     html = page('show("año: " + await load("/data"))', unwanted)
     headers = {"Content-Type": "text/html; charset=latin1", "X-Robots-Tag": "noarchive"}
     site.pages = {"/": Reply(html.encode("latin1"), headers=headers), "/data": Reply("7", delay=1)}
@@ -94,6 +95,49 @@ def test_a_navigation_is_returned_as_a_redirect(browser, site, html):
 def test_a_router_that_rewrites_the_address_is_no_redirect(browser, site):
     site.pages["/"] = page('history.pushState(0, "", "/home"); location.hash = "a"; show("here")')
     assert shown(browser.get(site.url("/"))) == "here"
+
+
+def read(response):
+    return cleaned(response.body, checks=False).text
+
+
+@pytest.mark.parametrize("mode", ["open", "closed"])
+def test_shadow_trees_are_read_in_the_order_shown(browser, site, mode):
+    script = f"""document.querySelector("x-step").attachShadow({{mode: "{mode}"}}).innerHTML =
+        "<style>span {{display: none}}</style><h2><slot name=t></slot></h2>Wait. <slot></slot>";"""
+    step = "<x-step>Then fill.<b slot=t>Draining</b><b slot=no>Unseen</b></x-step><span>End</span>"
+    site.pages["/"] = page(script, step)
+    assert read(browser.get(site.url("/"))).endswith("## Draining\n\nWait. Then fill.End")
+
+
+def test_frames_of_its_own_origin_are_part_of_the_page(browser, site, other):
+    sources = ("/a/frame", other.url("/"), "/gone", "/away")
+    frames = "".join(f'<iframe src="{source}" loading=lazy></iframe>' for source in sources)
+    site.pages = {
+        "/": page("", f"<div style='margin-top: 9000px'>{frames}</div><p>After.</p>"),
+        "/a/frame": "<title>Frame</title><p>The fare is on <a href=b>the board</a>.",
+        "/gone": Reply("<p>No such frame", 404),
+        "/away": redirect(other.url("/")),
+    }
+    document = cleaned(browser.get(site.url("/")).body, checks=False)
+    assert document.text.endswith("drawn.\n\nThe fare is on the board.\n\nAfter.")
+    assert [link.url for link in document.links] == [site.url("/a/b")]
+    assert other.paths() == []
+
+
+def test_a_frame_that_fails_does_not_leave_a_hollow_page(browser, site):
+    site.pages = {"/": page("", "<iframe src=/frame></iframe>"), "/frame": Reply("busy", 503)}
+    assert "/frame answered 503" in browser.fault(site.url("/")).detail
+
+
+def test_what_a_linked_stylesheet_says_reaches_the_text(browser, site):
+    css = ".a {text-decoration: line-through} .b {display: none} .c {vertical-align: super}"
+    price = "<p>Now <span class=a>85</span>60<span class=b>0</span>, or 10<span class=c>2</span>."
+    site.pages = {
+        "/": page("", f"<link rel=stylesheet href=/s.css>{price}"),
+        "/s.css": Reply(css, headers={"Content-Type": "text/css"}),
+    }
+    assert read(browser.get(site.url("/"))).endswith("Now ~~85~~ 60, or 10^2.")
 
 
 def test_wait_for(browser, site):

@@ -29,7 +29,7 @@ _CODE_TITLE = re.compile(r"""\s(?:(?:title|filename)=["']([^"']+)["']|\[([^\]]+)
 _DEEPEST = 90  # the parser silently drops what is below level 100
 
 
-def clean_markdown(text: str, deadline: limits.Deadline, url: str = "") -> Document:
+def clean_markdown(text: str, deadline: limits.Deadline, url: str) -> Document:
     text = text.replace("\xa0", " ").replace("\0", "")  # as pasted from a page, or exported
     fields: dict[str, str] = {}
     if front := _FRONT_MATTER.match(text):

@@ -8,6 +8,7 @@ from itertools import islice
 from soupsieve import escape
 
 from freshdex.clean.choices import parse_with_choices
+from freshdex.clean.formats import Format, decode_html, format_of
 from freshdex.clean.html import sift
 from freshdex.clean.limits import Deadline
 from freshdex.clean.rules import Rule
@@ -30,9 +31,13 @@ class Omission:
     text: str  # how the first of them begins
 
 
-def omissions(html: str, settings: CleanSettings) -> list[Omission]:
-    """The largest first."""
-    page, choices = parse_with_choices(html, settings, Deadline())
+def omissions(
+    body: bytes, content_type: str, url: str, settings: CleanSettings
+) -> list[Omission] | None:
+    """The largest first. None for a format other than HTML, from which no rule takes text."""
+    if format_of(body, content_type, url) is not Format.HTML:
+        return None
+    page, choices = parse_with_choices(decode_html(body, content_type), settings, Deadline())
     roots = set(sift(page, choices))
     above = {outer for root in roots for outer in root.lineage()} - roots
     uses = Counter((node.tag, name) for node in page.nodes for name in node.classes)
@@ -51,8 +56,7 @@ def omissions(html: str, settings: CleanSettings) -> list[Omission]:
         if node in above:
             note(node, outside, " ".join(c for c in node.contents if isinstance(c, str)))
         elif node not in roots and (node.dropped or not is_kept):
-            if node.dropped is not Rule.TAB:  # a tab's label is written with its panel
-                note(node, node.dropped or outside, "".join(_texts(node)))
+            note(node, node.dropped or outside, "".join(_texts(node)))
             return
         for child in node.contents:
             if isinstance(child, Node):
@@ -63,7 +67,8 @@ def omissions(html: str, settings: CleanSettings) -> list[Omission]:
 
 
 def _texts(node: Node) -> Iterator[str]:
-    for child in node.contents if node.dropped is not Rule.NOT_TEXT else ():
+    """A tab's label is not lost: it is written with its panel."""
+    for child in () if node.dropped in (Rule.NOT_TEXT, Rule.TAB) else node.contents:
         if isinstance(child, str):
             yield child
         else:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from bs4 import BeautifulSoup, Tag
 
-from freshdex.clean.formats import Format, decode, format_of
+from freshdex.clean.formats import Format, decode_html, format_of
 
 _MOST_CANDIDATES = 50
 _LARGEST_BYTES = 1_000_000
@@ -17,7 +17,7 @@ def selector_for(body: bytes, content_type: str, url: str, words: Mapping[str, s
     """One that matches just the elements with these words. Each word comes with its context."""
     if format_of(body, content_type, url) != Format.HTML or len(body) > _LARGEST_BYTES:
         return None
-    page = BeautifulSoup(decode(body, content_type), "lxml")
+    page = BeautifulSoup(decode_html(body, content_type), "lxml")
     holders = filter(None, (_holder(page, word, context) for word, context in words.items()))
     selectors = (_selector(page, tag) for tag in holders)
     return ", ".join(dict.fromkeys(filter(None, selectors))) or None

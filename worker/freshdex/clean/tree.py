@@ -16,7 +16,9 @@ BLOCKS = HEADINGS | names(
     ol p pre section summary table tbody td tfoot th thead tr ul"""
 )
 # Classes that give a style, a state or a topic, not a purpose: "[&_nav]:p-2", "has-sidebar".
-_MODIFIER = re.compile(r"[:\[]|(?:^|[-_])(?:has|no|with|without)[-_]|^(?:tag|category|is|topic)-")
+_MODIFIER = re.compile(
+    r"[:\[]|(?:^|[-_])(?:has|no|with|without)[-_]|^(?:tag|category|is|topic)-|StickyNavbar"
+)
 _HASH = re.compile(r"[^\W_]*\d[A-Za-z]+\d[^\W_]*")  # "c1ad27" holds no word "ad"
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NO_ATTRIBUTES: Mapping[str, str] = MappingProxyType({})

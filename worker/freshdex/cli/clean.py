@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,13 +10,17 @@ from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, emit_text, re
 from freshdex.errors import PageError, UsageError
 from freshdex.reasons import Reason
 
+if TYPE_CHECKING:
+    from freshdex.settings.clean import CleanSettings
+
+_SHOWN = 96  # characters of what was left out
 _LOCAL_REMEDIES = {Reason.EMPTY: "If the file has text, name its element in `clean.select`."}
 
 
 def clean(
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE", help="HTML, Markdown, text or PDF files, gzipped or not."),
+        typer.Argument(metavar="FILE", help="Web pages or documents, gzipped or not."),
     ],
     encoding: Annotated[
         str | None, typer.Option(help="Use this encoding, whatever the files declare.")
@@ -24,17 +28,28 @@ def clean(
     out: Annotated[
         Path | None, typer.Option(help="Write each file's Markdown into this folder.")
     ] = None,
+    explain: Annotated[
+        bool,
+        typer.Option(
+            "--explain", help="Print what is left out of HTML, with its rule and its selector."
+        ),
+    ] = False,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
     """Print the main content of local files as Markdown. No page checks are applied."""
     from freshdex.clean import clean_file
 
+    if explain and out:
+        raise UsageError("--explain writes no Markdown. Leave out either it or --out.")
     settings = read_settings(config).clean
     targets = _targets(files, out) if out else {}
     failed = False
     for file in files:
         try:
+            if explain:
+                _explain(file, settings, encoding, as_json=as_json)
+                continue
             document = clean_file(file, settings, encoding=encoding)
         except PageError as error:
             remedy = _LOCAL_REMEDIES.get(error.reason, error.reason.remedy)
@@ -51,6 +66,25 @@ def clean(
             emit_text(document.text if file is files[-1] else document.text + "\n")
     if failed:
         raise typer.Exit(1)
+
+
+def _explain(file: Path, settings: "CleanSettings", encoding: str | None, *, as_json: bool) -> None:
+    from freshdex.clean import read_file
+    from freshdex.clean.omissions import omissions
+
+    found = omissions(*read_file(file, encoding), settings)
+    if as_json:
+        emit_json({"file": str(file), "left_out": [asdict(each) for each in found or ()]})
+    elif found is None:
+        emit_text(f"{file}: rules leave text out of HTML alone.")
+    else:
+        emit_text(f"{file}: {sum(each.characters for each in found):,} characters are left out.")
+        for each in found:
+            places = f" in {each.elements:,} elements" if each.elements > 1 else ""
+            emit_text(f"\n{each.selector}\n  {each.rule}: {each.characters:,} characters{places}")
+            emit_text(f"  {each.text[:_SHOWN]}{'…' * (len(each.text) > _SHOWN)}")
+        if found:
+            remark("To bring a part back, add its selector to `clean.keep`.")
 
 
 def _targets(files: list[Path], folder: Path) -> dict[Path, Path]:

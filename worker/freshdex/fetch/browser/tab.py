@@ -11,6 +11,7 @@ from playwright.async_api import Error as PlaywrightError
 
 from freshdex.errors import PageError
 from freshdex.fetch.body import too_large
+from freshdex.fetch.browser import drawn
 from freshdex.fetch.browser.network import Answer, Network
 from freshdex.fetch.browser.traffic import Traffic
 from freshdex.fetch.browser.tunnel import Tunnel
@@ -24,12 +25,6 @@ _BLANK_CHARACTERS = 100  # a page with less has probably yet to draw itself,
 _BLANK_QUIET_SECONDS = 3.0  # so it is given longer
 _RESTLESS_SECONDS = 10.0  # a page with a clock or a ticker never falls quiet
 _RESTLESS_AFTER_SELECTOR_SECONDS = 2.0
-
-_TEXT_LENGTH = "() => document.body?.innerText.length ?? 0"
-_HTML_UP_TO = """limit => {
-    const html = "<!doctype html>" + document.documentElement.outerHTML;
-    return html.length > limit ? null : html.toWellFormed();
-}"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +48,7 @@ async def render(chromium: Browser, document: Answer, network: Network) -> bytes
         cleanup.push_async_callback(context.close)
         context.set_default_timeout(0)  # one deadline covers every step
         await context.route_web_socket(lambda _: True, tunnel.announce)
+        await context.add_init_script(drawn.OPEN_SHADOWS)
         page = await context.new_page()
         traffic = Traffic(await context.new_cdp_session(page), document, network, deadline)
         await traffic.start()
@@ -99,7 +95,7 @@ class _Reader:
             detail = f"{self._traffic.missing}; if the page can do without it, set fetch.wait_for"
             raise PageError(Reason.BROWSER_FAILED, detail)
         limit = self._network.limit
-        html: str | None = await self._page.evaluate(_HTML_UP_TO, limit)
+        html: str | None = await self._page.evaluate(drawn.HTML_UP_TO, limit)
         if html is None or len(body := html.encode()) > limit:
             raise too_large(limit)
         return body
@@ -131,7 +127,7 @@ class _Reader:
         before = None
         while True:
             await asyncio.sleep(_LOOK_SECONDS)
-            length = await self._page.evaluate(_TEXT_LENGTH)
+            length = await self._page.evaluate(drawn.TEXT_LENGTH)
             now = time.monotonic()
             if traffic.pending or (length, traffic.requests) != before:
                 before, changed = (length, traffic.requests), now

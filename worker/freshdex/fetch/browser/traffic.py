@@ -20,7 +20,7 @@ from freshdex.reasons import Verdict
 _MOST_REQUESTS = 1000
 _AT_ONCE = 6  # to one origin, as in any browser
 _SHAPES_TEXT = frozenset({"Script", "XHR", "Fetch"})
-_WANTED = _SHAPES_TEXT | {"Stylesheet", "Preflight", "Other"}  # "Other": a worker's script
+_WANTED = _SHAPES_TEXT | {"Document", "Stylesheet", "Preflight", "Other"}  # "Other": a worker's
 _NOT_PASSED_ON = frozenset(
     {"content-disposition", "content-encoding", "content-length", "transfer-encoding"}
 )
@@ -77,11 +77,21 @@ class Traffic:
             return None
         is_icon = kind == "Other" and request["headers"].get("Accept", "").startswith("image/")
         if kind not in _WANTED or is_icon or self.requests >= _MOST_REQUESTS:
-            return None  # pictures, fonts, frames and beacons add nothing to the text
+            return None  # pictures, fonts and beacons add nothing to the text
         self.requests += 1
         with suppress(PageError):
+            if kind == "Document":
+                return await self._fetch_frame(request)
             return await self._fetch(request, shapes_text=kind in _SHAPES_TEXT)
         return None
+
+    async def _fetch_frame(self, request: dict[str, Any]) -> Answer | None:
+        """A frame of the page's own origin is part of the page, unless it shows an error."""
+        if request["method"] != "GET" or not self._network.is_own(parse_url(request["url"])):
+            return None
+        answer = await self._fetch(request, shapes_text=True)
+        is_page = "html" in dict(answer.headers).get("content-type", "html").lower()
+        return answer if 300 <= answer.status < 400 or (answer.status < 300 and is_page) else None
 
     async def _fetch(self, request: dict[str, Any], *, shapes_text: bool) -> Answer:
         method, url = request["method"], parse_url(request["url"])

@@ -17,12 +17,13 @@ from freshdex.operations import history, stored
 from freshdex.runtime import Runtime
 from freshdex.settings.chunk import ChunkSettings, Strategy
 from freshdex.web.context import TheRuntime
-from freshdex.web.inspector import changes, drawing
+from freshdex.web.inspector import changes, drawing, omitted
 from freshdex.web.inspector.passages import CHUNKS_SHOWN, live_link
 from freshdex.web.inspector.typeset import typeset
 from freshdex.web.rendering import render
 
 router = APIRouter(prefix="/page")
+router.include_router(omitted.router)
 
 _LONGEST_ANALYSED = 300_000  # characters, which take some seconds to segment
 _CHARACTERS_SHOWN = 500_000
