@@ -84,3 +84,19 @@ def test_a_settings_file_pauses_only_what_it_declared(freshdex, publish, tmp_pat
     (tmp_path / "one").write_text("")
     assert "source paused" in freshdex.ingest("--config", tmp_path / "one").err
     assert list(freshdex.json("status")["paused_sources"]) == ["one"]
+
+
+@pytest.mark.slow
+def test_labels_change_at_once_and_never_by_accident(freshdex, site, publish):
+    first, second = publish("/v1/", "/v2/")
+    other = publish("/v1/other")[0]
+
+    def labels():
+        return {point["metadata"]["labels"]["v"] for point in freshdex.points()}
+
+    freshdex.ingest(first, other, "--label", "v=1")
+    refused = freshdex.run("ingest", "--crawl", second, "--label", "v=2")
+    assert (refused.status, "--source NAME" in refused.err, labels()) == (2, True, {"1"})
+    del site.pages["/v1/other"]
+    freshdex.ingest(first, "--label", "v=3")
+    assert (labels(), freshdex.urls()) == ({"3"}, {first, other})

@@ -220,3 +220,50 @@ def test_a_sitemap_may_be_larger_than_a_page(freshdex, site, publish, megabytes,
     result = freshdex.ingest("--sitemap", site.url("/map.xml"), status=0 if read else 1)
     assert result.pages == ({"indexed": 1} if read else {"failed": 1})
     assert freshdex.json("status")["reasons"] == ({} if read else {"bad_listing": 1})
+
+
+def test_an_llms_txt_lists_pages_and_a_readme_leads_to_them(freshdex, site, other_site, publish):
+    urls = publish("/docs/a", "/docs/b", "/api/c")
+    site.pages |= {
+        "/llms.txt": f"# Site\n\n> It has an <html> page.\n\n## Docs\n\n- [A]({urls[0]}): First\n"
+        f"- [API](api/llms.txt)\n- [Elsewhere]({other_site.url('/x')})",
+        "/api/llms.txt": "\ufeff# API\r\n\r\n* [C](c)\r\n",
+        "/docs/README.md": "# Read me\n\nSee [the first](a) and [the second][b].\n\n[b]: /docs/b",
+    }
+    listed = freshdex.ingest("--sitemap", site.url("/llms.txt"), "--source", "listed")
+    assert freshdex.urls() == {urls[0], urls[2]}
+    assert [skip["reason"] for skip in listed.json["skipped"]] == ["out_of_scope"]
+    freshdex.ingest("--crawl", site.url("/docs/README.md"))
+    assert freshdex.urls() == {*urls, site.url("/docs/README.md")}
+    assert other_site.visits == []
+
+
+def test_a_crawl_takes_the_files_that_it_can_read_and_counts_the_rest(freshdex, site):
+    site.pages = {
+        "/": article("Home", links=["/fares.csv", "/broken.docx", "/old.doc", "/all.zip"]),
+        "/fares.csv": "Route,Fare\nIsland,12\n",
+        "/broken.docx": b"PK\x03\x04 cut short",
+    }
+    result = freshdex.ingest("--crawl", site.url("/"))
+    assert (result.pages, result.reasons) == ({"indexed": 2, "rejected": 1}, ["unreadable"])
+    assert result.json["skipped"] == [
+        {"reason": "unsupported_type", "count": 2, "example": site.url("/old.doc")}
+    ]
+    assert sorted(site.paths()) == sorted(site.pages)
+
+
+@pytest.mark.slow
+def test_fail_on_listed_passes_over_dead_links_and_nothing_else(freshdex, site, publish):
+    paths = [f"/{name}" for name in "abcdef"]
+    publish(*paths)
+    site.pages["/"] = article("Home", links=[*paths, "/dead"])
+    crawl, listed = ("--crawl", site.url("/")), ("--fail-on", "listed")
+    freshdex.ingest(*crawl, status=1)
+    assert freshdex.ingest(*crawl, *listed).pages == {"unchanged": 7, "failed": 1}
+    freshdex.ingest(site.url("/named"), *listed, status=1)
+    freshdex.ingest(site.url("/named"), "--fail-on", "never")
+
+    site.pages["/a"] = Reply(status=403)  # it was live
+    freshdex.ingest(*crawl, *listed, status=1)
+    site.pages["/map.txt"] = site.url("/dead")
+    freshdex.ingest("--sitemap", site.url("/map.txt"), *listed, status=1)

@@ -35,6 +35,10 @@ class Known(NamedTuple):
     recipe_hash: str | None  # unset unless the page rests, and is live with this very capture
     is_live: bool
 
+    @property
+    def is_present(self) -> bool:
+        return self.reason not in DELETED
+
     def has_stamp(self, stamp: str | None) -> bool:
         return stamp is not None and stamp == self.stamp
 

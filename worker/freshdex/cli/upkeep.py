@@ -50,7 +50,7 @@ def retry(
     config: ConfigOption = None,
 ) -> None:
     """Check now the pages whose last check failed or was rejected."""
-    from freshdex.operations import installation, intake, trees
+    from freshdex.operations import installation, syncing
     from freshdex.reasons import Reason
 
     if reason and reason not in list(Reason):
@@ -58,10 +58,7 @@ def retry(
     with open_runtime(config) as runtime:
         runtime.serving()
         installation.prepare(runtime)
-        intake.sync_file(runtime)
-        run_id = runs.start_run(runtime)
-        trees.retry(runtime, run_id, source, Reason(reason) if reason else None)
-        intake.retry(runtime, run_id, source, Reason(reason) if reason else None)
+        run_id = syncing.retry(runtime, source, Reason(reason) if reason else None)
         runs.finish_here(runtime, run_id, "Retrying", fetch=True)
         runs.conclude(runtime, run_id, as_json=as_json)
 

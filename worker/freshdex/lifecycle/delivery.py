@@ -46,6 +46,8 @@ def claim(tx: Tx, url: str, route: Route) -> Page:
 
 def hand_in(tx: Tx, page: Page, content: Content | PageError, stamp: str | None = None) -> bool:
     """Returns whether this is news. If so, the caller is to `announce` it."""
+    if is_barred(page):
+        return False
     before = deliveries.get(tx, page.id) or Delivery()
     if isinstance(content, PageError):
         now = Delivery(reason=content.reason, detail=printable(content.detail))

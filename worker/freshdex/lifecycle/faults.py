@@ -10,6 +10,7 @@ from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.states import Kind, Outcome, State, Step
 from freshdex.errors import PageError
 from freshdex.lifecycle import schedule, transitions
+from freshdex.lifecycle.identity import recipe_hash
 from freshdex.printable import printable
 from freshdex.reasons import Reason, Verdict
 from freshdex_producers.urls import alias_key
@@ -55,8 +56,18 @@ def record(tx: Tx, page: Page, error: PageError, sighting: Sighting | None = Non
         failed = broken or verdict in (Verdict.FAILED, Verdict.TRANSIENT)
         outcome = Outcome.FAILED if failed else Outcome.REJECTED
         transitions.give_up(tx, page, outcome, changes)
+        if _has_outdated_text(tx, page):
+            transitions.rebuild(tx, [page.id])
         report = log.warning if failed else log.info
         report(str(outcome), url=page.url, reason=reason, detail=changes["detail"])
+
+
+def _has_outdated_text(tx: Tx, page: Page) -> bool:
+    """A better cleaner must reach the text that stays, too, and not only the pages that answer."""
+    other_capture = page.step == Step.PROCESS and page.candidate_id not in (None, page.capture_id)
+    if not (page.content_hash and page.recipe_hash and (page.step == Step.FETCH or other_capture)):
+        return False
+    return page.recipe_hash != recipe_hash(tx, sources.get(tx, page.source_id))
 
 
 def temporary_target(tx: Tx, page: Page) -> str | None:

@@ -94,25 +94,8 @@ def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
             runtime.catalog.write_retrying(partial(take, some, kind, depth, key))
 
 
-def submit_all(runtime: Runtime, run_id: int, name: str | None) -> None:
-    """Have every page of every active source checked now, or those of one source."""
-    _check_sources(runtime, run_id, name, selections.to_sync, follows=True)
-
-
-def retry(runtime: Runtime, run_id: int, name: str | None, reason: Reason | None) -> None:
-    """Have the pages checked now whose last check went wrong, or did for one reason."""
-    troubled = partial(selections.to_retry, reason=reason)
-    _check_sources(runtime, run_id, name, troubled, follows=False)
-
-
-def _check_sources(
-    runtime: Runtime,
-    run_id: int,
-    name: str | None,
-    select: Callable[[Tx, int, int], dict[int, str]],
-    *,
-    follows: bool,
-) -> None:
+def active_sources(runtime: Runtime, name: str | None) -> list[StoredSource]:
+    """All that are not paused, or the one that is named, with today's settings."""
     with runtime.catalog.write() as tx:
         chosen = [sources.require(tx, name)] if name else sources.find(tx)
         if not chosen:
@@ -124,14 +107,37 @@ def _check_sources(
         for source in chosen:
             if not source.from_file:
                 save(tx, runtime.settings, source.spec, from_file=False)
+    return [source for source in chosen if not source.paused]
 
+
+def submit_all(runtime: Runtime, run_id: int, chosen: Sequence[StoredSource]) -> None:
+    """Have every page of these sources checked now."""
+    _check_sources(runtime, run_id, chosen, selections.to_sync, follows=True)
+
+
+def retry(
+    runtime: Runtime, run_id: int, chosen: Sequence[StoredSource], reason: Reason | None
+) -> None:
+    """Have the pages checked now whose last check went wrong, or did for one reason."""
+    troubled = partial(selections.to_retry, reason=reason)
+    _check_sources(runtime, run_id, chosen, troubled, follows=False)
+
+
+def _check_sources(
+    runtime: Runtime,
+    run_id: int,
+    chosen: Sequence[StoredSource],
+    select: Callable[[Tx, int, int], dict[int, str]],
+    *,
+    follows: bool,
+) -> None:
     def check_some(source_id: int, after: int, tx: Tx) -> list[int]:
         urls = select(tx, source_id, after)
         transitions.request_in_run(tx, run_id, list(urls), follows=follows)
         pages.forgive_hosts(tx, set(map(origin, urls.values())))
         return list(urls)
 
-    for source in (source for source in chosen if not source.paused):
+    for source in chosen:
         after = 0
         while checked := runtime.catalog.write_retrying(partial(check_some, source.id, after)):
             after = checked[-1]

@@ -1,9 +1,10 @@
-"""Starting the run of `ingest` or `enqueue`: everything that it names is made due."""
+"""Starting the run of `ingest`, `enqueue` or `retry`: everything that it names is made due."""
 
 from freshdex.catalog import runs, selections, sources
 from freshdex.catalog.database import batches
 from freshdex.operations import intake, trees
 from freshdex.operations.intake import Seeds
+from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 
 
@@ -17,12 +18,25 @@ def start(runtime: Runtime, seeds: Seeds | None, source: str | None) -> int:
         intake.submit(runtime, run_id, seeds)
         trees.submit(runtime, run_id, seeds)
     else:
-        trees.submit_all(runtime, run_id, source)
-        intake.submit_all(runtime, run_id, source)
+        chosen = intake.active_sources(runtime, source)
+        trees.submit_all(runtime, run_id, chosen)
+        intake.submit_all(runtime, run_id, chosen)
     # The command is not to end while a page still has labels that it took away.
     with runtime.catalog.write() as tx:
         for each in sources.find(tx):
             if labels.get(each.id, each.spec.labels) != each.spec.labels:
                 for some in batches(selections.in_hand(tx, each.id)):
                     runs.await_pages(tx, run_id, runs.strangers(tx, run_id, some), fetched=False)
+    return run_id
+
+
+def retry(runtime: Runtime, source: str | None, reason: Reason | None) -> int:
+    """A file that went wrong is read again, with the other trees of its source."""
+    intake.sync_file(runtime)
+    chosen = intake.active_sources(runtime, source)
+    with runtime.catalog.write() as tx:
+        run_id = runs.start(tx)
+        troubled = [each for each in chosen if selections.any_troubled(tx, each.id, reason)]
+    trees.submit_all(runtime, run_id, troubled)
+    intake.retry(runtime, run_id, chosen, reason)
     return run_id

@@ -20,6 +20,7 @@ from freshdex.runtime import Runtime, collection_of, reveal
 from freshdex.runtime.folder import is_open_to_all
 from freshdex.settings.fetch import FetchSettings
 from freshdex.settings.root import Settings, overridden
+from freshdex_producers.sources import Source
 
 _LEAST_FREE_MEGABYTES = 300  # below this, the embedded index stops giving space back
 
@@ -116,21 +117,24 @@ def _model(settings: Settings, built: Runtime | None) -> str:
 
 def _fetching(settings: Settings, runtime: Runtime | None) -> str:
     """No site and no vendor is asked: that would be a request to be approved, or paid for."""
-    ways = {spec.name: overridden(settings.fetch, spec.fetch) for spec in settings.sources}
+    ways = {spec.name: (spec, overridden(settings.fetch, spec.fetch)) for spec in settings.sources}
     if runtime:
         with runtime.catalog.read() as tx:
-            ways = {s.spec.name: s.fetch for s in sources.find(tx) if not s.paused} | ways
-    if lacks := [f"{name} {lack}" for name, fetch in ways.items() for lack in _lacks(fetch)]:
+            ways = {s.spec.name: (s.spec, s.fetch) for s in sources.find(tx) if not s.paused} | ways
+    if lacks := [f"{name} {lack}" for name, way in ways.items() for lack in _lacks(*way)]:
         raise UsageError("On this machine, the source " + "; ".join(lacks[:5]) + ".")
     return "This machine has the variables and programs that the sources need."
 
 
-def _lacks(fetch: FetchSettings) -> Iterator[str]:
+def _lacks(spec: Source, fetch: FetchSettings) -> Iterator[str]:
     keys = {"scrapeless": fetch.scrapeless_key_env, "nstdata": fetch.nstdata_key_env}
-    for variable in (*fetch.headers_env.values(), fetch.proxy_auth_env, keys.get(fetch.method)):
+    secrets = *fetch.headers_env.values(), *(repository.token_env for repository in spec.git)
+    for variable in (*secrets, fetch.proxy_auth_env, keys.get(fetch.method)):
         if variable and not os.environ.get(variable, "").strip():
             yield f"needs {variable} to be set"
     if fetch.method in ("browser", "auto") and not find_spec("playwright"):
         yield "needs the extra freshdex[browser]"
+    if spec.git and not shutil.which("git"):
+        yield "needs git to be installed"
     if fetch.chromium and not shutil.which(fetch.chromium):
         yield f"needs `fetch.chromium` to name a program, which {fetch.chromium} is not"

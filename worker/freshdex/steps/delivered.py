@@ -2,7 +2,6 @@
 
 from freshdex.catalog import captures, deliveries, pages
 from freshdex.catalog.database import Tx
-from freshdex.catalog.deliveries import Delivery
 from freshdex.catalog.losses import Sighting
 from freshdex.catalog.pages import Changes, Page
 from freshdex.catalog.sources import StoredSource
@@ -12,12 +11,13 @@ from freshdex.lifecycle import faults, schedule, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.reasons import Reason
 
-_NEVER_GIVEN = Delivery(reason=Reason.GONE, detail="Nothing has been delivered for it.")
-
 
 def check(tx: Tx, page: Page, source: StoredSource) -> Reason | None:
     """Returns what is wrong with the page, if anything is."""
-    capture_id, _, reason, detail = deliveries.get(tx, page.id) or _NEVER_GIVEN
+    if (delivery := deliveries.get(tx, page.id)) is None:  # the operator has removed it
+        transitions.rest_unchanged(tx, page, Changes())
+        return None
+    capture_id, _, reason, detail = delivery
     if reason in deliveries.DELETED and page.content_hash is None:
         transitions.rest_deleted(tx, page, PageError(reason, detail or ""))
         return None

@@ -48,14 +48,15 @@ def _list(
     found: Snapshot, top: Path, folder: str, rules: ignoring.Rules, left_out: set[str]
 ) -> Iterator[str]:
     """Note what one folder holds, and yield the folders in it."""
-    with os.scandir(top / folder) as entries:
+    here = top / folder
+    with os.scandir(here) as entries:
         for entry in entries:
             if is_hidden(entry.name) or entry.path in left_out:
                 continue
-            slash = "/" if entry.is_dir(follow_symlinks=False) else ""
-            if ignoring.ignores(rules, entry.path + slash):
+            is_folder = entry.is_dir(follow_symlinks=False)
+            if ignoring.ignores(rules, (*here.parts, entry.name), is_folder=is_folder):
                 continue
-            if slash:
+            if is_folder:
                 yield f"{folder}{entry.name}/"
             elif entry.is_symlink():
                 found.links.append(folder + entry.name)

@@ -1,10 +1,10 @@
-"""One reading of a tree: its new and changed files are handed in, and then its deletions."""
+"""One reading of a tree: its new and changed files are handed in."""
 
 import socket
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from freshdex import log
@@ -20,84 +20,83 @@ from freshdex.errors import PageError
 from freshdex.lifecycle import delivery, transitions
 from freshdex.lifecycle.delivery import Content, Route
 from freshdex.lifecycle.identity import recipe_hash
+from freshdex.operations.trees.turnover import File, Turnover, files_at
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.trees import look_at
 from freshdex.trees.snapshot import Snapshot
 from freshdex_producers import scope
 from freshdex_producers.trees import Tree, trees_of, urls_of
-from freshdex_producers.urls import MAX_URL_LENGTH, file_url, quote_path
+from freshdex_producers.urls import MAX_URL_LENGTH, quote_path
 
 _BYTES_PER_WRITE = 32_000_000
 _FILES_PER_WRITE = 500
 
 
-class File(NamedTuple):
-    url: str
-    page_id: int
-    body_hash: str | None
-    tree_id: int
-
-
 class _Read(NamedTuple):
     url: str
+    path: str
     content: Content | PageError
     stamp: str | None
 
 
+def read_tree(
+    runtime: Runtime,
+    run_id: int | None,
+    tree: Tree,
+    turnover: Turnover,
+    *,
+    named: Collection[str],
+    without: Collection[str],
+) -> None:
+    """A tree that cannot be read fails alone, and its files stay as they were."""
+    with runtime.catalog.write() as tx:
+        source = sources.require(tx, tree.source.name)
+        tree_id = _begin(tx, tree, source)
+        known = deliveries.of_tree(tx, tree_id)
+    reading = _Reading(runtime, run_id, tree, tree_id, source, known, named)
+    commit = None
+    try:
+        with look_at(tree.place, without=without, seconds=runtime.settings.step_seconds) as found:
+            fault, commit = reading.take(found, turnover), found.commit
+    except PageError as error:
+        fault = error
+    if fault:
+        log.warning("failed", url=tree.url, reason=fault.reason, detail=fault.detail)
+    with runtime.catalog.write() as tx:
+        page = pages.lock_at(tx, tree.url)
+        if commit:
+            trees.note_commit(tx, tree_id, commit)
+        skips.replace(tx, tree_id, list(reading.skipped.values()))
+        if run_id:
+            runs.await_pages(tx, run_id, [tree_id], follows=True)
+        transitions.rest_tree(tx, page, fault)
+
+
+def _begin(tx: Tx, tree: Tree, source: StoredSource) -> int:
+    new = NewPage(url=tree.url, source_id=source.id, kind=Kind.TREE)
+    added = pages.add(tx, [new], host=tree.url)
+    page = pages.lock_at(tx, tree.url)
+    if added:
+        transitions.rest_tree(tx, page, None)
+    trees.note_read(tx, page.id, socket.gethostname())
+    return page.id
+
+
 @dataclass
-class Turnover:
-    """Over all the trees that one command reads, since a file may move between them."""
-
-    arrived: list[File] = field(default_factory=list)
-    vanished: list[File] = field(default_factory=list)
-
-
-@dataclass
-class Reading:
+class _Reading:
     runtime: Runtime
     run_id: int | None
     tree: Tree
+    tree_id: int
     source: StoredSource
-    turnover: Turnover
+    known: Mapping[str, Known]
     named: Collection[str]  # the paths that the operator wrote
     skipped: Skipped = field(default_factory=Skipped)
 
-    def carry_out(self, without: Collection[str]) -> None:
-        """A tree that cannot be read fails alone, and its files stay as they were."""
-        with self.runtime.catalog.write() as tx:
-            self._route = self._begin(tx)
-            self._known = deliveries.of_tree(tx, self._tree_id)
-        commit, seconds = None, self.runtime.settings.step_seconds
-        try:
-            with look_at(self.tree.place, without=without, seconds=seconds) as snapshot:
-                fault, commit = self._take(snapshot), snapshot.commit
-        except PageError as error:
-            fault = error
-        if fault:
-            log.warning("failed", url=self.tree.url, reason=fault.reason, detail=fault.detail)
-        with self.runtime.catalog.write() as tx:
-            if commit:
-                trees.note_commit(tx, self._tree_id, commit)
-            skips.replace(tx, self._tree_id, list(self.skipped.values()))
-            if self.run_id:
-                runs.await_pages(tx, self.run_id, [self._tree_id], follows=True)
-            transitions.rest_tree(tx, pages.lock_at(tx, self.tree.url), fault)
-
-    def _begin(self, tx: Tx) -> Route:
-        url = self.tree.url
-        added = pages.add(
-            tx, [NewPage(url=url, source_id=self.source.id, kind=Kind.TREE)], host=url
-        )
-        page = pages.lock_at(tx, url)
-        if added:
-            transitions.rest_tree(tx, page, None)
-        trees.note_read(tx, page.id, socket.gethostname())
-        self._tree_id = page.id
-        return Route(self.source.id, Channel.TREE, url, page.id)
-
-    def _take(self, snapshot: Snapshot) -> PageError | None:
-        known, paths = self._known, self._approved(snapshot)
+    def take(self, snapshot: Snapshot, turnover: Turnover) -> PageError | None:
+        """Returns what is wrong with the tree itself."""
+        known, paths = self.known, self._approved(snapshot)
         changed = [
             url
             for url, path in paths.items()
@@ -108,13 +107,13 @@ class Reading:
         for some in _in_batches(self._read(snapshot, own)):
             handed = self.runtime.catalog.write_retrying(partial(self._hand_in, some))
             news.update(file.url for file in handed)
-            self.turnover.arrived += [f for f in handed if not _is_present(known.get(f.url))]
+            turnover.arrived += [f for f in handed if not self._was_there(f.url)]
 
         top = self.source.spec.base_url or snapshot.url
         closed = tuple(top + quote_path(folder) for folder in snapshot.closed)
         absent = {url for url in known.keys() - paths.keys() if not url.startswith(closed)}
-        vanished = {url for url in absent if _is_present(known[url])}
-        self.turnover.vanished += files_at(known, vanished, self._tree_id)
+        vanished = {url for url in absent if known[url].is_present}
+        turnover.vanished += files_at(known, vanished, self.tree_id)
         self._check([known[url] for url in known.keys() - news - vanished])
         if not (paths or known or snapshot.closed):
             return PageError(Reason.NOT_FOUND, "It is missing, or has no file that can be read.")
@@ -125,7 +124,7 @@ class Reading:
         spec = self.source.spec
         urls = urls_of(spec, snapshot.url, sorted([*snapshot.files, *snapshot.links]))
         paths: dict[str, str] = {}
-        for path, url in sorted(urls.items(), key=lambda item: item[1] not in self._known):
+        for path, url in sorted(urls.items(), key=lambda item: item[1] not in self.known):
             if scope.excludes_file(spec, path, url):
                 self.skipped.note(Reason.EXCLUDED, path)
             elif path not in snapshot.files:
@@ -146,7 +145,7 @@ class Reading:
         """Without those that are forgotten, or that another tree has the better right to."""
         for some in batches(urls):
             with self.runtime.catalog.read() as tx:
-                found = pages.by_urls(tx, [url for url in some if url not in self._known])
+                found = pages.by_urls(tx, [url for url in some if url not in self.known])
                 refusals = {url: self._refusal(tx, page, paths[url]) for url, page in found.items()}
             for url in some:
                 if refusal := refusals.get(url):
@@ -155,13 +154,11 @@ class Reading:
                     yield url
 
     def _refusal(self, tx: Tx, page: Page, path: str) -> Reason | None:
-        place = self.tree.place
-        is_named = place in self.named and file_url(str(place)).endswith(f"/{quote_path(path)}")
-        if delivery.is_barred(page) and not (is_named or f"{place}/{path}" in self.named):
+        if delivery.is_barred(page) and not self._is_named(path):
             return page.reason
         if page.kind != Kind.PAGE:
             return Reason.DUPLICATE
-        if page.channel != Channel.TREE or page.found_by in (None, self._tree_id):
+        if page.channel != Channel.TREE or page.found_by in (None, self.tree_id):
             return None
         holder, given = sources.get(tx, page.source_id), deliveries.get(tx, page.id)
         if not given or given.reason in DELETED or holder.paused == sources.MISSING_FROM_FILE:
@@ -169,6 +166,14 @@ class Reading:
         other = pages.get(tx, page.found_by or 0).url
         outranked = any(t.url == other and t.rank > self.tree.rank for t in trees_of(holder.spec))
         return Reason.DUPLICATE if outranked else None
+
+    def _is_named(self, path: str) -> bool:
+        if not isinstance(place := self.tree.place, str):
+            return False
+        return (place if Path(place).is_file() else f"{place}/{path}") in self.named
+
+    def _was_there(self, url: str) -> bool:
+        return url in self.known and self.known[url].is_present
 
     def _read(self, snapshot: Snapshot, paths: Mapping[str, str]) -> Iterator[_Read]:
         """What only looks like a document, as a `secrets.yaml` does, never enters the catalog."""
@@ -178,26 +183,31 @@ class Reading:
             unsupported = (
                 isinstance(content, PageError) and content.reason == Reason.UNSUPPORTED_TYPE
             )
-            if unsupported and not _is_present(self._known.get(url)):
+            if unsupported and not self._was_there(url):
                 self.skipped.note(Reason.UNSUPPORTED_TYPE, path)
             else:
-                yield _Read(url, content, snapshot.files[path])
+                yield _Read(url, path, content, snapshot.files[path])
 
     def _hand_in(self, some: Sequence[_Read], tx: Tx) -> list[File]:
         """Returns the files that are news."""
-        news = []
-        for url, content, stamp in some:
-            page = delivery.claim(tx, url, self._route)
-            is_taken_over = url not in self._known
+        if why := sources.get(tx, self.source.id).paused:  # since the reading began
+            raise PageError(Reason.SOURCE_PAUSED, f"{self.source.spec.name} is paused: {why}")
+        route, news = Route(self.source.id, Channel.TREE, self.tree.url, self.tree_id), []
+        for url, path, content, stamp in some:
+            page = delivery.claim(tx, url, route)
+            if delivery.is_barred(page) and self._is_named(path):
+                page = replace(page, reason=None)
+                pages.update(tx, page.id, reason=None, detail=None)
+            is_taken_over = url not in self.known
             if delivery.hand_in(tx, page, content, stamp) or is_taken_over:
                 body_hash = captures.digest(content.body) if isinstance(content, Content) else None
-                news.append(File(url, page.id, body_hash, self._tree_id))
+                news.append(File(url, page.id, body_hash, self.tree_id))
         delivery.announce(tx, [file.page_id for file in news], self.run_id)
         return news
 
     def _check(self, unchanged: Sequence[Known]) -> None:
         """A run reports on every file. One needs work if it went wrong, or its recipe is new."""
-        for some in batches(each for each in unchanged if each.is_live or _is_present(each)):
+        for some in batches(each for each in unchanged if each.is_live or each.is_present):
             with self.runtime.catalog.write() as tx:
                 recipe = recipe_hash(tx, self.source)
                 settled = [each.page_id for each in some if each.recipe_hash == recipe]
@@ -206,47 +216,6 @@ class Reading:
                     runs.note_unchanged(tx, self.run_id, settled)
                     others = [each.page_id for each in some if each.recipe_hash != recipe]
                     delivery.announce(tx, others, self.run_id)
-
-
-def files_at(known: Mapping[str, Known], urls: Iterable[str], tree_id: int) -> list[File]:
-    present = (url for url in urls if _is_present(known[url]))
-    return [File(url, known[url].page_id, known[url].body_hash, tree_id) for url in present]
-
-
-def hand_in_deletions(turnover: Turnover, run_id: int | None, tx: Tx) -> None:
-    """All in one transaction, so that the review sees how many they are."""
-    successors = _successors(turnover)
-    gone = {file.page_id: file for file in turnover.vanished}
-    for some in batches(sorted(gone)):
-        # Unless another tree has taken it over meanwhile.
-        own = [page for page in pages.lock(tx, some) if page.found_by == gone[page.id].tree_id]
-        for page in own:
-            why = PageError(Reason.GONE, "The file was deleted, or is no longer included.")
-            if successor := successors.get(page.id):
-                why = PageError(Reason.MOVED, f"It has moved to {successor.url}")
-                pages.update(tx, page.id, alias_of=successor.page_id)
-            delivery.hand_in(tx, page, why)
-        delivery.announce(tx, [page.id for page in own], run_id)
-
-
-def _successors(turnover: Turnover) -> dict[int, File]:
-    """A file has moved if a new one has its bytes, or is the only one with its name."""
-
-    def name(file: File) -> str:
-        return file.url.rstrip("/").rpartition("/")[2]
-
-    by_bytes = {file.body_hash: file for file in turnover.arrived if file.body_hash}
-    named = Counter(map(name, [*turnover.arrived, *turnover.vanished]))
-    by_name = {name(file): file for file in turnover.arrived if named[name(file)] == 2}
-    return {
-        file.page_id: successor
-        for file in turnover.vanished
-        if (successor := by_bytes.get(file.body_hash or "") or by_name.get(name(file)))
-    }
-
-
-def _is_present(known: Known | None) -> bool:
-    return known is not None and known.reason not in DELETED
 
 
 def _content(

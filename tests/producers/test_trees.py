@@ -1,0 +1,134 @@
+"""What a folder holds, what a source may say of a repository, and the URL of each file."""
+
+import os
+import random
+
+import pytest
+from pydantic import ValidationError
+
+from freshdex.trees import folder
+from freshdex_producers.repositories import Repository
+from freshdex_producers.sources import Source
+from freshdex_producers.trees import urls_of
+from freshdex_producers.urls import identity, normalize
+from tests.support.files import git, write
+
+BASE = "https://docs.example.com/v2/"
+
+
+@pytest.mark.parametrize(
+    ("style", "expected"),
+    [
+        ("file", "guide/setup.md index.md README.md api/README.md a.pdf"),
+        ("slash", "guide/setup/ . README/ api/ a.pdf"),
+        ("html", "guide/setup.html index.html README.html api/index.html a.pdf"),
+        ("bare", "guide/setup . README api/ a.pdf"),
+    ],
+)
+def test_a_file_is_cited_as_its_site_publishes_it(style, expected):
+    paths = ["guide/setup.md", "index.md", "README.md", "api/README.md", "a.pdf"]
+    source = Source(name="s", base_url=BASE.rstrip("/"), url_style=style)
+    urls = urls_of(source, "file:///docs/", paths).values()
+    assert [url.removeprefix(BASE) or "." for url in urls] == expected.split()
+
+
+@pytest.mark.parametrize(
+    "name", ["a b#1?.md", "100%.md", "%41.md", "é文.md", "a\\b.md", "\udcff.md"]
+)
+def test_any_name_gives_a_url_that_can_be_looked_up(name):
+    for base in (BASE, None):
+        (url,) = urls_of(Source(name="s", base_url=base), "file:///docs/", [name]).values()
+        assert url.isascii() and identity(url) == url
+
+
+def test_a_files_url_can_be_looked_up_but_never_fetched():
+    assert identity("file:///docs/my notes.md#top") == "file:///docs/my%20notes.md"
+    with pytest.raises(ValueError, match="not a web address"):
+        normalize("file:///docs/notes.md")
+
+
+@pytest.mark.parametrize(
+    ("address", "cited"),
+    [
+        ("https://example.com/team/docs.git", "https://example.com/team/docs/blob/HEAD/"),
+        ("git@example.com:team/docs.git", "https://example.com/team/docs/blob/HEAD/"),
+        ("ssh://git@example.com:2222/team/docs", "https://example.com/team/docs/blob/HEAD/"),
+        ("file:///srv/my%20docs.git", "file:///srv/my%20docs.git/"),
+    ],
+)
+def test_where_a_repositorys_files_are_cited(address, cited):
+    assert Repository(url=address).files_url() == cited
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"git": "https://user:hunter2@example.com/docs"},
+        {"git": "https://hunter2@example.com/docs"},
+        {"git": "ext::sh -c id"},
+        {"git": "--upload-pack=id"},
+        {"git": "ftp://example.com/docs"},
+        {"git": {"url": "docs", "ref": "--all"}},
+        {"git": {"url": "docs", "ref": "main:other"}},
+        {"git": {"url": "docs", "path": "../up"}},
+        {"git": {"url": "docs", "token_env": "hunter2"}},
+        {"git": [{"url": "docs", "ref": "v1"}, {"url": "docs", "ref": "v2"}]},
+        {"folders": "https://example.com/docs"},
+        {"folders": "docs", "base_url": "file:///srv"},
+        {"folders": "docs", "url_style": "slash"},
+        {"push": True},
+    ],
+    ids=str,
+)
+def test_a_source_that_cannot_work_is_refused(keys):
+    with pytest.raises(ValidationError) as caught:
+        Source(name="s", **keys)
+    assert "hunter2" not in str(caught.value)
+
+
+def test_gitignore_is_read_as_git_reads_it(tmp_path):
+    chance = random.Random(1)
+    names = ["a", "b", "build", "a b"]
+    paths = [f"{x}/{y}/{z}.{e}" for x in names for y in names for z in "ab" for e in ("md", "txt")]
+    paths += [f"{x}/{z}.md" for x in names for z in "ab"] + ["a.md", "b.txt"]
+    patterns = "*.txt a.md /a.md build/ /b a/b **/b/*.md a/** */a.md [ab].md ?.txt * */ ** / a/**/"
+    patterns = [
+        *patterns.split(),
+        "a b",
+        "a\\ b",
+        "# a",
+        "b.md  ",
+        "!",
+        "a\\",
+        "[^a].md",
+        "a/**/a*",
+    ]
+    git(write(tmp_path, dict.fromkeys(paths, "")), "init")
+    for _ in range(100):
+        for place in ("", "a/", "b/build/"):
+            lines = (chance.choice(["", "", "!"]) + each for each in chance.sample(patterns, 3))
+            write(tmp_path, {f"{place}.gitignore": "\ufeff" + "\r\n".join(lines)})
+        listed = git(tmp_path, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
+        expected = {path for path in listed if path and not path.endswith(".gitignore")}
+        assert folder.walk(str(tmp_path)).files.keys() == expected
+
+
+def test_a_repositorys_rules_reach_a_folder_in_it_unless_they_leave_it_out_whole(tmp_path):
+    write(tmp_path, ["docs/a.md", "docs/a.draft.md", "site/a.md"])
+    git(write(tmp_path, {".gitignore": "*.draft.md\nsite/\n"}), "init")
+    assert list(folder.walk(str(tmp_path / "docs")).files) == ["a.md"]
+    assert list(folder.walk(str(tmp_path / "site")).files) == ["a.md"]
+
+
+def test_what_becomes_a_link_or_a_pipe_after_the_walk_is_not_read(tmp_path):
+    docs = write(tmp_path / "docs", ["a.md", "b.md", "in/a.md"])
+    outside = write(tmp_path / "outside", ["a.md"])
+    snapshot = folder.walk(str(docs))
+    for path in snapshot.files:
+        (docs / path).unlink()
+    (docs / "a.md").symlink_to(outside / "a.md")
+    os.mkfifo(docs / "b.md")
+    (docs / "in").rmdir()
+    (docs / "in").symlink_to(outside)
+    faults = snapshot.read(list(snapshot.files), 1000)
+    assert [fault.reason for fault in faults] == ["file_unreadable"] * 3

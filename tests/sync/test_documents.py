@@ -1,0 +1,151 @@
+"""Documents that a CMS pushes."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from freshdex.catalog import pages
+from freshdex.catalog.states import Step
+from freshdex.errors import PageError, UsageError
+from freshdex.operations import documents
+from freshdex.operations.history import NotFound
+from freshdex.operations.intake import NotApproved
+from freshdex.steps import run_step
+from tests.support.clock import DAY, let_pass, work_off
+from tests.support.files import note, write
+from tests.support.site import article
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def cms(freshdex, site):
+    """A source that takes pushes, for the addresses of a site that must never be asked."""
+    freshdex.configure(f'[[sources]]\nname = "cms"\npush = true\nallow = ["{site.url("/kb/")}"]')
+    freshdex.ingest()
+    with freshdex.runtime() as runtime:
+        yield runtime
+    assert not [path for path in site.paths() if path.startswith("/kb/") and "web" not in path]
+
+
+def put(runtime, url, text):
+    return documents.put(runtime, url, text.encode(), "text/markdown")
+
+
+def test_a_document_is_added_replaced_and_deleted(freshdex, site, cms):
+    url = site.url("/kb/tides")
+    assert put(cms, f"{url}?utm_source=x#top", note("tides")) == (url, "cms")
+    assert freshdex.ingest().pages == {"indexed": 1}  # by a runtime that has only the catalog
+    put(cms, url, note("knots"))
+    work_off(cms)
+    assert "About knots" in freshdex.text() and "About tides" not in freshdex.text()
+    for _ in range(2):
+        documents.delete(cms, url)
+        work_off(cms)
+    assert freshdex.urls() == set()
+    put(cms, url, note("knots"))
+    work_off(cms)
+    assert [version["revision"] for version in freshdex.explain(url)["versions"]] == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("steps", [0, 1, pytest.param(2, marks=slow), pytest.param(3, marks=slow)])
+def test_the_later_push_wins_however_far_the_earlier_has_come(freshdex, site, cms, steps):
+    urls = [site.url(f"/kb/{number}") for number in range(6)]
+    for url in urls:
+        put(cms, url, note(f"first {url}"))
+    with cms.catalog.read() as tx:
+        found = list(pages.by_urls(tx, urls).values())
+    for step in (Step.FETCH, Step.PROCESS, Step.INDEX)[:steps]:
+        for page in found:
+            run_step(cms, step, page.host_id if step == Step.FETCH else page.id)
+    for url in urls[1:]:
+        put(cms, url, note(f"second {url}"))
+    documents.delete(cms, urls[0])
+    work_off(cms)
+    assert freshdex.urls() == set(urls[1:])
+    assert "About first" not in freshdex.text()
+
+
+@slow
+def test_racing_senders_leave_what_was_accepted_last(freshdex, on_either_database, site, cms):
+    url = site.url("/kb/price")
+
+    def send(price):
+        put(cms, url, f"# Price\n\nA ticket for the ferry to the island costs {price} crowns.")
+
+    with ThreadPoolExecutor(5) as pool:
+        for last in range(100, 105):
+            racing = [pool.submit(send, price) for price in range(8)]
+            work_off(cms)
+            assert [each.result() for each in racing]
+            send(last)
+            work_off(cms)
+            assert f"costs {last} crowns" in freshdex.text()
+    assert freshdex.json("verify")["clean"]
+
+
+def test_what_cannot_be_taken_is_refused_and_leaves_nothing(freshdex, site, cms, tmp_path):
+    secret = write(tmp_path, ["secret.md"]) / "secret.md"
+    for url, error in [
+        (secret.as_uri(), UsageError),
+        (site.url("/other"), NotApproved),
+        (site.url("/kb/../other"), NotApproved),
+        (site.url("/kb/..%2Fother"), NotApproved),
+    ]:
+        for call in (documents.source_of, documents.delete, lambda *a: put(*a, "Text")):
+            with pytest.raises(error):
+                call(cms, url)
+    url = site.url("/kb/a")
+    with pytest.raises(UsageError, match="empty"):
+        put(cms, url, "")
+    with pytest.raises(PageError, match="max_bytes"):
+        put(cms, url, "x" * 20_000_001)
+    with pytest.raises(PageError, match="image/png"):
+        documents.put(cms, url, b"\x89PNG", "image/png")
+    with pytest.raises(NotFound):
+        documents.delete(cms, url)
+    with cms.catalog.read() as tx:
+        assert pages.find(tx) == []
+
+
+@slow
+def test_a_sender_cannot_replace_what_is_anothers(freshdex, site, cms, tmp_path):
+    site.pages["/kb/web"] = article("Web")
+    freshdex.ingest(site.url("/kb/web"), "--source", "staff")
+    freshdex.ingest(write(tmp_path / "docs", ["file.md"]), "--base-url", site.url("/kb/"))
+    put(cms, site.url("/kb/forgotten"), note("forgotten"))
+    freshdex.json("forget", site.url("/kb/forgotten"), "--purge")
+    for name in ("web", "file.md", "forgotten"):
+        with pytest.raises(NotApproved):
+            put(cms, site.url(f"/kb/{name}"), "Text")
+    freshdex.json("sources", "pause", "cms")
+    with pytest.raises(NotApproved):
+        put(cms, site.url("/kb/new"), "Text")
+
+
+@slow
+def test_a_senders_accidents_are_held_and_a_few_deletions_are_not(freshdex, site, cms):
+    urls = [site.url(f"/kb/{number}.md") for number in range(8)]
+    for url in urls:  # as curl sends a file, unless it is told its type
+        documents.put(cms, url, note(url).encode(), "application/x-www-form-urlencoded")
+    let_pass(cms, 40 * DAY, at_a_time=10 * DAY)
+    ids = freshdex.ids()
+    assert freshdex.urls() == set(urls)
+    for accident in (
+        lambda url: put(cms, url, "Database error"),
+        lambda u: documents.delete(cms, u),
+    ):
+        for url in urls:
+            accident(url)
+        work_off(cms)
+        assert (freshdex.ids(), freshdex.json("status")["held"]) == (ids, 8)
+
+    put(cms, urls[0], note(urls[0]))  # which a release must not overrule
+    freshdex.json("sources", "release", "cms")
+    put(cms, urls[1], note(urls[1]))
+    work_off(cms)
+    assert freshdex.urls() == set(urls[:2])
+    for url in urls[:2]:
+        documents.delete(cms, url)
+    work_off(cms)
+    assert freshdex.urls() == set()
