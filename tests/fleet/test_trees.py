@@ -57,7 +57,7 @@ def test_the_scheduler_follows_those_of_its_settings_file(freshdex, tmp_path):
         f'base_url = "{BASE}"\nmin_interval = 1'
     )
     with freshdex.spawn("scheduler"), freshdex.spawn(*ONE_PROCESS):
-        eventually(lambda: freshdex.json("status")["pages"]["indexed"] == 2)
+        eventually(lambda: freshdex.run("status", "--json").json["pages"]["indexed"] == 2)
         write(repository.work, ["c.md"])
         repository.push(amend=True)
         write(docs, ["d.md"])
