@@ -43,7 +43,7 @@ def compare(folder: Path, report: Report) -> None:
         retired = {point["id"]: point["document"] for point in served if point["id"] not in live}
         report.check("retired ids", len(retired), met=bool(retired))
         with synced.runtime() as runtime:
-            wrong = [old for old, text in retired.items() if cite(runtime, old)["text"] != text]
+            wrong = [old for old, text in retired.items() if cite(runtime, old).text != text]
         report.none("retired ids that `cite` gets wrong", wrong)
 
 

@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from freshdex import retrying
+from freshdex.agents import quoting
 from freshdex.chunk import limits as chunking
 from freshdex.chunk import ready_made
 from freshdex.clean import limits as cleaning
@@ -21,10 +22,11 @@ from freshdex.cli.main import app
 from freshdex.evaluate import candidates, questions
 from freshdex.fetch import robots
 from freshdex.lifecycle import faults
-from freshdex.operations import search
+from freshdex.operations import changes, filters, search_options
 from freshdex.reasons import Reason, Verdict
 from freshdex.settings.root import Settings
 from freshdex.settings.section import Section
+from freshdex.settings.webhooks import Webhook
 from freshdex.steps import redirects
 from freshdex.web import bodies, guard
 from freshdex_producers import entries, urls
@@ -97,7 +99,7 @@ def settings() -> Iterator[tuple[str, str, FieldInfo, str | None]]:
         for key, field in fields.items()
         if isinstance(field.default, Section)
     }
-    tables["[[sources]]"] = Source
+    tables |= {"[[sources]]": Source, "[[webhooks]]": Webhook}
     nested = {header.strip("[]") for header in tables}
     for header, model in tables.items():
         described = _strings_under_fields(model)
@@ -213,10 +215,14 @@ def _limits() -> Iterator[str]:
         ("CPU seconds to clean a page", cleaning.MAX_SECONDS, "`too_complex`"),
         (
             "Characters of a query, within the model's tokens",
-            search.MAX_QUERY_CHARACTERS,
+            search_options.MAX_QUERY_CHARACTERS,
             "refused",
         ),
-        ("Hits of a search", search.MAX_HITS, "refused"),
+        ("Hits of a search", search_options.MAX_HITS, "refused"),
+        ("Chunks on either side with `expand`", search_options.MAX_EXPAND, "refused"),
+        ("Pages under a `url_prefix`", filters.MAX_PAGES_UNDER_PREFIX, "refused"),
+        ("Changes in one answer, or in a run's JSON", changes.MAX_CHANGES, "follow the cursor"),
+        ("Characters of an MCP tool's result", quoting.MAX_CHARACTERS, "it says how to go on"),
         ("Bytes of a file of questions", questions.MAX_BYTES, "refused"),
         ("Candidates in one `eval`", candidates.MAX_CANDIDATES, "refused"),
         ("MiB of ready-made vectors for `chunk`", ready_made.MAX_BYTES // _MIB, "refused"),

@@ -209,19 +209,23 @@ def test_filters_hold_in_every_mode(index, collection, mode):
         point("api one", source="docs", language="en", labels={"version": "1", "a=b": "c"}),
         point("api two", source="docs", language="es", labels={"version": "2", "a": "b=c"}),
         point("api blog", source="blog", language="en", labels={'odd.key[] "x"': ""}),
-        point("api bare"),
+        point("api bare", url="https://b.test/"),
     ]
     index.upsert(collection, points)
 
     def found(**filters):
         return set(texts(index.search(collection, query("api", toward(1), mode=mode, **filters))))
 
-    assert found(source="docs") == {"api one", "api two"}
-    assert found(source="docs", language="en") == {"api one"}
-    assert found(labels={"version": "2"}) == found(labels={"a": "b=c"}) == {"api two"}
-    assert found(labels={'odd.key[] "x"': ""}) == {"api blog"}
-    assert found(labels={"version": "1", "a": "b=c"}) == found(labels={"unused": "1"}) == set()
-    assert found(language="en", without_ids=[points[0].id]) == {"api blog"}
+    assert found(sources=["docs"]) == {"api one", "api two"}
+    assert found(sources=["docs"], languages=["en"]) == {"api one"}
+    assert found(sources=["docs", "blog"], languages=["en", "fr"]) == {"api one", "api blog"}
+    assert found(labels={"version": ["2"]}) == found(labels={"a": ["b=c"]}) == {"api two"}
+    assert found(labels={"version": ["1", "2"]}) == {"api one", "api two"}
+    assert found(labels={'odd.key[] "x"': [""]}) == {"api blog"}
+    assert found(labels={"version": ["1"], "a": ["b=c"]}) == found(labels={"no": ["1"]}) == set()
+    assert found(without_labels={"version": ["1"], "a": ["b=c"]}) == {"api blog", "api bare"}
+    assert found(urls=["https://b.test/", "https://c.test/"]) == {"api bare"}
+    assert found(languages=["en"], without_ids=[points[0].id]) == {"api blog"}
 
 
 # Not hybrid: Qdrant gives tied points different ranks before it fuses them.

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from freshdex.errors import OutageError
-from freshdex.index import embedded, folder, open_embedded
+from freshdex.index import embedded, open_embedded, turns
 from freshdex.index.protocol import Collection
 from tests.index.points import DIMENSION, VECTOR_NAME, page, point, query, texts
 from tests.index.writer import PAGE_SIZE, PAGES, rewrite
@@ -67,7 +67,7 @@ def test_processes_and_threads_share_the_folder(index, tmp_path):
 
 
 def test_the_lock_is_held_in_a_session_but_not_during_a_scroll(index, tmp_path, monkeypatch):
-    monkeypatch.setattr(folder, "LOCK_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(turns, "WAIT_SECONDS", 0.05)
     index.upsert(PAGES, page(A, 1, 2))
     with ThreadPoolExecutor(1) as pool:
         for waiter in (index, open_embedded(tmp_path)):
@@ -120,7 +120,7 @@ def test_search_stays_exact_in_sealed_segments(index, tmp_path):
     order = np.argsort(-(vectors @ vectors[0]) / np.linalg.norm(vectors, axis=1))
     assert texts(index.search(PAGES, query(vector=vectors[0]))) == [f"p{n}" for n in order[:10]]
     odd = [f"p{n}" for n in order if n % 2][:10]
-    assert texts(index.search(PAGES, query(vector=vectors[0], source="b"))) == odd
+    assert texts(index.search(PAGES, query(vector=vectors[0], sources=["b"]))) == odd
     assert index.count(PAGES) == 1500
 
 

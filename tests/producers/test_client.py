@@ -86,7 +86,7 @@ def test_no_server(server, client):
 
 def test_only_the_client_is_public():
     homes = {getattr(freshdex_producers, name).__module__ for name in freshdex_producers.__all__}
-    assert homes == {"freshdex_producers.client"}
+    assert homes == {"freshdex_producers.client", "freshdex_producers.calls"}
 
 
 def test_a_cold_start_loads_nothing_heavy():

@@ -41,6 +41,7 @@ from freshdex.operations import (
     verify,
 )
 from freshdex.operations.search import search
+from freshdex.operations.search_options import SearchOptions
 from freshdex.runners import chores, scheduler
 from freshdex.runtime import collection_of
 from freshdex.settings.chunk import ChunkSettings
@@ -285,7 +286,7 @@ class Promises(RuleBasedStateMachine):
         for generation in self.runtime.generations().values():
             assert not verify.verify(self.runtime, generation).faults
         for point_id, text in self.cited.items():
-            assert history.cite(self.runtime, point_id)["text"] == text
+            assert history.cite(self.runtime, point_id).text == text
         self.live = {path for path in PATHS if stored[path]}
         self.may_go = set(PATHS) - self.live
 
@@ -297,12 +298,12 @@ class Promises(RuleBasedStateMachine):
 
     @invariant()
     def search_shows_one_whole_revision(self):
-        hits = search(self.runtime, "gauge", 100, mode=SearchMode.KEYWORD)
+        hits = search(self.runtime, "gauge", SearchOptions(k=100, mode=SearchMode.KEYWORD))
         for path in PATHS:
-            own = [hit for hit in hits if hit["url"] == self.site.url(path)]
+            own = [hit for hit in hits if hit.url == self.site.url(path)]
             if own or path in self.live - self.may_go:
-                assert len({hit["metadata"]["revision"] for hit in own}) == 1
-                assert edition_of([hit["text"] for hit in own]) in self.served[path]
+                assert len({hit.metadata["revision"] for hit in own}) == 1
+                assert edition_of([hit.text for hit in own]) in self.served[path]
 
     def _stored(self):
         """What a reader with no filter sees: each page's documents, by revision."""

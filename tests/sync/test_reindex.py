@@ -11,6 +11,7 @@ from freshdex.embed.local import LocalModel
 from freshdex.errors import OutageError
 from freshdex.operations import intake, reindex
 from freshdex.operations.search import search
+from freshdex.operations.search_options import SearchOptions
 from freshdex.reasons import Reason
 from freshdex.runners import scheduler
 from freshdex.steps import run_step
@@ -41,8 +42,8 @@ def test_a_reader_always_gets_an_answer_while_the_model_changes(
         while True:
             last = done.wait(0.01)
             try:
-                hits = search(runtime, "about", 20)
-                answers.append((len(hits), *{hit["metadata"]["embedding_model"] for hit in hits}))
+                hits = search(runtime, "about", SearchOptions(k=20))
+                answers.append((len(hits), *{hit.metadata["embedding_model"] for hit in hits}))
             except Exception as error:
                 answers.append(error)
             if last:

@@ -20,7 +20,7 @@ OVEN = "Heat the oven well before the loaf goes in. Steam gives bread its crust.
 def serving(freshdex, **env):
     """Yields an HTTP client that points at it."""
     with freshdex.runtime(**env) as runtime:
-        listener = server.listen("127.0.0.1", 0, runtime.settings)
+        listener = server.listen("127.0.0.1", 0, runtime)
         uvicorn = server.build(runtime)
         thread = threading.Thread(target=uvicorn.run, args=([listener],), daemon=True)
         with httpx.Client(base_url=server.url_of(listener), timeout=120, trust_env=False) as http:

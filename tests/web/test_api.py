@@ -27,8 +27,6 @@ def test_bodies_are_the_commands_json_and_as_documented(freshdex, ferry, http):
         (bodies.Page, page),
         (bodies.Version, page["versions"][0]),
         (bodies.Event, page["events"][0]),
-        (bodies.Hit, best),
-        (bodies.Citation, citation),
     ]:
         assert model.model_validate(body).model_extra == {}
 
@@ -41,7 +39,7 @@ def test_search_takes_the_commands_options(freshdex, ferry, http):
     expected = freshdex.json("search", "bread ferry", *options)["hits"]
     assert found(k=1, mode="keyword", parents=True) == expected != []
     assert found(source="guide", language="en", label="version=2") == found() != []
-    assert found(source="other") == found(language="fi") == found(label="version=1") == []
+    assert found(language="fi") == []
 
 
 def test_an_old_citation_still_resolves(freshdex, site, http):

@@ -1,6 +1,40 @@
-"""Freshdex keeps a Qdrant collection true to a set of approved web sources.
+"""Freshdex keeps a Qdrant collection true to a set of approved sources.
 
-Nothing in this package is public: use the command line, the HTTP API or `freshdex_producers`.
+The names in `__all__` are public, and so is `FreshdexRetriever` in `freshdex.langchain` and in
+`freshdex.llama_index`.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from freshdex.errors import Forbidden, FreshdexError, NotFound, OutageError, UsageError
+    from freshdex.library import Dex, connect, open
+    from freshdex.results import Change, Changes, Citation, Hit, PageText, Pushed, SourceSummary
+
 __version__ = "0.1.0"
+__all__ = [
+    "Change",
+    "Changes",
+    "Citation",
+    "Dex",
+    "Forbidden",
+    "FreshdexError",
+    "Hit",
+    "NotFound",
+    "OutageError",
+    "PageText",
+    "Pushed",
+    "SourceSummary",
+    "UsageError",
+    "connect",
+    "open",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Every module of the package is imported through this one, so it loads nothing unasked.
+    for home in ("errors", "results", "library") if name in __all__ else ():
+        if found := getattr(import_module(f"freshdex.{home}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

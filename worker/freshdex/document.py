@@ -106,3 +106,8 @@ def without_markup(markdown: str) -> str:
     """In a manual, Markdown's own signs are a tenth of the tokens, and match no question."""
     cells = _TABLE_ROW.sub(lambda row: _CELL_BORDER.sub("", row[0]).rstrip(), markdown)
     return _MARKUP.sub("", cells).strip() or markdown
+
+
+def primary_language(tag: str) -> str:
+    """As `PageMetadata` has it: `pt` for `pt-BR`."""
+    return tag.replace("_", "-").partition("-")[0].lower()

@@ -15,6 +15,14 @@ class UsageError(FreshdexError):
     """An argument, a setting or a file that the operator must correct."""
 
 
+class NotFound(FreshdexError):
+    """The catalog has no such page, version or chunk, or none that the caller may see."""
+
+
+class Forbidden(FreshdexError):
+    """The caller's token, or the sources' scope, does not allow this."""
+
+
 class PageError(FreshdexError):
     """This page cannot go on. Other pages are unaffected."""
 

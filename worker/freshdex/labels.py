@@ -1,15 +1,30 @@
 """Labels as people type them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from freshdex.errors import UsageError
 
+Labels = Mapping[str, Sequence[str]]  # a choice of values for each key
 
-def parse_labels(pairs: Sequence[str] | None) -> dict[str, str]:
-    labels = {}
-    for pair in pairs or ():
+
+def parse_choices(pairs: Iterable[str] | None) -> dict[str, list[str]]:
+    choices: dict[str, list[str]] = {}
+    for pair in dict.fromkeys(pairs or ()):
         key, equals, value = pair.partition("=")
         if not (key and equals):
             raise UsageError(f"Write the label {pair!r} as KEY=VALUE, such as version=2.")
-        labels[key] = value
-    return labels
+        choices.setdefault(key, []).append(value)
+    return choices
+
+
+def parse_labels(pairs: Iterable[str] | None) -> dict[str, str]:
+    """A source's own labels."""
+    choices = parse_choices(pairs)
+    for key, values in choices.items():
+        if len(values) > 1:
+            raise UsageError(f"A source has one value of the label {key!r}. Give it once.")
+    return {key: value for key, (value,) in choices.items()}
+
+
+def as_pairs(choices: Labels) -> list[str]:
+    return [f"{key}={value}" for key, values in choices.items() for value in values]

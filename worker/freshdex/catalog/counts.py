@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from freshdex.catalog import pages, schema
 from freshdex.catalog.database import Tx
 from freshdex.catalog.states import Kind, State
+from freshdex.catalog.visibility import visible_pages
 from freshdex.reasons import Reason, Verdict
 
 T = TypeVar("T")
@@ -48,7 +49,7 @@ def groups(tx: Tx) -> list[Group]:
     return [
         Group(source_id, kind, state, reason, held, count, latest, tuple(recent))
         for kind, source_id, state, reason, held, count, latest, *recent in tx.run(
-            query.group_by(*keys)
+            query.where(visible_pages(tx)).group_by(*keys)
         )
     ]
 

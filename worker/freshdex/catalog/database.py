@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
 
+from freshdex.access import OPERATOR, Access
 from freshdex.catalog.engines import open_engine
 from freshdex.catalog.schema import installation
 from freshdex.errors import OutageError, UsageError
@@ -52,6 +53,7 @@ class Tx:
 
     connection: sa.Connection
     skew: float = 0
+    access: Access = OPERATOR  # see `visibility`
     gathered: dict[Callable[["Tx", list[Any]], None], list[Any]] = field(default_factory=dict)
     original: "Catalog | None" = None  # of a scratch copy
 
@@ -118,6 +120,7 @@ class Catalog:
             threading.Lock() if self._sqlite else nullcontext()
         )
         self.skew = 0.0  # lets tests and simulations move the clock
+        self.access = OPERATOR
         self.uuid: str = self._identity() or self._migrate(url, timeout_seconds)
 
     @contextmanager
@@ -174,7 +177,7 @@ class Catalog:
             with self._engine.begin() as connection:
                 if self._sqlite and sqlite_begin:
                     connection.exec_driver_sql(sqlite_begin)
-                yield Tx(connection, self.skew)
+                yield Tx(connection, self.skew, self.access)
         except sa.exc.DBAPIError as error:
             away = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
             damaged = type(error) is sa.exc.DatabaseError

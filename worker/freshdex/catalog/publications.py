@@ -10,6 +10,7 @@ from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.schema import intents, pages, publications, versions
 from freshdex.catalog.states import Step
 from freshdex.catalog.versions import Version
+from freshdex.catalog.visibility import visible_pages
 
 # A writer that has not been heard of for this long is taken to be dead.
 _INTENT_LIFETIME = 7 * 86400
@@ -109,13 +110,25 @@ def published_revisions(tx: Tx, generation_id: int, urls: Iterable[str]) -> dict
     query = (
         sa.select(pages.c.url, publications.c.published_revision)
         .join(publications)
-        .where(publications.c.generation_id == generation_id)
+        .where(publications.c.generation_id == generation_id, visible_pages(tx))
     )
     return {
         row.url: row.published_revision
         for some in batches(urls)
         for row in tx.run(query.where(pages.c.url.in_(some)))
     }
+
+
+def live_urls(tx: Tx, generation_id: int, prefix: str, limit: int) -> list[str]:
+    """Those that begin so. LIKE would ignore case on SQLite, and a range depends on collation."""
+    query = (
+        sa.select(pages.c.url)
+        .join(publications)
+        .join(versions, versions.c.id == publications.c.published_id)
+        .where(publications.c.generation_id == generation_id, versions.c.chunk_count > 0)
+        .where(sa.func.substr(pages.c.url, 1, len(prefix)) == prefix, visible_pages(tx))
+    )
+    return tx.values(query.limit(limit))
 
 
 def with_points(

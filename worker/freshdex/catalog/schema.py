@@ -5,6 +5,7 @@ A change here needs a migration; a test compares the two.
 
 import sqlalchemy as sa
 
+from freshdex.access import TokenRole
 from freshdex.catalog.columns import Hops, Id, Time, child_of, key, partial_index, required, word
 from freshdex.catalog.states import Channel, Ground, Kind, Outcome, Role, Standing, State, Step
 from freshdex.reasons import Reason
@@ -327,6 +328,48 @@ intents = sa.Table(
     required("created_at", Time),
     required("due_at", Time, index=True),
     sqlite_autoincrement=True,
+)
+
+# The change feed. Its ids rise in the order of the commits.
+changes = sa.Table(
+    "changes",
+    metadata,
+    key(),
+    required("cursor", sa.Text, unique=True),
+    child_of("pages", "page_id", index=True),
+    required("source", sa.Text),
+    required("kind", sa.Text),
+    required("revision", sa.BigInteger),
+    required("at", Time, index=True),
+    sa.Index(None, "source", "id"),
+    sqlite_autoincrement=True,
+)
+
+# `catalog.webhooks.Delivery` says what each column means.
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    required("url", sa.Text),
+    required("declared_in", sa.Text),
+    required("sources", sa.JSON),
+    required("delivered", sa.BigInteger),
+    sa.Column("sending", sa.BigInteger),
+    required("leased_until", Time, 0),
+    required("retry_at", Time, 0),
+    required("failures", sa.Integer, 0),
+    sa.Column("error", sa.Text),
+)
+
+tokens = sa.Table(
+    "tokens",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("hash", sa.Text, unique=True),  # unset once it is revoked
+    required("role", word(TokenRole)),
+    required("sources", sa.JSON),
+    required("labels", sa.JSON),
+    required("created_at", Time),
 )
 
 runs = sa.Table("runs", metadata, key(), required("started_at", Time), sqlite_autoincrement=True)

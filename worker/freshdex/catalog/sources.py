@@ -44,7 +44,7 @@ def by_name(tx: Tx, name: str) -> StoredSource | None:
 
 
 def require(tx: Tx, name: str) -> StoredSource:
-    if source := by_name(tx, name):
+    if (source := by_name(tx, name)) and tx.access.sees(name, source.spec.labels):
         return source
     raise UsageError(f"No source is named {name!r}. `freshdex sources` lists them.")
 
@@ -149,8 +149,13 @@ def resume(tx: Tx, source_id: int) -> None:
 
 
 def retire(tx: Tx, source: StoredSource) -> None:
-    """Withdraw every approval. The row stays, since its pages keep their history."""
-    save(tx, Source(name=source.spec.name), source.fetch, from_file=False)
+    """Withdraw every approval. The row stays, since its pages keep their history.
+
+    So do its labels, by which a token may be waiting to hear of the removals.
+    """
+    save(
+        tx, Source(name=source.spec.name, labels=source.spec.labels), source.fetch, from_file=False
+    )
     tx.run(sa.update(sources).where(sources.c.id == source.id).values(paused=REMOVED))
 
 

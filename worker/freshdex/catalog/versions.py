@@ -50,8 +50,10 @@ def get(tx: Tx, version_id: int) -> Version:
 
 
 def of_page(tx: Tx, page_id: int) -> list[Version]:
+    """Without those from a time when it belonged to a source that the caller may not see."""
     query = sa.select(versions).where(versions.c.page_id == page_id).order_by(versions.c.id)
-    return [Version(*row) for row in tx.run(query)]
+    found = (Version(*row) for row in tx.run(query))
+    return [each for each in found if not each.content_hash or tx.access.sees_version(each.payload)]
 
 
 def last_of(tx: Tx, page_ids: Sequence[int], *, by: float) -> dict[int, Version]:
@@ -76,6 +78,20 @@ def newest_id(tx: Tx) -> int:
 def chunks_of(tx: Tx, version_id: int) -> list[StoredChunk]:
     query = sa.select(chunks).where(chunks.c.version_id == version_id).order_by(chunks.c.position)
     return [StoredChunk(*row) for row in tx.run(query)]
+
+
+def chunks_near(tx: Tx, chunk: StoredChunk, reach: int) -> list[StoredChunk]:
+    near = chunks.c.position.between(chunk.position - reach, chunk.position + reach)
+    return _beside(tx, chunk, near)
+
+
+def chunks_of_parent(tx: Tx, chunk: StoredChunk) -> list[StoredChunk]:
+    return _beside(tx, chunk, chunks.c.parent_start == chunk.parent_start)
+
+
+def _beside(tx: Tx, chunk: StoredChunk, where: sa.ColumnElement[bool]) -> list[StoredChunk]:
+    query = sa.select(chunks).where(chunks.c.version_id == chunk.version_id, where)
+    return [StoredChunk(*row) for row in tx.run(query.order_by(chunks.c.position))]
 
 
 def chunk_ids(tx: Tx, version_id: int) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -27,6 +28,10 @@ ConfigOption = Annotated[
 SourceOption = Annotated[
     str | None, typer.Option("--source", metavar="NAME", help="Only this source.")
 ]
+SourcesOption = Annotated[
+    list[str] | None,
+    typer.Option("--source", metavar="NAME", help="Only this source. Repeat it for several."),
+]
 
 # `--config` may also come before the command's name.
 before_command: dict[str, Path | None] = {"config": None}
@@ -48,9 +53,15 @@ def open_runtime(config: Path | None, **flags: Any) -> Runtime:
     return Runtime.open(read_settings(config, **flags))
 
 
+def open_reader(config: Path | None) -> Runtime:
+    from freshdex.runtime import Runtime
+
+    return Runtime.open_to_read(read_settings(config))
+
+
 def emit_json(value: Any) -> None:
     """One line. It is ASCII, so that no reader's encoding and no terminal can change it."""
-    sys.stdout.write(json.dumps(value) + "\n")
+    sys.stdout.write(json.dumps(value, default=asdict) + "\n")
     sys.stdout.flush()
 
 

@@ -1,4 +1,4 @@
-"""Looking at what is stored: `status`, `explain`, `cite` and `diff`."""
+"""Looking at what is stored: `status`, `explain`, `cite`, `diff` and `changes`."""
 
 import json
 import shlex
@@ -10,9 +10,11 @@ import typer
 from freshdex.cli.common import (
     ConfigOption,
     JsonFlag,
+    SourcesOption,
     counted,
     emit_json,
     emit_text,
+    open_reader,
     open_runtime,
     say,
     show_table,
@@ -51,7 +53,7 @@ def explain(
         raise UsageError(
             "Give one of --raw, --text and --json; --revision goes with the first two."
         )
-    with open_runtime(config) as runtime:
+    with open_reader(config) as runtime:
         if raw:
             _write_capture(*history.raw_capture(runtime, url, revision))
         elif text:
@@ -70,20 +72,20 @@ def cite(
     """The exact text of any chunk ever served, and whether it is still current."""
     from freshdex.operations import history
 
-    with open_runtime(config) as runtime:
+    with open_reader(config) as runtime:
         citation = history.cite(runtime, chunk_id)
     if as_json:
         emit_json(citation)
         return
-    metadata = citation["metadata"]
+    metadata = citation.metadata
     say(f"{metadata['url']}, revision {metadata['revision']} of {metadata['collected_at']}", "cyan")
-    if citation["current"]:
+    if citation.current:
         say("This is current.\n", "green")
-    elif citation["successor"]:
-        say(f"This was replaced; its text lives on as {citation['successor']}.\n", "yellow")
+    elif citation.successor:
+        say(f"This was replaced; its text lives on as {citation.successor}.\n", "yellow")
     else:
         say("This was replaced, and the page no longer says it.\n", "red")
-    emit_text(citation["text"])
+    emit_text(citation.text)
 
 
 def diff(
@@ -96,13 +98,37 @@ def diff(
     """What changed in a page: by default, its last change."""
     from freshdex.operations import history
 
-    with open_runtime(config) as runtime:
+    with open_reader(config) as runtime:
         change = history.diff(runtime, url, old, new)
     if as_json:
         emit_json(change)
         return
     for line in (change["diff"] or "Its text has not changed.").split("\n"):
         say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
+
+
+def changes(
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="An RFC 3339 time, or an age such as `2h`.")
+    ] = None,
+    cursor: Annotated[str | None, typer.Option(help="Go on from an earlier call's cursor.")] = None,
+    source: SourcesOption = None,
+    limit: Annotated[int | None, typer.Option(help="The most to list: 10,000 at most.")] = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """The pages that were added, edited or removed, oldest first."""
+    from freshdex.operations.changes import changes as follow
+
+    with open_reader(config) as runtime:
+        found = follow(runtime, since=since, cursor=cursor, source=source or (), limit=limit)
+    if as_json:
+        emit_json(found)
+        return
+    for change in found:
+        say(f"{change.at}  {change.kind:<7}  {change.url}")
+    left = "There are more." if found.more else "That is all." if found else "Nothing has changed."
+    say(f"{left} Go on with --cursor {found.cursor}", "dim")
 
 
 def _write_capture(body: bytes, content_type: str) -> None:
@@ -138,6 +164,9 @@ def _show_status(report: dict[str, Any]) -> None:
         say(f"         {_restless(group)}")
     for name, why in report["paused_sources"].items():
         say(f"Paused   {name}: {why}", "yellow")
+    for webhook in (webhook for webhook in report["webhooks"] if webhook["failures"]):
+        say(f"Webhook  {webhook['url']} is failing: {webhook['error']}", "red")
+        say(f"         Changes waiting: {webhook['waiting']:,}. Next try: {webhook['retry_at']}.")
     tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
         ("reason", "pages", "remedy"): [(r, n, r.remedy) for r, n in report["reasons"].items()],
         ("process", "machine", "pid", "queues", "busy for (s)"): [

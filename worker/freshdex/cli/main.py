@@ -1,15 +1,27 @@
 """The `freshdex` command: its subcommands, and how errors become exit statuses."""
 
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from freshdex import __version__
-from freshdex.cli import chunk, clean, evaluate, fleet, history, ingest, search, sources, upkeep
+from freshdex.cli import (
+    chunk,
+    clean,
+    evaluate,
+    fleet,
+    history,
+    ingest,
+    search,
+    sources,
+    tokens,
+    upkeep,
+)
 from freshdex.cli.common import ConfigOption, before_command, remark, say
 from freshdex.cli.rollback import rollback
-from freshdex.cli.serve import serve
+from freshdex.cli.serve import mcp, serve
 from freshdex.errors import FreshdexError, UsageError
 
 app = typer.Typer(
@@ -19,6 +31,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Of several `--source`s, a command that takes one would keep the last without a word."""
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        if sum("--source" in each.opts and not each.multiple for each in given) > 1:
+            raise UsageError("This command takes one --source. Run it once for each.")
+        return super().parse_args(ctx, args)
+
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Sync": [
@@ -36,7 +58,9 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         history.explain,
         history.cite,
         history.diff,
+        history.changes,
         serve,
+        mcp,
     ],
     "Maintain": [
         upkeep.forget,
@@ -50,9 +74,10 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.command("eval", rich_help_panel="Try things out")(evaluate.evaluate)
+        app.command(cls=_Command, rich_help_panel=panel)(command)
+app.command("eval", cls=_Command, rich_help_panel="Try things out")(evaluate.evaluate)
 app.add_typer(sources.app, name="sources", rich_help_panel="Maintain")
+app.add_typer(tokens.app, name="tokens", rich_help_panel="Maintain")
 
 
 def _print_version(asked: bool) -> None:

@@ -30,7 +30,7 @@ def rollback(
 
     with open_runtime(config) as runtime:
         runtime.serving()
-        then = rolling.moment(runtime, to)
+        then = rolling.past_moment(runtime, to)
         changes = {str(kind): urls for kind, urls in rolling.preview(runtime, source, then).items()}
         plan = {
             "to": rfc3339(then),

@@ -1,21 +1,22 @@
 """Reading the collection: `search` and `export`."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from freshdex.cli.common import (
     ConfigOption,
     JsonFlag,
-    SourceOption,
+    SourcesOption,
     emit_json,
-    open_runtime,
+    open_reader,
     say,
 )
 from freshdex.errors import UsageError
-from freshdex.index.protocol import Filters, SearchMode
-from freshdex.labels import parse_labels
+from freshdex.index.protocol import SearchMode
+from freshdex.results import Hit
 
 _LINES_SHOWN = 8
 
@@ -26,11 +27,30 @@ def search(
     mode: Annotated[
         SearchMode, typer.Option(help="By meaning, by words, or both.")
     ] = SearchMode.HYBRID,
-    source: SourceOption = None,
-    language: Annotated[str | None, typer.Option(help="Only pages in this language.")] = None,
-    labels: Annotated[
-        list[str] | None, typer.Option("--label", metavar="KEY=VALUE", help="Only with this label.")
+    source: SourcesOption = None,
+    language: Annotated[
+        list[str] | None, typer.Option(metavar="TAG", help="Only pages in any of these languages.")
     ] = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Only pages with every key, by any of its values."),
+    ] = None,
+    exclude_label: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=VALUE", help="No page with one of these.")
+    ] = None,
+    url_prefix: Annotated[
+        list[str] | None, typer.Option(metavar="URL", help="Only pages under any of these.")
+    ] = None,
+    collapse: Annotated[
+        bool, typer.Option("--collapse", help="One hit for passages with the same text.")
+    ] = False,
+    prefer: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Collapse, and let the copy with this label lead."),
+    ] = None,
+    expand: Annotated[
+        int, typer.Option(metavar="N", help="Each hit with up to N chunks on either side.")
+    ] = 0,
     parents: Annotated[
         bool, typer.Option("--parents", help="Each hit's whole section, once.")
     ] = False,
@@ -42,16 +62,27 @@ def search(
 ) -> None:
     """Search the collection."""
     from freshdex.operations.search import search as find
+    from freshdex.operations.search_options import SearchOptions
 
     if bool(words) == bool(questions):
         raise UsageError("Give either a query or --questions FILE.")
     query = " ".join(words or ())
-    filters = Filters(source, language, parse_labels(labels))
-    with open_runtime(config) as runtime:
-
-        def hits(text: str) -> list[dict[str, Any]]:
-            return find(runtime, text, k, mode=mode, filters=filters, parents=parents)
-
+    options = SearchOptions.of(
+        k=k,
+        mode=mode,
+        source=source,
+        language=language,
+        label=label,
+        exclude_label=exclude_label,
+        url_prefix=url_prefix,
+        collapse=collapse,
+        prefer=prefer,
+        expand=expand,
+        parents=parents,
+    )
+    with open_reader(config) as runtime:
+        runtime.serving()  # or a wrong data folder would pass for a search that found nothing
+        hits = partial(find, runtime, options=options)
         if questions:
             from freshdex.evaluate.questions import read_questions
 
@@ -60,28 +91,28 @@ def search(
         elif as_json:
             emit_json({"hits": hits(query)})
         else:
-            _show(hits(query))
+            _show(hits(query), _LINES_SHOWN * (1 + 2 * expand))
 
 
 def export(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Print every point, read back from Qdrant, as a line of JSON."""
     from freshdex.operations.search import export as every_point
 
-    with open_runtime(config) as runtime:
+    with open_reader(config) as runtime:
         for point in every_point(runtime):
             emit_json(point)
 
 
-def _show(hits: list[dict[str, Any]]) -> None:
+def _show(hits: list[Hit], lines_shown: int) -> None:
     if not hits:
         say("Nothing was found.")
     for rank, hit in enumerate(hits, 1):
-        metadata = hit["metadata"]
-        place = " › ".join(metadata["heading_path"]) or metadata.get("title", "Untitled")
-        anchor = f"#{metadata['anchor']}" if "anchor" in metadata else ""
-        say(f"{rank}. {place}", "bold")
-        say(f"   {hit['url']}{anchor}", "cyan")
-        lines = [line for line in hit["text"].splitlines() if line.strip()]
-        for line in lines[:_LINES_SHOWN] + ["…"] * (len(lines) > _LINES_SHOWN):
+        place = " › ".join(hit.metadata["heading_path"]) or hit.metadata.get("title", "Untitled")
+        say(f"{rank}. {hit.context.replace(' > ', ' › ') or place}", "bold")
+        say(f"   {hit.link}", "cyan")
+        lines = [line for line in hit.text.splitlines() if line.strip()]
+        for line in lines[:lines_shown] + ["…"] * (len(lines) > lines_shown):
             say(f"   {line}")
-        say(f"   score {hit['score']:.3f}, id {hit['id']}\n", "dim")
+        for url in hit.also_at:
+            say(f"   also at {url}", "dim")
+        say(f"   score {hit.score:.3f}, id {hit.id}\n", "dim")

@@ -123,7 +123,7 @@ class EmbeddedIndex:
 
     def search(self, collection: Collection, query: Query) -> list[Found]:
         request = _request(collection, query)
-        with self._shard(collection) as shard:
+        with self._shard(collection, keep=True) as shard:
             hits = shard.query(request)
         return ranking.best((layout.found(collection, hit, hit.score) for hit in hits), query.limit)
 
@@ -131,7 +131,7 @@ class EmbeddedIndex:
         """By copying the points that are left, since a deleted one is only marked as such."""
         draft = f"{collection.name} draft"  # no collection's name has a space
         with self._shard(collection):
-            self._folder.require_space(self.room_to_compact(collection) - RESERVE_BYTES)
+            self._folder.require_space(self._folder.shard_bytes(collection.name))
             copy = self._new_shard(draft, collection)
             records = self._records(collection, with_payload=True, with_vector=True)
             while some := list(islice(records, SCROLL_POINTS)):
@@ -145,7 +145,7 @@ class EmbeddedIndex:
             return self._folder.shard_bytes(collection.name) + RESERVE_BYTES
 
     def close(self) -> None:
-        """Nothing stays open between calls."""
+        self._folder.close()
 
     @contextmanager
     def _registry(self) -> Iterator[Registry]:
@@ -153,8 +153,8 @@ class EmbeddedIndex:
             yield self._folder.registry()
 
     @contextmanager
-    def _shard(self, collection: Collection) -> Iterator[edge.EdgeShard]:
-        with self._folder.held(), self._folder.explained():
+    def _shard(self, collection: Collection, *, keep: bool = False) -> Iterator[edge.EdgeShard]:
+        with self._folder.held(keep=keep), self._folder.explained():
             shard = self._folder.shard(collection.name)
             if shard is None:
                 raise faults.absent(collection.name)
@@ -224,11 +224,13 @@ def _older(url: str, revision: int) -> edge.Filter:
 
 
 def _request(collection: Collection, query: Query) -> edge.QueryRequest:
-    required = layout.required_values(query.filters)
+    required, refused = (
+        [edge.FieldCondition(key, edge.MatchAny(values)) for key, values in conditions]
+        for conditions in layout.conditions(query.filters)
+    )
     hidden = edge.HasIdCondition({*map(layout.point_id, query.without_ids)})
     wanted = edge.Filter(
-        must=[edge.FieldCondition(key, edge.MatchValue(value)) for key, value in required] or None,
-        must_not=[hidden] if query.without_ids else None,
+        must=[*required] or None, must_not=[*refused, *[hidden] * bool(query.without_ids)] or None
     )
     legs = []
     if query.mode is not SearchMode.KEYWORD:

@@ -1,6 +1,6 @@
 """The embedded engine's folder: one shard a collection, shared by processes that take turns.
 
-    lock            held while any shard is open, since the engine admits one process
+    lock, queue     see `turns`
     registry.json   each collection's metadata, and the aliases; the engine has neither
     shards/NAME/    the engine's own files
 
@@ -13,7 +13,6 @@ import math
 import os
 import re
 import shutil
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
@@ -21,13 +20,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 from qdrant_edge import EdgeConfig, EdgeShard
 
 from freshdex.errors import OutageError
+from freshdex.index import turns
 from freshdex.index.faults import outage
 
-LOCK_WAIT_SECONDS = 60.0
 # The engine writes through memory maps, where a full disk is no error but a fatal signal.
 RESERVE_BYTES = 32 * 2**20
 
@@ -55,25 +54,22 @@ class Folder:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._threads = threading.RLock()
-        self._holding = False
+        self._turns = turns.Turns(path, self._close_shards)
         self._open: dict[str, EdgeShard] = {}
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """Have the folder to oneself. Shards stay open until the outermost holder leaves."""
+    def held(self, *, keep: bool = False) -> Iterator[None]:
+        """Have the folder to oneself. Shards stay open until the outermost holder leaves.
+
+        With `keep` they stay open after that, until another process wants the folder.
+        """
         with ExitStack() as stack:
-            if not self._threads.acquire(timeout=LOCK_WAIT_SECONDS):
-                raise self._locked()
-            stack.callback(self._threads.release)
-            if not self._holding:
-                with self.explained():
-                    self._path.mkdir(parents=True, exist_ok=True)
-                    lock = FileLock(self._path / "lock", LOCK_WAIT_SECONDS)
-                    stack.enter_context(lock.acquire(poll_interval=0.005))
-                self._holding = True
-                stack.callback(self._leave)
+            with self.explained():
+                stack.enter_context(self._turns.turn(keep=keep))
             yield
+
+    def close(self) -> None:
+        self._turns.give_up()
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -150,15 +146,14 @@ class Folder:
     def _shard_path(self, name: str) -> Path:
         return self._path / "shards" / quote(name, safe="").replace(".", "%2E")
 
-    def _leave(self) -> None:
-        self._holding = False
+    def _close_shards(self) -> None:
         with self.explained(), ExitStack() as stack:
             while self._open:
                 stack.callback(self._open.popitem()[1].close)
 
     def _locked(self) -> OutageError:
         return self._outage(
-            f"has been locked for {LOCK_WAIT_SECONDS:.0f} seconds. "
+            f"has been locked for {turns.WAIT_SECONDS:.0f} seconds. "
             "Look for a Freshdex process that is stopped or stuck."
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Protocol
 
 from freshdex.errors import PageError
@@ -13,6 +13,7 @@ from freshdex.index.protocol import Collection, Filters, Found, Point
 from freshdex.reasons import Reason
 
 if TYPE_CHECKING:
+    from freshdex.labels import Labels
     from freshdex.model import Vectors
 
 SPARSE_VECTOR = "bm25"
@@ -27,6 +28,8 @@ LANGUAGE = "metadata.language"
 LABELS = "labels"
 
 KEYWORD_FIELDS = (URL, SOURCE, LANGUAGE, LABELS)
+
+Condition = tuple[str, list[str]]  # a field, which has one of these values
 
 
 class Record(Protocol):
@@ -51,24 +54,24 @@ def vector_name(model_name: str) -> str:
 def payload(point: Point) -> dict[str, Any]:
     stored: dict[str, Any] = {"document": point.document, "metadata": point.metadata}
     if labels := point.metadata.get("labels"):
-        stored[LABELS] = _pairs(labels)
+        stored[LABELS] = [_pair(key, value) for key, value in sorted(labels.items())]
     return stored
 
 
-def required_values(filters: Filters) -> list[tuple[str, str]]:
-    """The (field, value) pairs that a point must all match."""
-    plain = [(SOURCE, filters.source), (LANGUAGE, filters.language)]
-    return [(key, value) for key, value in plain if value is not None] + [
-        (LABELS, pair) for pair in _pairs(filters.labels)
-    ]
+def conditions(filters: Filters) -> tuple[list[Condition], list[Condition]]:
+    """Those that a point must all meet, and those of which it must meet none."""
+    plain = (SOURCE, filters.sources), (LANGUAGE, filters.languages), (URL, filters.urls)
+    required = [(key, list(values)) for key, values in plain if values]
+    return required + _label_conditions(filters.labels), _label_conditions(filters.without_labels)
 
 
-def _pairs(labels: Mapping[str, str]) -> list[str]:
+def _label_conditions(labels: Labels) -> list[Condition]:
+    return [(LABELS, [_pair(key, value) for value in values]) for key, values in labels.items()]
+
+
+def _pair(key: str, value: str) -> str:
     # Escaping the key keeps {"a=b": "c"} apart from {"a": "b=c"}.
-    return [
-        key.replace("%", "%25").replace("=", "%3D") + f"={value}"
-        for key, value in sorted(labels.items())
-    ]
+    return key.replace("%", "%25").replace("=", "%3D") + f"={value}"
 
 
 def dense(collection: Collection, vector: Vectors | None) -> list[float]:

@@ -13,6 +13,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
+    from freshdex.labels import Labels
     from freshdex.model import Vectors
 
 
@@ -51,9 +52,13 @@ class Found:
 
 @dataclass(frozen=True, slots=True)
 class Filters:
-    source: str | None = None
-    language: str | None = None
-    labels: Mapping[str, str] = field(default_factory=dict)
+    """A point must match every field and label key that is given, by any one of its values."""
+
+    sources: Sequence[str] = ()
+    languages: Sequence[str] = ()
+    urls: Sequence[str] = ()
+    labels: Labels = field(default_factory=dict)
+    without_labels: Labels = field(default_factory=dict)  # and none of these
 
 
 @dataclass(frozen=True, slots=True)

@@ -104,7 +104,7 @@ class ServerIndex:
         present: dict[str, set[tuple[int, str]]] = {}
 
         def read(batch: list[str]) -> None:
-            pages = models.FieldCondition(key=layout.URL, match=models.MatchAny(any=batch))
+            pages = _any_of(layout.URL, batch)
             selection = {"scroll_filter": models.Filter(must=[pages]), "with_payload": fields}
             present.update(layout.revisions_by_url(self._records(collection, **selection)))
 
@@ -238,17 +238,26 @@ def _equals(key: str, value: str) -> models.FieldCondition:
     return models.FieldCondition(key=key, match=models.MatchValue(value=value))
 
 
+def _any_of(key: str, values: list[str]) -> models.FieldCondition:
+    return models.FieldCondition(key=key, match=models.MatchAny(any=values))
+
+
 def _older(url: str, revision: int) -> models.Filter:
     below = models.FieldCondition(key=layout.REVISION, range=models.Range(lt=revision))
     return models.Filter(must=[_equals(layout.URL, url), below])
 
 
 def _request(collection: Collection, query: Query, most_results: int) -> dict[str, Any]:
-    hidden = models.HasIdCondition(has_id=[*map(layout.point_id, query.without_ids)])
-    wanted = models.Filter(
-        must=[_equals(key, value) for key, value in layout.required_values(query.filters)] or None,
-        must_not=[hidden] if query.without_ids else None,
+    required, refused = (
+        [_any_of(key, values) for key, values in conditions]
+        for conditions in layout.conditions(query.filters)
     )
+    hidden = (
+        [models.HasIdCondition(has_id=[*map(layout.point_id, query.without_ids)])]
+        if query.without_ids
+        else []
+    )
+    wanted = models.Filter(must=[*required] or None, must_not=[*refused, *hidden] or None)
     legs: list[dict[str, Any]] = []
     if query.mode is not SearchMode.KEYWORD:
         vector = layout.dense(collection, query.vector)

@@ -1,22 +1,23 @@
 """Documents that a CMS pushes. Each call is durable when it returns, and the later one wins."""
 
 from functools import partial
-from typing import NamedTuple
 from urllib.parse import unquote
 
-from freshdex.catalog import deliveries, pages, sources
+from freshdex.access import TokenRole
+from freshdex.catalog import deliveries, pages, sources, visibility
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
 from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Channel, Kind
 from freshdex.clean.formats import format_of, media_type_of
-from freshdex.errors import PageError, UsageError
+from freshdex.errors import NotFound, PageError, UsageError
 from freshdex.lifecycle import delivery
 from freshdex.lifecycle.delivery import Content, Route
-from freshdex.operations.history import NotFound
+from freshdex.operations import installation, intake
 from freshdex.operations.intake import NotApproved
 from freshdex.printable import printable
 from freshdex.reasons import Reason
+from freshdex.results import Pushed
 from freshdex.runtime import Runtime
 from freshdex.trees.snapshot import too_large
 from freshdex_producers import scope
@@ -28,9 +29,11 @@ _NO_TYPE = ("", "application/octet-stream", "application/x-www-form-urlencoded")
 _LONGEST_TYPE = 200
 
 
-class Accepted(NamedTuple):
-    url: str
-    source: str
+def open_for_pushes(runtime: Runtime) -> None:
+    """A source that is only in the settings file so far cannot take a document."""
+    if any(source.push for source in runtime.settings.sources):
+        installation.prepare(runtime)
+        intake.sync_file(runtime)
 
 
 def source_of(runtime: Runtime, url: str) -> StoredSource:
@@ -41,7 +44,7 @@ def source_of(runtime: Runtime, url: str) -> StoredSource:
 
 def put(
     runtime: Runtime, url: str, body: bytes, content_type: str = "", *, run_id: int | None = None
-) -> Accepted:
+) -> Pushed:
     url, limit = _identity(url), source_of(runtime, url).fetch.max_bytes
     if not body:
         raise UsageError("The document is empty. Send its bytes, or delete it.")
@@ -54,19 +57,19 @@ def put(
     return runtime.catalog.write_retrying(partial(_hand_in, url, content, run_id))
 
 
-def delete(runtime: Runtime, url: str, *, run_id: int | None = None) -> Accepted:
+def delete(runtime: Runtime, url: str, *, run_id: int | None = None) -> Pushed:
     gone = PageError(Reason.GONE, "Its sender deleted it.")
     return runtime.catalog.write_retrying(partial(_hand_in, _identity(url), gone, run_id))
 
 
-def _hand_in(url: str, content: Content | PageError, run_id: int | None, tx: Tx) -> Accepted:
+def _hand_in(url: str, content: Content | PageError, run_id: int | None, tx: Tx) -> Pushed:
     source = _source_of(tx, url)
     if isinstance(content, PageError) and not _was_pushed(tx, pages.by_url(tx, url)):
         raise NotFound(f"No document was pushed as {url}.")
     page = delivery.claim(tx, url, Route(source.id, Channel.PUSH, f"pushed to {source.spec.name}"))
     delivery.hand_in(tx, page, content)
     delivery.announce(tx, [page.id], run_id)
-    return Accepted(url, source.spec.name)
+    return Pushed(url, source.spec.name)
 
 
 def _identity(url: str) -> str:
@@ -82,13 +85,15 @@ def _was_pushed(tx: Tx, page: Page | None) -> bool:
 
 def _source_of(tx: Tx, url: str) -> StoredSource:
     """The one with the longest prefix, if it takes pushes and the page is no other's."""
+    tx.access.require(TokenRole.WRITE)
     claims = {
         (scope.claim(each.spec, url), each.spec.push, not each.paused, -each.id): each
         for each in sources.around(tx, [url])[url]
     }
     best = max(claims, default=(0, False, False, 0))
     page = pages.by_url(tx, url)
-    if not all(best[:3]) or (page and _is_kept_from(tx, page, claims[best], best[0])):
+    taken = all(best[:3]) and visibility.sees(tx, claims[best])
+    if not taken or (page and _is_kept_from(tx, page, claims[best], best[0])):
         raise NotApproved([url], "No source takes a push of {}. Give one `push` and an `allow`.")
     if page and delivery.is_barred(page):
         why = f"is {page.reason}. Name it to `freshdex ingest`, and push it again."

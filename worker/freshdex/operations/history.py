@@ -3,9 +3,10 @@
 import difflib
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
+from freshdex.access import TokenRole
 from freshdex.catalog import (
     captures,
     events,
@@ -21,8 +22,10 @@ from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Role, Step
 from freshdex.catalog.versions import StoredChunk, Version
-from freshdex.errors import FreshdexError, UsageError
+from freshdex.catalog.visibility import sees_page
+from freshdex.errors import NotFound, UsageError
 from freshdex.lifecycle.identity import rfc3339
+from freshdex.results import Citation
 from freshdex.runtime import Runtime
 from freshdex.steps.points import metadata_of
 from freshdex_producers.urls import InvalidUrl, identity
@@ -30,17 +33,17 @@ from freshdex_producers.urls import InvalidUrl, identity
 _EVENTS_SHOWN = 100
 
 
-class NotFound(FreshdexError):
-    """The catalog has no such page, version or chunk."""
+def address_of(written: str) -> str:
+    try:
+        return identity(written)
+    except InvalidUrl as error:
+        raise UsageError(str(error)) from None
 
 
 def page_at(tx: Tx, url: str) -> Page:
-    try:
-        page = pages.by_url(tx, identity(url))
-    except InvalidUrl as error:
-        raise UsageError(str(error)) from None
-    if page is None:
-        raise NotFound(f"{identity(url)} is not in the catalog. `freshdex ingest` adds it.")
+    page = pages.by_url(tx, address_of(url))
+    if page is None or not sees_page(tx, page.id):
+        raise NotFound(f"{address_of(url)} is not in the catalog. `freshdex ingest` adds it.")
     return page
 
 
@@ -48,7 +51,16 @@ def live_version(tx: Tx, page_id: int) -> Version | None:
     """What readers see of a page now."""
     serving = generations.by_role(tx).get(Role.SERVING)
     version = publications.published(tx, serving.id, [page_id]).get(page_id) if serving else None
-    return version if version and version.content_hash else None
+    shown = version and version.content_hash and tx.access.sees_version(version.payload)
+    return version if shown else None
+
+
+def live_in_place_of(tx: Tx, page: Page) -> Version | None:
+    """Its own version, or that of the page which it moved to or is a duplicate of."""
+    live = live_version(tx, page.id)
+    if live is None and page.alias_of and sees_page(tx, page.alias_of):
+        return live_version(tx, page.alias_of)
+    return live
 
 
 def explain(runtime: Runtime, url: str) -> dict[str, Any]:
@@ -57,6 +69,10 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
         live = live_version(tx, page.id)
         finding = restless.finding_of(tx, page.id)
         recent = events.latest(tx, page.id, _EVENTS_SHOWN)
+        if tx.access.limited:  # a detail may name a page of another source
+            page = replace(page, detail=None)
+            recent = [replace(event, detail=None) for event in recent]
+        finder = page.found_by if page.found_by and sees_page(tx, page.found_by) else None
         return {
             "url": page.url,
             "state": page.state,
@@ -65,7 +81,7 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
             "remedy": page.reason and page.reason.remedy,
             "kind": page.kind,
             "source": sources.get(tx, page.source_id).spec.name,
-            "found_by": page.found_by and pages.get(tx, page.found_by).url,
+            "found_by": finder and pages.get(tx, finder).url,
             "step": None if page.step == Step.REST else page.step,
             "removal_held": page.held,
             "restless": finding._asdict() if finding else None,
@@ -80,6 +96,7 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
 
 def raw_capture(runtime: Runtime, url: str, revision: int | None = None) -> tuple[bytes, str]:
     """The bytes and content type of a revision, or else of the last fetch, even a rejected one."""
+    runtime.access.require(TokenRole.ADMIN)  # they hold all that cleaning left out
     with runtime.catalog.read() as tx:
         page = page_at(tx, url)
         capture_id = None if revision else page.candidate_id or page.capture_id
@@ -120,31 +137,27 @@ def diff(
     }
 
 
-def cite(runtime: Runtime, chunk_id: str) -> dict[str, Any]:
+def cite(runtime: Runtime, chunk_id: str) -> Citation:
     try:
         chunk_id = str(uuid.UUID(chunk_id.strip()))
     except ValueError:
         raise UsageError("A chunk id is a UUID, as `freshdex search` prints it.") from None
     with runtime.catalog.read() as tx:
         chunk = versions.chunks_by_id(tx, [chunk_id]).get(chunk_id)
-        if chunk is None:
+        version = chunk and versions.get(tx, chunk.version_id)
+        if not (chunk and version and _sees(tx, version)):
             raise NotFound(f"No chunk has the id {chunk_id}, unless it was pruned or purged.")
-        version = versions.get(tx, chunk.version_id)
-        page = pages.get(tx, version.page_id)
-        live = live_version(tx, page.id)
+        live = live_in_place_of(tx, pages.get(tx, version.page_id))
         current = live is not None and live.id == version.id
-        if live is None and page.alias_of:
-            live = live_version(tx, page.alias_of)
         successor = (
             None if current or live is None else _successor(chunk, versions.chunks_of(tx, live.id))
         )
-    return {
-        "id": chunk.id,
-        "text": chunk.document,
-        "current": current,
-        "successor": successor,
-        "metadata": metadata_of(version, chunk),
-    }
+    metadata = metadata_of(version, chunk)
+    return Citation(chunk.id, chunk.document, chunk.context, current, successor, metadata)
+
+
+def _sees(tx: Tx, version: Version) -> bool:
+    return tx.access.sees_version(version.payload) and sees_page(tx, version.page_id)
 
 
 def _successor(old: StoredChunk, live: Sequence[StoredChunk]) -> str | None:

@@ -12,7 +12,7 @@ from freshdex.embed import load_model
 from freshdex.errors import OutageError, UsageError
 from freshdex.index import vector_name
 from freshdex.operations import intake
-from freshdex.runtime import Runtime
+from freshdex.runtime import Runtime, other_collection
 from freshdex.settings.embed import EmbedSettings
 
 
@@ -74,10 +74,7 @@ def mismatch(runtime: Runtime, generation: Generation) -> str | None:
             now, then = "on a Qdrant server", "move it to the embedded index, or set"
         return f"The collection is {now}. Run `freshdex reindex` to {then} FRESHDEX_QDRANT_URL."
     if generation.alias != settings.collection:
-        return (
-            f"This catalog keeps the collection {generation.alias!r}, not {settings.collection!r}. "
-            "Give the other its own FRESHDEX_DATA or database, or rename with `freshdex reindex`."
-        )
+        return str(other_collection(generation.alias, settings.collection))
     return None
 
 

@@ -10,14 +10,16 @@ from urllib.parse import urlsplit
 from pydantic import ValidationError
 
 from freshdex import log
-from freshdex.catalog import generations, pages, runs, selections, sources
+from freshdex.access import TokenRole
+from freshdex.catalog import generations, pages, runs, selections, sources, visibility
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation, Recipe
 from freshdex.catalog.pages import Changes, NewPage, Page
 from freshdex.catalog.sources import MISSING_FROM_FILE, REMOVED, StoredSource
 from freshdex.catalog.states import Kind, Role
-from freshdex.errors import FreshdexError, UsageError
+from freshdex.errors import Forbidden, UsageError
 from freshdex.lifecycle import approval, delivery, ownership, transitions
+from freshdex.operations import webhooks
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.loading import describe
@@ -29,7 +31,7 @@ from freshdex_producers.trees import Place
 from freshdex_producers.urls import origin
 
 
-class NotApproved(FreshdexError):
+class NotApproved(Forbidden):
     def __init__(
         self, urls: Sequence[str], message: str = "No source approves {}. Add one that does."
     ) -> None:
@@ -51,8 +53,9 @@ class Seeds:
 
 
 def sync_file(runtime: Runtime) -> None:
-    """Bring the catalog's sources into line with the settings file, if there is one."""
+    """Bring the catalog's sources and webhooks into line with the settings."""
     settings = runtime.settings
+    webhooks.declare(runtime)
     if "sources" not in settings.model_fields_set:
         return
     with runtime.catalog.write() as tx:
@@ -145,12 +148,15 @@ def _check_sources(
 
 def notify(runtime: Runtime, urls: Sequence[str]) -> None:
     """Another program says that these pages changed. All must be approved, or none is taken."""
+    runtime.access.require(TokenRole.WRITE)
 
     def take(tx: Tx) -> None:
-        if refused := [url for url in urls if not approval.is_approved(tx, url)]:
-            raise NotApproved(refused)
         known = pages.by_urls(tx, urls)
         owners = approval.owners(tx, [url for url in urls if url not in known])
+        hidden = {url for url, page in known.items() if not visibility.sees_page(tx, page.id)}
+        hidden |= {url for url, source in owners.items() if not visibility.sees(tx, source)}
+        if refused := [url for url in urls if url in hidden or not approval.is_approved(tx, url)]:
+            raise NotApproved(refused)
         pages.add(tx, [{"url": url, "source_id": own.id} for url, own in owners.items()])
         transitions.request(tx, [page.id for page in known.values()])
 

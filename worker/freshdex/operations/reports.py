@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from freshdex.catalog import (
     counts,
+    feed,
     hosts,
     losses,
     queues,
@@ -20,8 +22,12 @@ from freshdex.catalog.counts import Group, tally
 from freshdex.catalog.database import Tx
 from freshdex.catalog.sources import REMOVED, StoredSource
 from freshdex.catalog.states import Kind, Outcome, Role, State
+from freshdex.catalog.visibility import visible_sources
 from freshdex.errors import OutageError
 from freshdex.lifecycle.identity import rfc3339
+from freshdex.operations import webhooks
+from freshdex.operations.changes import MAX_CHANGES, as_change
+from freshdex.results import SourceSummary, from_json
 from freshdex.runtime import Runtime, collection_of
 from freshdex_producers.repositories import Repository
 from freshdex_producers.secrets import public
@@ -46,12 +52,14 @@ def close_run(runtime: Runtime, run_id: int) -> dict[str, Any]:
             "tokens_embedded": totals.tokens,
             "problems": [each._asdict() for each in runs.problems(tx, run_id, _PROBLEMS_SHOWN)],
             "skipped": skips.of_run(tx, run_id),
+            "changes": [asdict(as_change(each)) for each in feed.of_run(tx, run_id, MAX_CHANGES)],
         }
         runs.delete(tx, run_id)
     return report
 
 
 def status(runtime: Runtime) -> dict[str, Any]:
+    runtime.access.require_unlimited()
     with runtime.catalog.read() as tx:
         states, reasons = counts.by_state_and_reason(tx)
         names, waiting, holds = sources.names(tx), queues.lengths(tx), losses.holds(tx)
@@ -71,6 +79,7 @@ def status(runtime: Runtime) -> dict[str, Any]:
             "held_removals": dict(held),
             "restless": [group._asdict() for group in restless.groups(tx, _PROBLEMS_SHOWN)],
             "paused_sources": paused,
+            "webhooks": webhooks.report(tx),
             "workers": [_process(tx, process) for process in telemetry.alive(tx)],
             "slowest_hosts": [
                 {"host": host.name, "seconds": round(host.latency, 3), "failures": host.failures}
@@ -101,7 +110,11 @@ def list_sources(runtime: Runtime) -> list[dict[str, Any]]:
         for group in _pages(tx):
             own[group.source_id].append(group)
         commits = {url: last.git_commit for url, last in trees.readings(tx).items()}
-        return [_source(source, own[source.id], commits) for source in sources.find(tx)]
+        return [_source(source, own[source.id], commits) for source in visible_sources(tx)]
+
+
+def source_summaries(runtime: Runtime) -> list[SourceSummary]:
+    return [from_json(SourceSummary, source) for source in list_sources(runtime)]
 
 
 def _source(

@@ -1,8 +1,6 @@
 """Putting a source back as it was at some time, from the catalog alone."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -14,8 +12,8 @@ from freshdex.catalog.versions import Version
 from freshdex.errors import UsageError
 from freshdex.lifecycle import transitions
 from freshdex.lifecycle.identity import rfc3339
+from freshdex.operations.times import moment
 from freshdex.runtime import Runtime
-from freshdex_producers.sources import seconds_in
 
 _PAGES_PER_WRITE = 200
 
@@ -33,25 +31,12 @@ class _Plan(NamedTuple):
     capture_id: int | None  # that it is to have
 
 
-def moment(runtime: Runtime, written: str) -> float:
-    """The time meant by an RFC 3339 timestamp, or by an age such as `2h`."""
+def past_moment(runtime: Runtime, written: str) -> float:
     with runtime.catalog.read() as tx:
         now = tx.now
-    written = written.strip()
-    if written[-1:].isalpha():  # a bare number could be a year, or seconds since 1970
-        with suppress(ValueError):
-            return max(now - seconds_in(written), 0)
-    try:
-        then = datetime.fromisoformat(written.upper())
-    except ValueError:
-        raise UsageError(
-            f"{written!r} is not a time. Write one such as {rfc3339(now)}, or an age such as 2h."
-        ) from None
-    if then.tzinfo is None:
-        raise UsageError(f"{written!r} has no time zone. Write it as in {then:%Y-%m-%dT%H:%M:%S}Z.")
-    if then.timestamp() > now:
+    if (then := moment(written, now)) > now:
         raise UsageError(f"{written!r} is in the future: it is {rfc3339(now)} now.")
-    return then.timestamp()
+    return then
 
 
 def preview(runtime: Runtime, name: str, then: float) -> dict[Change, list[str]]:

@@ -1,64 +1,49 @@
 """Search that shows only published revisions, whatever is being written meanwhile."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from freshdex.catalog import captures, publications, versions
+from freshdex.access import Access
+from freshdex.catalog import publications, versions
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role
 from freshdex.errors import OutageError, UsageError
-from freshdex.index.protocol import Filters, Found, Query, SearchMode
+from freshdex.index.protocol import Found, Query, SearchMode
+from freshdex.operations import passages
+from freshdex.operations.filters import filters_for
+from freshdex.operations.search_options import MAX_QUERY_CHARACTERS, SearchOptions
+from freshdex.results import Hit
 from freshdex.runtime import Runtime, collection_of
 from freshdex_producers.secrets import public
 
-MAX_HITS = 1000
-MAX_QUERY_CHARACTERS = 10_000
 _SPARE_HITS = 10  # to stand in for points that are written but not yet published
 _CHILDREN_PER_PARENT = 4
+_COPIES_EXPECTED = 4
+_SHALLOWEST_COLLAPSE, _DEEPEST_COLLAPSE = 80, 5000
 _TRIES = 5
 
-Hit = dict[str, Any]
 
-
-def search(
-    runtime: Runtime,
-    text: str,
-    limit: int,
-    *,
-    mode: SearchMode = SearchMode.HYBRID,
-    filters: Filters | None = None,
-    parents: bool = False,
-) -> list[Hit]:
+def search(runtime: Runtime, text: str, options: SearchOptions) -> list[Hit]:
     if not text.strip():
         raise UsageError("The query is empty. Give some words to search for.")
     if len(text) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
-    depth = limit * (_CHILDREN_PER_PARENT if parents else 1)
-    query = Query(text, None, mode, depth + _SPARE_HITS, filters or Filters())
-    generation = runtime.serving()
+    if options.parents and options.expand:
+        raise UsageError("`parents` and `expand` both widen a hit. Choose one.")
+    if not (generation := runtime.generations().get(Role.SERVING)):
+        return []
     try:
-        found = _published(runtime, generation, query, depth)
+        return _search(runtime, generation, text, options)
     except OutageError:
         if runtime.serving().id == generation.id:
             raise
-        found = _published(runtime, runtime.serving(), query, depth)  # it was replaced under us
-    if parents:
-        found = _parents(runtime, found)
-    return [
-        {
-            "id": p.id,
-            "score": p.score,
-            "url": p.metadata["url"],
-            "text": p.document,
-            "metadata": p.metadata,
-        }
-        for p in found[:limit]
-    ]
+        return _search(runtime, runtime.serving(), text, options)  # it was replaced under us
 
 
 def export(runtime: Runtime) -> Iterator[dict[str, Any]]:
     """Every point, as Qdrant has it."""
+    runtime.access.require_unlimited()
     if serving := runtime.generations().get(Role.SERVING):
         for point in map(_as_public, runtime.index(serving).scroll(collection_of(serving))):
             yield {"id": point.id, "document": point.document, "metadata": point.metadata}
@@ -71,9 +56,63 @@ def _as_public(point: Found) -> Found:
     return replace(point, metadata=point.metadata | shown)
 
 
+def _search(
+    runtime: Runtime, generation: Generation, text: str, options: SearchOptions
+) -> list[Hit]:
+    with runtime.catalog.read() as tx:
+        filters = filters_for(tx, generation, options)
+    if filters is None:
+        return []
+    by_words = options.mode == SearchMode.KEYWORD
+    vector = None if by_words else runtime.model(generation).embed_query(text)
+
+    def best(depth: int) -> list[Hit]:
+        query = Query(text, vector, options.mode, depth + _SPARE_HITS, filters)
+        return _as_hits(runtime, _published(runtime, generation, query, depth))
+
+    depth = options.k * (_CHILDREN_PER_PARENT if options.parents else 1)
+    collapse = options.collapse or options.prefer
+    hits = _distinct(best, depth, options.prefer) if collapse else best(depth)
+    if options.parents:
+        with runtime.catalog.read() as tx:
+            return passages.parents(tx, hits)[: options.k]
+    if options.expand:
+        with runtime.catalog.read() as tx:
+            return passages.expanded(tx, hits[: options.k], options.expand)
+    return hits[: options.k]
+
+
+def _distinct(best: Callable[[int], list[Hit]], wanted: int, preferred: Sequence[str]) -> list[Hit]:
+    """Looks well past the texts that are wanted, since a copy of one may rank lower."""
+    depth = max(_COPIES_EXPECTED * wanted, _SHALLOWEST_COLLAPSE)
+    while True:
+        hits = best(min(depth, _DEEPEST_COLLAPSE))
+        texts = passages.collapsed(hits, preferred)
+        if len(texts) >= 2 * wanted or len(hits) < depth or depth >= _DEEPEST_COLLAPSE:
+            return texts
+        depth *= _COPIES_EXPECTED
+
+
+def _as_hits(runtime: Runtime, found: Sequence[Found]) -> list[Hit]:
+    """A point that an earlier release wrote has its context in the catalog only."""
+    contexts = {}
+    if lacking := [point.id for point in found if "context" not in point.metadata]:
+        with runtime.catalog.read() as tx:
+            contexts = {c.id: c.context for c in versions.chunks_by_id(tx, lacking).values()}
+    return [
+        Hit(
+            point.id,
+            point.score,
+            point.metadata["url"],
+            point.document,
+            point.metadata.get("context", contexts.get(point.id, "")),
+            point.metadata,
+        )
+        for point in found
+    ]
+
+
 def _published(runtime: Runtime, generation: Generation, query: Query, enough: int) -> list[Found]:
-    if query.mode != SearchMode.KEYWORD:
-        query = replace(query, vector=runtime.model(generation).embed_query(query.text))
     for _ in range(_TRIES):
         found = runtime.index(generation).search(collection_of(generation), query)
         found = list(map(_as_public, found))
@@ -82,7 +121,7 @@ def _published(runtime: Runtime, generation: Generation, query: Query, enough: i
             revisions = publications.published_revisions(
                 tx, generation.id, filter(str.isprintable, urls)
             )
-        ages = [_age(point, revisions) for point in found]
+        ages = [_age(runtime.access, point, revisions) for point in found]
         current = [point for point, age in zip(found, ages, strict=True) if age == 0]
         superseded = [point.id for point, age in zip(found, ages, strict=True) if age > 0]
         if not superseded and (len(current) >= enough or len(found) < query.limit):
@@ -92,26 +131,9 @@ def _published(runtime: Runtime, generation: Generation, query: Query, enough: i
     return current
 
 
-def _age(point: Found, published: dict[str, int]) -> int:
-    """Above zero if a point is superseded, and below if it is not published or not ours."""
+def _age(access: Access, point: Found, published: dict[str, int]) -> int:
+    """Above zero if a point is superseded, and below if it is not published, not ours or hidden."""
+    if not access.sees_version(point.metadata):
+        return -1
     url, revision = str(point.metadata.get("url")), point.metadata.get("revision")
     return published[url] - revision if url in published and isinstance(revision, int) else -1
-
-
-def _parents(runtime: Runtime, found: Sequence[Found]) -> list[Found]:
-    """Each section once, under the id and score of its best child."""
-    best: dict[str, Found] = {}
-    for point in found:
-        best.setdefault(point.metadata.get("parent_id", point.id), point)
-    sections = []
-    with runtime.catalog.read() as tx:
-        chunks = versions.chunks_by_id(tx, [point.id for point in best.values()])
-        for point in best.values():
-            chunk = chunks.get(point.id)
-            if chunk and chunk.parent_start is not None:
-                text = captures.text(tx, point.metadata["content_hash"])
-                span = {"start_char": chunk.parent_start, "end_char": chunk.parent_end}
-                section = text[chunk.parent_start : chunk.parent_end]
-                point = replace(point, document=section, metadata=point.metadata | span)
-            sections.append(point)
-    return sections

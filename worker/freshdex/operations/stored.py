@@ -10,7 +10,7 @@ from freshdex.catalog import captures, generations, selections, sources, vectors
 from freshdex.catalog.pages import Page
 from freshdex.clean import clean
 from freshdex.document import Document
-from freshdex.errors import PageError
+from freshdex.errors import NotFound, PageError
 from freshdex.model import Vectors
 from freshdex.operations import history
 from freshdex.runtime import Runtime
@@ -32,7 +32,7 @@ def live_pages(runtime: Runtime, source: str | None = None) -> Iterator[StoredPa
     for page in sorted(live, key=lambda page: page.url):
         try:
             yield stored_page(runtime, page)
-        except (PageError, history.NotFound) as error:
+        except (PageError, NotFound) as error:
             log.warning("left out", url=page.url, detail=str(error))
 
 
@@ -40,7 +40,7 @@ def stored_page(runtime: Runtime, page: Page) -> StoredPage:
     with runtime.catalog.read() as tx:
         capture = captures.get(tx, page.capture_id)
         if capture is None:
-            raise history.NotFound(f"{page.url} has no accepted capture.")
+            raise NotFound(f"{page.url} has no accepted capture.")
         body = captures.body(tx, capture)
         spec = sources.get(tx, page.source_id).spec
         recipe = generations.recipes_of(tx, page.source_id)[0]

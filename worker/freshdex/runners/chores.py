@@ -10,6 +10,7 @@ from freshdex.errors import PageError
 from freshdex.lifecycle import review, transitions
 from freshdex.operations.reconcile import reconcile
 from freshdex.reasons import Reason
+from freshdex.runners.webhooks import start_sending
 from freshdex.runtime import Runtime
 from freshdex.steps import indexing
 
@@ -25,6 +26,7 @@ def schedule(runtime: Runtime, *, starting_up: bool) -> list[Chore]:
     return [
         every(10, partial(reconcile, runtime), delayed=not starting_up),
         every(0.5, partial(sweep, runtime)),
+        every(1, partial(start_sending, runtime)),
         every(60, partial(tidy, runtime), delayed=not starting_up),
     ]
 

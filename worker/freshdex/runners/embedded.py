@@ -15,6 +15,7 @@ from freshdex.catalog.states import Step
 from freshdex.errors import OutageError
 from freshdex.runners import chores, scheduler
 from freshdex.runners.outages import OutageLog
+from freshdex.runners.webhooks import finish_sending
 from freshdex.runtime import Runtime
 from freshdex.runtime.cores import usable_cores
 from freshdex.steps import run_step
@@ -78,6 +79,7 @@ class EmbeddedRunner:
                     runs.leave_all(tx, run_id)
         while self._busy.total():
             self._collect()
+        finish_sending(self._runtime)
 
     def watch(self) -> None:
         """Follow the schedule, the folders and the repositories until interrupted."""

@@ -16,6 +16,7 @@ from freshdex.runners.chores import Chore, Progress, every, schedule, showing
 from freshdex.runners.embedded import PATIENCE_SECONDS
 from freshdex.runners.following import following
 from freshdex.runners.outages import OutageLog
+from freshdex.runners.webhooks import finish_sending
 from freshdex.runtime import Runtime
 
 _TICK_SECONDS = 0.05
@@ -49,6 +50,7 @@ def wait_for(runtime: Runtime, run_id: int, progress: Progress) -> None:
     ]
     alone = "scheduler" not in _running(runtime)
     _dispatch(runtime, chores, finished, _TICK_SECONDS if alone else _IDLE_TICK_SECONDS)
+    finish_sending(runtime)
 
 
 def warn_of_absent(runtime: Runtime, roles: Sequence[str]) -> None:

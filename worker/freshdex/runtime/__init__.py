@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Hashable
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from pydantic import SecretStr
 
+from freshdex.access import Access
 from freshdex.catalog import generations
-from freshdex.catalog.database import Catalog, sqlite_url
+from freshdex.catalog.database import SQLITE_FILE, Catalog, sqlite_url
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.page_counts import PageCounts
 from freshdex.catalog.states import Role
@@ -58,6 +60,27 @@ class Runtime:
         url = reveal(settings.database_url) or sqlite_url(settings.data)
         catalog = Catalog(url, settings.database_timeout_seconds)
         return cls(settings, catalog, streams or usable_cores())
+
+    @classmethod
+    def open_to_read(cls, settings: Settings) -> Self:
+        """Refuses settings that name another collection than this catalog's."""
+        runtime = cls.open(settings)
+        kept = [generation.alias for generation in runtime.generations().values()]
+        if kept and "collection" in settings.model_fields_set and settings.collection not in kept:
+            runtime.close()
+            raise other_collection(kept[0], settings.collection)
+        return runtime
+
+    def limited_to(self, access: Access) -> Self:
+        """This runtime as a token's holder has it. It shares everything, and needs no closing."""
+        limited = copy(self)
+        limited.catalog = copy(self.catalog)
+        limited.catalog.access = access
+        return limited
+
+    @property
+    def access(self) -> Access:
+        return self.catalog.access
 
     def __enter__(self) -> Self:
         return self
@@ -140,6 +163,22 @@ class Runtime:
 
 def collection_of(generation: Generation) -> Collection:
     return Collection(generation.collection, generation.vector_name, generation.dimension)
+
+
+def require_catalog(settings: Settings) -> None:
+    """For a program that may have been started in any folder, and should not leave a new one."""
+    if not (settings.database_url or settings.sources or (settings.data / SQLITE_FILE).exists()):
+        raise UsageError(
+            f"There is no catalog in {settings.data.absolute()}. Name the data folder in "
+            "FRESHDEX_DATA, or run `freshdex ingest URL` first."
+        )
+
+
+def other_collection(kept: str, asked: str) -> UsageError:
+    return UsageError(
+        f"This catalog keeps the collection {kept!r}, not {asked!r}. "
+        "Give the other its own FRESHDEX_DATA or database, or rename with `freshdex reindex`."
+    )
 
 
 def reveal(secret: SecretStr | None) -> str | None:

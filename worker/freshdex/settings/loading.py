@@ -1,6 +1,5 @@
 """Reading the settings: flags, then variables, then the file, then defaults."""
 
-import difflib
 import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ from pydantic_settings import EnvSettingsSource, SettingsError
 
 from freshdex.errors import UsageError
 from freshdex.settings.root import Settings, merged, overridden
+from freshdex.suggestions import closest
 
 DEFAULT_FILE = Path("freshdex.toml")
 _PREFIX = "FRESHDEX_"
@@ -50,7 +50,7 @@ def unknown_variables() -> Iterator[tuple[str, str | None]]:
         if not name.startswith(_PREFIX) or name.startswith(f"{_PREFIX}TEST_") or name in tables:
             continue
         if not any(name.upper() == key or name.upper().startswith(f"{key}__") for key in known):
-            yield name, _closest(name, known)
+            yield name, closest(name, known)
 
 
 def describe(error: ValidationError, within: KeyPath = ()) -> UsageError:
@@ -122,13 +122,9 @@ def _suggestion(path: KeyPath) -> str:
     siblings = sorted({leaf[depth] for leaf in leaves if list(leaf[:-1][:depth]) == tables})
     if homes := [leaf for leaf in leaves if leaf[-1] == key]:
         return f"did you mean {' or '.join('.'.join(home) for home in homes)}?"
-    if meant := _closest(key, siblings):
+    if meant := closest(key, siblings):
         return f"did you mean {meant}?"
     return f"the keys here are {', '.join(siblings)}"
-
-
-def _closest(word: str, known: Sequence[str]) -> str | None:
-    return next(iter(difflib.get_close_matches(word, known, n=1)), None)
 
 
 def _dotted(path: KeyPath) -> str:

@@ -21,6 +21,7 @@ from freshdex.settings.embed import EmbedSettings
 from freshdex.settings.fetch import FetchSettings
 from freshdex.settings.index import IndexSettings
 from freshdex.settings.section import Section
+from freshdex.settings.webhooks import Webhook
 from freshdex_producers.sources import Source
 
 S = TypeVar("S", bound=Section)
@@ -86,6 +87,7 @@ class Settings(BaseSettings):
     index: IndexSettings = IndexSettings()
     removal: RemovalSettings = RemovalSettings()
     sources: tuple[Source, ...] = ()
+    webhooks: tuple[Webhook, ...] = ()
 
     _file: Path | None = PrivateAttr(None)
 
@@ -130,6 +132,13 @@ class Settings(BaseSettings):
                 raise ValueError(f"two sources are named {source.name!r}; rename one")
             seen.add(source.name)
         return sources
+
+    @field_validator("webhooks")
+    @classmethod
+    def _distinct_urls(cls, webhooks: tuple[Webhook, ...]) -> tuple[Webhook, ...]:
+        if len({webhook.url for webhook in webhooks}) < len(webhooks):
+            raise ValueError("two have the same url; make them one, with the sources of both")
+        return webhooks
 
 
 def overridden(section: S, overrides: Mapping[str, Any]) -> S:

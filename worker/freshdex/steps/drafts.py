@@ -1,5 +1,7 @@
 """From a capture to the version that each generation should hold. Nothing here is stored."""
 
+import re
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -10,7 +12,7 @@ from freshdex.catalog.captures import Capture, digest
 from freshdex.catalog.generations import Generation, Recipe
 from freshdex.catalog.pages import Page
 from freshdex.catalog.versions import Version
-from freshdex.document import CHUNKER_VERSION, Chunk, Document
+from freshdex.document import CHUNKER_VERSION, Chunk, Document, primary_language
 from freshdex.errors import PageError
 from freshdex.lifecycle.identity import hash_of, point_id, rfc3339
 from freshdex.model import Model
@@ -20,6 +22,8 @@ from freshdex_producers.sources import Source
 
 # These can differ on every fetch of a page whose text stays the same.
 _UNSTABLE = ("collected_at", "modified_at", "final_url", "published_at", "canonical_url", "commit")
+# So can a nonce, a signature or a timestamp in a link.
+_ONE_TIME_VALUE = re.compile(r"(?<==)(?=[\w%+/-]*\d)[\w%+/=-]{8,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +42,7 @@ def with_language(document: Document, source: Source) -> Document:
     """The operator's word on a source's language beats a template's default."""
     if not source.language:
         return document
-    language = source.language.replace("_", "-").partition("-")[0].lower()
+    language = primary_language(source.language)
     return replace(document, metadata=replace(document.metadata, language=language))
 
 
@@ -63,8 +67,9 @@ def describe(
         }
     )
     outline = [(block.kind, block.start, block.anchor) for block in document.blocks]
+    links = [(link.start, link.text, _ONE_TIME_VALUE.sub("", link.url)) for link in document.links]
     shaping = recipe.chunk.model_dump(mode="json"), CHUNKER_VERSION, recipe.generation.fingerprint
-    version = hash_of(_stable(payload), outline, shaping)
+    version = hash_of(_stable(payload), outline, shaping, links)
     return Draft(recipe.generation, document, version, payload, [])
 
 
@@ -87,6 +92,8 @@ def chunk_rows(draft: Draft, url: str, revision: int) -> Iterator[dict[str, Any]
         payload = {
             "chunk_index": position,
             "anchor": chunk.anchor,
+            "context": chunk.context,
+            "links": _links_in(draft.document, chunk) or None,
             "heading_path": list(chunk.heading_path),
             "start_char": chunk.start,
             "end_char": chunk.end,
@@ -107,6 +114,20 @@ def chunk_rows(draft: Draft, url: str, revision: int) -> Iterator[dict[str, Any]
                 "parent_end": parent_end,
             }
         )
+
+
+def _links_in(document: Document, chunk: Chunk) -> list[dict[str, str]]:
+    first, last = (
+        bisect_left(document.links, offset, key=lambda link: link.start)
+        for offset in (chunk.start, chunk.end)
+    )
+    distinct = dict.fromkeys((link.text, link.url) for link in document.links[first:last])
+    return [{"text": text, "url": _public_link(url)} for text, url in distinct]
+
+
+def _public_link(url: str) -> str:
+    address, mark, fragment = url.partition("#")
+    return public(address) + mark + fragment
 
 
 def differ_only_in_text(a: Mapping[str, Any], b: Mapping[str, Any]) -> bool:

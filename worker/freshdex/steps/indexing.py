@@ -10,7 +10,16 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from freshdex import log
-from freshdex.catalog import generations, leases, pages, publications, runs, selections, versions
+from freshdex.catalog import (
+    feed,
+    generations,
+    leases,
+    pages,
+    publications,
+    runs,
+    selections,
+    versions,
+)
 from freshdex.catalog.database import Tx
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.pages import Changes, Page
@@ -18,6 +27,7 @@ from freshdex.catalog.states import Role, Step
 from freshdex.catalog.versions import Version
 from freshdex.errors import OutageError, PageError
 from freshdex.lifecycle import faults, spellings, transitions
+from freshdex.lifecycle.changes import changes_between
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
 from freshdex.steps.guard import guarded
@@ -139,6 +149,8 @@ def _publish(
     publications.publish(tx, generation.id, new)
     if generation.role != Role.SERVING or (old and old.id == new.id):
         return
+    for source, kind in changes_between(old, new):
+        feed.record(tx, page.id, source, kind, new.revision)
     runs.tally(tx, page.id, retired=old.chunk_count if old else 0)
     if (
         page.changed_at

@@ -1,27 +1,33 @@
 """The routes for programs. Each answers with what its command prints under `--json`."""
 
+from dataclasses import asdict
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Path, Query
+from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
+from starlette.concurrency import run_in_threadpool
 
 from freshdex.errors import UsageError
-from freshdex.index.protocol import Filters, SearchMode
-from freshdex.labels import parse_labels
-from freshdex.operations import history, intake
-from freshdex.operations.search import MAX_HITS, MAX_QUERY_CHARACTERS, search
+from freshdex.operations import documents, history, intake, reading, reports
+from freshdex.operations.changes import MAX_CHANGES, changes
+from freshdex.operations.search import search
 from freshdex.reasons import Reason
+from freshdex.results import Changes, Citation, PageText, Pushed
+from freshdex.suggestions import require_known
+from freshdex.trees.snapshot import too_large
 from freshdex.web import bodies, metrics
 from freshdex.web.context import TheCensusTaker, TheRuntime
+from freshdex.web.guard import DOCUMENTS
 from freshdex_producers.urls import InvalidUrl, normalize
 
 _MEANINGS = {
     400: "The request makes no sense as it stands.",
-    401: "The server has a token, and this is not it.",
-    403: "No source approves one of the URLs, so none was taken.",
+    401: "The server needs a token, and this is none of its own.",
+    403: "The token does not allow it, or no source approves a URL. Nothing was taken.",
     404: "The catalog has no such thing.",
-    413: "The body is over 1 MiB.",
+    413: "The body is over 1 MiB, or a document over its source's `fetch.max_bytes`.",
+    415: "The document is of a type that cannot be read.",
     422: "A parameter or the body has the wrong shape.",
     503: "The catalog, the index or the model is away. The call is safe to repeat.",
 }
@@ -32,9 +38,29 @@ def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
 
 
+async def _refuse_what_would_be_ignored(request: Request) -> None:
+    """FastAPI passes over a parameter that it does not know, and all but the last of several."""
+    operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
+    known = {p["name"]: p["schema"] for p in operation.get("parameters", ()) if p["in"] == "query"}
+    require_known("parameter", request.query_params, known)
+    for name in request.query_params:
+        kinds = {each.get("type") for each in known[name].get("anyOf", [known[name]])}
+        if len(request.query_params.getlist(name)) > 1 and "array" not in kinds:
+            raise UsageError(f"The parameter {name!r} takes one value. Give it once.")
+
+
+_BYTES = {"type": "string", "format": "binary"}
+Url = Annotated[str, Query(description="In any spelling.")]
+
 # The guard checks the token. This dependency only puts it in the OpenAPI document.
-_token = HTTPBearer(auto_error=False, description="FRESHDEX_API_TOKEN, if the server has one.")
-router = APIRouter(dependencies=[Depends(_token)], responses=_problems(400, 401, 503))
+_token = HTTPBearer(
+    auto_error=False,
+    description="If the server has any token.",
+)
+router = APIRouter(
+    dependencies=[Depends(_token), Depends(_refuse_what_would_be_ignored)],
+    responses=_problems(400, 401, 503),
+)
 open_router = APIRouter()
 
 
@@ -62,9 +88,7 @@ def notify(runtime: TheRuntime, changed: bodies.Changed) -> bodies.Accepted:
     response_description="As `freshdex explain --json`.",
     responses=_problems(404, 422),
 )
-def explain(
-    runtime: TheRuntime, url: Annotated[str, Query(description="In any spelling.")]
-) -> JSONResponse:
+def explain(runtime: TheRuntime, url: Url) -> JSONResponse:
     """Its state and why, its versions, and what happened when."""
     return JSONResponse(history.explain(runtime, url))
 
@@ -77,43 +101,99 @@ def explain(
     response_description="As `freshdex search --json`.",
     responses=_problems(422),
 )
-def find(
-    runtime: TheRuntime,
-    q: Annotated[
-        str, Query(min_length=1, max_length=MAX_QUERY_CHARACTERS, description="What to look for.")
-    ],
-    k: Annotated[int, Query(ge=1, le=MAX_HITS, description="How many hits.")] = 5,
-    mode: Annotated[
-        SearchMode, Query(description="By meaning, by words, or both.")
-    ] = SearchMode.HYBRID,
-    source: Annotated[str, Query(description="Only this source.")] = "",
-    language: Annotated[str, Query(description="Only pages in this language.")] = "",
-    label: Annotated[
-        tuple[str, ...], Query(description="Only pages with this `KEY=VALUE`. It can be repeated.")
-    ] = (),
-    parents: Annotated[bool, Query(description="Each hit's whole section, once.")] = False,
-) -> JSONResponse:
+def find(runtime: TheRuntime, asked: Annotated[bodies.Search, Query()]) -> JSONResponse:
     """Only the published revision of a page is found. Before the first ingest there are no hits."""
-    filters = Filters(source or None, language or None, parse_labels([*filter(None, label)]))
-    if not runtime.generations():
-        return JSONResponse({"hits": []})
-    hits = search(runtime, q, k, mode=mode, filters=filters, parents=parents)
-    return JSONResponse({"hits": hits})
+    return JSONResponse({"hits": [asdict(hit) for hit in search(runtime, asked.q, asked)]})
+
+
+@router.get(
+    "/v1/text",
+    summary="Read a page",
+    response_description="The text that its hits are cut from.",
+    responses=_problems(404, 422),
+)
+def read(runtime: TheRuntime, url: Url) -> PageText:
+    """A page that has moved reads as the one that it moved to. One that was removed is 404."""
+    return reading.read(runtime, url)
+
+
+@router.get(
+    "/v1/changes",
+    name="changes",
+    summary="Follow the changes",
+    response_description="As `freshdex changes --json`.",
+    responses=_problems(422),
+)
+def follow(
+    runtime: TheRuntime,
+    since: Annotated[
+        str | None, Query(description="An RFC 3339 time, or an age such as `2h`.")
+    ] = None,
+    cursor: Annotated[str | None, Query(description="From the answer before.")] = None,
+    source: Annotated[tuple[str, ...], Query(description="Only these sources.")] = (),
+    limit: Annotated[
+        int, Query(ge=1, le=MAX_CHANGES, description="The most to give.")
+    ] = MAX_CHANGES,
+) -> Changes:
+    """Pages that were added, edited or removed. A cursor never skips or repeats one."""
+    return changes(runtime, since=since, cursor=cursor, source=source, limit=limit)
+
+
+@router.get(
+    "/v1/sources",
+    summary="List the sources",
+    response_model=bodies.Sources,
+    response_description="As `freshdex sources --json`.",
+)
+def sources(runtime: TheRuntime) -> JSONResponse:
+    """Their names and labels are what a search can filter by."""
+    return JSONResponse({"sources": reports.list_sources(runtime)})
 
 
 @router.get(
     "/v1/chunks/{id}",
     summary="Resolve a citation",
-    response_model=bodies.Citation,
     response_description="As `freshdex cite --json`.",
     responses=_problems(404, 422),
 )
 def cite(
     runtime: TheRuntime,
     chunk_id: Annotated[str, Path(alias="id", description="The id of a hit or a point.")],
-) -> JSONResponse:
+) -> Citation:
     """The exact text of any chunk ever served, and whether it is still current."""
-    return JSONResponse(history.cite(runtime, chunk_id))
+    return history.cite(runtime, chunk_id)
+
+
+@router.put(
+    DOCUMENTS,
+    summary="Push a document",
+    status_code=202,
+    response_description="The document is in the catalog, and survives any restart.",
+    responses=_problems(403, 413, 415, 422),
+    openapi_extra={"requestBody": {"required": True, "content": {"*/*": {"schema": _BYTES}}}},
+)
+async def put(runtime: TheRuntime, request: Request, url: Url) -> Pushed:
+    """The body is the file itself. Without a `Content-Type`, the URL's suffix gives its type."""
+    limit = (await run_in_threadpool(documents.source_of, runtime, url)).fetch.max_bytes
+    body = bytearray()
+    async for part in request.stream():
+        body += part
+        if len(body) > limit:
+            raise too_large(limit)
+    content_type = request.headers.get("content-type", "")
+    return await run_in_threadpool(documents.put, runtime, url, bytes(body), content_type)
+
+
+@router.delete(
+    DOCUMENTS,
+    summary="Delete a pushed document",
+    status_code=202,
+    response_description="The deletion is in the catalog, and survives any restart.",
+    responses=_problems(403, 404, 422),
+)
+def delete(runtime: TheRuntime, url: Url) -> Pushed:
+    """Its old citations still resolve."""
+    return documents.delete(runtime, url)
 
 
 @router.get(
@@ -122,6 +202,7 @@ def cite(
     summary="Read the metrics",
     response_class=PlainTextResponse,
     response_description="Prometheus's text format.",
+    responses=_problems(403),
 )
 def expose(runtime: TheRuntime, taker: TheCensusTaker) -> PlainTextResponse:
     """They cover the whole installation, whichever machines its workers are on."""

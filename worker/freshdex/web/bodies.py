@@ -1,10 +1,10 @@
 """The API's JSON, as its OpenAPI document describes it."""
 
-from typing import Any
-
 from pydantic import BaseModel, ConfigDict, Field
 
 from freshdex.catalog.states import Kind, Outcome, State, Step
+from freshdex.operations.search_options import MAX_QUERY_CHARACTERS, SearchOptions
+from freshdex.results import Hit, SourceSummary
 
 MAX_URLS = 1000
 
@@ -92,29 +92,17 @@ class Page(Body):
     """Links that were found on it and not followed."""
 
 
-class Hit(Body):
-    id: str
-    """The chunk's id, which `/v1/chunks/{id}` resolves even after the page has changed."""
-    score: float
-    url: str
-    text: str
-    metadata: dict[str, Any]
-    """The point's metadata, as Qdrant holds it."""
+class Search(SearchOptions):
+    q: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS, description="What to look for.")
+
+
+class Sources(Body):
+    sources: list[SourceSummary]
 
 
 class Hits(Body):
     hits: list[Hit]
     """Best first."""
-
-
-class Citation(Body):
-    id: str
-    text: str
-    current: bool
-    """Whether the chunk is still in the collection."""
-    successor: str | None
-    """If not, the live chunk that holds the same text."""
-    metadata: dict[str, Any]
 
 
 class Health(Body):

@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 from freshdex.catalog import counts, queues, sources
 from freshdex.catalog.counts import Group
 from freshdex.catalog.states import Role
+from freshdex.catalog.visibility import visible_sources
 from freshdex.errors import OutageError
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
@@ -44,7 +45,22 @@ class CensusTaker:
         self._pulse = _Kept(runtime.generations, keeps=False)
         self._points = _Kept(lambda: _count_points(runtime))
 
-    def census(self) -> Census:
+    def census(self, caller: Runtime) -> Census:
+        """What is kept covers all sources, so a limited caller gets its own part of that."""
+        whole = self._latest()
+        if not caller.access.limited:
+            return whole
+        with caller.catalog.read() as tx:
+            own = {source.id for source in visible_sources(tx)}
+        return Census(
+            [group for group in whole.groups if group.source_id in own],
+            {key: name for key, name in whole.source_names.items() if key in own},
+            {key: why for key, why in whole.paused.items() if key in own},
+            {},
+            whole.taken_at,
+        )
+
+    def _latest(self) -> Census:
         """The one before stands in while a large catalog is being counted again."""
         latest = self._census.latest()
         if (before := self._census.made) is None:
@@ -63,8 +79,9 @@ class CensusTaker:
             return False
         return True
 
-    def points(self) -> int | OutageError:
+    def points(self, caller: Runtime) -> int | OutageError:
         """An outage is an answer too, since everything else can still be shown."""
+        caller.access.require_unlimited()
         try:
             return self._points.latest().result(_INDEX_PATIENCE_SECONDS)
         except TimeoutError:

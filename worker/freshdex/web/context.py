@@ -1,4 +1,4 @@
-"""What routes are handed: the process's runtime, and the census."""
+"""What routes are handed: the runtime as their caller has it, and the census."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from freshdex.web.census import CensusTaker
 
 
 async def _runtime(request: Request) -> Runtime:
-    runtime: Runtime = request.app.state.runtime
+    runtime: Runtime = request.state.runtime
     return runtime
 
 

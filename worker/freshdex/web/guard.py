@@ -1,19 +1,22 @@
 """What every request must pass before a route sees it, and the headers of every answer."""
 
-import base64
-import hmac
+import math
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
-from starlette.responses import JSONResponse
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from freshdex.errors import UsageError
-from freshdex.settings.root import Settings
+from freshdex.access import Access
+from freshdex.errors import OutageError
+from freshdex.runtime import Runtime
+from freshdex.web.problems import RETRY, problem
+from freshdex.web.tokens import Tokens
 
 MAX_BODY_BYTES = 1 << 20
+DOCUMENTS = "/v1/documents"  # whose route knows the limit of each source
 
 _TOO_LARGE = f"The body is over {MAX_BODY_BYTES:,} bytes. Send the URLs in several requests."
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="Freshdex", Bearer realm="Freshdex"'}
@@ -30,30 +33,24 @@ _HEADERS = {
 }
 
 
-def token_of(settings: Settings) -> str | None:
-    if settings.api_token is None:
-        return None
-    token = settings.api_token.get_secret_value().strip()  # one read from a file ends in a newline
-    if not (token and token.isascii() and token.isprintable()):
-        raise UsageError("FRESHDEX_API_TOKEN must be one line of ASCII text. Choose another.")
-    return token
-
-
 class Guard:
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    """Routes get the runtime from here alone, as the request's token has it."""
+
+    def __init__(self, app: ASGIApp, runtime: Runtime, tokens: Tokens) -> None:
         self._app = app
-        self._token = token
+        self._runtime = runtime
+        self._tokens = tokens
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        received = 0
+        received, limit = 0, math.inf if scope["path"] == DOCUMENTS else MAX_BODY_BYTES
 
         async def bounded() -> Message:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > MAX_BODY_BYTES:
+            if received > limit:
                 raise HTTPException(413, _TOO_LARGE)
             return message
 
@@ -64,31 +61,42 @@ class Guard:
 
         app = self._app
         try:
-            self._check(scope["path"], Headers(scope=scope))
+            await self._admit(scope, limit)
         except HTTPException as refusal:
-            app = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
+            app = problem(Request(scope), refusal.status_code, refusal.detail, refusal.headers)
         return await app(scope, bounded, stamped)
 
-    def _check(self, path: str, headers: Headers) -> None:
+    async def _admit(self, scope: Scope, limit: float) -> None:
+        headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
+        if (origin := headers.get("origin")) and origin.lower().partition("://")[2] != host:
+            raise HTTPException(400, "Pages of other origins may not call. Call from a server.")
+        if scope["path"] != "/healthz":
+            access = await self._access(headers.get("authorization", ""))
+            scope.setdefault("state", {})["runtime"] = self._runtime.limited_to(access)
         # A web page can point a name of its own at 127.0.0.1, but cannot know a token.
-        if self._token is None and not _is_loopback(host):
+        if not (self._tokens.required or _is_loopback(host)):
             raise HTTPException(
                 400, "Use localhost or 127.0.0.1: other host names need FRESHDEX_API_TOKEN set."
             )
-        if (origin := headers.get("origin")) and origin.lower().partition("://")[2] != host:
-            raise HTTPException(400, "Pages of other origins may not call. Call from a server.")
-        if self._token and path != "/healthz":
-            given = _credential(headers.get("authorization", ""))
-            if not hmac.compare_digest(given, self._token.encode()):
-                raise HTTPException(
-                    401,
-                    "Give the server's FRESHDEX_API_TOKEN as a bearer token, or as the password "
-                    "with any user name.",
-                    _CHALLENGE,
-                )
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
+        if int(headers.get("content-length", 0)) > limit:
             raise HTTPException(413, _TOO_LARGE)
+
+    async def _access(self, authorization: str) -> Access:
+        try:
+            access = await self._tokens.access(authorization)
+        except OutageError as error:
+            # The detail says where the database is, and the caller is not known yet.
+            away = f"The catalog is away. {error.reason.remedy}"
+            raise HTTPException(503, away, RETRY) from None
+        if access is None:
+            raise HTTPException(
+                401,
+                "Give FRESHDEX_API_TOKEN or a token from `freshdex tokens create` as a bearer "
+                "token, or as the password with any user name.",
+                _CHALLENGE,
+            )
+        return access
 
 
 def _is_loopback(host: str) -> bool:
@@ -97,13 +105,3 @@ def _is_loopback(host: str) -> bool:
         return name == "localhost" or ip_address(name).is_loopback
     except ValueError:
         return False
-
-
-def _credential(authorization: str) -> bytes:
-    scheme, _, value = authorization.partition(" ")
-    if scheme.lower() == "bearer":
-        return value.strip().encode()
-    try:
-        return base64.b64decode(value).partition(b":")[2] if scheme.lower() == "basic" else b""
-    except ValueError:
-        return b""

@@ -15,7 +15,7 @@ from prometheus_client.core import (
 )
 from prometheus_client.utils import floatToGoString
 
-from freshdex.catalog import queues, telemetry
+from freshdex.catalog import queues, telemetry, webhooks
 from freshdex.catalog.counts import tally
 from freshdex.catalog.states import Kind, State
 from freshdex.fetch.exchange import Via
@@ -67,13 +67,15 @@ def exposition(runtime: Runtime, taker: CensusTaker) -> bytes:
         processes = telemetry.alive(tx)
         busy = max((tx.now - p.busy_since for p in processes if p.busy_since), default=0)
         overdue = queues.oldest_due_seconds(tx)
-    points = taker.points()
+        failing = sum(delivery.failures > 0 for delivery in webhooks.every(tx))
+    points = taker.points(runtime)
     metrics = [
-        *_pages(taker.census()),
+        *_pages(taker.census(runtime)),
         _gauge("oldest_due_seconds", "How long the most overdue work has waited.", overdue),
         *_processes(processes),
         _gauge("longest_step_seconds", "The age of the oldest step under way.", busy),
         _gauge("step_limit_seconds", "The setting step_seconds.", runtime.settings.step_seconds),
+        _gauge("webhooks_failing", "Webhooks whose last delivery failed.", failing),
         _gauge("index_up", "Whether Qdrant answered.", isinstance(points, int)),
         *(_counter(name, family, stored[name]) for name, family in COUNTERS.items()),
         *(

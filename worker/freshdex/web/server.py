@@ -9,22 +9,21 @@ import uvicorn
 
 from freshdex.errors import UsageError
 from freshdex.runtime import Runtime
-from freshdex.settings.root import Settings
 from freshdex.web.app import create_app
-from freshdex.web.guard import token_of
+from freshdex.web.tokens import Tokens
 
 _DRAIN_SECONDS = 20
 
 
-def listen(host: str, port: int, settings: Settings) -> socket.socket:
+def listen(host: str, port: int, runtime: Runtime) -> socket.socket:
     try:
         address = ip_address("127.0.0.1" if host == "localhost" else host.strip("[]"))
     except ValueError:
         raise UsageError(f"--host takes an IP address, such as 127.0.0.1, not {host!r}.") from None
-    if token_of(settings) is None and not address.is_loopback:
+    if not (address.is_loopback or Tokens(runtime).required):
         raise UsageError(
-            f"Other machines can reach {address}, so it needs a token. Set FRESHDEX_API_TOKEN to a "
-            "long random one, such as `openssl rand -hex 32` prints."
+            f"Other machines can reach {address}, so it needs a token. Make one with "
+            "`freshdex tokens create`, or set FRESHDEX_API_TOKEN to a long random one."
         )
     family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
     try:

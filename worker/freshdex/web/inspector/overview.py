@@ -11,7 +11,9 @@ from fastapi import APIRouter, Query, Response
 from freshdex.catalog import browsing, hosts, queues, telemetry
 from freshdex.catalog.counts import AGES, Group, tally
 from freshdex.catalog.states import Kind, Role, State
-from freshdex.web.census import Census
+from freshdex.operations import webhooks
+from freshdex.runtime import Runtime
+from freshdex.web.census import Census, CensusTaker
 from freshdex.web.context import TheCensusTaker, TheRuntime
 from freshdex.web.rendering import render
 
@@ -34,21 +36,17 @@ class SourceRow:
 def overview(
     runtime: TheRuntime, taker: TheCensusTaker, start: Annotated[int, Query(ge=0)] = 0
 ) -> Response:
-    census = taker.census()
+    census = taker.census(runtime)
     pages = [group for group in census.groups if group.kind == Kind.PAGE]
     troubled = [group for group in census.groups if group.troubled]
     held = [group for group in census.groups if group.held]
     with runtime.catalog.read() as tx:
-        live = {
-            "overdue": queues.oldest_due_seconds(tx),
-            "processes": telemetry.alive(tx),
-            "slowest": hosts.slowest(tx, _ROWS_SHOWN),
-            "changes": browsing.latest_changes(tx, _ROWS_SHOWN),
-        }
+        changes = browsing.latest_changes(tx, _ROWS_SHOWN)
     return render(
         "overview.html",
         serving=runtime.generations().get(Role.SERVING),
-        points=taker.points(),
+        changes=changes,
+        whole=None if runtime.access.limited else _whole_installation(runtime, taker),
         states=tally(pages, lambda group: group.state),
         counted_at=census.taken_at,
         backlog=census.backlog,
@@ -59,8 +57,19 @@ def overview(
         source_count=len(census.source_names),
         start=start,
         step=SOURCES_SHOWN,
-        **live,
     )
+
+
+def _whole_installation(runtime: Runtime, taker: CensusTaker) -> dict[str, object]:
+    points = taker.points(runtime)
+    with runtime.catalog.read() as tx:
+        return {
+            "points": points,
+            "overdue": queues.oldest_due_seconds(tx),
+            "processes": telemetry.alive(tx),
+            "slowest": hosts.slowest(tx, _ROWS_SHOWN),
+            "webhooks": [each for each in webhooks.report(tx) if each["failures"]],
+        }
 
 
 def _freshness(groups: Sequence[Group]) -> dict[str, int]:

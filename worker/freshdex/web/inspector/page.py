@@ -12,7 +12,7 @@ from freshdex.catalog import captures, versions
 from freshdex.catalog.pages import Page
 from freshdex.catalog.versions import Version
 from freshdex.document import Block
-from freshdex.errors import FreshdexError
+from freshdex.errors import FreshdexError, NotFound
 from freshdex.operations import history, stored
 from freshdex.runtime import Runtime
 from freshdex.settings.chunk import ChunkSettings, Strategy
@@ -57,7 +57,7 @@ def chunks(
         live = history.live_version(tx, page.id)
         fitting = [v for v in [*worded, live] if v and revision in (None, v.revision)]
         if not fitting and revision:
-            raise history.NotFound(f"No text of revision {revision} of {page.url} is kept.")
+            raise NotFound(f"No text of revision {revision} of {page.url} is kept.")
         if not fitting:
             return render("chunks.html", story=story, version=None)
         version = fitting[-1]
@@ -67,7 +67,7 @@ def chunks(
         before = {c.document for v in earlier[-1:] for c in versions.chunks_of(tx, v.id)}
 
     if start >= len(kept):
-        raise history.NotFound(f"Revision {version.revision} has only {len(kept)} chunks.")
+        raise NotFound(f"Revision {version.revision} has only {len(kept)} chunks.")
     shown = range(start, min(start + CHUNKS_SHOWN, len(kept)))
     spans = [(chunk.payload["start_char"], chunk.payload["end_char"]) for chunk in kept]
     usual = Strategy.RECURSIVE
@@ -117,7 +117,7 @@ def changed(
 @router.get("/capture")
 def capture(runtime: TheRuntime, url: str, revision: Revision = None) -> Response:
     story, shown = history.explain(runtime, url), None
-    with suppress(history.NotFound):
+    with suppress(NotFound):
         body, content_type = history.raw_capture(runtime, url, revision)
         text = "" if body.startswith(b"%PDF") else html_to_unicode(content_type, body)[1]
         shown = {

@@ -9,6 +9,7 @@ from sqlalchemy import Column
 from sqlalchemy import ForeignKeyConstraint as ForeignKey
 from sqlalchemy import PrimaryKeyConstraint as PrimaryKey
 
+from freshdex.catalog.migrations.readers_0002 import add_tables_for_readers
 from freshdex.catalog.migrations.secrets_0002 import hide_secrets
 
 revision = "0002"
@@ -41,6 +42,7 @@ def upgrade() -> None:
     op.drop_index("ix_sources_scoped")
     op.execute("ALTER TABLE sources DROP COLUMN scoped")
     _keep_prompts()
+    add_tables_for_readers()
     hide_secrets(op.get_bind())
     # Each page is downloaded at its next check, since what was stored may be a meta refresh.
     op.execute("UPDATE captures SET etag = NULL, last_modified = NULL")

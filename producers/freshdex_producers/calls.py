@@ -1,0 +1,65 @@
+"""One call to `freshdex serve`, and the ways in which it fails."""
+
+from typing import Any
+
+import httpx
+
+_TIMEOUT_SECONDS = 30
+
+
+class ClientError(Exception):
+    """The call failed. `status` is the HTTP status, or None if no answer came."""
+
+    def __init__(self, detail: str, status: int | None = None) -> None:
+        super().__init__(detail)
+        self.status = status
+
+
+class NotApproved(ClientError):
+    """No source approves one of the URLs. Only the operator can widen a scope."""
+
+
+class Unavailable(ClientError):
+    """The server is away or overloaded. Every call is safe to repeat."""
+
+
+class Unknown(ClientError):
+    """The catalog has no such page."""
+
+
+def open_http(base_url: str, token: str | None, timeout: float = _TIMEOUT_SECONDS) -> httpx.Client:
+    if not base_url.lower().startswith(("http://", "https://")):
+        raise ValueError("base_url must start with http:// or https://")
+    token = (token or "").strip()  # one read from a file ends in a newline
+    if not (token.isascii() and token.isprintable()):
+        raise ValueError("token must be one line of ASCII text")
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    return httpx.Client(base_url=base_url, headers=headers, timeout=timeout)
+
+
+def call(
+    http: httpx.Client, method: str, path: str, expected: tuple[str, ...], **request: Any
+) -> dict[str, Any]:
+    """The answer, which has the `expected` keys."""
+    try:
+        response = http.request(method, path, **request)
+    except httpx.RequestError as error:
+        raise Unavailable(f"No answer ({error}): is `freshdex serve` running?") from error
+    try:
+        body = response.json()
+    except ValueError:
+        body = None
+    body = body if isinstance(body, dict) else {}
+    if response.is_success and all(key in body for key in expected):
+        return body
+    status = response.status_code
+    # A proxy's refusal, or the 404 of a wrong path, says nothing about the page.
+    ours = body.get("detail") not in (None, httpx.codes.get_reason_phrase(status))
+    detail = str(body["detail"]) if ours else f"Unexpected HTTP {status}: check base_url"
+    if ours and status == httpx.codes.FORBIDDEN:
+        raise NotApproved(detail, status)
+    if ours and status == httpx.codes.NOT_FOUND:
+        raise Unknown(detail, status)
+    if status == httpx.codes.TOO_MANY_REQUESTS or response.is_server_error:
+        raise Unavailable(detail, status)
+    raise ClientError(detail, status)

@@ -1,0 +1,78 @@
+"""A page for a model to read: whole if it is short, and else a section or a stretch at a time."""
+
+from collections.abc import Sequence
+from urllib.parse import unquote
+
+from freshdex.agents.quoting import NOTICE, fitting, quoted
+from freshdex.errors import UsageError
+from freshdex.operations import reading
+from freshdex.operations.reading import Section
+from freshdex.runtime import Runtime
+
+_TEXT_CHARACTERS = 12_000
+_OUTLINE_CHARACTERS = 4_000
+_LONGEST_TITLE = 200
+
+
+def page_for_agent(runtime: Runtime, url: str, section: str | None, start: int | None) -> str:
+    page = reading.read(runtime, url)
+    text, outline = page.text, reading.sections(page.text)
+    begin, end = 0, len(text)
+    if section:
+        begin, end = _span_of(section, outline, reading.anchors(runtime, url), end, start)
+    elif (anchor := unquote(url.partition("#")[2])) and end > _TEXT_CHARACTERS:
+        begin = reading.anchors(runtime, url).get(anchor, 0)
+    if start is not None:
+        if not 0 <= start < end:
+            raise UsageError(f"`start` must be below {end}. Leave it out to read from the top.")
+        begin = start
+    stop = _stop(text, begin, end)
+    parts = [
+        f"link: {page.url}\nrevision: {page.revision}\ndate: collected {page.collected_at[:10]}",
+        NOTICE,
+        quoted(f"({(page.title or 'Untitled')[:_LONGEST_TITLE]})\n{text[begin:stop]}"),
+    ]
+    if stop < end:
+        parts.append(
+            f"That is {begin} to {stop} of {len(text)} characters. Go on with start={stop}."
+        )
+        if start is None and (ahead := [each for each in outline if stop <= each.start < end]):
+            parts.append(f"Or name one of these as `section`:\n{_listed(ahead)}")
+    return "\n\n".join(parts)
+
+
+def _span_of(
+    name: str, outline: Sequence[Section], anchors: dict[str, int], length: int, start: int | None
+) -> tuple[int, int]:
+    found = reading.named(outline, name)
+    if not found and (place := anchors.get(name.lstrip("#"))) is not None:
+        return place, length
+    if start is not None:
+        found = [each for each in found if each.start <= start < each.end][-1:]
+    if len(found) == 1:
+        return found[0].start, found[0].end
+    if found:
+        starts = fitting((f"start={s.start}\n{_heading(s)}" for s in found), _OUTLINE_CHARACTERS)
+        raise UsageError("Several sections match. Add the `start` of one:\n" + "\n".join(starts))
+    raise UsageError(f"The page has no such section. It has:\n{_listed(outline) or 'none'}")
+
+
+def _stop(text: str, begin: int, end: int) -> int:
+    """At the end of a paragraph, if one is near. Each line costs its quotation mark too."""
+    lines = text[begin : min(end, begin + _TEXT_CHARACTERS + 1)].splitlines(keepends=True)
+    stop = begin + (sum(map(len, fitting(lines, _TEXT_CHARACTERS))) or _TEXT_CHARACTERS)
+    paragraph = text.rfind("\n\n", (begin + stop) // 2, stop)
+    return end if stop >= end else stop if paragraph < 0 else paragraph + 2
+
+
+def _listed(outline: Sequence[Section]) -> str:
+    """As many ranks as fit, from the top one down."""
+    for deepest in sorted({each.rank for each in outline}, reverse=True):
+        lines = [_heading(each) for each in outline if each.rank <= deepest]
+        if len(shown := fitting(lines, _OUTLINE_CHARACTERS)) == len(lines) and len(lines) > 1:
+            return "\n".join(shown)
+    return "\n".join(fitting(map(_heading, outline), _OUTLINE_CHARACTERS))
+
+
+def _heading(section: Section) -> str:
+    return quoted(f"{'#' * section.rank} {section.title[:_LONGEST_TITLE]}")

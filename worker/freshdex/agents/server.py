@@ -1,0 +1,70 @@
+"""The MCP server, for either transport."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from inspect import cleandoc
+from typing import Any
+
+from mcp.server.mcpserver import MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+
+from freshdex import __version__
+from freshdex.agents.quoting import NOTICE
+from freshdex.agents.tools import Call, Tools
+from freshdex.errors import FreshdexError
+from freshdex.runtime import Runtime
+from freshdex.suggestions import require_known
+
+_INSTRUCTIONS = (
+    "A searchable copy of this team's approved documents, kept up to date. Use `search` before you "
+    "answer from memory, `read_page` when a passage is not enough, and give the link of what you "
+    f"rely on. {NOTICE}"
+)
+
+
+class _Server(MCPServer[Any]):
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Call | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        """The SDK passes over an argument that it does not know, such as a mistyped filter."""
+        for tool in await self.list_tools():
+            if tool.name == name:
+                with _explained():
+                    require_known("parameter", arguments, tool.input_schema["properties"])
+        return await super().call_tool(name, arguments, context)
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    """The SDK hides the message of any other kind of error."""
+    try:
+        yield
+    except FreshdexError as error:
+        raise ToolError(str(error)) from None
+
+
+def agent_server(runtime_of: Callable[[Any], Runtime]) -> MCPServer[Any]:
+    server = _Server(
+        "freshdex",
+        instructions=_INSTRUCTIONS,
+        version=__version__,
+        log_level=None,
+        subscriptions=False,
+    )
+    only_reads = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
+    tools = Tools(runtime_of)
+    for tool in (
+        tools.search,
+        tools.read_page,
+        tools.cite,
+        tools.list_sources,
+        tools.recent_changes,
+    ):
+        server.add_tool(
+            _explained()(tool),
+            description=cleandoc(tool.__doc__ or ""),
+            annotations=only_reads,
+            structured_output=False,
+        )
+    return server

@@ -1,0 +1,155 @@
+"""The five tools. A model reads their docstrings and the descriptions of their parameters."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from mcp.server.mcpserver import Context
+from pydantic import Field
+
+from freshdex.agents.pages import page_for_agent
+from freshdex.agents.quoting import NOTICE, fitting, passage
+from freshdex.index.protocol import SearchMode
+from freshdex.operations import history, reports
+from freshdex.operations.changes import changes
+from freshdex.operations.search import search as find
+from freshdex.operations.search_options import SearchOptions
+from freshdex.runtime import Runtime
+
+_MOST_HITS = 20
+_MOST_CHANGES = 100
+_MOST_COPIES = 5
+
+Names = str | list[str] | None
+Labels = str | list[str] | dict[str, str | list[str]] | None
+Sources = Annotated[Names, Field(description="Only these sources, as list_sources names them.")]
+Call = Context[Any, Any]
+
+
+@dataclass(frozen=True)
+class Tools:
+    runtime_of: Callable[[Any], Runtime]  # as the caller has it, from the call's context
+
+    def search(
+        self,
+        context: Call,
+        query: Annotated[str, Field(description="A question, some keywords or an exact name.")],
+        k: Annotated[int, Field(ge=1, le=_MOST_HITS, description="How many passages.")] = 5,
+        source: Sources = None,
+        label: Annotated[
+            Labels, Field(description='Only pages with these labels, such as ["version=2"].')
+        ] = None,
+        exclude_label: Annotated[Labels, Field(description="No page with one of these.")] = None,
+        url_prefix: Annotated[Names, Field(description="Only pages under this URL.")] = None,
+        language: Annotated[Names, Field(description="Only pages in it, such as en.")] = None,
+        collapse: Annotated[
+            bool, Field(description="Give a passage once, though several pages have it.")
+        ] = True,
+        prefer: Annotated[Labels, Field(description="Of such pages, the one so labelled.")] = None,
+        expand: Annotated[
+            int, Field(ge=0, le=3, description="Add this many passages on either side of each.")
+        ] = 0,
+        mode: Annotated[
+            SearchMode, Field(description="`keyword` matches words only; `dense`, meaning only.")
+        ] = SearchMode.HYBRID,
+    ) -> str:
+        """Search the team's documents by meaning and by keyword.
+
+        Returns the best passages, each with its id, link, source and date. Ask one thing at a time.
+        The nearest passages are returned even if none answers, so read them before you rely on one.
+        """
+        options = SearchOptions.of(
+            k=k,
+            source=source,
+            label=label,
+            exclude_label=exclude_label,
+            url_prefix=url_prefix,
+            language=language,
+            collapse=collapse,
+            prefer=prefer,
+            expand=expand,
+            mode=mode,
+        )
+        if not (hits := find(self.runtime_of(context), query, options)):
+            return "Nothing was found. Try fewer filters; list_sources shows what there is."
+        shown = fitting(
+            passage(hit.id, hit.text, hit.context, hit.metadata)
+            + "".join(f"\nalso at: {url}" for url in hit.also_at[:_MOST_COPIES])
+            for hit in hits
+        )
+        left_out = [f"{len(hits) - len(shown)} weaker passages did not fit."] * (
+            len(shown) < len(hits)
+        )
+        return "\n\n".join([NOTICE, *shown, *left_out])
+
+    def read_page(
+        self,
+        context: Call,
+        url: Annotated[str, Field(description="A link from another tool, with its #anchor.")],
+        section: Annotated[
+            str | None, Field(description="Only what is under this heading.")
+        ] = None,
+        start: Annotated[
+            int | None, Field(description="Where the last call said to go on.")
+        ] = None,
+    ) -> str:
+        """Read the current text of an indexed page, as Markdown. This fetches nothing from the web.
+
+        A long page comes in parts, from the link's anchor if it has one, with a list of the
+        sections that follow.
+        """
+        return page_for_agent(self.runtime_of(context), url, section, start)
+
+    def cite(self, context: Call, id: Annotated[str, Field(description="A passage's id.")]) -> str:
+        """Get the exact text of a passage that was found earlier, and whether it is still current.
+
+        Use it before you repeat something from an old conversation or note.
+        """
+        cited = history.cite(self.runtime_of(context), id)
+        standing = "This passage is current."
+        if cited.successor:
+            standing = f"Its page has changed, and still has this text, as {cited.successor}."
+        elif not cited.current:
+            standing = "This passage is out of date: its page no longer says it. Search again."
+        shown = passage(cited.id, cited.text, cited.context, cited.metadata)
+        return "\n\n".join([standing, NOTICE, shown])
+
+    def list_sources(
+        self,
+        context: Call,
+        start: Annotated[int, Field(ge=0, description="Where the last call said to go on.")] = 0,
+    ) -> str:
+        """List what can be searched: each source's name, labels, size and last check."""
+        lines = [
+            f"{source.name}: {source.pages['indexed']} pages, checked {source.checked_at}"
+            + "".join(f", {key}={value}" for key, value in source.labels.items())
+            + ", not being updated" * bool(source.paused)
+            for source in reports.source_summaries(self.runtime_of(context))
+            if source.pages["indexed"]
+        ][start:]
+        if len(shown := fitting(lines)) < len(lines):
+            shown.append(f"There are more. Go on with start={start + len(shown)}.")
+        return "\n".join(shown) or "No pages are indexed."
+
+    def recent_changes(
+        self,
+        context: Call,
+        since: Annotated[
+            str, Field(description="An age such as 2h or 7d, or a time such as 2025-06-01T00:00Z.")
+        ] = "7d",
+        source: Sources = None,
+        cursor: Annotated[
+            str | None, Field(description="Where the last call said to go on.")
+        ] = None,
+    ) -> str:
+        """List the pages that were added, edited or removed since a time, oldest first."""
+        names, limit = SearchOptions.of(source=source).source or (), _MOST_CHANGES
+        while True:
+            found = changes(
+                self.runtime_of(context), since=since, cursor=cursor, source=names, limit=limit
+            )
+            lines = [f"{c.at} {c.kind} {c.url} ({c.source}, revision {c.revision})" for c in found]
+            if (limit := len(fitting(lines))) == len(lines):
+                break
+        lines += [f"There are more. Go on with cursor={found.cursor}."] * found.more
+        return "\n".join(lines) or "Nothing has changed in that time."

@@ -1,0 +1,86 @@
+"""`freshdex tokens`: create, list and revoke."""
+
+from typing import Annotated
+
+import typer
+
+from freshdex.access import TokenRole
+from freshdex.cli.common import (
+    ConfigOption,
+    JsonFlag,
+    SourcesOption,
+    emit_json,
+    emit_text,
+    open_runtime,
+    remark,
+    say,
+    show_table,
+)
+from freshdex.labels import as_pairs
+
+app = typer.Typer(help="Give programs and people access to `serve`.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+
+
+@app.command()
+def create(
+    name: Name,
+    role: Annotated[TokenRole, typer.Option(help="What it may do.")] = TokenRole.READ,
+    source: SourcesOption = None,
+    label: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUE", help="Only sources with every key, by any of its values."
+        ),
+    ] = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Make a token, and print it once. From the first one on, every caller needs a token."""
+    from freshdex.operations import tokens
+
+    with open_runtime(config) as runtime:
+        token = tokens.create(runtime, name, role, source or (), label or ())
+    if as_json:
+        emit_json({"name": name, "token": token})
+    else:
+        emit_text(token)
+        remark("Keep it now: only its hash is stored.", "dim")
+
+
+@app.command("list")
+def list_tokens(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """Every token that is not revoked, with what it may do and see."""
+    from freshdex.operations import tokens
+
+    with open_runtime(config) as runtime:
+        found = tokens.listed(runtime)
+    if as_json:
+        emit_json({"tokens": found})
+    elif found:
+        rows = [
+            (
+                token["name"],
+                token["role"],
+                ", ".join([*token["sources"], *as_pairs(token["labels"])]) or "everything",
+                token["created_at"],
+            )
+            for token in found
+        ]
+        show_table(("token", "role", "sees", "made"), rows)
+    else:
+        say("There are no tokens. `freshdex tokens create NAME` makes one.")
+
+
+@app.command()
+def revoke(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+    """End a token. A running server refuses it from the next request on."""
+    from freshdex.operations import tokens
+
+    with open_runtime(config) as runtime:
+        tokens.revoke(runtime, name)
+    if as_json:
+        emit_json({"revoked": name})
+    else:
+        say(f"Revoked {name}.")

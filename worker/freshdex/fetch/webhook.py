@@ -1,0 +1,57 @@
+"""Posting one message, signed as Standard Webhooks specifies, through the address guard."""
+
+import base64
+import hmac
+import os
+import time
+from contextlib import closing, suppress
+
+from freshdex.errors import PageError
+from freshdex.fetch.deadline import Deadline
+from freshdex.fetch.guard import Permission
+from freshdex.fetch.transport import Transport, parse_url
+from freshdex.reasons import Reason
+from freshdex.retrying import retry_after
+from freshdex.settings.fetch import FetchSettings
+from freshdex.settings.webhooks import Webhook
+from freshdex_producers.urls import literal_host
+
+TIMEOUT_SECONDS = 15
+
+
+def post(webhook: Webhook, message_id: str, body: bytes, settings: FetchSettings) -> None:
+    """Raises `PageError` unless the answer is 2xx. A redirect is not followed."""
+    sent_at = str(int(time.time()))
+    signed = f"{message_id}.{sent_at}.".encode() + body
+    signature = base64.b64encode(hmac.digest(_key(webhook.secret_env), signed, "sha256"))
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": sent_at,
+        "webhook-signature": f"v1,{signature.decode()}",
+    }
+    written = frozenset(filter(None, [literal_host(webhook.url)]))
+    with (
+        closing(Transport()) as transport,
+        transport.send(
+            "POST",
+            parse_url(webhook.url),
+            headers,
+            body,
+            permission=Permission(webhook.allow_private, written),
+            settings=settings,
+            deadline=Deadline(TIMEOUT_SECONDS),
+        ) as reply,
+    ):
+        if not 200 <= reply.status < 300:
+            detail = f"the receiver answered {reply.status}"
+            raise PageError(Reason.BAD_RESPONSE, detail, retry_after=retry_after(reply.headers))
+
+
+def _key(variable: str) -> bytes:
+    if not (secret := os.environ.get(variable, "").strip().removeprefix("whsec_")):
+        raise PageError(Reason.MISCONFIGURED, f"{variable} is not set; `secret_env` names it")
+    with suppress(ValueError):
+        return base64.b64decode(secret + "=" * (-len(secret) % 4), validate=True)
+    remedy = "such as `echo whsec_$(openssl rand -base64 32)` prints"
+    raise PageError(Reason.MISCONFIGURED, f"{variable} must be whsec_ and base64, {remedy}")

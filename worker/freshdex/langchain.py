@@ -1,0 +1,49 @@
+"""A retriever for LangChain. It needs the extra `langchain`."""
+
+import asyncio
+from typing import Any
+
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+
+from freshdex.document import in_context
+from freshdex.library import Dex
+from freshdex.operations.search_options import SearchOptions
+
+__all__ = ["FreshdexRetriever"]
+
+
+class FreshdexRetriever(BaseRetriever):
+    """Takes the options of `Dex.search`, both here and in `invoke`.
+
+    A chain passes only a document's content to its model, so that begins with the hit's context.
+    """
+
+    dex: Dex
+    k: int = 5
+    options: dict[str, Any] = {}  # noqa: RUF012
+
+    def __init__(self, dex: Dex, **given: Any) -> None:
+        own = {name: given.pop(name) for name in type(self).model_fields if name in given}
+        own["options"] = own.get("options", {}) | given
+        SearchOptions.of(**own["options"])  # a mistake shows now, and not at the first question
+        super().__init__(**own | {"dex": dex})
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: object = None, **options: Any
+    ) -> list[Document]:
+        options.pop("verbose", None)  # LangChain's own
+        return [
+            Document(
+                in_context(hit.context, hit.text),
+                id=hit.id,
+                metadata=hit.metadata
+                | {"link": hit.link, "score": hit.score, "also_at": hit.also_at},
+            )
+            for hit in self.dex.search(query, **{"k": self.k, **self.options, **options})
+        ]
+
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: object = None, **options: Any
+    ) -> list[Document]:
+        return await asyncio.to_thread(self._get_relevant_documents, query, **options)

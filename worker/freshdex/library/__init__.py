@@ -1,0 +1,26 @@
+"""The Python API: one installation, in this process or behind `freshdex serve`."""
+
+from os import PathLike
+
+from freshdex.library.dex import Dex
+
+__all__ = ["Dex", "connect", "open"]
+
+
+def open(
+    data: str | PathLike[str] | None = None, *, config: str | PathLike[str] | None = None
+) -> Dex:
+    """Read an installation in this process, with the settings that a command would have.
+
+    `data` is its folder, in place of FRESHDEX_DATA, and `config` a file in place of freshdex.toml.
+    """
+    from freshdex.library.local import LocalDex
+
+    return LocalDex(data, config)
+
+
+def connect(url: str, token: str | None = None, *, timeout: float = 60) -> Dex:
+    """Read an installation through its `freshdex serve`. Nothing is sent before the first call."""
+    from freshdex.library.remote import RemoteDex
+
+    return RemoteDex(url, token, timeout)

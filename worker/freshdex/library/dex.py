@@ -1,0 +1,101 @@
+"""What `freshdex.open` and `freshdex.connect` return."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Literal, Self, TypedDict, Unpack
+
+from freshdex.operations.search_options import SearchOptions
+from freshdex.results import Changes, Citation, Hit, PageText, Pushed, SourceSummary
+
+Names = str | Sequence[str]
+Labels = Mapping[str, Names] | Names  # {"version": ["2", "3"]}, or "version=2"
+
+
+class SearchKeywords(TypedDict, total=False):
+    """As the flags of `freshdex search`."""
+
+    mode: Literal["hybrid", "dense", "keyword"]
+    source: Names | None
+    language: Names | None
+    label: Labels | None
+    exclude_label: Labels | None
+    url_prefix: Names | None
+    collapse: bool
+    prefer: Labels | None
+    expand: int
+    parents: bool
+
+
+class Dex(ABC):
+    """Safe to share between threads. Whatever goes wrong is a `FreshdexError`."""
+
+    def search(self, query: str, k: int = 5, **options: Unpack[SearchKeywords]) -> list[Hit]:
+        """The best passages, best first."""
+        return self._search(query, SearchOptions.of(k=k, **options))
+
+    @abstractmethod
+    def read(self, url: str) -> PageText:
+        """A page's current text. Raises `NotFound` if it has none."""
+
+    @abstractmethod
+    def cite(self, id: str) -> Citation:
+        """Any passage that was ever a hit, and whether it is still current."""
+
+    def changes(
+        self,
+        since: str | datetime | None = None,
+        *,
+        cursor: str | None = None,
+        source: Names | None = None,
+        limit: int | None = None,
+    ) -> Changes:
+        """Pages added, edited or removed since a time, an age such as `1d`, or a cursor.
+
+        With no `limit`, all of them.
+        """
+        since = since.isoformat() if isinstance(since, datetime) else since
+        names = SearchOptions.of(source=source).source or []
+        found = self._changes(since, cursor, names, limit)
+        every = list(found)
+        while found.more and limit is None:
+            found = self._changes(None, found.cursor, names, None)
+            every += found
+        return Changes(every, found.cursor, found.more)
+
+    @abstractmethod
+    def sources(self) -> list[SourceSummary]:
+        """Their names and labels are what a search can filter by."""
+
+    def put(self, url: str, document: bytes | str, content_type: str = "") -> Pushed:
+        """Add or replace a document of a source with `push`. It is durable when this returns.
+
+        Without a `content_type`, the URL's suffix gives its type.
+        """
+        if isinstance(document, str):
+            document = document.encode("utf-8-sig")  # the mark outranks a charset in the text
+        return self._put(url, document, content_type)
+
+    @abstractmethod
+    def delete(self, url: str) -> Pushed:
+        """Remove a document that was pushed."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @abstractmethod
+    def _put(self, url: str, document: bytes, content_type: str) -> Pushed: ...
+
+    @abstractmethod
+    def _search(self, query: str, options: SearchOptions) -> list[Hit]: ...
+
+    @abstractmethod
+    def _changes(
+        self, since: str | None, cursor: str | None, source: list[str], limit: int | None
+    ) -> Changes: ...

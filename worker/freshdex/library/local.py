@@ -1,0 +1,76 @@
+"""An installation that this process opens itself."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from os import PathLike
+from pathlib import Path
+
+from freshdex.catalog import runs
+from freshdex.errors import FreshdexError, PageError, UsageError
+from freshdex.library.dex import Dex
+from freshdex.operations import documents, history, reading, reports
+from freshdex.operations.changes import changes
+from freshdex.operations.search import search
+from freshdex.operations.search_options import SearchOptions
+from freshdex.results import Changes, Citation, Hit, PageText, Pushed, SourceSummary
+from freshdex.runtime import Runtime, require_catalog
+from freshdex.settings.loading import load_settings
+
+
+class LocalDex(Dex):
+    def __init__(
+        self, data: str | PathLike[str] | None, config: str | PathLike[str] | None
+    ) -> None:
+        settings = load_settings(Path(config) if config else None, data=data)
+        require_catalog(settings)
+        # The program may change its working directory before the index is first opened.
+        self._runtime = Runtime.open_to_read(
+            settings.model_copy(update={"data": settings.data.absolute()})
+        )
+        self._ready_for_pushes = cache(partial(documents.open_for_pushes, self._runtime))
+
+    def read(self, url: str) -> PageText:
+        return reading.read(self._runtime, url)
+
+    def cite(self, id: str) -> Citation:
+        return history.cite(self._runtime, id)
+
+    def sources(self) -> list[SourceSummary]:
+        return reports.source_summaries(self._runtime)
+
+    def delete(self, url: str) -> Pushed:
+        return self._push(partial(documents.delete, self._runtime, url))
+
+    def close(self) -> None:
+        self._runtime.close()
+
+    def _put(self, url: str, document: bytes, content_type: str) -> Pushed:
+        return self._push(partial(documents.put, self._runtime, url, document, content_type))
+
+    def _push(self, hand_in: Callable[..., Pushed]) -> Pushed:
+        """Where there is no fleet to index it, this process does."""
+        from freshdex.runners.embedded import EmbeddedRunner
+
+        runtime = self._runtime
+        self._ready_for_pushes()
+        run_id = None
+        if not runtime.settings.redis_url:
+            with runtime.catalog.write() as tx:
+                run_id = runs.start(tx)
+        try:
+            pushed = hand_in(run_id=run_id)
+        except PageError as error:
+            raise UsageError(f"It was not taken: {error}. {error.reason.remedy}") from None
+        if run_id:
+            EmbeddedRunner(runtime).finish(run_id)
+            for problem in reports.close_run(runtime, run_id)["problems"]:
+                raise FreshdexError(f"{pushed.url} is stored but not indexed: {problem['detail']}")
+        return pushed
+
+    def _search(self, query: str, options: SearchOptions) -> list[Hit]:
+        return search(self._runtime, query, options)
+
+    def _changes(
+        self, since: str | None, cursor: str | None, source: list[str], limit: int | None
+    ) -> Changes:
+        return changes(self._runtime, since=since, cursor=cursor, source=source, limit=limit)

@@ -1,0 +1,84 @@
+"""An installation behind `freshdex serve`."""
+
+from typing import Any
+from urllib.parse import quote
+
+from freshdex.errors import Forbidden, NotFound, OutageError, UsageError
+from freshdex.library.dex import Dex
+from freshdex.operations.search_options import SearchOptions
+from freshdex.reasons import Reason
+from freshdex.results import (
+    Change,
+    Changes,
+    Citation,
+    Hit,
+    PageText,
+    Pushed,
+    SourceSummary,
+    from_json,
+)
+from freshdex_producers import calls
+
+
+class RemoteDex(Dex):
+    def __init__(self, url: str, token: str | None, timeout: float) -> None:
+        try:
+            self._http = calls.open_http(url, token, timeout)
+        except ValueError as error:
+            raise UsageError(f"Cannot connect: {error}.") from None
+
+    def read(self, url: str) -> PageText:
+        return from_json(PageText, self._get("/v1/text", "text", url=url))
+
+    def cite(self, id: str) -> Citation:
+        return from_json(Citation, self._get(f"/v1/chunks/{quote(id, safe='')}", "current"))
+
+    def sources(self) -> list[SourceSummary]:
+        found = self._get("/v1/sources", "sources")["sources"]
+        return [from_json(SourceSummary, source) for source in found]
+
+    def delete(self, url: str) -> Pushed:
+        return from_json(
+            Pushed, self._call("DELETE", "/v1/documents", "source", params={"url": url})
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def _put(self, url: str, document: bytes, content_type: str) -> Pushed:
+        sent = {
+            "content": document,
+            "headers": {"Content-Type": content_type or "application/octet-stream"},
+        }
+        taken = self._call("PUT", "/v1/documents", "source", params={"url": url}, **sent)
+        return from_json(Pushed, taken)
+
+    def _search(self, query: str, options: SearchOptions) -> list[Hit]:
+        asked = options.model_dump(mode="json", exclude_defaults=True)
+        return [
+            from_json(Hit, hit) for hit in self._get("/v1/search", "hits", q=query, **asked)["hits"]
+        ]
+
+    def _changes(
+        self, since: str | None, cursor: str | None, source: list[str], limit: int | None
+    ) -> Changes:
+        found = self._get(
+            "/v1/changes", "cursor", since=since, cursor=cursor, source=source, limit=limit
+        )
+        each = [from_json(Change, change) for change in found["changes"]]
+        return Changes(each, found["cursor"], found["more"])
+
+    def _get(self, path: str, expected: str, **parameters: Any) -> dict[str, Any]:
+        given = {name: value for name, value in parameters.items() if value is not None}
+        return self._call("GET", path, expected, params=given)
+
+    def _call(self, method: str, path: str, expected: str, **request: Any) -> dict[str, Any]:
+        """Raises what the same call would raise in process."""
+        try:
+            return calls.call(self._http, method, path, (expected,), **request)
+        except calls.Unknown as error:
+            raise NotFound(str(error)) from None
+        except calls.Unavailable as error:
+            raise OutageError(Reason.INDEX_UNAVAILABLE, str(error)) from None
+        except calls.ClientError as error:
+            raise (Forbidden if error.status in (401, 403) else UsageError)(str(error)) from None

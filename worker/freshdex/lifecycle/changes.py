@@ -1,0 +1,25 @@
+"""What readers are told when one version of a page is published in place of another."""
+
+from freshdex.catalog.versions import Version
+from freshdex.results import ChangeKind
+
+_READ = ("content_hash", "title", "labels")
+
+
+def changes_between(old: Version | None, new: Version) -> list[tuple[str, ChangeKind]]:
+    """Each with its source. A page that passes to another source leaves one and joins the other."""
+    was, now = _source(old), _source(new)
+    if was != now:
+        moves: list[tuple[str | None, ChangeKind]] = [(was, "removed"), (now, "added")]
+        return [(source, kind) for source, kind in moves if source]
+    return [(now, "edited")] if old and now and not _is_rebuilt(old, new) else []
+
+
+def _source(version: Version | None) -> str | None:
+    return version.payload["source"] if version and version.content_hash else None
+
+
+def _is_rebuilt(old: Version, new: Version) -> bool:
+    """Whether it is only cut or embedded anew, from the very same reply."""
+    same = all(old.payload.get(key) == new.payload.get(key) for key in _READ)
+    return same and old.capture_id == new.capture_id

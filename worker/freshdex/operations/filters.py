@@ -1,0 +1,61 @@
+"""From the names that a caller gave to the index's filters. A name that is unknown is refused."""
+
+from collections.abc import Sequence
+
+from freshdex.catalog import publications
+from freshdex.catalog.database import Tx
+from freshdex.catalog.generations import Generation
+from freshdex.catalog.visibility import visible_sources
+from freshdex.document import primary_language
+from freshdex.errors import UsageError
+from freshdex.index.protocol import Filters
+from freshdex.labels import as_pairs, parse_choices
+from freshdex.operations.history import address_of
+from freshdex.operations.search_options import SearchOptions
+from freshdex.suggestions import require_known
+from freshdex_producers.sources import Source
+
+# Older servers cannot match a prefix, so the catalog names the pages to Qdrant.
+MAX_PAGES_UNDER_PREFIX = 50_000
+
+
+def filters_for(tx: Tx, generation: Generation, options: SearchOptions) -> Filters | None:
+    """None if the caller can see nothing at all."""
+    sources = options.source or []
+    labels = [*(options.label or ()), *options.exclude_label, *options.prefer]
+    if sources or labels or tx.access.limited:
+        visible = [source.spec for source in visible_sources(tx)]
+        require_sources_and_labels(visible, sources, labels)
+        if tx.access.limited and not (sources := sources or [each.name for each in visible]):
+            return None
+    return Filters(
+        sources=sources,
+        languages=[primary_language(tag) for tag in options.language or ()],
+        urls=[url for prefix in options.url_prefix or () for url in _under(tx, generation, prefix)],
+        labels=parse_choices(options.label),
+        without_labels=parse_choices(options.exclude_label),
+    )
+
+
+def require_sources_and_labels(
+    known: Sequence[Source], names: Sequence[str], labels: Sequence[str] = ()
+) -> None:
+    require_known("source", names, {source.name for source in known})
+    pairs = {f"{key}={value}" for source in known for key, value in source.labels.items()}
+    require_known("label", as_pairs(parse_choices(labels)), pairs)
+
+
+def _under(tx: Tx, generation: Generation, written: str) -> list[str]:
+    """`/v1` stands for that page or folder if there is one, and so does not reach into `/v10`."""
+    prefix = address_of(written)
+    urls = publications.live_urls(tx, generation.id, prefix, MAX_PAGES_UNDER_PREFIX + 1)
+    if not urls:
+        raise UsageError(f"No indexed page is under {prefix}. Check its scheme, host and path.")
+    if len(urls) > MAX_PAGES_UNDER_PREFIX:
+        raise UsageError(
+            f"Over {MAX_PAGES_UNDER_PREFIX:,} pages are under {prefix}. "
+            "Give a longer prefix, or filter by source or label."
+        )
+    if prefix.endswith("/"):
+        return urls
+    return [url for url in urls if url[len(prefix) :][:1] in ("", "/", "?")] or urls

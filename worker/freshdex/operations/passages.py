@@ -1,0 +1,94 @@
+"""From the points that were found to the passages that are shown: fewer, or wider."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+from freshdex.catalog import captures, versions
+from freshdex.catalog.database import Tx
+from freshdex.catalog.versions import StoredChunk
+from freshdex.results import Hit
+
+
+def collapsed(hits: Sequence[Hit], preferred: Sequence[str]) -> list[Hit]:
+    """Each text once, with the place and score of its best copy."""
+
+    def preference(hit: Hit) -> list[bool]:
+        own = {f"{key}={value}" for key, value in hit.metadata.get("labels", {}).items()}
+        return [pair in own for pair in preferred]
+
+    copies = defaultdict(list)
+    for hit in hits:
+        copies[hit.text].append(hit)
+    shown = []
+    for group in copies.values():
+        lead = max(group, key=preference)
+        others = sorted({hit.url for hit in group} - {lead.url})
+        shown.append(replace(lead, score=group[0].score, also_at=others))
+    return shown
+
+
+def parents(tx: Tx, hits: Sequence[Hit]) -> list[Hit]:
+    """Each section once, under the id and score of its best child."""
+    best: dict[str, Hit] = {}
+    for hit in hits:
+        best.setdefault(hit.metadata.get("parent_id", hit.id), hit)
+    chunks = versions.chunks_by_id(tx, [hit.id for hit in best.values()])
+    text_of = cache(partial(captures.text, tx))
+    sections = []
+    for hit in best.values():
+        chunk = chunks.get(hit.id)
+        if chunk and chunk.parent_start is not None:
+            text = text_of(hit.metadata["content_hash"])[chunk.parent_start : chunk.parent_end]
+            span = {"start_char": chunk.parent_start, "end_char": chunk.parent_end}
+            links = _links(versions.chunks_of_parent(tx, chunk))
+            hit = replace(hit, text=text, metadata=hit.metadata | span | links)
+        sections.append(hit)
+    return sections
+
+
+@dataclass(frozen=True, slots=True)
+class _Window:
+    hit: Hit
+    chunks: dict[str, StoredChunk]
+
+
+def expanded(tx: Tx, hits: Sequence[Hit], reach: int) -> list[Hit]:
+    """Hits that then overlap become one, under the id and score of the best."""
+    chunks = versions.chunks_by_id(tx, [hit.id for hit in hits])
+    windows: list[_Window] = []
+    for hit in (hit for hit in hits if hit.id in chunks):
+        near = {chunk.id: chunk for chunk in versions.chunks_near(tx, chunks[hit.id], reach)}
+        if met := [window for window in windows if not window.chunks.keys().isdisjoint(near)]:
+            for window in met[1:]:
+                windows.remove(window)
+                near |= window.chunks
+            met[0].chunks.update(near)
+        else:
+            windows.append(_Window(hit, near))
+    text_of = cache(partial(captures.text, tx))
+    return [_joined(each, text_of(each.hit.metadata["content_hash"])) for each in windows]
+
+
+def _joined(window: _Window, page: str) -> Hit:
+    """The page's own text, within the table header or the fences that its ends were given."""
+    chunks = sorted(window.chunks.values(), key=lambda chunk: chunk.position)
+    first, last = chunks[0], chunks[-1]
+    span = {key: first.payload[key] for key in ("start_char", "start_sentence")}
+    span |= {key: last.payload[key] for key in ("end_char", "end_sentence")}
+    opening = first.document.partition(_slice(page, first.payload))[0]
+    closing = last.document.rpartition(_slice(page, last.payload))[2]
+    metadata = window.hit.metadata | span | _links(chunks)
+    return replace(window.hit, text=opening + _slice(page, span) + closing, metadata=metadata)
+
+
+def _slice(page: str, span: dict[str, Any]) -> str:
+    return page[span["start_char"] : span["end_char"]]
+
+
+def _links(chunks: Sequence[StoredChunk]) -> dict[str, Any]:
+    every = (link for chunk in chunks for link in chunk.payload.get("links", ()))
+    distinct = {(link["text"], link["url"]): link for link in every}
+    return {"links": list(distinct.values())} if distinct else {}

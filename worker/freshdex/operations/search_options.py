@@ -1,0 +1,64 @@
+"""What a search can ask for. Every front fills in this one model."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from freshdex.errors import UsageError
+from freshdex.index.protocol import SearchMode
+from freshdex.suggestions import require_known
+
+MAX_HITS = 1000
+MAX_QUERY_CHARACTERS = 10_000
+MAX_EXPAND = 20
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int) else value
+
+
+def _paired(labels: Any) -> Any:
+    if not isinstance(labels, Mapping):
+        return _listed(labels)
+    for key, values in labels.items():
+        if not isinstance(values, str | int) and not values:
+            raise ValueError(f"{key!r} has no value")
+    return [f"{key}={value}" for key, values in labels.items() for value in _listed(values)]
+
+
+# An empty list is more likely "none of them" than "any", and must not find everything.
+_Values = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
+_Names = Annotated[_Values, BeforeValidator(_listed)]
+_Labels = Annotated[_Values, BeforeValidator(_paired)]
+_Pairs = Annotated[list[str], BeforeValidator(_paired)]
+
+
+class SearchOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    k: int = Field(5, ge=1, le=MAX_HITS, description="How many hits.")
+    mode: SearchMode = Field(SearchMode.HYBRID, description="By meaning, by words, or both.")
+    source: _Names | None = Field(None, description="Only these sources. It can be repeated.")
+    language: _Names | None = Field(None, description="Only pages in any of these languages.")
+    label: _Labels | None = Field(
+        None, description="Only pages with these `KEY=VALUE`s: every key, by any of its values."
+    )
+    exclude_label: _Pairs = Field([], description="No page with one of these `KEY=VALUE`s.")
+    url_prefix: _Names | None = Field(None, description="Only pages under any of these addresses.")
+    collapse: bool = Field(False, description="One hit for passages with the same text.")
+    prefer: _Pairs = Field([], description="Collapse, and let the copy with this `KEY=VALUE` lead.")
+    expand: int = Field(
+        0, ge=0, le=MAX_EXPAND, description="Each hit with this many chunks on either side."
+    )
+    parents: bool = Field(False, description="Each hit's whole section, once.")
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """None stands for "not given"."""
+        require_known("parameter", given, cls.model_fields)
+        try:
+            return cls(**{name: value for name, value in given.items() if value is not None})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise UsageError(f"{fault['loc'][0]}: {fault['msg']}.") from None

@@ -1,0 +1,85 @@
+"""Sending the change feed to the webhooks: in order, at least once, and never in work's way."""
+
+import json
+import random
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+
+from freshdex import log
+from freshdex.catalog import feed, webhooks
+from freshdex.catalog.webhooks import Delivery
+from freshdex.errors import OutageError, PageError
+from freshdex.lifecycle.identity import rfc3339
+from freshdex.operations.changes import as_change
+from freshdex.runtime import Runtime
+from freshdex.settings.webhooks import Webhook
+
+CHANGES_PER_MESSAGE = 100
+_LEASE_SECONDS = 20  # a little over the time that a receiver has to answer
+_FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 2, 3600
+
+_senders: dict[str, threading.Thread] = {}
+
+
+def start_sending(runtime: Runtime) -> list[threading.Thread]:
+    """A thread for each webhook, so that a slow receiver holds up no other."""
+    for webhook in runtime.settings.webhooks:
+        if not (webhook.url in _senders and _senders[webhook.url].is_alive()):
+            _senders[webhook.url] = threading.Thread(
+                target=_send_all, args=(runtime, webhook), daemon=True
+            )
+            _senders[webhook.url].start()
+    return [_senders[webhook.url] for webhook in runtime.settings.webhooks]
+
+
+def finish_sending(runtime: Runtime) -> None:
+    """Before a command ends. What a receiver does not take now waits for the next runner."""
+    for _ in range(2):  # a sender that was under way may have missed the last changes
+        for sender in start_sending(runtime):
+            sender.join()
+
+
+def _send_all(runtime: Runtime, webhook: Webhook) -> None:
+    with suppress(OutageError):  # the other chores report it, and the lease runs out
+        while claimed := _claim(runtime, webhook):
+            _send(runtime, webhook, *claimed)
+
+
+def _claim(runtime: Runtime, webhook: Webhook) -> tuple[Delivery, list[feed.Entry]] | None:
+    with runtime.catalog.read() as tx:
+        delivery = webhooks.get(tx, webhook)
+        if not (delivery and delivery.is_due(tx.now)):
+            return None
+        entries = feed.after(tx, delivery.delivered, webhook.sources, CHANGES_PER_MESSAGE)
+    # A message that is sent again keeps its id, and so must keep its content.
+    entries = [entry for entry in entries if entry.id <= (delivery.sending or 0)] or entries
+    if not entries:
+        return None
+    with runtime.catalog.write() as tx:
+        ours = webhooks.claim(tx, delivery, entries[-1].id, _LEASE_SECONDS)
+    return (delivery, entries) if ours else None
+
+
+def _send(
+    runtime: Runtime, webhook: Webhook, delivery: Delivery, entries: Sequence[feed.Entry]
+) -> None:
+    from freshdex.fetch.webhook import post
+
+    last = entries[-1]
+    data = {"changes": [asdict(as_change(entry)) for entry in entries], "cursor": last.cursor}
+    body = json.dumps({"type": "pages.changed", "timestamp": rfc3339(last.at), "data": data})
+    try:
+        post(
+            webhook, f"msg_{entries[0].cursor}{last.cursor}", body.encode(), runtime.settings.fetch
+        )
+    except PageError as error:
+        log.warning("webhook failed", url=delivery.url, detail=error.detail)
+        backoff = _FIRST_WAIT_SECONDS * 2 ** min(delivery.failures, 20) * random.uniform(1, 1.25)
+        wait = min(max(backoff, error.retry_after or 0), _LONGEST_WAIT_SECONDS)
+        with runtime.catalog.write() as tx:
+            webhooks.postpone(tx, delivery, error.detail, wait)
+    else:
+        with runtime.catalog.write() as tx:
+            webhooks.confirm(tx, delivery, last.id)
