@@ -3,6 +3,7 @@
 import gc
 import gzip
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -11,6 +12,7 @@ from w3lib.encoding import resolve_encoding
 
 from freshdex.clean import limits
 from freshdex.clean.formats import Format, decode, decode_html, format_of, media_type_of
+from freshdex.clean.markup import Markup, clean_markup
 from freshdex.document import Document
 from freshdex.errors import PageError, UsageError
 from freshdex.reasons import Reason
@@ -74,29 +76,30 @@ def _read(
             from freshdex.clean.isolation import isolated
 
             limits.enforce(len(body), limits.MAX_FILE_BYTES, "bytes", Reason.TOO_LARGE)
-            return isolated(read_with_library, found, body, content_type, url)
+            seconds = limits.MAX_PDF_SECONDS if found is Format.PDF else limits.MAX_SECONDS
+            read = isolated(partial(_read_with_library, found, body, content_type), seconds)
+            return clean_markup(read, url, deadline) if isinstance(read, Markup) else read
 
 
-def read_with_library(found: Format, body: bytes, content_type: str, url: str) -> Document:
+def _read_with_library(found: Format, body: bytes, content_type: str) -> Document | Markup:
     """The formats whose parsers may crash, or cannot be stopped, and so get their own process."""
-    deadline = limits.Deadline()
     match found:
         case Format.PDF:
             from freshdex.clean.pdf import clean_pdf
 
-            return clean_pdf(body, deadline)
+            return clean_pdf(body)
         case Format.RST:
-            from freshdex.clean.rst import clean_rst
+            from freshdex.clean.rst import rst_markup
 
-            return clean_rst(decode(body, content_type), url, deadline)
+            return rst_markup(decode(body, content_type))
         case Format.OPENAPI:
-            from freshdex.clean.openapi import clean_openapi
+            from freshdex.clean.openapi import openapi_markup
 
-            return clean_openapi(decode(body, content_type), url, deadline)
+            return openapi_markup(decode(body, content_type))
         case _:
-            from freshdex.clean.office import clean_office
+            from freshdex.clean.office import read_office
 
-            return clean_office(body, url, deadline)
+            return read_office(body)
 
 
 def clean_file(path: Path, settings: "CleanSettings", *, encoding: str | None = None) -> Document:

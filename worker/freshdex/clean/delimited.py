@@ -14,12 +14,15 @@ from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
 _SEPARATORS = "\t;,|"  # in order of preference: where two fit, the comma is a decimal one
+_FENCED = re.compile(r"```\w*\n(.*)\n```\s*", re.S)  # as copied from a chat
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.I)  # Excel's hint
 _AS_TEXT = re.compile(r'="([^"]*)"')  # how exports keep Excel from dropping leading zeros
 _SAMPLED = 50_000
 
 
 def clean_delimited(text: str, deadline: limits.Deadline) -> Document:
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:

@@ -11,32 +11,32 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import ParamSpec, TypeVar, cast
+from typing import TypeVar, cast
 
 from freshdex.clean import limits
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
-_P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 # -P keeps the working folder, which may be the one that is being ingested, off the import path.
 _COMMAND = (sys.executable, "-P", "-c", f"import {__name__} as child; child.serve()")
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_THREAD_LIMIT": "1"}  # numpy's, and Tesseract's
 _OUT_OF_MEMORY = f"reading it takes more than {limits.MAX_READER_BYTES // 10**6} MB of memory"
 
 
-def isolated(reader: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _T:
-    """What the reader returns. However else it ends, that is a PageError."""
+def isolated(reader: Callable[[], _T], seconds: int) -> _T:
+    """What the reader returns within so much CPU time. Any other end is a PageError."""
     with subprocess.Popen(
         _COMMAND,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), **_ONE_THREAD},
         start_new_session=True,  # Ctrl-C is for us, and must not look like a fault of the file
     ) as child:
         try:
-            request = pickle.dumps((reader, args, kwargs))
+            request = pickle.dumps((reader, seconds))
             reply, complaints = child.communicate(request, limits.MAX_READER_SECONDS)
         except subprocess.TimeoutExpired:
             detail = f"reading it took more than {limits.MAX_READER_SECONDS} seconds"
@@ -44,6 +44,8 @@ def isolated(reader: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _
         finally:
             if child.returncode is None:
                 os.killpg(child.pid, signal.SIGKILL)  # and Tesseract with it
+    if child.returncode == -signal.SIGXCPU:
+        raise PageError(Reason.TOO_COMPLEX, f"cleaning took more than {seconds} seconds")
     if child.returncode:
         raise _death(child.returncode, complaints.decode(errors="replace"))
     result, refusal = pickle.loads(reply)
@@ -53,8 +55,6 @@ def isolated(reader: Callable[_P, _T], *args: _P.args, **kwargs: _P.kwargs) -> _
 
 
 def _death(status: int, complaints: str) -> PageError:
-    if status == -signal.SIGXCPU:
-        return PageError(Reason.TOO_COMPLEX, limits.TOO_SLOW)
     if "memory allocation of" in complaints:  # Rust's last words
         return PageError(Reason.TOO_COMPLEX, _OUT_OF_MEMORY)
     if status > 0 or -status in (signal.SIGKILL, signal.SIGTERM):  # our fault, or the machine's
@@ -69,12 +69,12 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints
     _limit(resource.RLIMIT_CORE, 0)
-    _limit(resource.RLIMIT_CPU, limits.MAX_SECONDS)
     _limit(resource.RLIMIT_DATA, limits.MAX_READER_BYTES)
     reply: tuple[object, tuple[Reason, str] | None]
     try:
-        reader, args, kwargs = pickle.load(sys.stdin.buffer)
-        reply = reader(*args, **kwargs), None
+        reader, seconds = pickle.load(sys.stdin.buffer)
+        _limit(resource.RLIMIT_CPU, seconds)
+        reply = reader(), None
     except PageError as error:
         reply = None, (error.reason, error.detail)
     except MemoryError:

@@ -20,10 +20,9 @@ MAX_PDF_PAGES = 5_000
 MAX_PDF_PAGE_CHARACTERS = 200_000
 MAX_SCANNED_PAGES = 100  # of one PDF, that go through Tesseract
 MAX_SECONDS = 60
+MAX_PDF_SECONDS = 300  # enough for the most pages
 MAX_READER_SECONDS = 800  # by the clock and with Tesseract's, so within a step's default 900
 MAX_READER_BYTES = 300_000_000  # of memory, for a reader in a process of its own
-
-TOO_SLOW = f"cleaning took more than {MAX_SECONDS} seconds"
 
 
 def enforce(count: int, limit: int, what: str, reason: Reason = Reason.TOO_COMPLEX) -> None:
@@ -42,4 +41,4 @@ class Deadline:
 
     def check(self) -> None:
         if time.thread_time() > self._end:
-            raise PageError(Reason.TOO_COMPLEX, TOO_SLOW)
+            raise PageError(Reason.TOO_COMPLEX, f"cleaning took more than {MAX_SECONDS} seconds")

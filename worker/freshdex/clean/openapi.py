@@ -10,9 +10,7 @@ from urllib.parse import unquote
 import yaml
 from markdown_it import MarkdownIt
 
-from freshdex.clean.limits import Deadline
-from freshdex.clean.markup import clean_markup
-from freshdex.document import Document
+from freshdex.clean.markup import Markup
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
@@ -24,6 +22,8 @@ _CONSTRAINTS = (
     *("minItems", "maxItems", "pattern", "example"),
 )
 _HEADING = re.compile(r"(</?h)([1-6])")
+_FIELDS = ("Field", "Type", "Description")
+_MOST_REPEATED = 25
 _DEEPEST = 4  # of fields within fields
 _MARKDOWN = MarkdownIt("js-default", {"html": True})
 
@@ -46,18 +46,14 @@ for _tag, _pattern in {
     )
 
 
-def clean_openapi(text: str, url: str, deadline: Deadline) -> Document:
-    return clean_markup(_html(text), url, deadline)
-
-
-def _html(text: str) -> str:
+def openapi_markup(text: str) -> Markup:
     try:
         is_json = re.match(r'\s*\{\s*"', text)
         root = json.loads(text) if is_json else yaml.load(text, _AsWritten)
     except (ValueError, yaml.YAMLError) as error:
         cause = " ".join(str(error).split())
         raise PageError(Reason.UNREADABLE, f"it is not sound JSON or YAML: {cause}") from error
-    return "".join(_Description(_mapping(root)).sections())
+    return Markup("".join(_Description(_mapping(root)).sections()))
 
 
 class _Description:
@@ -92,7 +88,8 @@ class _Description:
         for name, schema in self._entries(parts.get("schemas") or self.root.get("definitions")):
             yield f'<h2 id="schema/{_shown(name)}">Schema <code>{_shown(name)}</code></h2>'
             yield _prose(schema.get("description")) + _labelled("Type", self._type(schema))
-            yield f"<p>{_constraints(schema)}</p>{self._fields(schema)}"
+            yield f"<p>{_constraints(schema)}</p>"
+            yield _table("", _FIELDS, self._rows(schema, "", 0))
 
     def _operation(self, method: str, path: str, item: Json) -> Iterator[str]:
         operation = _mapping(item[method])
@@ -113,9 +110,10 @@ class _Description:
         )
         swagger_body = next((p for p in parameters.values() if p.get("in") == "body"), None)
         if body := self._resolved(operation.get("requestBody") or swagger_body):
-            yield from self._message("Request body", body)
+            yield from self._message("Request body", body, _MOST_REPEATED)
         for status, response in self._entries(operation.get("responses")):
-            yield from self._message(f"Response {_shown(status)}", response, status[:1] == "2")
+            most = _MOST_REPEATED if status[:1] == "2" else 0  # all errors share a few schemas
+            yield from self._message(f"Response {_shown(status)}", response, most)
 
     def _parameter(self, name: str, place: str, parameter: Json) -> list[str]:
         schema = _mapping(parameter.get("schema", parameter))
@@ -123,23 +121,22 @@ class _Description:
         about = _about(self._resolved(schema) | parameter)
         return [f"<code>{_shown(name)}</code>", _shown(place), kind, about]
 
-    def _message(self, name: str, message: Json, with_fields: bool = True) -> Iterator[str]:
-        """Errors share a few schemas, whose fields would otherwise fill every section."""
+    def _message(self, name: str, message: Json, most_repeated: int) -> Iterator[str]:
+        """The fields of a named schema are in its own section, and here too if they are few."""
         forms = self._entries(message.get("content"))
         form = forms[0][1] if forms else message
         schema = _mapping(form.get("schema"))
         yield f"<dl><dt>{name}</dt><dd>{_prose(message.get('description'))}"
         media = ", ".join(_shown(media) for media, _ in forms)
         yield _labelled(media or "Type", self._type(schema))
-        if with_fields or "$ref" not in schema:
-            yield self._fields(schema)
+        rows = list(self._rows(schema, "", 0))
+        is_named = "$ref" in schema or "$ref" in _mapping(schema.get("items"))
+        if not is_named or len(rows) <= most_repeated:
+            yield _table("", _FIELDS, rows)
         if example := form.get("example"):
             text = example if isinstance(example, str) else _json(example, indent=2)
             yield f"<pre>{escape(text)}</pre>"
         yield "</dd></dl>"
-
-    def _fields(self, schema: Json) -> str:
-        return _table("", ("Field", "Type", "Description"), self._rows(schema, "", 0))
 
     def _rows(self, schema: Json, prefix: str, depth: int) -> Iterator[list[str]]:
         """A field whose type has a name is not opened, since that has its own section."""

@@ -14,9 +14,7 @@ from docutils.core import publish_doctree, publish_from_doctree
 from docutils.parsers.rst import Directive, directives, roles
 from docutils.parsers.rst.languages import en
 
-from freshdex.clean.limits import Deadline
-from freshdex.clean.markup import clean_markup
-from freshdex.document import Document
+from freshdex.clean.markup import Markup
 
 _SETTINGS = {
     "_disable_config": True,
@@ -38,6 +36,7 @@ _CODE = {"code", "code-block", "sourcecode", "doctest", "testcode", "testoutput"
 _UNSEEN = {
     *("toctree", "contents", "index", "highlight", "currentmodule", "module", "tabularcolumns"),
     *("include", "literalinclude", "raw", "default-domain", "testsetup", "testcleanup"),
+    *("moduleauthor", "sectionauthor", "codeauthor"),
 }
 _NOTES = {
     "versionadded": "Added in version",
@@ -51,7 +50,7 @@ _WRAPPERS = {"only", "glossary", "tabs", "tab-set", "hlist", "grid", "ifconfig"}
 _PROSE_ROLES = {"ref", "doc", "term", "abbr", "dfn", "guilabel", "menuselection", "download"}
 
 
-def clean_rst(text: str, url: str, deadline: Deadline) -> Document:
+def rst_markup(text: str) -> Markup:
     for name in {name.lower() for name in _DIRECTIVE.findall(text)}:
         if name not in en.directives or name in _CODE | _UNSEEN or name == "class":
             directives.register_directive(name, _SphinxDirective)
@@ -59,7 +58,7 @@ def clean_rst(text: str, url: str, deadline: Deadline) -> Document:
         roles.register_local_role(name, _sphinx_role)
     tree = publish_doctree(text, settings_overrides=_SETTINGS)
     page: str = publish_from_doctree(tree, writer="html5", settings_overrides=_SETTINGS)
-    return clean_markup(page.partition("<body>")[2].rpartition("</body>")[0], url, deadline)
+    return Markup(page.partition("<body>")[2].rpartition("</body>")[0])
 
 
 class _AnyOption(defaultdict[str, Callable[[str], str]]):
@@ -88,9 +87,10 @@ class _SphinxDirective(Directive):
         if name in _WRAPPERS:
             return [body]
         if name in _NOTES:
-            opening = self._inline(nodes.paragraph(), f"{_NOTES[name]} {argument}")
+            words = f"{_NOTES[name]} {argument}".replace("\n", ": ", 1)  # a version, and what
+            opening = self._inline(nodes.paragraph(), words)
             return [nodes.admonition("", opening, body)]
-        term = nodes.term("", argument or name)  # a signature, an option, or a tab's label
+        term = nodes.term("", argument.replace("\\\n", "") or name)  # a signature, or a tab's label
         item = nodes.definition_list_item("", term, nodes.definition("", body))
         return [nodes.definition_list("", item)]
 

@@ -49,6 +49,7 @@ def write_sheet(name: str | None, rows: list[Row], writer: Writer) -> None:
     for part in _parts(rows):
         usual = median_high(map(_count, part[:_ROWS_SAMPLED]))
         start = next(at for at, row in enumerate(part) if 2 * _count(row) > usual)
+        start -= start > 0 and _names_groups(*part[start - 1 : start + 1])
         for row in part[:start]:
             writer.paragraph([" ".join(row)])
         _write_table(part[start:], writer)
@@ -84,9 +85,19 @@ def _write_table(rows: list[Row], writer: Writer) -> None:
         return
     limits.enforce(len(used) * len(rows), limits.MAX_TABLE_CELLS, "cells in one table")
     rows = [[row[column] if column < len(row) else "" for column in used] for row in rows]
+    if len(rows) > 2 and _names_groups(*rows[:2]):
+        for column in range(1, len(used)):
+            rows[0][column] = rows[0][column] or rows[0][column - 1]
     depth = _header_depth(rows)
     header = [" / ".join(dict.fromkeys(filter(None, c))) for c in zip_longest(*rows[:depth])]
     writer.table("", header or [""] * len(used), rows[depth:])
+
+
+def _names_groups(upper: Row, lower: Row) -> bool:
+    """Whether it has names that each span several of those below, as a merged cell does in CSV."""
+    starts = [column for column, cell in enumerate(upper) if cell]
+    is_spread = len(starts) > 1 and starts[-1] - starts[0] >= len(starts)
+    return is_spread and all(lower[starts[0] :]) and not any(map(_is_datum, upper + lower))
 
 
 def _header_depth(rows: list[Row]) -> int:

@@ -6,7 +6,9 @@ from zipfile import BadZipFile
 import anydoc
 
 from freshdex.clean import limits
+from freshdex.clean.markup import Markup
 from freshdex.clean.office import blocks, preparation
+from freshdex.clean.office.epub import epub_markup
 from freshdex.clean.office.package import DAMAGE, Package
 from freshdex.clean.sheets import Sheet, write_sheet
 from freshdex.clean.writer import Writer
@@ -17,10 +19,12 @@ from freshdex.reasons import Reason
 _ENCRYPTED_PACKAGE = "EncryptedPackage".encode("utf-16-le")  # a stream's name
 
 
-def clean_office(body: bytes, url: str, deadline: limits.Deadline) -> Document:
+def read_office(body: bytes) -> Document | Markup:
+    if not body:
+        raise PageError(Reason.EMPTY, "the file has no bytes")
     try:
         if body.startswith(b"PK"):
-            return _clean_package(Package(body), anydoc.format_from_bytes(body), url, deadline)
+            return _read_package(Package(body), anydoc.format_from_bytes(body))
         if _ENCRYPTED_PACKAGE in body:
             raise anydoc.EncryptedError
         kind = anydoc.format_from_bytes(body)
@@ -28,7 +32,7 @@ def clean_office(body: bytes, url: str, deadline: limits.Deadline) -> Document:
             raise BadZipFile("it does not begin as an Office file does")
         if kind != "xlsx":  # of these, anydoc would give 10⁶ as 106, and hidden text with the rest
             raise PageError(Reason.UNSUPPORTED_TYPE, f"it is in the older format, .{kind}")
-        return _workbook(blocks.sheets(anydoc.to_document(body)), PageMetadata(), deadline)
+        return _workbook(blocks.sheets(anydoc.to_document(body)), PageMetadata())
     except anydoc.EncryptedError as error:
         raise PageError(Reason.ENCRYPTED, "the file needs a password") from error
     except anydoc.ResourceLimitError as error:
@@ -37,32 +41,26 @@ def clean_office(body: bytes, url: str, deadline: limits.Deadline) -> Document:
         raise PageError(Reason.UNREADABLE, f"the file is damaged: {error}") from error
 
 
-def _clean_package(
-    package: Package, kind: anydoc.Format | None, url: str, deadline: limits.Deadline
-) -> Document:
+def _read_package(package: Package, kind: anydoc.Format | None) -> Document | Markup:
     if kind is None:
         raise PageError(Reason.UNSUPPORTED_TYPE, "the archive is no Office or EPUB file")
     if kind == "epub":
-        from freshdex.clean.office.epub import clean_epub
-
-        return clean_epub(package, url, deadline)
+        return epub_markup(package)
     stated = package.metadata()
     if kind == "xlsx":
         from freshdex.clean.office.workbook import read_sheets
 
-        return _workbook(read_sheets(package), stated, deadline)
+        return _workbook(read_sheets(package), stated)
     # `to_document` is local. Only anydoc's `to_markdown` functions can call its hosted service.
     model = anydoc.to_document(preparation.prepared(package), kind)
     if kind == "ods":
-        return _workbook(blocks.sheets(model), stated, deadline)
-    from freshdex.clean.markup import clean_markup
-
+        return _workbook(blocks.sheets(model), stated)
     html = blocks.slides_html(model) if kind in ("pptx", "odp") else blocks.text_html(model)
-    return clean_markup(html, url, deadline, stated)
+    return Markup(html, stated)
 
 
-def _workbook(sheets: Iterable[Sheet], stated: PageMetadata, deadline: limits.Deadline) -> Document:
-    writer = Writer(deadline)
+def _workbook(sheets: Iterable[Sheet], stated: PageMetadata) -> Document:
+    writer = Writer(limits.Deadline())
     for name, rows in sheets:
         write_sheet(name, rows, writer)
     return writer.document(stated)

@@ -8,10 +8,8 @@ from urllib.parse import unquote
 from lxml import etree
 
 from freshdex.clean.formats import decode_html
-from freshdex.clean.limits import Deadline
-from freshdex.clean.markup import clean_markup
+from freshdex.clean.markup import Markup
 from freshdex.clean.office.package import Package, stated_in
-from freshdex.document import Document
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
@@ -21,7 +19,7 @@ _SELF_CLOSED = re.compile(r"<(?!br\b)([a-z][\w:]*+)([^<>]*)/>")  # HTML would le
 _LOCKS = "META-INF/encryption.xml"
 
 
-def clean_epub(package: Package, url: str, deadline: Deadline) -> Document:
+def epub_markup(package: Package) -> Markup:
     paths = package.xml("META-INF/container.xml").xpath("//@full-path")
     path = str(paths[0]) if paths else "content.opf"
     book = package.xml(path)
@@ -32,7 +30,7 @@ def clean_epub(package: Package, url: str, deadline: Deadline) -> Document:
     if missing := [name for name in chapters if name not in package]:
         raise PageError(Reason.UNREADABLE, f"the book lacks its chapter {missing[0]!r}")
     html = "".join(_body(decode_html(package.read(name), "")) for name in chapters)
-    return clean_markup(html, url, deadline, stated_in(book))
+    return Markup(html, stated_in(book))
 
 
 def _chapters(book: etree._Element, folder: str) -> Iterator[str]:

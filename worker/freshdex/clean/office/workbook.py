@@ -32,6 +32,7 @@ class _Layout:
 def read_sheets(package: Package) -> Iterator[tuple[str, list[Row]]]:
     """The visible sheets, with each value as its cell shows it."""
     warnings.simplefilter("ignore")  # about features that openpyxl could not save again
+    _refuse_large_sheets(package)
     try:
         reader = ExcelReader(io.BytesIO(package.body), True, False, True, False, rich_text=True)
         reader.read()
@@ -41,6 +42,16 @@ def read_sheets(package: Package) -> Iterator[tuple[str, list[Row]]]:
                 yield sheet.title, _rows(sheet, _layout(package.open(parts[sheet.title])))
     except (OSError, LookupError, TypeError, ValueError, SyntaxError) as error:
         raise BadZipFile(error) from error
+
+
+def _refuse_large_sheets(package: Package) -> None:
+    """At a hundredth of the cost of parsing them as far as the limit."""
+    for name in (name for name in package.namelist() if name.startswith("xl/worksheets/")):
+        values = 0
+        with package.open(name) as part:
+            while piece := part.read(2**20):
+                values += piece.count(b"</v>") + piece.count(b"</is>")
+                limits.enforce(values, limits.MAX_TABLE_CELLS, "cells in one table")
 
 
 def _rows(sheet: Any, layout: _Layout) -> list[Row]:
@@ -67,16 +78,13 @@ def _is_raised(run: object) -> bool:
 
 def _layout(part: IO[bytes]) -> _Layout:
     """What a filter or a folded group hides is only out of view for now, and is kept."""
-    layout, values = _Layout(), 0
+    layout = _Layout()
     tags = ("{*}row", "{*}col", "{*}mergeCell", "{*}filterColumn")
     for _, element in etree.iterparse(part, tag=tags, resolve_entities=False):
         hidden = element.get("hidden") in _ON and element.get("outlineLevel", "0") == "0"
         match etree.QName(element).localname:
-            case "row":
-                values += sum(len(cell) > 0 for cell in element)
-                limits.enforce(values, limits.MAX_TABLE_CELLS, "cells in one table")
-                if hidden:
-                    layout.hidden_rows.add(int(element.get("r", 0)) - 1)
+            case "row" if hidden:
+                layout.hidden_rows.add(int(element.get("r", 0)) - 1)
             case "col" if hidden:
                 last = min(int(element.get("max")), 2**14)
                 layout.hidden_columns.update(range(int(element.get("min")) - 1, last))
@@ -84,5 +92,5 @@ def _layout(part: IO[bytes]) -> _Layout:
                 layout.merged.append(CellRange(element.get("ref")))
             case "filterColumn":
                 layout.hidden_rows.clear()
-        element.getparent().remove(element)
+        element.clear()
     return layout

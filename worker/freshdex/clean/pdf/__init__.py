@@ -16,6 +16,7 @@ from freshdex.clean.metadata import rfc3339, short_text
 from freshdex.clean.pdf import scans
 from freshdex.clean.pdf.grids import around_grids
 from freshdex.clean.pdf.lines import pieces_of, without_leaders
+from freshdex.clean.pdf.links import PageLinks, read_links, with_links
 from freshdex.clean.pdf.parts import Item, Rules, Table, Word
 from freshdex.clean.pdf.prose import write_pages
 from freshdex.clean.pdf.rows import find_tables
@@ -31,27 +32,26 @@ _DATE = re.compile(r"D:(\d{4})(\d\d)(\d\d)")
 _PAGES_BETWEEN_OPENINGS = 200  # PDFium keeps all that it has parsed until the file is closed
 
 
-def clean_pdf(body: bytes, deadline: limits.Deadline) -> Document:
+def clean_pdf(body: bytes) -> Document:
     try:
         with closing(pypdfium2.PdfDocument(body)) as pdf:
             count = len(pdf)
             limits.enforce(count, limits.MAX_PDF_PAGES, "PDF pages")
             info = {key: _info(pdf, key) for key in ("Title", "CreationDate", "ModDate")}
             bookmarks = _bookmarks(pdf)
-        pages = _read_pages(body, count)
+        pages, links = _read_pages(body, count)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise PageError(Reason.PDF_ENCRYPTED, "the PDF needs a password") from error
         raise PageError(Reason.UNREADABLE, f"the PDF is damaged: {error}") from error
-    writer = Writer(deadline)
+    writer = Writer(limits.Deadline())
     write_pages(pages, bookmarks, writer)
     modified = _DATE.match(info["ModDate"] or info["CreationDate"])
-    return writer.document(
-        PageMetadata(
-            title=short_text(info["Title"]) or writer.headline,
-            modified_at=rfc3339("-".join(modified.groups())) if modified else None,
-        )
+    stated = PageMetadata(
+        title=short_text(info["Title"]) or writer.headline,
+        modified_at=rfc3339("-".join(modified.groups())) if modified else None,
     )
+    return with_links(writer.document(stated), links)
 
 
 def _info(pdf: pypdfium2.PdfDocument, key: str) -> str:
@@ -73,33 +73,32 @@ def _bookmarks(pdf: pypdfium2.PdfDocument) -> dict[int, list[str]]:
     return titles
 
 
-def _read_pages(body: bytes, count: int) -> list[list[Item]]:
-    pages, scanned = [], []
+def _read_pages(body: bytes, count: int) -> tuple[list[list[Item]], PageLinks]:
+    pages, scanned, links = [], {}, {}
     for first in range(0, count, _PAGES_BETWEEN_OPENINGS):
         with closing(pypdfium2.PdfDocument(body)) as pdf:
             for number in range(first, min(first + _PAGES_BETWEEN_OPENINGS, count)):
-                with closing(pdf[number]) as page:
-                    pages.append(_read_page(page, count))
+                with closing(pdf[number]) as page, closing(page.get_textpage()) as text:
+                    pages.append(_read_page(page, text, count))
+                    links[number] = list(read_links(page, text))
                     if scans.is_scan(page, pages[-1]):
-                        scanned.append(number)
+                        scanned[number] = scans.text_length(pages[-1])
     for number, words in scans.read_scans(body, scanned, count):
         pages[number] = _laid_out(words, Rules(), count) or pages[number]
-    return pages
+    return pages, links
 
 
-def _read_page(page: pypdfium2.PdfPage, count: int) -> list[Item]:
+def _read_page(page: pypdfium2.PdfPage, text: pypdfium2.PdfTextPage, count: int) -> list[Item]:
     """Text that runs another way than most of the page's comes after it."""
-    with closing(page.get_textpage()) as text:
-        by_direction = read_words(text)
     items: list[Item] = []
-    for direction, words in sorted(by_direction.items(), key=lambda each: -len(each[1])):
+    for direction, words in sorted(read_words(text).items(), key=lambda each: -len(each[1])):
         items += _laid_out(words, Rules() if items else read_rules(page, direction), count)
     return items
 
 
 def _laid_out(words: list[Word], rules: Rules, count: int) -> list[Item]:
     items: list[Item] = []
-    for part in around_grids(with_strokes(words, rules.strokes), rules):
+    for part in around_grids(with_strokes(words, rules), rules):
         if isinstance(part, Table):
             items.append(part)
         else:

@@ -13,25 +13,39 @@ _PRESENTATION_FORM = re.compile("[\ufb1d-\ufdff\ufe70-\ufefc]+")
 # Over the kinds of a line's letters: Right to left, Left to right, Digit, Unit and other.
 _FORWARD_RUN = re.compile(r"L[^R]*[LD]|L|D(?:[Do]?D)*U?")
 _BACKWARD_RUN = re.compile(r"R(?:[^L]*R)?")
-_OPENING, _CLOSING = "([{«", ")]}»"
-_TURNED = str.maketrans(_OPENING + _CLOSING, _CLOSING + _OPENING)
+_LAM_ALEF = re.compile("ل[اأإآ]")
+# A bracket is drawn turned, and may be reported so. The spaces around it say which one it is.
+_SHOULD_OPEN = re.compile(r"(?<!\S)[)\]}](?=\w)")
+_SHOULD_CLOSE = re.compile(r"(?<=\S)[(\[{](?![\w)\]}])")
+_TURNED = dict(zip("()[]{}", ")(][}{", strict=True))
+_WIDEST_SPACE = 0.45
 
 
-def has_right_to_left(text: str) -> bool:
-    return bool(_RIGHT_TO_LEFT.search(text))
+def in_mixed_lines(text: str) -> set[int]:
+    """The places in each line that has such letters. It has to be read a letter at a time."""
+    if not _RIGHT_TO_LEFT.search(text):
+        return set()
+    lines = (line for line in re.finditer(".+", text) if _RIGHT_TO_LEFT.search(line[0]))
+    return {at for line in lines for at in range(*line.span())}
 
 
 def in_reading_order(direction: Direction, letters: list[Word]) -> tuple[Direction, list[Word]]:
-    """One word for each piece of a line. A page that reads from the right is mirrored."""
-    kinds = "".join(_kind(letter.text) for letter in letters)
+    """One word for each piece of such a line. A page that reads from the right is mirrored."""
+    kinds = "".join(_kind(letter.text) * len(letter.text) for letter in letters)
     mirrored = kinds.count("R") > kinds.count("L")
+    in_order = any(_LAM_ALEF.match("".join(part.text for part in s)) for s in _ligatures(letters))
     words = []
     for line in _lines(letters):
-        pieces = [_joined(piece, mirrored) for piece in _pieces(_shapes(line))]
+        if mirrored or any(_kind(letter.text) == "R" for letter in line):
+            line = [_joined(piece, mirrored) for piece in _pieces(_shapes(line, in_order))]
         if mirrored:
-            pieces = [replace(each, left=-each.right, right=-each.left) for each in pieces[::-1]]
-        words += pieces
+            line = [replace(each, left=-each.right, right=-each.left) for each in line[::-1]]
+        words += line
     return direction._replace(mirrored=mirrored), words
+
+
+def _ligatures(letters: list[Word]) -> list[list[Word]]:
+    return [list(same) for _, same in groupby(letters, key=lambda each: (each.left, each.right))]
 
 
 def _lines(letters: list[Word]) -> Iterator[list[Word]]:
@@ -46,13 +60,16 @@ def _lines(letters: list[Word]) -> Iterator[list[Word]]:
     yield line
 
 
-def _shapes(line: list[Word]) -> list[Word]:
-    """From left to right, with the letters of a ligature, and a letter's marks, as one."""
+def _shapes(line: list[Word], in_order: bool) -> list[Word]:
+    """From left to right, with the letters of a ligature, and a letter's marks, as one.
+
+    PDFium reverses the letters of ligatures in some files, unless `in_order` shows that it has not.
+    """
     bases = [letter for letter in line if not _is_mark(letter)] or line
     shapes = []
-    for _, same in groupby(bases, key=lambda letter: (letter.left, letter.right)):
-        parts = list(same)
-        shapes.append(replace(parts[0], text="".join(part.text for part in parts)))
+    for parts in _ligatures(bases):
+        step = -1 if _kind(parts[0].text) == "R" and not in_order else 1
+        shapes.append(replace(parts[0], text="".join(part.text for part in parts[::step])))
     for mark in filter(_is_mark, line) if bases is not line else ():
         centre = mark.left + mark.right
         min(shapes, key=lambda shape: abs(shape.left + shape.right - centre)).text += mark.text
@@ -62,7 +79,7 @@ def _shapes(line: list[Word]) -> list[Word]:
 def _pieces(shapes: list[Word]) -> Iterator[list[Word]]:
     piece = shapes[:1]
     for before, shape in pairwise(shapes):
-        if shape.left - before.right > 0.85 * shape.size:
+        if shape.left - before.right > _WIDEST_SPACE * shape.size:
             yield piece
             piece = []
         piece.append(shape)
@@ -84,6 +101,8 @@ def _joined(shapes: list[Word], mirrored: bool) -> Word:
     text = _PRESENTATION_FORM.sub(
         lambda form: unicodedata.normalize("NFKC", form[0]), "".join(texts)
     )
+    for bracket in (_SHOULD_OPEN, _SHOULD_CLOSE):
+        text = bracket.sub(lambda found: _TURNED[found[0]], text)
     largest = max(shapes, key=lambda shape: shape.size)
     return replace(largest, text=text, left=shapes[0].left, right=shapes[-1].right, spaced=True)
 
@@ -91,8 +110,8 @@ def _joined(shapes: list[Word], mirrored: bool) -> Word:
 def _kind(text: str) -> str:
     if _RIGHT_TO_LEFT.match(text):
         return "R"
-    if text.isalnum():
-        return "D" if text.isdigit() else "L"
+    if any(map(str.isalnum, text)):
+        return "L" if any(map(str.isalpha, text)) else "D"
     return {" ": " ", "%": "U"}.get(text, "o")
 
 

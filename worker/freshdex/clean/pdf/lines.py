@@ -143,7 +143,8 @@ def _joint(before: Word, word: Word) -> str:
     rise = (before.y - word.y) / max(before.size, word.size)
     if rise > 0.15 and word.size < 0.9 * before.size:
         return "" if _NOT_A_POWER.fullmatch(word.text) else "^"
-    if abs(rise) > 0.08 and before.text[-1:].isdigit() and word.text[:1].isdigit():
+    is_shifted = abs(rise) > (0.15 if 0.9 < word.size / before.size < 1.1 else 0.04)
+    if is_shifted and before.text[-1:].isdigit() and word.text[:1].isdigit():
         return "_" if word.size < before.size else " " if rise < 0 else "^"
     return " " if rise < -0.15 and before.size < 0.9 * word.size and word.text[:1].isalnum() else ""
 

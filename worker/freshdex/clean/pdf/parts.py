@@ -90,10 +90,11 @@ class Rule(NamedTuple):
 
 @dataclass(slots=True)
 class Rules:
-    """Straight lines, each list in order of `at`."""
+    """What a page draws, each list in order of `at`."""
 
     across: list[Rule] = field(default_factory=list)
     down: list[Rule] = field(default_factory=list)
     strokes: list[Rule] = field(
         default_factory=list
     )  # those across as they are drawn, however short
+    dots: list[Rule] = field(default_factory=list)  # the width of each, at its middle

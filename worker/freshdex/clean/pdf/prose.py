@@ -18,6 +18,7 @@ Style = tuple[float, bool]  # a heading's size, and whether the outline vouches 
 _HEADING_SCALE = 1.15
 _LONGEST_HEADING = 200
 _LONGEST_SMALL_HEADING = 100
+_NARROWEST_COLUMN = 24  # in UTF-8 bytes
 _SENTENCE_END = re.compile(r"[.!?:。][\"'”’)]*$")
 _CAPTION = re.compile(r"(?:tab\w+|fig\w*\.?|abbildung|таблица|[表图図]) ?\d", re.I)
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
@@ -125,7 +126,8 @@ def _goes_on(passage: _Passage, line: Line, is_new_page: bool, leading: float) -
         return False
     if is_new_page or step < -0.5:  # or the top of the next column
         return _runs_on(above, line) and above.bold == line.bold and not is_mixed
-    if above.bold != line.bold and (above.size != line.size or _has_room(above, line, line.right)):
+    is_apart = step < 0.5 or above.size != line.size or _has_room(above, line, line.right)
+    if above.bold != line.bold and is_apart:
         return False
     indent = (line.left - above.left) / line.size
     if is_mixed and (indent > 1 if line.monospaced else indent < -1 and passage.is_code):
@@ -154,7 +156,7 @@ def _heading_style(
     lines = passage.lines
     if len(lines) > 4 or len(text := " ".join(line.text for line in lines)) > _LONGEST_HEADING:
         return None
-    if _CAPTION.match(text) or not (letters := _NOT_LETTERS.sub("", text)):
+    if not text or _CAPTION.match(text) or _NOT_LETTERS.fullmatch(text):
         return None
     size = round(max(line.size for line in lines) * 2) / 2
     is_bold = all(line.bold for line in lines) and not body_is_bold
@@ -162,13 +164,21 @@ def _heading_style(
         is_bold or size > 1.4 * body_size or text[-1] != "."
     ):
         return size, False
-    if any(letters == _NOT_LETTERS.sub("", title) for title in bookmarks):
+    if not passage.is_code and any(_is_bookmarked(text, title) for title in bookmarks):
         return size, True
     is_short = len(text) <= _LONGEST_SMALL_HEADING and text[-1] not in ".,;"
     is_prominent = (
         is_bold and size > 0.85 * body_size and not MARKER.match(text.lstrip("0123456789."))
     )
     return (size, False) if is_short and is_prominent else None
+
+
+def _is_bookmarked(text: str, title: str) -> bool:
+    """The outline may leave out a heading's number, or give only the name that it begins with."""
+    if _NOT_LETTERS.sub("", text) == _NOT_LETTERS.sub("", title):
+        return True
+    name, _, rest = text.partition(" ")
+    return name == title and rest.lstrip()[:1].isupper() and not text.endswith(".")
 
 
 def _write_paragraphs(
@@ -194,8 +204,10 @@ def _paragraphs(lines: list[Line]) -> list[list[list[Line]]]:
     paragraphs = [[lines[:1]]]
     in_list = bool(MARKER.match(lines[0].text))
     for at, (above, line) in enumerate(pairwise(lines)):
-        near = [x.right for x in lines[max(at - 3, 0) : at + 4] if x.left < above.right]
-        is_ended = _has_room(above, line, max(near, default=above.right))
+        near = [x for x in lines[max(at - 3, 0) : at + 4] if x.left <= above.right] or [above]
+        is_ended = _has_room(above, line, max(x.right for x in near)) or all(
+            len(x.text.encode()) < _NARROWEST_COLUMN for x in near
+        )
         # A wrapped sentence may well go on with a dash or a number.
         if MARKER.match(line.text) and (in_list or is_ended or _SENTENCE_END.search(above.text)):
             paragraphs.append([[line]])

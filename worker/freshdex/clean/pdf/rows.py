@@ -141,14 +141,14 @@ def _lines_above(
             break
         lines.append(part)
     lines.reverse()
-    for top in min(beside[0].y + beside[-1].y - last.y, beside[0].y), beside[0].y:
-        kept = [line for line in lines if line.y > top - _LEVEL * last.size]
-        steps = [below.y - above.y for above, below in pairwise(kept)]
-        if top == beside[0].y or (
-            _is_level(kept[0].y, top, last) and max(steps or [0]) < 1.4 * last.size
-        ):
-            return kept[:-1]
-    return []
+    top = beside[0].y
+    for at in reversed(range(len(lines) - 1)):  # the cell may be centred, or be a header's
+        if lines[at + 1].y - lines[at].y > 1.4 * last.size or lines[at].bold != last.bold:
+            break
+        is_centred = _is_level(lines[at].y + last.y, beside[0].y + beside[-1].y, last)
+        if is_centred or (last.bold and beside[0].bold and lines[at].size == last.size):
+            top = min(top, lines[at].y)
+    return [line for line in lines[:-1] if line.y > top - _LEVEL * last.size]
 
 
 def _is_in_row(cells: list[list[Line]], cell: list[Line]) -> bool:
@@ -157,7 +157,7 @@ def _is_in_row(cells: list[list[Line]], cell: list[Line]) -> bool:
     return any(
         _is_level(other[0].y, top, cell[0])
         or _is_level((other[0].y + other[-1].y) / 2, (top + foot) / 2, cell[0])
-        or (len(cell) < 4 and _is_level(other[-1].y, foot, cell[0]) and len(other) < 4)
+        or (_is_level(other[-1].y, foot, cell[0]) and (cell[0].bold or len(cell + other) < 6))
         for other in cells
     )
 

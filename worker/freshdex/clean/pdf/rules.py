@@ -14,26 +14,29 @@ TOUCHING = 2.5  # points within which two lines are one, or meet
 _MOST_STROKES = 20_000  # more is a drawing
 _MOST_RULES = 500
 _MOST_SEGMENTS = 1_000
+_LARGEST_DOT = 6
 _DEEPEST = 4
 
 
 def read_rules(page: pypdfium2.PdfPage, direction: Direction) -> Rules:
     count = raw.FPDFPage_CountObjects(page.raw)
     objects = (raw.FPDFPage_GetObject(page.raw, at) for at in range(count))
-    across, down = [], []
+    across, down, dots = [], [], []
     for number, ends in enumerate(_strokes(objects, pypdfium2.PdfMatrix(), 0)):
         if number > _MOST_STROKES:
             return Rules()
         xs, ys = zip(*(direction.place(*end) for end in ends), strict=True)
         wide, high = abs(xs[0] - xs[1]), abs(ys[0] - ys[1])
-        if high <= TOUCHING and 2 * high < wide:
+        if 1.5 < wide < _LARGEST_DOT and abs(wide - high) < 0.2 * wide:
+            dots.append(Rule(sum(ys) / 2, *sorted(xs)))
+        elif high <= TOUCHING and 2 * high < wide:
             across.append(Rule(sum(ys) / 2, *sorted(xs)))
         elif wide <= TOUCHING < high:
             down.append(Rule(sum(xs) / 2, *sorted(ys)))
     borders = _joined([rule for rule in across if rule.end - rule.start > TOUCHING]), _joined(down)
     if sum(map(len, borders)) > _MOST_RULES:
         borders = [], []
-    return Rules(*borders, sorted(across))
+    return Rules(*borders, sorted(across), sorted(dots))
 
 
 def _strokes(
@@ -56,13 +59,13 @@ def _matrix(drawn: object) -> pypdfium2.PdfMatrix:
 
 
 def _edges(path: object, matrix: pypdfium2.PdfMatrix) -> Iterator[tuple[Point, Point]]:
-    """The straight parts of an outline, and the length of each thin shape that is filled."""
+    """The straight parts of an outline, and the diagonal of any other shape."""
     fill, stroked = ctypes.c_int(), ctypes.c_int()
     raw.FPDFPath_GetDrawMode(path, fill, stroked)
     for shape in _shapes(path, matrix):
-        if stroked.value:
+        if stroked.value and any(line for _, line in shape):
             yield from ((shape[at - 1][0], end) for at, (end, line) in enumerate(shape) if line)
-        elif fill.value:
+        elif fill.value or stroked.value:
             xs, ys = zip(*(point for point, _ in shape), strict=True)
             yield (min(xs), min(ys)), (max(xs), max(ys))
 

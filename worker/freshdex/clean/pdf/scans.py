@@ -1,7 +1,7 @@
 """Pages that are pictures of text, read by the Tesseract program where it is installed."""
 
 import math
-import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -25,9 +25,12 @@ _MOST_LANGUAGES = 4  # each one costs time, and takes letters from the others
 _MOSTLY = 0.8
 
 
+def text_length(items: list[Item]) -> int:
+    return sum(len(line.text) for item in items for line in lines_in(item))
+
+
 def is_scan(page: pypdfium2.PdfPage, items: list[Item]) -> bool:
-    lines = (line for item in items for line in lines_in(item))
-    if sum(len(line.text) for line in lines) > _LONGEST_STAMP:
+    if text_length(items) > _LONGEST_STAMP:
         return False
     area = 0.0
     for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
@@ -36,8 +39,13 @@ def is_scan(page: pypdfium2.PdfPage, items: list[Item]) -> bool:
     return area > 0.25 * math.prod(page.get_size())
 
 
-def read_scans(body: bytes, scanned: list[int], count: int) -> Iterator[tuple[int, list[Word]]]:
-    """The words of each of these pages. A few that cannot be read are taken for illustrations."""
+def read_scans(
+    body: bytes, scanned: dict[int, int], count: int
+) -> Iterator[tuple[int, list[Word]]]:
+    """The words of these pages, each of which is given with the length of the text that it has.
+
+    A few that give no more than that are taken for illustrations.
+    """
     if not scanned:
         return
     read = 0
@@ -49,7 +57,8 @@ def read_scans(body: bytes, scanned: list[int], count: int) -> Iterator[tuple[in
         languages = _languages(program)
         hindrance = f"Tesseract finds no text in them, with the languages {languages}"
         for number in scanned:
-            if words := _recognised(body, number, program, languages):
+            words = _recognised(body, number, program, languages)
+            if sum(len(word.text) for word in words) > scanned[number]:
                 read += 1
                 yield number, words
     if len(scanned) - read > _MOSTLY * count:
@@ -64,8 +73,7 @@ def _languages(program: str) -> str:
 
 
 def _run(command: list[str], given: bytes = b"") -> bytes:
-    environment = os.environ | {"OMP_THREAD_LIMIT": "1"}
-    done = subprocess.run(command, input=given, capture_output=True, env=environment)
+    done = subprocess.run(command, input=given, capture_output=True)
     if done.returncode:
         cause = " ".join(done.stderr.decode(errors="replace").split())[-200:] or done.returncode
         raise PageError(Reason.PDF_SCANNED, f"Tesseract failed on its scanned pages: {cause}")
@@ -76,11 +84,22 @@ def _recognised(body: bytes, number: int, program: str, languages: str) -> list[
     with closing(pypdfium2.PdfDocument(body)) as pdf:
         page = pdf[number]
         scale = min(_PIXELS_PER_POINT, math.sqrt(_MOST_PIXELS / math.prod(page.get_size())))
-        bitmap = page.render(scale, grayscale=True)
-        picture = b"P5 %d %d 255\n%b" % (bitmap.stride, bitmap.height, bytes(bitmap.buffer))
-    options = ["-l", languages, "--dpi", str(max(round(72 * scale), 70)), "--psm", "3", "hocr"]
-    found = etree.fromstring(_run([program, "stdin", "stdout", *options], picture))
-    return _words(found, scale)
+        command = [program, "stdin", "stdout", "--dpi", str(max(round(72 * scale), 70))]
+
+        def picture(turn: int) -> bytes:
+            bitmap = page.render(scale, turn, grayscale=True)
+            return b"P5 %d %d 255\n%b" % (bitmap.stride, bitmap.height, bytes(bitmap.buffer))
+
+        def read(turn: int) -> list[Word]:
+            found = _run([*command, "-l", languages, "hocr"], picture(turn))
+            return _words(etree.fromstring(found), scale)
+
+        if words := read(0):
+            return words
+        # It may have been scanned on its side. This fails on a page with too little text to tell.
+        told = subprocess.run([*command, "--psm", "0"], input=picture(0), capture_output=True)
+        turn = re.search(rb"Rotate: (90|180|270)", told.stdout)
+        return read(int(turn[1])) if turn else []
 
 
 def _words(page: etree._Element, scale: float) -> list[Word]:
@@ -91,7 +110,7 @@ def _words(page: etree._Element, scale: float) -> list[Word]:
             continue
         y = (about["bbox"][3] + about["baseline"][1]) / scale
         for word in line:
-            if text := "".join(word.itertext()).strip():
+            if text := "".join(word.itertext()).strip().strip("|"):  # the border of a cell
                 own = _properties(word)
                 left, _, right, _ = (edge / scale for edge in own["bbox"])
                 words.append(Word(text, left, right, y, about["x_size"][0] / scale))
@@ -100,7 +119,7 @@ def _words(page: etree._Element, scale: float) -> list[Word]:
         return []
     usual = median(word.size for word in words)
     for word in words:  # sizes are measured, and only a large difference is real
-        word.size = round(usual if word.size < 1.25 * usual else word.size)
+        word.size = round(usual if word.size < 1.35 * usual else word.size)
     return words
 
 

@@ -1,27 +1,26 @@
-"""Short lines that belong to the text: TeX's underscores, and the line through a struck word."""
+"""Drawings that are part of the text: bullets, TeX's underscores, and the line through a word."""
 
 from bisect import bisect
 from dataclasses import replace
 
-from freshdex.clean.pdf.parts import Rule, Word
+from freshdex.clean.pdf.parts import Rule, Rules, Word
 
 
-def with_strokes(words: list[Word], strokes: list[Rule]) -> list[Word]:
-    if not strokes:
+def with_strokes(words: list[Word], rules: Rules) -> list[Word]:
+    if not (rules.strokes or rules.dots):
         return words
-    heights = [stroke.at for stroke in strokes]
-
-    def between(word: Word, top: float, bottom: float) -> list[Rule]:
-        start, end = (bisect(heights, word.y + word.size * shift) for shift in (top, bottom))
-        return strokes[start:end]
-
     marked: list[Word] = []
     struck: set[int] = set()
     for word in words:
-        for stroke in between(word, -0.08, 0.05):
-            if marked and _is_underscore(marked[-1], stroke, word):
-                marked[-1] = replace(marked[-1], text=f"{marked[-1].text}_", right=word.left)
-        if any(_strikes(stroke, word, words) for stroke in between(word, -0.42, -0.18)):
+        if not marked or abs(marked[-1].y - word.y) > 0.7 * word.size:
+            dots = _near(rules.dots, word, -0.6, -0.1)
+            if dot := next((d for d in dots if 0.2 < (word.left - d.end) / word.size < 1.5), None):
+                marked.append(replace(word, text="•", left=dot.start, right=dot.end))
+        elif any(
+            _is_underscore(marked[-1], s, word) for s in _near(rules.strokes, word, -0.1, 0.1)
+        ):
+            marked[-1] = replace(marked[-1], text=f"{marked[-1].text}_", right=word.left)
+        if any(_strikes(s, word, words) for s in _near(rules.strokes, word, -0.42, -0.18)):
             struck.add(len(marked))
         marked.append(word)
     for at in struck:
@@ -29,6 +28,12 @@ def with_strokes(words: list[Word], strokes: list[Rule]) -> list[Word]:
         text = "~~" * (not joins[0]) + marked[at].text + "~~" * (not joins[1])
         marked[at] = replace(marked[at], text=text)
     return marked
+
+
+def _near(drawn: list[Rule], word: Word, top: float, bottom: float) -> list[Rule]:
+    """Between two heights, which are counted down from the baseline in the word's size."""
+    start, end = (bisect(drawn, (word.y + word.size * shift,)) for shift in (top, bottom))
+    return drawn[start:end]
 
 
 def _is_underscore(before: Word, stroke: Rule, word: Word) -> bool:

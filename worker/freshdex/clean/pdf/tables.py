@@ -21,7 +21,7 @@ def follow_tables(pages: list[list[Item]]) -> list[list[Table]]:
     open_table = None
     for page in pages:
         if open_table:
-            _take_overflow(open_table, page)
+            _take_overflow(chains[-1], page)
         for item in page:
             if not isinstance(item, Table):
                 continue
@@ -38,16 +38,28 @@ def follow_tables(pages: list[list[Item]]) -> list[list[Table]]:
 
 
 def _undone(item: Item, real: set[Table]) -> list[Line] | list[Item]:
-    return [item] if isinstance(item, Line) or item in real else rejoined(item.lines)
+    if isinstance(item, Line) or item in real:
+        return [item]
+    first, second, *_ = lines = item.lines
+    gap = (second.left - first.right) / first.size
+    is_run_in = first.bold and not second.bold and gap < 1.3 and first.text[-1:].isalnum()
+    return [first, *rejoined(lines[1:])] if is_run_in else rejoined(lines)  # as TeX's headings are
 
 
-def _take_overflow(table: Table, page: list[Item]) -> None:
-    """The lines at the top of a page that finish the last cell of the page before."""
-    cell = table.rows[-1][-1]
-    while len(table.rows[-1]) > 1 and not table.doubtful and page and isinstance(page[0], Line):
-        if abs(page[0].left - cell.lines[-1].left) > 1 or page[0].size != cell.lines[-1].size:
+def _take_overflow(chain: list[Table], page: list[Item]) -> None:
+    """The lines at the top of a page that finish a cell of the page before."""
+    row = chain[-1].rows[-1]
+    match page:
+        case [Table(rows=[header]), *_] if _texts(header) == _texts(chain[0].rows[0]):
+            del page[0]
+            chain[0].doubtful = False
+        case _ if all(part.doubtful for part in chain):
             return
-        cell.lines.append(page[0])
+    while page and isinstance(line := page[0], Line):
+        cells = [cell for cell in row[1:] if abs(cell.lines[-1].left - line.left) < 1]
+        if not cells or line.size > 1.1 * cells[0].lines[-1].size:
+            return
+        cells[0].lines.append(line)
         del page[0]
 
 
@@ -147,7 +159,9 @@ def _header_depth(chain: list[Table], parts: list[list[list[str]]]) -> int:
     )
     repeated = any(part[0] == first for part in parts[1:])
     marked = chain[0].underlined or _stands_out(rows) or repeated
-    if not (marked or (labels and (chain[0].ruled or over_data) and not first[0].endswith(":"))):
+    titled = len(first) > 2 and all(text[:1].isupper() and len(text) < 30 for text in first)
+    is_likely = chain[0].ruled or over_data or titled
+    if not (marked or (labels and is_likely and not first[0].endswith(":"))):
         return 0
     spans = chain[0].ruled and any(len(_under(c, _columns(rows[:2]))) > 1 for c in rows[0])
     names_below = len(parts[0]) > 2 and not any(map(_NUMBER.fullmatch, rest[0]))

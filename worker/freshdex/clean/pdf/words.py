@@ -30,7 +30,7 @@ def read_words(page: pypdfium2.PdfTextPage) -> dict[Direction, list[Word]]:
     count = page.count_chars()
     limits.enforce(count, limits.MAX_PDF_PAGE_CHARACTERS, "characters on one PDF page")
     letters = _Letters(page.raw, count)
-    by_letter = bidi.has_right_to_left(letters.text)
+    by_letter = bidi.in_mixed_lines(letters.text)
     found: dict[Direction, list[Word]] = defaultdict(list)
     start, spaced, words, spaces = 0, False, 0, 0
     while start < count:
@@ -39,16 +39,18 @@ def read_words(page: pypdfium2.PdfTextPage) -> dict[Direction, list[Word]]:
             start += 1
             continue
         direction, size = letters.setting(start)
-        end = start + 1 if by_letter or not direction else letters.word_end(start, direction, size)
+        end = (
+            start + 1
+            if start in by_letter or not direction
+            else letters.word_end(start, direction, size)
+        )
         if direction:
             found[direction].append(letters.word(start, end, direction, size, spaced))
         start, spaced, words, spaces = end, False, words + 1, spaces + spaced
-    if by_letter:
-        return dict(bidi.in_reading_order(*each) for each in found.items())
     if spaces < words / 4:  # as in TeX, where a space is only a gap
         for word in (word for each in found.values() for word in each):
             word.spaced = True
-    return found
+    return dict(bidi.in_reading_order(*each) for each in found.items()) if by_letter else found
 
 
 class _Letters:
@@ -76,7 +78,7 @@ class _Letters:
             if self.codes[at] in _SPACES:
                 return at
             x, y = self._origin(at, direction)
-            along = abs(y - last_y) < 0.1 * size and -size < x - last_x < 1.5 * size
+            along = abs(y - last_y) < 0.04 * size and -size < x - last_x < 1.5 * size
             if not along and not (self.codes[at] >= _FIRST_IDEOGRAPHIC and x == last_x):
                 return at  # unless it is written down the page
             last_x, last_y = x, y
