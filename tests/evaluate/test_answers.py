@@ -2,10 +2,10 @@ from contextlib import closing
 
 import pytest
 
+from freshdex.chat import ATTEMPTS, Chat
 from freshdex.errors import UsageError
 from freshdex.evaluate.answers import Examiner, score_answers
 from freshdex.evaluate.candidates import Grid
-from freshdex.evaluate.chat import ATTEMPTS, Chat
 from freshdex.evaluate.report import render_report
 from freshdex.evaluate.scoring import Hit
 from freshdex.evaluate.tables import as_text

@@ -5,9 +5,9 @@ from dataclasses import replace
 import lxml.html
 import pytest
 
+from freshdex.chat import Chat
 from freshdex.evaluate.answers import Examiner
 from freshdex.evaluate.candidates import Grid
-from freshdex.evaluate.chat import Chat
 from freshdex.evaluate.cuts import cut_rows
 from freshdex.evaluate.matching import Place
 from freshdex.evaluate.report import render_report

@@ -53,3 +53,8 @@ class LoadedModel(Model, Protocol):
 
     def embed_in_parts(self, passages: Sequence[str]) -> Iterator[Vectors]:
         """As `embed_passages`, but each answer as it arrives. A rate limit is not waited out."""
+
+
+class Reranker(Protocol):
+    def scores(self, query: str, passages: Sequence[str]) -> list[float]:
+        """One a passage, higher for a better answer. Raises `FreshdexError` if it gives none."""

@@ -171,8 +171,8 @@ def _examiner(
         return
     if not url or not model:
         raise UsageError("To judge answers, give both --chat-url and --chat-model.")
+    from freshdex.chat import Chat
     from freshdex.evaluate.answers import Examiner
-    from freshdex.evaluate.chat import Chat
 
     with closing(Chat(url, key_env=key_env)) as chat:
         examiner = Examiner(chat, model, judge or model)

@@ -6,10 +6,11 @@ import os
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from freshdex.model import LoadedModel, ModelInfo
+    from freshdex.model import LoadedModel, ModelInfo, Reranker
     from freshdex.settings.embed import EmbedSettings
+    from freshdex.settings.rerank import RerankSettings
 
-__all__ = ["load_model", "suits"]
+__all__ = ["load_model", "load_reranker", "suits"]
 
 # Set here, before any module of this package imports the libraries that read them.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime reports to Microsoft
@@ -28,6 +29,12 @@ def load_model(settings: EmbedSettings, *, streams: int = 1) -> LoadedModel:
     from freshdex.embed.local import LocalModel
 
     return LocalModel(settings, streams)
+
+
+def load_reranker(settings: RerankSettings) -> Reranker:
+    from freshdex.embed.rerankers import LocalReranker, ServedReranker
+
+    return ServedReranker(settings) if settings.url else LocalReranker(settings)
 
 
 def suits(info: ModelInfo, language: str | None) -> bool:

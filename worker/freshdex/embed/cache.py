@@ -37,6 +37,7 @@ class Manifest(BaseModel):
     prompts: Prompts
     languages: tuple[str, ...]
     export_failure: str | None  # why it has no graph, and runs through sentence-transformers
+    skips_prompt: bool = False  # in its pooling, which a graph cannot do
 
     @classmethod
     def read(cls, entry: Path) -> "Manifest":

@@ -134,12 +134,12 @@ class Endpoint:
         return f"{self._url} answered {response.status_code}: {' '.join(words[:300].split())}"
 
 
-def read_key(variable: str | None) -> str:
+def read_key(variable: str | None, table: str = "embed") -> str:
     if variable is None:
         return ""
     key = os.environ.get(variable, "").strip()
     if not key:
-        raise UsageError(f"Set {variable}: `embed.api_key_env` says that it holds the key.")
+        raise UsageError(f"Set {variable}: `{table}.api_key_env` says that it holds the key.")
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{variable} holds characters that no key has. Copy the key again.")
     return key

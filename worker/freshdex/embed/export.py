@@ -53,6 +53,7 @@ def export(source: str, folder: Path, revision: str = "") -> None:
         max_tokens=max_tokens,
         prompts=_declared_prompts(model),
         languages=_languages(files),
+        skips_prompt=_skips_prompt(model),
         export_failure=_try_graph(model, folder, max_tokens),
     )
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
@@ -61,23 +62,34 @@ def export(source: str, folder: Path, revision: str = "") -> None:
 def _try_graph(model: Any, folder: Path, max_tokens: int) -> str | None:
     """Leave a graph that matches the original, or leave none and say why."""
     tokens = Tokens(folder / TOKENIZER)
-    prompt = "query: "  # some models leave the prompt out of their pooling, which a graph cannot
+    prompt = "" if _skips_prompt(model) else "query: "
     texts = probes(tokens, max_tokens - tokens.count(prompt))
     ids = [tokens.ids(prompt + text) for text in texts]
     expected = Original(model).run(texts, prompt, [len(row) for row in ids])
-    try:
-        write_graph(model, ids[0], folder / GRAPH)
-        worst = cosines(Graph(folder / GRAPH).run(ids), expected).min()
-        if worst >= MIN_COSINE:
-            return None
-        failure = f"its graph strays from it (cosine {worst:.4f})"
-    except (OSError, MemoryError):
-        raise  # the machine's fault, so not to be remembered as the model's
-    except Exception as error:
-        failure = _summary(error)
-    for file in folder.glob(f"{GRAPH}*"):
-        file.unlink()
+    # With no padding there is nothing to mask, and a graph without a mask is faster. But causal
+    # and sliding-window attention are built from the mask, and only for a text past the window.
+    ways = [(ids[0], False), (ids[-1], True)]
+    windowed = any(
+        hasattr(getattr(part, "config", None), "layer_types") for part in model.modules()
+    )
+    for example, masked in ways[windowed:]:
+        try:
+            write_graph(model, example, folder / GRAPH, masked=masked)
+            worst = cosines(Graph(folder / GRAPH).run(ids), expected).min()
+            if worst >= MIN_COSINE:
+                return None
+            failure = f"its graph strays from it (cosine {worst:.4f})"
+        except (OSError, MemoryError):
+            raise  # the machine's fault, so not to be remembered as the model's
+        except Exception as error:
+            failure = _summary(error)
+        for file in folder.glob(f"{GRAPH}*"):
+            file.unlink()
     return failure
+
+
+def _skips_prompt(model: Any) -> bool:
+    return not all(getattr(module, "include_prompt", True) for module in model)
 
 
 def _published_files(source: str, revision: str | None) -> Path:

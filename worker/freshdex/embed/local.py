@@ -43,12 +43,15 @@ class LocalModel:
         self._entry = cache.prepared(self._source, settings.revision)
         self._manifest = manifest = cache.Manifest.read(self._entry)
         self._prompts = choose_prompts(settings, manifest.prompts)
+        self._export_failure = manifest.export_failure
+        if manifest.skips_prompt and any(self._prompts):
+            self._export_failure = "it leaves its prompt out of its pooling"
         self._passage_graph = self._entry
         if settings.precision == "int8":
-            if manifest.export_failure:
+            if self._export_failure:
                 raise UsageError(
                     f"int8 needs an ONNX export, and {settings.model} has none: "
-                    f'{manifest.export_failure}. Set `embed.precision` to "float32".'
+                    f'{self._export_failure}. Set `embed.precision` to "float32".'
                 )
             self._passage_graph = cache.quantized(self._entry)
         self.info = ModelInfo(
@@ -112,12 +115,12 @@ class LocalModel:
         return np.asarray(np.load(self._entry / cache.STATIC_TABLE, mmap_mode="r"))
 
     def _load_for_passages(self) -> Run:
-        if self._on_gpu() or self._manifest.export_failure:
+        if self._on_gpu() or self._export_failure:
             return self._load_original(self._prompts.passage, gpu=self._on_gpu())
         return _load_graph(self._passage_graph, streams=self._streams)
 
     def _load_for_queries(self) -> Run:
-        if self._manifest.export_failure:
+        if self._export_failure:
             return self._load_original(self._prompts.query, gpu=False)
         return _load_graph(self._entry, for_queries=True)
 
@@ -128,7 +131,7 @@ class LocalModel:
             raise RuntimeError("its files have changed since this process started")
         log.info(
             "Running the model through sentence-transformers",
-            because="a GPU is present" if gpu else self._manifest.export_failure,
+            because="a GPU is present" if gpu else self._export_failure,
         )
         model = load_original(self._source, self._manifest.revision)
         original = Original(model, "cuda" if gpu else "cpu", batched=gpu)

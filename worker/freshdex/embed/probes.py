@@ -6,6 +6,7 @@ from freshdex.embed.tokens import Tokens
 from freshdex.embed.vectors import unit
 from freshdex.model import Vectors
 
+_LONG_TOKENS = 640  # past the sliding windows of ModernBERT and Gemma 3
 _TEXTS = (
     "Tides",
     "How do I renew an expired certificate?",
@@ -21,7 +22,7 @@ _TEXTS = (
 
 def probes(tokens: Tokens, max_tokens: int) -> list[str]:
     """Prose, code, a table and other scripts, then a long text: a trace can fix a length."""
-    limit = min(max_tokens, 512)
+    limit = min(max_tokens, _LONG_TOKENS)
     long = " ".join(_TEXTS * 8)
     while (length := tokens.count(long)) > limit:
         long = long[: len(long) * limit // length]

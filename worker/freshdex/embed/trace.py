@@ -11,24 +11,26 @@ from freshdex.embed.runtime import INPUT, OUTPUT
 
 
 class _OneText(torch.nn.Module):  # type: ignore[misc]
-    """Pooling and all, and no attention mask: with no padding there is nothing to mask."""
+    """Pooling and all."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, *, masked: bool) -> None:
         super().__init__()
         self.model = model
+        self.masked = masked
 
     def forward(self, ids: Any) -> Any:
-        return self.model({"input_ids": ids})["sentence_embedding"]
+        mask = {"attention_mask": torch.ones_like(ids)} if self.masked else {}
+        return self.model({"input_ids": ids, **mask})["sentence_embedding"]
 
 
-def write_graph(model: Any, example: list[int], file: Path) -> None:
+def write_graph(model: Any, example: list[int], file: Path, *, masked: bool) -> None:
     """The graph is saved unfused: ONNX Runtime fuses it on loading, for the CPU at hand."""
     if hasattr(model[0], "auto_model"):
         model[0].auto_model.set_attn_implementation("eager")  # traces to fewer operations
     with TemporaryDirectory(dir=file.parent) as scratch:  # a large model leaves a file a tensor
         traced = str(Path(scratch, file.name))
         torch.onnx.export(
-            _OneText(model).eval(),
+            _OneText(model, masked=masked).eval(),
             (torch.tensor([example]),),
             traced,
             input_names=[INPUT],

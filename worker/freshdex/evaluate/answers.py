@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
+from freshdex.chat import Chat, ChatDownError, ChatError
 from freshdex.errors import UsageError
-from freshdex.evaluate.chat import Chat, ChatDownError, ChatError
 from freshdex.evaluate.questions import Question
 from freshdex.evaluate.scoring import Hit, sightings
 

@@ -81,7 +81,8 @@ def mismatch(runtime: Runtime, generation: Generation) -> str | None:
 def add_generation(runtime: Runtime, role: Role) -> Generation:
     """Record a generation with the current settings, unless another process just did."""
     settings = runtime.settings
-    embed = _pinned(settings.embed)
+    serving = runtime.generations().get(Role.SERVING)
+    embed = _pinned(settings.embed.with_model_of(serving.embed) if serving else settings.embed)
     info = load_model(embed).info
     embed = embed.model_copy(update={"revision": info.revision})
     with runtime.catalog.write() as tx:
@@ -110,7 +111,7 @@ def add_generation(runtime: Runtime, role: Role) -> Generation:
 def _pinned(embed: EmbedSettings) -> EmbedSettings:
     """A model's folder is stored whole, since other processes have other working directories."""
     folder = Path(embed.model).expanduser()
-    if embed.url or not folder.is_dir():
+    if embed.url or "model" not in embed.model_fields_set or not folder.is_dir():
         return embed
     return embed.model_copy(update={"model": str(folder.resolve())})
 

@@ -1,12 +1,26 @@
 """Which model makes the vectors, and where it runs."""
 
-import re
 from typing import Any, Literal, Self
-from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from freshdex.settings.section import Section
+from freshdex.settings.servers import Address, VariableName
+
+
+class EnrichSettings(Section):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    url: Address
+    """The base of an OpenAI-compatible chat API. Every chunk is sent there once."""
+    model: str = Field(min_length=1)
+    """The chat model that writes a line on each chunk, and the questions that it answers."""
+    api_key_env: VariableName | None = None
+    """The name, in capitals, of the environment variable that holds the key."""
+    concurrency: int = Field(4, ge=1, le=64)
+    """How many requests are under way at once for a page."""
+    timeout_seconds: float = Field(60, gt=0)
+    """How long to wait for one answer before publishing without it."""
 
 
 class EmbedSettings(Section):
@@ -14,7 +28,8 @@ class EmbedSettings(Section):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     model: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
-    """A hub name or a folder; with `url`, the name that the server knows the model by."""
+    """A hub name or a folder; with `url`, the name that the server knows the model by.
+    Unset, a collection keeps the model that it has, and only a new one gets the default."""
     revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
     """A commit of the model on the hub. Unset, a collection keeps the one it was built with."""
     precision: Literal["float32", "int8"] = "float32"
@@ -26,10 +41,10 @@ class EmbedSettings(Section):
     passage_prompt: str | None = None
     """Put before each passage. Unset: what the model declares, or its family is known to need."""
 
-    url: str | None = None
+    url: Address | None = None
     """The base of an OpenAI-compatible API, such as `https://api.openai.com/v1`. Azure's ends
     in `?api-version=...`."""
-    api_key_env: str | None = Field(None, pattern=r"^[A-Z_][A-Z0-9_]*$")
+    api_key_env: VariableName | None = None
     """With `url`: the name, in capitals, of the environment variable that holds the key."""
     tokenizer: str | None = None
     """With `url`: a hub name or folder with the model's `tokenizer.json`. Unset: count bytes."""
@@ -44,20 +59,7 @@ class EmbedSettings(Section):
     timeout_seconds: float = Field(60, gt=0)
     """With `url`: how long to wait for the server's answer."""
 
-    @field_validator("url")
-    @classmethod
-    def _plain_address(cls, url: str | None) -> str | None:
-        if url is None:
-            return None
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            raise ValueError("must be an http(s) address, such as https://api.openai.com/v1")
-        plain_query = re.fullmatch(r"(api-version=[\w.-]+)?", parts.query)
-        if "@" in parts.netloc or parts.fragment or not plain_query:
-            raise ValueError(
-                "may hold no password, and no query but api-version: see `api_key_env`"
-            )
-        return parts._replace(path=parts.path.rstrip("/").removesuffix("/embeddings")).geturl()
+    enrich: EnrichSettings | None = None
 
     @model_validator(mode="after")
     def _one_place_to_run(self) -> Self:
@@ -73,16 +75,22 @@ class EmbedSettings(Section):
         shaping = {"model", "precision", "dimensions", "query_prompt", "passage_prompt"}
         return self.model_dump(include=shaping)
 
+    def with_model_of(self, built: Self) -> Self:
+        """Unless these settings name a model. The default is for new collections only."""
+        named = "model" in self.model_fields_set
+        return self if named else self.model_copy(update={"model": built.model})
+
     def following(self, built: Self) -> Self:
         """These settings, with what they leave open as a collection of the same model has it."""
-        if built.model != self.model:
-            return self
+        own = self.with_model_of(built)
+        if built.model != own.model:
+            return own
         # A collection from before its family's prompts were known was built with none.
         promptless = (
             name for name in ("query_prompt", "passage_prompt") if getattr(built, name) == ""
         )
         kept = [name for name in ("revision", *promptless) if getattr(self, name) is None]
-        return self.model_copy(update={name: getattr(built, name) for name in kept})
+        return own.model_copy(update={name: getattr(built, name) for name in kept})
 
     def is_same_model(self, other: Self) -> bool:
         same_revision = self.revision == other.revision or None in (self.revision, other.revision)

@@ -9,7 +9,6 @@ from freshdex.errors import FreshdexError, UsageError
 from freshdex.retrying import TryAgain, retry_after, with_retries
 
 ATTEMPTS = 4
-PATIENCE_SECONDS = 180
 TIMEOUT_SECONDS = 180
 _WORTH_REPEATING = {408, 409, 429, 500, 502, 503, 504}
 
@@ -25,7 +24,15 @@ class ChatDownError(ChatError):
 class Chat:
     """Safe to share between threads. The key is sent to `url` alone and appears in no error."""
 
-    def __init__(self, url: str, *, key_env: str | None = None, backoff: float = 1) -> None:
+    def __init__(
+        self,
+        url: str,
+        *,
+        key_env: str | None = None,
+        key_setting: str = "--chat-key-env",
+        timeout: float = TIMEOUT_SECONDS,
+        backoff: float = 1,
+    ) -> None:
         try:
             address = httpx.URL(url)
         except httpx.InvalidURL:
@@ -37,14 +44,15 @@ class Chat:
         self._key = os.environ.get(key_env, "").strip() if key_env else ""
         if key_env and not re.fullmatch(r"[!-~]+", self._key):
             # Not echoed: people pass the key itself here by mistake.
-            raise UsageError("--chat-key-env must name an environment variable that holds the key.")
+            raise UsageError(f"{key_setting} must name an environment variable that holds the key.")
         path = address.path.rstrip("/").removesuffix("/chat/completions")
         self._url = address.copy_with(path=f"{path}/chat/completions")
         self._shown = str(self._url.copy_with(query=None))
         self._backoff = backoff
+        self._patience = timeout
         self._steady = True
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        self._client = httpx.Client(headers=headers, timeout=TIMEOUT_SECONDS, trust_env=False)
+        self._client = httpx.Client(headers=headers, timeout=timeout, trust_env=False)
 
     def complete(self, model: str, instructions: str, message: str) -> str:
         body = {
@@ -78,15 +86,14 @@ class Chat:
             try:
                 reply = self._client.post(self._url, json=body)
             except httpx.HTTPError as error:
-                problem = f"{self._shown} did not answer ({type(error).__name__})."
-                raise TryAgain(ChatDownError(problem)) from None
+                silent = ChatDownError(f"{self._shown} did not answer ({type(error).__name__}).")
+                waited = isinstance(error, httpx.TimeoutException)
+                raise (silent if waited else TryAgain(silent)) from None
             if reply.status_code in _WORTH_REPEATING:
                 raise TryAgain(ChatDownError(self._refusal(reply)), retry_after(reply.headers))
             return reply
 
-        return with_retries(
-            post, tries=ATTEMPTS, first_wait=self._backoff, patience=PATIENCE_SECONDS
-        )
+        return with_retries(post, tries=ATTEMPTS, first_wait=self._backoff, patience=self._patience)
 
     def _refusal(self, reply: httpx.Response) -> str:
         # A server that refuses a key may quote part of it, which no replacement would catch.

@@ -1,0 +1,103 @@
+"""Models that read a query and a passage together: on this machine, or behind `POST /rerank`."""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+import httpx
+from pydantic import AliasChoices, BaseModel, Field, FiniteFloat, TypeAdapter
+
+from freshdex.embed.endpoint import read_key
+from freshdex.embed.lazy import Lazy
+from freshdex.embed.vectors import well_formed
+from freshdex.errors import FreshdexError
+from freshdex.settings.rerank import RerankSettings
+
+
+class RerankError(FreshdexError):
+    """The reranker gave no scores. The message holds no address, no key and no page's text."""
+
+
+class _Row(BaseModel):
+    index: int
+    score: FiniteFloat = Field(validation_alias=AliasChoices("relevance_score", "score"))
+
+
+class _Results(BaseModel):
+    results: list[_Row] = Field(validation_alias=AliasChoices("results", "data"))
+
+
+_ANSWER: TypeAdapter[_Results | list[_Row]] = TypeAdapter(_Results | list[_Row])
+
+
+class ServedReranker:
+    """Threads may share it. It tries once, since somebody is waiting."""
+
+    def __init__(self, settings: RerankSettings) -> None:
+        base = httpx.URL(str(settings.url))
+        self._url = base.copy_with(path=base.path.rstrip("/").removesuffix("/rerank") + "/rerank")
+        self._model = settings.model
+        self._is_tei = False
+        key = read_key(settings.api_key_env, "rerank")
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._client = httpx.Client(headers=headers, timeout=settings.timeout_seconds)
+
+    def scores(self, query: str, passages: Sequence[str]) -> list[float]:
+        was_tei = self._is_tei
+        reply = self._post(query, passages, tei=was_tei)
+        if not was_tei and reply.status_code == 422 and "missing field `texts`" in reply.text:
+            self._is_tei = True
+            reply = self._post(query, passages, tei=True)
+        if not reply.is_success:
+            raise RerankError(f"its server answered {reply.status_code}")
+        try:
+            answer = _ANSWER.validate_json(reply.content)
+        except ValueError:
+            raise RerankError("its server did not answer with scores") from None
+        rows = answer.results if isinstance(answer, _Results) else answer
+        scores = {row.index: row.score for row in rows}
+        if scores.keys() != set(range(len(passages))):
+            raise RerankError("its server did not give one score a passage")
+        return [scores[number] for number in range(len(passages))]
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _post(self, query: str, passages: Sequence[str], *, tei: bool) -> httpx.Response:
+        """Cohere refuses a key that it does not know, so no one body suits every server."""
+        own = {"model": self._model, "documents": passages}
+        body = {"texts": passages, "truncate": True} if tei else own
+        try:
+            return self._client.post(self._url, json={"query": well_formed(query), **body})
+        except httpx.RequestError as fault:
+            raise RerankError(f"its server did not answer ({type(fault).__name__})") from None
+
+
+class LocalReranker:
+    """A cross-encoder, through sentence-transformers. Threads may share it, and take turns."""
+
+    def __init__(self, settings: RerankSettings) -> None:
+        self._model = Lazy(lambda: _load(str(settings.model)))
+        self._turn = threading.Lock()  # its tokenizer changes its own settings on each call
+
+    def scores(self, query: str, passages: Sequence[str]) -> list[float]:
+        pairs = [(well_formed(query), passage) for passage in passages]
+        try:
+            with self._turn:
+                found = self._model().predict(pairs, batch_size=8, show_progress_bar=False)
+            return [float(score) for score in found]
+        except Exception as error:  # the libraries have no common base for a model that is unfit
+            raise RerankError(f"its model failed ({type(error).__name__})") from None
+
+
+def _load(name: str) -> Any:
+    from sentence_transformers import CrossEncoder
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    model = CrossEncoder(name)
+    # Any other model would be given a scoring layer of random weights, and shuffle the hits.
+    if not model.config.architectures[0].endswith(("ForSequenceClassification", "ForCausalLM")):
+        raise TypeError(f"{name} is not a cross-encoder")
+    return model
