@@ -110,6 +110,17 @@ def test_an_emptied_folder_is_held(freshdex, tmp_path, files, missing):
 
 
 @slow
+def test_a_built_site_that_leaves_a_redirect_behind(freshdex, tmp_path):
+    docs = write(tmp_path / "docs", {"a.html": article("A"), "b.html": article("B")})
+    freshdex.ingest(docs)
+    stub = '<meta http-equiv="refresh" content="0; url=new/a.html"><p>Redirecting you there.'
+    write(docs, {"a.html": stub, "new/a.html": article("A")})
+    assert skipped(freshdex.ingest()) == {"moved": 1}
+    assert names(freshdex) == {"new/a.html", "b.html"}
+    assert freshdex.ingest().pages == {"unchanged": 2}
+
+
+@slow
 def test_most_files_gone_or_overwritten_alike_is_held(freshdex, docs):
     freshdex.ingest(docs)
     ids = freshdex.ids()

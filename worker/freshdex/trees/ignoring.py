@@ -4,6 +4,7 @@ A pattern speaks of one file or folder, never of what lies below it. pathspec bl
 `!build/` in one file would let through what another ignores within `build`.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -67,7 +68,7 @@ def _read(folder: Path, file: Path) -> Rules:
     """One that cannot be read raises OSError, rather than let through what it would keep out."""
     if file.is_symlink() or not file.is_file():
         return ()
-    text = html_to_unicode("charset=utf-8", file.read_bytes())[1]
+    text = os.fsdecode(html_to_unicode("charset=utf-8", file.read_bytes())[1].encode())  # as names
     lines = (_SPACES_AT_END.sub("", line) for line in reversed(text.splitlines()))
     return tuple(_rule(len(folder.parts), line) for line in lines if line and line[0] != "#")
 

@@ -26,6 +26,7 @@ from freshdex.runtime import Runtime
 from freshdex.trees import look_at
 from freshdex.trees.snapshot import Snapshot
 from freshdex_producers import scope
+from freshdex_producers.links import refresh_target
 from freshdex_producers.trees import Tree, trees_of, urls_of
 from freshdex_producers.urls import MAX_URL_LENGTH, quote_path
 
@@ -93,6 +94,7 @@ class _Reading:
     known: Mapping[str, Known]
     named: Collection[str]  # the paths that the operator wrote
     skipped: Skipped = field(default_factory=Skipped)
+    redirects: set[str] = field(default_factory=set)
 
     def take(self, snapshot: Snapshot, turnover: Turnover) -> PageError | None:
         """Returns what is wrong with the tree itself."""
@@ -112,6 +114,7 @@ class _Reading:
         top = self.source.spec.base_url or snapshot.url
         closed = tuple(top + quote_path(folder) for folder in snapshot.closed)
         absent = {url for url in known.keys() - paths.keys() if not url.startswith(closed)}
+        absent |= self.redirects & known.keys()
         vanished = {url for url in absent if known[url].is_present}
         turnover.vanished += files_at(known, vanished, self.tree_id)
         self._check([known[url] for url in known.keys() - news - vanished])
@@ -183,7 +186,10 @@ class _Reading:
             unsupported = (
                 isinstance(content, PageError) and content.reason == Reason.UNSUPPORTED_TYPE
             )
-            if unsupported and not self._was_there(url):
+            if isinstance(content, Content) and _is_redirect(content):
+                self.skipped.note(Reason.MOVED, path)
+                self.redirects.add(url)
+            elif unsupported and not self._was_there(url):
                 self.skipped.note(Reason.UNSUPPORTED_TYPE, path)
             else:
                 yield _Read(url, path, content, snapshot.files[path])
@@ -229,6 +235,11 @@ def _content(
     except PageError as error:
         return error
     return content
+
+
+def _is_redirect(content: Content) -> bool:
+    """A site generator leaves such a file where a page used to be."""
+    return bool(refresh_target(content.body, "https://site.invalid/-", content.content_type))
 
 
 def _in_batches(read: Iterable[_Read]) -> Iterator[list[_Read]]:
