@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from urllib.parse import urlencode
+from urllib.parse import unquote, urlencode
 
 from freshdex_producers.repositories import Repository
 from freshdex_producers.sources import Source
@@ -65,6 +65,14 @@ def urls_of(source: Source, own_url: str, paths: Iterable[str]) -> dict[str, str
             published[path] = published[path] if index in taken else index
     top = source.base_url or own_url
     return {path: top + quote_path(address) for path, address in published.items()}
+
+
+def published_url(source: Source, link: str) -> str:
+    """Where a link from one of its files to another leads on the published site."""
+    if not (source.base_url and link.startswith(source.base_url)):
+        return link
+    path, rest = re.split("(?=[?#]|$)", link.removeprefix(source.base_url), maxsplit=1)
+    return urls_of(source, "", [unquote(path)]).popitem()[1] + rest
 
 
 def _published(path: str, style: str) -> str:

@@ -114,7 +114,7 @@ def test_gitignore_is_read_as_git_reads_it(tmp_path):
 
 
 def test_a_repositorys_rules_reach_a_folder_in_it_unless_they_leave_it_out_whole(tmp_path):
-    write(tmp_path, ["docs/a.md", "docs/a.draft.md", "site/a.md"])
+    write(tmp_path, ["docs/a.md", "docs/a.draft.md", "site/a.md", "site/a.draft.md"])
     git(write(tmp_path, {".gitignore": "*.draft.md\nsite/\n"}), "init")
     assert list(folder.walk(str(tmp_path / "docs")).files) == ["a.md"]
     assert list(folder.walk(str(tmp_path / "site")).files) == ["a.md"]

@@ -14,6 +14,7 @@ from freshdex.steps import run_step
 from tests.support.clock import DAY, let_pass, work_off
 from tests.support.files import note, write
 from tests.support.site import article
+from tests.web.support import serving
 
 slow = pytest.mark.slow
 
@@ -84,6 +85,27 @@ def test_racing_senders_leave_what_was_accepted_last(freshdex, on_either_databas
     assert freshdex.json("verify")["clean"]
 
 
+@slow
+def test_over_http_a_push_is_indexed_and_a_file_url_reads_nothing(freshdex, site, cms, tmp_path):
+    docs = write(tmp_path / "docs", ["a.md"])
+    freshdex.ingest(docs)
+    write(docs, {"a.md": note("secret"), "secret.md": note("secret")})
+    with serving(freshdex) as http:
+        for url in (file.as_uri() for file in docs.iterdir()):
+            replies = [
+                http.post("/v1/pages", json={"urls": [url]}),
+                http.put("/v1/documents", params={"url": url}, content="Text"),
+                http.delete("/v1/documents", params={"url": url}),
+            ]
+            assert all(reply.is_client_error for reply in replies)
+            assert "About secret" not in http.get("/v1/text", params={"url": url}).text
+        pushed = http.put("/v1/documents", params={"url": site.url("/kb/a.md")}, content=note("b"))
+        assert pushed.status_code == 202
+    work_off(cms)
+    assert freshdex.urls() == {(docs / "a.md").as_uri(), site.url("/kb/a.md")}
+    assert "About secret" not in freshdex.text()
+
+
 def test_what_cannot_be_taken_is_refused_and_leaves_nothing(freshdex, site, cms, tmp_path):
     secret = write(tmp_path, ["secret.md"]) / "secret.md"
     for url, error in [
@@ -118,6 +140,8 @@ def test_a_sender_cannot_replace_what_is_anothers(freshdex, site, cms, tmp_path)
     for name in ("web", "file.md", "forgotten"):
         with pytest.raises(NotApproved):
             put(cms, site.url(f"/kb/{name}"), "Text")
+    freshdex.ingest(site.url("/kb/forgotten"))
+    assert put(cms, site.url("/kb/forgotten"), "Text").source == "cms"
     freshdex.json("sources", "pause", "cms")
     with pytest.raises(NotApproved):
         put(cms, site.url("/kb/new"), "Text")

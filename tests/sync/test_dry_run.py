@@ -1,10 +1,14 @@
 """`--dry-run` says what the real run then does, and leaves no trace."""
 
+from http.server import BaseHTTPRequestHandler
+
 import pytest
 import sqlalchemy as sa
 
 from freshdex.catalog import schema
 from tests.support.files import note, write
+from tests.support.loopback import Loopback
+from tests.support.models import EmbeddingsStandIn
 from tests.support.site import article
 
 USUAL = ("pages", "chunks", "tokens_embedded", "problems", "skipped")
@@ -50,3 +54,34 @@ def test_it_foretells_an_update_of_a_site_and_a_folder(freshdex, site, publish, 
     }
     real = freshdex.ingest().json
     assert [dry[key] for key in USUAL] == [real[key] for key in USUAL]
+
+
+@pytest.mark.slow
+def test_it_pays_for_no_passage_and_calls_no_webhook(freshdex, tmp_path, monkeypatch):
+    docs = write(tmp_path / "docs", ["a.md"])
+    monkeypatch.setenv("HOOK_SECRET", "whsec_" + "A" * 32)
+    with EmbeddingsStandIn() as model, Receiver() as hook:
+        freshdex.env |= {"EMBED__URL": model.url, "EMBED__MODEL": "stand-in"}
+        freshdex.configure(f'[[webhooks]]\nurl = "{hook.origin}"\nsecret_env = "HOOK_SECRET"')
+        freshdex.ingest(docs)
+        before = len(model.billed()), hook.calls
+        write(docs, ["b.md"])
+        assert freshdex.ingest("--dry-run").json["estimated_seconds"] is None
+        dry = freshdex.ingest("--dry-run", EMBED__TOKENS_PER_MINUTE=1200).json
+        assert dry["estimated_seconds"] >= dry["tokens_embedded"] / 20 > 1
+        assert (len(model.billed()), hook.calls) == before and all(before)
+
+
+class Receiver(Loopback):
+    calls = 0
+
+    def __init__(self):
+        super().__init__(Counting)
+
+
+class Counting(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.owner.calls += 1
+        self.send_response(204)
+        self.end_headers()

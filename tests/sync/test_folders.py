@@ -168,7 +168,7 @@ def test_no_page_leads_to_a_file(freshdex, site, docs):
 
 @slow
 def test_the_base_url_is_cited_and_never_requested(freshdex, site, tmp_path):
-    same = "# Same\n\nTwo pages with one text would have a site asked for a made-up address."
+    same = "# Same\n\nTwo pages with [one text](../api/a%20b.md#x) get a site asked for a probe."
     docs = write(tmp_path / "docs", {"guide/setup.md": same, "index.md": same})
     freshdex.configure(
         f'[[sources]]\nname = "manual"\nfolders = ["../docs"]\nbase_url = "{site.origin}/v2"\n'
@@ -180,6 +180,8 @@ def test_the_base_url_is_cited_and_never_requested(freshdex, site, tmp_path):
     freshdex.ingest(site.url("/v2/"))
     assert freshdex.urls() == {site.url("/v2/"), site.url("/v2/guide/setup/")}
     assert site.visits == []
+    links = [link for point in freshdex.points() for link in point["metadata"].get("links", ())]
+    assert links == [{"text": "one text", "url": site.url("/v2/api/a%20b/#x")}]
 
 
 @slow

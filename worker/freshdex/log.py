@@ -11,7 +11,16 @@ from typing import Any
 from freshdex.printable import printable
 from freshdex_producers.secrets import scrubbed
 
-_CHATTY_LIBRARIES = ("alembic", "celery", "filelock", "httpcore", "httpx", "kombu", "mcp", "urllib3")
+_CHATTY_LIBRARIES = (
+    "alembic",
+    "celery",
+    "filelock",
+    "httpcore",
+    "httpx",
+    "kombu",
+    "mcp",
+    "urllib3",
+)
 
 _Event = MutableMapping[str, Any]
 

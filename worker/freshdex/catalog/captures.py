@@ -30,6 +30,7 @@ class Capture:
     fetched_at: float
     temporary: bool | None
     git_commit: str | None
+    file_url: str | None  # that its links count from, if its site publishes it at another
 
 
 def digest(content: bytes | str) -> str:

@@ -244,6 +244,7 @@ captures = sa.Table(
     required("fetched_at", Time),
     sa.Column("temporary", sa.Boolean),  # whether a temporary redirect led to `final_url`
     sa.Column("git_commit", sa.Text),
+    sa.Column("file_url", sa.Text),
     sqlite_autoincrement=True,
 )
 

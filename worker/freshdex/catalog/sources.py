@@ -29,7 +29,7 @@ class StoredSource:
     fetch: FetchSettings
     from_file: bool
     paused: str | None
-    folders: Mapping[str, bool]  # whether each start of a crawl proved to be one
+    starts: Mapping[str, bool]  # whether each start of a crawl proved to be a folder
 
 
 def get(tx: Tx, source_id: int) -> StoredSource:

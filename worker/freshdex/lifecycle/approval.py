@@ -81,6 +81,6 @@ def settle_start(tx: Tx, start: Page) -> None:
     """`/docs` stands for `/docs/` if its first answer leads there, and else for a page of `/`."""
     is_folder = urlsplit(start.final_url).path.startswith(f"{urlsplit(start.url).path}/")
     for source in sources.around(tx, [start.url])[start.url]:
-        for written in set(source.spec.crawl) - source.folders.keys():
+        for written in set(source.spec.crawl) - source.starts.keys():
             if public(written) == start.url:
                 sources.note_start(tx, source, written, is_folder=is_folder)

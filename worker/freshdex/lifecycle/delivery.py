@@ -28,6 +28,7 @@ class Content(NamedTuple):
     body: bytes
     content_type: str
     git_commit: str | None = None
+    file_url: str | None = None
 
 
 def claim(tx: Tx, url: str, route: Route) -> Page:
@@ -55,7 +56,8 @@ def hand_in(tx: Tx, page: Page, content: Content | PageError, stamp: str | None 
         now = before._replace(stamp=stamp)
     else:
         about = {"content_type": content.content_type, "git_commit": content.git_commit}
-        now = Delivery(captures.add(tx, page.id, content.body, final_url=page.url, **about), stamp)
+        about |= {"final_url": page.url, "file_url": content.file_url}
+        now = Delivery(captures.add(tx, page.id, content.body, **about), stamp)
     deliveries.save(tx, page.id, now)
     if before.capture_id not in (None, now.capture_id):
         captures.drop_unused(tx, page.id, keep=[page.capture_id, page.candidate_id])
@@ -88,7 +90,9 @@ def is_barred(page: Page) -> bool:
 
 
 def _is_same(capture: captures.Capture | None, content: Content) -> bool:
-    return capture is not None and (capture.body_hash, capture.content_type) == (
-        captures.digest(content.body),
-        content.content_type,
+    now = captures.digest(content.body), content.content_type, content.file_url
+    return capture is not None and now == (
+        capture.body_hash,
+        capture.content_type,
+        capture.file_url,
     )

@@ -96,8 +96,7 @@ def _source_of(tx: Tx, url: str) -> StoredSource:
     if not taken or (page and _is_kept_from(tx, page, claims[best], best[0])):
         raise NotApproved([url], "No source takes a push of {}. Give one `push` and an `allow`.")
     if page and delivery.is_barred(page):
-        why = f"is {page.reason}. Name it to `freshdex ingest`, and push it again."
-        raise NotApproved([url], "{} " + why)
+        raise NotApproved([url], f"{{}} is {page.reason}. {page.reason and page.reason.remedy}")
     return claims[best]
 
 

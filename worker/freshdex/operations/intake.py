@@ -172,7 +172,7 @@ def crawl_scopes(runtime: Runtime, starts: Sequence[str]) -> list[str]:
         prefix
         for start, folder in as_folder.items()
         for source in near[folder]
-        if start in source.spec.crawl or start in source.folders
+        if start in source.spec.crawl or start in source.starts
         for prefix in prefixes(source.spec)
         if folder.startswith(prefix)
     )
@@ -326,7 +326,9 @@ def _plant(
     With `assign` they go to their `owners` even from within another source's scope.
     """
     for page in pages.by_urls(tx, owners).values():
-        if page.channel and revive:
+        if page.channel and revive and page.reason == Reason.FORGOTTEN:
+            pages.update(tx, page.id, reason=None, detail=None)  # it may be delivered again
+        elif page.channel and revive:
             delivery.release_to_web(tx, page)
     known, claimed = pages.by_urls(tx, owners), approval.owners(tx, owners)
 

@@ -1,4 +1,4 @@
-"""The runtime of a dry run: a scratch catalog, a model that only counts, and no index."""
+"""The runtime of a dry run: a scratch catalog, a model that only counts, no index or webhook."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -39,7 +39,8 @@ def scratch_runtime(settings: Settings) -> Iterator[ScratchRuntime]:
             original = opened.enter_context(Runtime.open(settings)).catalog
         folder = Path(opened.enter_context(TemporaryDirectory(prefix="freshdex-dry-run-")))
         catalog = ScratchCatalog(folder, original)
-        yield opened.enter_context(ScratchRuntime(settings, catalog, usable_cores()))
+        silent = settings.model_copy(update={"webhooks": ()})
+        yield opened.enter_context(ScratchRuntime(silent, catalog, usable_cores()))
 
 
 class _Counting:

@@ -1,6 +1,7 @@
 """The process step: check, clean, chunk and embed a capture, and record the versions to publish."""
 
 import time
+from dataclasses import replace
 from functools import cache
 
 from freshdex import log
@@ -30,6 +31,7 @@ from freshdex.steps import acceptance, calming, drafts, embedding, screening
 from freshdex.steps.drafts import Draft
 from freshdex.steps.embedding import Job
 from freshdex.steps.guard import guarded
+from freshdex_producers.trees import published_url
 
 
 def process(runtime: Runtime, page_id: int) -> bool:
@@ -148,10 +150,13 @@ def _clean(
     document = clean(
         body,
         content_type=capture.content_type,
-        url=capture.final_url,
+        url=capture.file_url or capture.final_url,
         settings=settings,
         checks=checks,
     )
+    if capture.file_url:
+        links = (replace(each, url=published_url(source.spec, each.url)) for each in document.links)
+        document = replace(document, links=tuple(links))
     return drafts.with_language(document, source.spec)
 
 

@@ -35,8 +35,7 @@ def inherited(folder: Path) -> Rules:
     rules = _read(top, top / ".git" / "info" / "exclude")
     for name in folder.relative_to(top).parts:
         rules, top = with_own(rules, top), top / name
-        if ignores(rules, top.parts, is_folder=True):
-            rules = ()
+        rules = tuple(rule for rule in rules if not ignores((rule,), top.parts, is_folder=True))
     return rules
 
 

@@ -119,7 +119,7 @@ class _Reading:
         turnover.vanished += files_at(known, vanished, self.tree_id)
         self._check([known[url] for url in known.keys() - news - vanished])
         if not (paths or known or snapshot.closed):
-            return PageError(Reason.NOT_FOUND, "It is missing, or has no file that can be read.")
+            return PageError(Reason.NOT_FOUND, "It is missing, or all its files are left out.")
         return next(iter(snapshot.closed.values()), None)
 
     def _approved(self, snapshot: Snapshot) -> dict[str, str]:
@@ -182,7 +182,7 @@ class _Reading:
         """What only looks like a document, as a `secrets.yaml` does, never enters the catalog."""
         bodies = snapshot.read(list(paths.values()), self.source.fetch.max_bytes)
         for (url, path), body in zip(paths.items(), bodies, strict=True):
-            content = _content(body, path, url, snapshot.commit)
+            content = self._content(body, path, url, snapshot.commit)
             unsupported = (
                 isinstance(content, PageError) and content.reason == Reason.UNSUPPORTED_TYPE
             )
@@ -193,6 +193,19 @@ class _Reading:
                 self.skipped.note(Reason.UNSUPPORTED_TYPE, path)
             else:
                 yield _Read(url, path, content, snapshot.files[path])
+
+    def _content(
+        self, body: bytes | PageError, path: str, url: str, commit: str | None
+    ) -> Content | PageError:
+        if isinstance(body, PageError):
+            return body
+        media_type, spec = media_type_of(path) or "", self.source.spec
+        try:
+            format_of(body, media_type, url)
+        except PageError as error:
+            return error
+        file_url = None if spec.url_style == "file" else f"{spec.base_url}{quote_path(path)}"
+        return Content(body, media_type, commit, file_url)
 
     def _hand_in(self, some: Sequence[_Read], tx: Tx) -> list[File]:
         """Returns the files that are news."""
@@ -222,19 +235,6 @@ class _Reading:
                     runs.note_unchanged(tx, self.run_id, settled)
                     others = [each.page_id for each in some if each.recipe_hash != recipe]
                     delivery.announce(tx, others, self.run_id)
-
-
-def _content(
-    body: bytes | PageError, path: str, url: str, commit: str | None
-) -> Content | PageError:
-    if isinstance(body, PageError):
-        return body
-    content = Content(body, media_type_of(path) or "", commit)
-    try:
-        format_of(body, content.content_type, url)
-    except PageError as error:
-        return error
-    return content
 
 
 def _is_redirect(content: Content) -> bool:

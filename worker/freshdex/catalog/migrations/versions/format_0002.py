@@ -132,6 +132,7 @@ def _add_tables() -> None:
 def _add_deliveries() -> None:
     op.add_column("pages", Column("channel", WORD))
     op.add_column("captures", Column("git_commit", sa.Text))
+    op.add_column("captures", Column("file_url", sa.Text))
     op.create_table(
         "deliveries",
         Column("page_id", ID, nullable=False),
