@@ -373,6 +373,19 @@ tokens = sa.Table(
     required("created_at", Time),
 )
 
+# `catalog.actions.Action` says what each column means.
+actions = sa.Table(
+    "actions",
+    metadata,
+    key(),
+    required("at", Time),
+    required("actor", sa.Text),
+    required("deed", sa.Text),
+    sa.Column("source", sa.Text),
+    sa.Column("subject", sa.Text),
+    sa.Column("run_id", Id),
+)
+
 runs = sa.Table("runs", metadata, key(), required("started_at", Time), sqlite_autoincrement=True)
 
 run_pages = sa.Table(

@@ -85,6 +85,7 @@ class EmbeddedRunner:
         """Follow the schedule, the folders and the repositories until interrupted."""
         from freshdex.runners.following import following
 
+        self._runtime.keeper.announce("watcher")
         with following(self._runtime, beside_folders=True):
             while True:
                 try:

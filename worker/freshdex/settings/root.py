@@ -71,6 +71,8 @@ class Settings(BaseSettings):
     """The name that readers use."""
     api_token: SecretStr | None = None
     """Required of every caller of `freshdex serve`, when set."""
+    approve_in_browser: bool = False
+    """Let an admin add sources in the inspector: public web addresses only."""
     lease_seconds: PositiveFloat = 60
     """Renewed while working. A dead worker's page is redone after it."""
     step_seconds: PositiveFloat = 900

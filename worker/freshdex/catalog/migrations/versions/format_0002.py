@@ -9,6 +9,7 @@ from sqlalchemy import Column
 from sqlalchemy import ForeignKeyConstraint as ForeignKey
 from sqlalchemy import PrimaryKeyConstraint as PrimaryKey
 
+from freshdex.catalog.migrations.actions_0002 import add_table_of_actions
 from freshdex.catalog.migrations.readers_0002 import add_tables_for_readers
 from freshdex.catalog.migrations.secrets_0002 import hide_secrets
 
@@ -43,6 +44,7 @@ def upgrade() -> None:
     op.execute("ALTER TABLE sources DROP COLUMN scoped")
     _keep_prompts()
     add_tables_for_readers()
+    add_table_of_actions()
     hide_secrets(op.get_bind())
     # Each page is downloaded at its next check, since what was stored may be a meta refresh.
     op.execute("UPDATE captures SET etag = NULL, last_modified = NULL")
