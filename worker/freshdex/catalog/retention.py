@@ -10,6 +10,7 @@ from freshdex.catalog.schema import (
     bodies,
     captures,
     chunks,
+    enrichments,
     events,
     pages,
     publications,
@@ -105,4 +106,5 @@ def purge(tx: Tx, page_ids: Sequence[int]) -> None:
     body_hashes = tx.values(gone.returning(captures.c.body_hash))
     for table, hashes in ((texts, text_hashes), (bodies, body_hashes)):
         tx.run(sa.delete(table).where(table.c.hash.in_(set(hashes)), _orphans()[table]))
+    tx.run(sa.delete(enrichments).where(enrichments.c.page_id.in_(page_ids)))
     tx.run(sa.update(events).where(events.c.page_id.in_(page_ids)).values(detail=None))

@@ -307,6 +307,14 @@ vectors = sa.Table(
     required("created_at", Time),
 )
 
+enrichments = sa.Table(
+    "enrichments",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),  # of the chat model, its task and the chunk
+    child_of("pages", "page_id", primary_key=True, index=True),
+    required("text", sa.Text),
+)
+
 publications = sa.Table(
     "publications",
     metadata,

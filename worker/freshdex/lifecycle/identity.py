@@ -22,6 +22,7 @@ def recipe_hash(tx: Tx, source: StoredSource) -> str:
     """Changes whenever the same bytes might have to be processed differently."""
     recipes = sorted(
         (recipe.generation.id, recipe.clean.model_dump_json(), recipe.chunk.model_dump_json())
+        + ((enrich.model,) if (enrich := recipe.generation.embed.enrich) else ())
         for recipe in generations.recipes_of(tx, source.id)
     )
     return hash_of(source.spec.model_dump(mode="json"), recipes, CLEANER_VERSION, CHUNKER_VERSION)

@@ -87,7 +87,8 @@ def drop(runtime: Runtime, role: Role) -> Generation | None:
 def _suits(runtime: Runtime, building: Generation) -> bool:
     if installation.mismatch(runtime, building):
         return False
-    return load_model(runtime.settings.embed).info.fingerprint == building.fingerprint
+    asked = runtime.settings.embed.with_model_of(building.embed)
+    return load_model(asked).info.fingerprint == building.fingerprint
 
 
 def _save_recipes(runtime: Runtime, building: Generation) -> list[int]:

@@ -15,7 +15,7 @@ from freshdex.catalog.database import SQLITE_FILE, Catalog, sqlite_url
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.page_counts import PageCounts
 from freshdex.catalog.states import Role
-from freshdex.embed import load_model
+from freshdex.embed import load_model, load_reranker
 from freshdex.errors import OutageError, UsageError
 from freshdex.index import open_embedded, open_server
 from freshdex.index.protocol import Collection, Index
@@ -29,7 +29,7 @@ from freshdex.settings.root import Settings
 
 if TYPE_CHECKING:
     from freshdex.fetch import Fetcher
-    from freshdex.model import LoadedModel, Model
+    from freshdex.model import LoadedModel, Model, Reranker
 
 T = TypeVar("T")
 
@@ -48,6 +48,7 @@ class Runtime:
         self.pages_per_batch = 1  # until a model is loaded that wants more
         self.outage: OutageError | None = None  # the last that a step ran into
         self.marked_version: int | None = None  # the newest that this process told Qdrant of
+        self.chat_away_until = 0.0  # on the monotonic clock; pages go unenriched meanwhile
         self._streams = streams
         self._opened: dict[Hashable, Any] = {}
         self._opening: dict[Hashable, threading.Lock] = {}
@@ -132,6 +133,9 @@ class Runtime:
             return model
 
         return self._once((generation.embed_settings, generation.fingerprint), load)
+
+    def reranker(self) -> Reranker:
+        return self._once("reranker", lambda: load_reranker(self.settings.rerank))
 
     def embed_settings(self, generation: Generation) -> EmbedSettings:
         built, own = generation.embed, self.settings.embed

@@ -20,6 +20,7 @@ from freshdex.settings.clean import CleanSettings
 from freshdex.settings.embed import EmbedSettings
 from freshdex.settings.fetch import FetchSettings
 from freshdex.settings.index import IndexSettings
+from freshdex.settings.rerank import RerankSettings
 from freshdex.settings.section import Section
 from freshdex.settings.webhooks import Webhook
 from freshdex_producers.sources import Source
@@ -87,6 +88,7 @@ class Settings(BaseSettings):
     chunk: ChunkSettings = ChunkSettings()
     embed: EmbedSettings = EmbedSettings()
     index: IndexSettings = IndexSettings()
+    rerank: RerankSettings = RerankSettings()
     removal: RemovalSettings = RemovalSettings()
     sources: tuple[Source, ...] = ()
     webhooks: tuple[Webhook, ...] = ()

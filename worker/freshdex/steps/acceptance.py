@@ -76,6 +76,8 @@ def accept(tx: Tx, claimed: Page, capture: Capture, recipe: str, made: Sequence[
         # The others catch up at the page's next check, or before they are promoted.
         publications.want_nothing(tx, page.id, but_in=[draft.generation.id for draft in made])
         changes["recipe_hash"] = None
+    if any(draft.provisional for draft in made):
+        changes["recipe_hash"] = None  # so that its next check processes it again
     if page.candidate_id:  # a check, not a rebuild from what was stored
         changes |= schedule.after_good_check(page, source.spec, tx.now, changed=changed)
     if recipe != page.recipe_hash or (changed and not page.candidate_id):

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from freshdex import chunk as chunking
@@ -33,9 +33,15 @@ class Draft:
     version: str
     payload: dict[str, Any]
     chunks: list[Chunk]  # empty when the generation has this version already
+    enriched: Mapping[str, str] = field(default_factory=dict)  # by a chunk's own embedded string
+    provisional: bool = False  # some chunks still lack their enrichment
+
+    def embedded(self, chunk: Chunk) -> str:
+        own = chunk.embedded
+        return self.enriched.get(own, own)
 
     def vector_key(self, chunk: Chunk) -> str:
-        return vectors.key(self.generation.fingerprint, chunk.embedded)
+        return vectors.key(self.generation.fingerprint, self.embedded(chunk))
 
 
 def with_language(document: Document, source: Source) -> Document:
@@ -70,6 +76,8 @@ def describe(
     links = [(link.start, link.text, _ONE_TIME_VALUE.sub("", link.url)) for link in document.links]
     shaping = recipe.chunk.model_dump(mode="json"), CHUNKER_VERSION, recipe.generation.fingerprint
     version = hash_of(_stable(payload), outline, shaping, links)
+    if enrich := recipe.generation.embed.enrich:
+        version = hash_of(version, enrich.model)
     return Draft(recipe.generation, document, version, payload, [])
 
 

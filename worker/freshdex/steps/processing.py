@@ -27,7 +27,7 @@ from freshdex.model import ModelInfo
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.clean import CleanSettings
-from freshdex.steps import acceptance, calming, drafts, embedding, screening
+from freshdex.steps import acceptance, calming, drafts, embedding, enriching, screening
 from freshdex.steps.drafts import Draft
 from freshdex.steps.embedding import Job
 from freshdex.steps.guard import guarded
@@ -112,7 +112,9 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
             ready.append(draft)
         elif not runtime.absences.of(each.generation, Reason.MODEL_UNAVAILABLE):
             with runtime.absences.tolerated(each.generation):
-                ready.append(_cut(runtime, source, draft, each))
+                cut = _cut(runtime, source, draft, each)
+                cut = enriching.enrich(runtime, page, cut, runtime.model(each.generation))
+                ready.append(replace(cut, chunks=[]) if drafts.is_current(cut, wanted) else cut)
     if embedding.waits_for_twin(runtime, page, ready):
         return None
     return Job(page, capture, recipe, ready)

@@ -24,6 +24,7 @@ def upgrade() -> None:
     _add_tables()
     _add_columns()
     _add_deliveries()
+    _add_enrichments()
     op.execute(
         "INSERT INTO losses "
         "(page_id, reason, standing, seen_at, serious, vouched, confirmed, ground) "
@@ -158,6 +159,18 @@ def _add_deliveries() -> None:
         PrimaryKey("page_id", name="pk_trees"),
         ForeignKey(["page_id"], ["pages.id"], name="fk_trees_page_id", ondelete="CASCADE"),
     )
+
+
+def _add_enrichments() -> None:
+    op.create_table(
+        "enrichments",
+        Column("key", sa.Text, nullable=False),
+        Column("page_id", ID, nullable=False),
+        Column("text", sa.Text, nullable=False),
+        PrimaryKey("key", "page_id", name="pk_enrichments"),
+        ForeignKey(["page_id"], ["pages.id"], name="fk_enrichments_page_id", ondelete="CASCADE"),
+    )
+    op.create_index("ix_enrichments_page_id", "enrichments", ["page_id"])
 
 
 def _add_columns() -> None:
