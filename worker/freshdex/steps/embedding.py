@@ -78,20 +78,20 @@ def _missing(
     runtime: Runtime, model: Model, generation: Generation, jobs: Sequence[Job]
 ) -> Iterator[_Passage]:
     own = ((job, d) for job in jobs for d in job.drafts if d.generation.id == generation.id)
-    chunks = ((draft.vector_key(c), c, job.page.id) for job, draft in own for c in draft.chunks)
+    chunks = ((d.vector_key(c), d.embedded(c), job.page.id) for job, d in own for c in d.chunks)
     met: set[str] = set()
     for some in batches(chunks, _KEYS_PER_LOOKUP):
         with runtime.catalog.read() as tx:
             present = vectors.present(tx, [key for key, *_ in some])
-        for key, chunk, page_id in some:
+        for key, text, page_id in some:
             if key in met:
                 continue
             met.add(key)
-            tokens = model.count_tokens(chunk.embedded)
+            tokens = model.count_tokens(text)
             if key in present:
                 runtime.keeper.count("tokens", tokens, vectors="reused")
             else:
-                yield _Passage(key, chunk.embedded, tokens, page_id)
+                yield _Passage(key, text, tokens, page_id)
 
 
 def _requests(passages: Iterable[_Passage], size: int, tokens: float) -> Iterator[list[_Passage]]:
