@@ -120,6 +120,7 @@ LOCK = hashlib.sha256(b"no password opens this").hexdigest()
     ],
     ids=lambda value: value if isinstance(value, Reason) else "",
 )
+@pytest.mark.usefixtures("in_this_process")
 def test_pdf_that_cannot_be_read(body, reason):
     assert reason_for(body, content_type="application/pdf") is reason
 
@@ -135,6 +136,7 @@ def test_pdf_that_cannot_be_read(body, reason):
         (HTML, "text/html", "", "https://a.example/"),
     ],
 )
+@pytest.mark.usefixtures("in_this_process")
 def test_mislabelled_page(body, right, wrong, url):
     assert cleaned(body, content_type=wrong, url=url) == cleaned(body, content_type=right, url=url)
 

@@ -25,6 +25,7 @@ _SETTINGS = {
     "doctitle_xform": False,
     "initial_header_level": 1,
     "embed_stylesheet": False,
+    "footnote_backlinks": False,
     "strip_comments": True,
     "math_output": "MathJax unused",
     "output_encoding": "unicode",
@@ -57,6 +58,8 @@ def rst_markup(text: str) -> Markup:
     for name in {name.lower() for name in _ROLE.findall(text)} - en.roles.keys():
         roles.register_local_role(name, _sphinx_role)
     tree = publish_doctree(text, settings_overrides=_SETTINGS)
+    for literal in tree.findall(nodes.literal):
+        literal["classes"].append("code")  # or it is written as a <span>
     page: str = publish_from_doctree(tree, writer="html5", settings_overrides=_SETTINGS)
     return Markup(page.partition("<body>")[2].rpartition("</body>")[0])
 

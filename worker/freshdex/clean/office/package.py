@@ -13,7 +13,8 @@ from freshdex.document import PageMetadata
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, etree.XMLSyntaxError)
+# What `zipfile` and lxml raise on damaged bytes.
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, SyntaxError)
 
 _PROPERTIES = ("docProps/core.xml", "meta.xml")
 _PLACEHOLDER = re.compile(r"(?:powerpoint )?presentation\d*|word document|untitled|slide 1", re.I)

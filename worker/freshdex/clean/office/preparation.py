@@ -105,6 +105,8 @@ def _prepare_opendocument(root: Element, styles: list[Element]) -> None:
             _mark_page(element, HIDDEN_SLIDE if look.get("visibility") == "hidden" else SLIDE)
         elif (look.get("display") or _attribute(element, "display")) in ("none", "false"):
             _remove([element])
+        elif _attribute(element, "style-name") == "Title":
+            element.tag = element.tag.replace("}p", "}h")
         elif position.strip("0") and etree.QName(element).localname == "span":
             _enclose(element, LOWERED if position.startswith(("sub", "-")) else RAISED)
     if (sheets := root.find(".//{*}spreadsheet")) is not None:

@@ -40,7 +40,7 @@ def read_sheets(package: Package) -> Iterator[tuple[str, list[Row]]]:
         for sheet in reader.wb.worksheets:
             if sheet.sheet_state == "visible":
                 yield sheet.title, _rows(sheet, _layout(package.open(parts[sheet.title])))
-    except (OSError, LookupError, TypeError, ValueError, SyntaxError) as error:
+    except (OSError, LookupError, TypeError) as error:
         raise BadZipFile(error) from error
 
 
