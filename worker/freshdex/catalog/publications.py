@@ -123,7 +123,7 @@ def live_urls(tx: Tx, generation_id: int, prefix: str, limit: int) -> list[str]:
     """Those that begin so. LIKE would ignore case on SQLite, and a range depends on collation."""
     query = (
         sa.select(pages.c.url)
-        .join(publications)
+        .join_from(pages, publications)
         .join(versions, versions.c.id == publications.c.published_id)
         .where(publications.c.generation_id == generation_id, versions.c.chunk_count > 0)
         .where(sa.func.substr(pages.c.url, 1, len(prefix)) == prefix, visible_pages(tx))
