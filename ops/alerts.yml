@@ -81,6 +81,13 @@ groups:
         annotations:
           summary: The source {{ $labels.source }} is paused, so its pages are going stale.
 
+      - alert: FreshdexWebhookFailing
+        expr: max without (instance) (freshdex_webhooks_failing) > 0
+        for: 30m
+        labels: { severity: warning }
+        annotations:
+          summary: A webhook's receiver is not taking its changes.
+
       # An indexed page with a reason is live, but its last check did not get through.
       - alert: FreshdexPagesGoingStale
         expr: >-

@@ -21,6 +21,8 @@ import sqlalchemy as sa
 from freshdex.catalog import schema
 from freshdex.errors import OutageError
 from freshdex.operations import intake
+from freshdex.operations.changes import changes
+from freshdex.results import Change
 from freshdex.runtime import collection_of
 from ops.drills import processes
 from ops.drills.rig import Process, Report, Rig, Stalled, column, main
@@ -51,10 +53,11 @@ def drill(report: Report, plan: Plan, seed: int = 0) -> None:
         rig.enqueue(list(web.editions))
         editor = Editor(rig, web, random.Random(seed))
         reader = Reader(rig, web, editor.recent)
+        follower = Follower(rig)
         saboteur = Saboteur(rig, editor, random.Random(seed))
         rig.wait("the first pages", rig.indexed)
         started = time.monotonic()
-        with _repeating(reader.poll, 0.1):
+        with _repeating(reader.poll, 0.1), _repeating(follower.poll, 0.1):
             with _repeating(editor.change_something, 1 / EDITS_PER_SECOND):
                 saboteur.carry_out(plan)
             rig.wait("the last edits to be heard", editor.tell)
@@ -67,6 +70,7 @@ def drill(report: Report, plan: Plan, seed: int = 0) -> None:
         web.check(rig, report)
         report.check("reads of live pages", f"{reader.reads:,}", met=reader.reads > plan.pages)
         report.none("live pages ever seen absent", reader.absent)
+        follower.check(report)
         report.none("processes that ended by themselves", saboteur.deaths())
         lines = rig.log().splitlines()
         report.none("unexpected errors", (line for line in lines if _is_unexpected(line)))
@@ -130,6 +134,37 @@ class Reader:
             self.absent |= expected - present
             self.reads += len(expected)
             self._seen |= present
+
+
+class Follower:
+    """Keeps each live page's revision from the change feed alone."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self._cursor: str | None = None
+        self._revisions: dict[str, int] = {}
+        self._followed = 0
+        self._out_of_order: list[Change] = []
+
+    def poll(self) -> None:
+        with suppress(OutageError):
+            found = changes(self._rig.runtime, cursor=self._cursor)
+            self._cursor = found.cursor
+            for change in found:
+                known = self._revisions.pop(change.url, 0)
+                if change.revision <= known or (change.kind == "added") == bool(known):
+                    self._out_of_order.append(change)
+                if change.kind != "removed":
+                    self._revisions[change.url] = change.revision
+            self._followed += len(found)
+
+    def check(self, report: Report) -> None:
+        self.poll()
+        about = (point["metadata"] for point in self._rig.freshdex.points())
+        live = {(each["url"], each["revision"]) for each in about}
+        report.note("changes followed", f"{self._followed:,}")
+        report.none("changes repeated or out of order", self._out_of_order)
+        report.none("pages on which the feed and Qdrant differ", live ^ self._revisions.items())
 
 
 class Saboteur:

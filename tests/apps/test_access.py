@@ -4,7 +4,7 @@ import re
 
 import httpx
 import pytest
-from starlette.routing import Mount
+from fastapi.routing import iter_route_contexts
 
 import freshdex as package
 from freshdex.web.app import create_app
@@ -42,6 +42,7 @@ RULES = {
     "GET /pages": ["", "source=SOURCE", "contains=WORDS", "reason=not_found", "state=indexed"],
     "GET /page": ["url=URL", "url=URL&revision=1"],
     "GET /page/history": ["url=URL", "url=URL&from=1&to=1"],
+    "GET /page/omitted": ["url=URL"],
     "GET /page/capture": ["url=URL", "url=URL&revision=1"],
 }
 TOOLS = {
@@ -61,14 +62,11 @@ def bearer(token):
     return {"Authorization": f"Bearer {token}"}
 
 
-def routes(routable):
-    """Every method and path, within included routers too."""
-    for route in routable.routes:
-        if included := getattr(route, "original_router", None):
-            yield from routes(included)
-        elif not isinstance(route, Mount) and route.path != "/mcp":
-            methods = route.methods - {"HEAD"} or route.methods
-            yield from (f"{method} {route.path}" for method in methods)
+def routes(app):
+    """Every method and path but MCP's, whose tools have rules of their own, and the styles'."""
+    for route in iter_route_contexts(app.routes):
+        if route.path not in ("/mcp", "/static"):
+            yield from (f"{method} {route.path}" for method in route.methods - {"HEAD"} or ["HEAD"])
 
 
 def filled(text, subject):

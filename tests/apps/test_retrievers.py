@@ -3,7 +3,9 @@
 import pytest
 
 import freshdex as package
+from ops import reference
 from tests.apps.support import BACKUPS
+from tests.release.test_docs import blocks
 
 pytestmark = pytest.mark.slow
 
@@ -73,3 +75,13 @@ async def test_llama_index_gets_nodes_whose_prompts_hold_each_passage_once(dex):
     assert prompt == f"context: {hits[0].context}\nlink: {hits[0].link}\n\n{hits[0].text}"
     with pytest.raises(package.UsageError, match="similarity_top_k"):
         FreshdexRetriever(dex, similarity_top_k=3)
+
+
+def test_the_manuals_code_runs(stocked, monkeypatch, capsys):
+    page = reference.DOCS / "readers.md"
+    monkeypatch.setenv("FRESHDEX_DATA", str(stocked.env["DATA"]))
+    examples = [block for block in blocks(page, "python") if block.startswith("import freshdex")]
+    assert len(examples) == 3
+    for example in examples:
+        exec(example.replace('".freshdex"', ""))
+        assert BACKUPS in capsys.readouterr().out

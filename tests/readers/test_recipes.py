@@ -30,7 +30,7 @@ def run(*command, **options):
 
 
 def recipe(heading):
-    return re.search(rf"^## {heading}\n.*?^```\w+\n(.*?)^```", GUIDE, re.S | re.M)[1]
+    return re.search(rf"^### {heading}\n.*?^```\w+\n(.*?)^```", GUIDE, re.S | re.M)[1]
 
 
 @pytest.fixture

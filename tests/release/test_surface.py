@@ -3,18 +3,22 @@
 A line leaves surface.txt only where users gain by it, with its upgrade step in CHANGELOG.md.
 """
 
+import asyncio
 import dataclasses
 import inspect
 import re
 from pathlib import Path
 
+import freshdex as package
 import freshdex_producers
+from freshdex.agents.server import agent_server
 from freshdex.reasons import Reason
 from freshdex.web.app import create_app
 from ops import reference
 from tests.support.site import article
 
 PINNED = Path(__file__).with_name("surface.txt")
+LINKED = 'See <a href="/b">the dial</a>. '
 HEAD = """<link rel="canonical" href="/a"><meta property="og:site_name" content="Gauges Ltd">
 <meta property="article:published_time" content="2024-01-01T08:00:00Z">
 <meta property="article:modified_time" content="2024-02-01T08:00:00Z">"""
@@ -43,10 +47,17 @@ def routes(runtime):
             yield from (f"{route} {each['name']}" for each in operation.get("parameters", []))
 
 
-def python():
-    for name in freshdex_producers.__all__:
+def tools():
+    for tool in asyncio.run(agent_server(lambda _: None).list_tools()):
+        yield from (f"tool {tool.name} {name}" for name in tool.input_schema["properties"])
+
+
+def python(module, prefix=""):
+    for bare in module.__all__:
+        name, offered = prefix + bare, getattr(module, bare)
         yield f"python {name}"
-        offered = getattr(freshdex_producers, name)
+        if inspect.isfunction(offered):
+            yield f"python {name}({', '.join(inspect.signature(offered).parameters)})"
         if dataclasses.is_dataclass(offered):
             yield from (f"python {name}.{field.name}" for field in dataclasses.fields(offered))
             continue
@@ -72,6 +83,10 @@ def outputs(freshdex, url):
         "diff": freshdex.json("diff", url),
         "verify": freshdex.json("verify"),
         "prune": freshdex.json("prune"),
+        "changes": freshdex.json("changes"),
+        "changes changes": report["changes"][0],
+        "tokens create": freshdex.json("tokens", "create", "app"),
+        "tokens list": freshdex.json("tokens", "list")["tokens"][0],
         "sources": freshdex.json("sources")["sources"][0],
     }
     yield from (f"json {command}: {key}" for command, keys in printed.items() for key in keys)
@@ -79,8 +94,9 @@ def outputs(freshdex, url):
 
 
 def test_the_public_names_are_the_pinned_ones(freshdex, site):
-    site.pages["/a"] = article("Gauges", *["A gauge is read at dawn. " * 9] * 2, head=HEAD)
-    offered = {*command_line(), *settings(), *python(), *outputs(freshdex, site.url("/a"))}
+    site.pages["/a"] = article("Gauges", *[LINKED + "A gauge is read at dawn. " * 9] * 2, head=HEAD)
+    offered = {*command_line(), *settings(), *tools(), *outputs(freshdex, site.url("/a"))}
+    offered |= {*python(freshdex_producers), *python(package, "freshdex.")}
     offered |= {f"reason {reason}" for reason in Reason}
     with freshdex.runtime() as runtime:
         offered.update(routes(runtime))

@@ -123,6 +123,18 @@ tests:
           - exp_labels: { severity: warning, source: blog }
             exp_annotations: { summary: "The source blog is paused, so its pages are going stale." }
 
+  - name: a webhook that fails for long
+    interval: 1m
+    input_series:
+      - { series: 'freshdex_webhooks_failing{instance="a"}', values: 1x40 }
+    alert_rule_test:
+      - { alertname: FreshdexWebhookFailing, eval_time: 20m }
+      - alertname: FreshdexWebhookFailing
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations: { summary: A webhook's receiver is not taking its changes. }
+
   - name: pages that were never live do not count as stale
     interval: 1m
     input_series:

@@ -10,6 +10,7 @@ from freshdex.errors import FreshdexError, PageError, UsageError
 from freshdex.library.dex import Dex
 from freshdex.operations import documents, history, reading, reports
 from freshdex.operations.changes import changes
+from freshdex.operations.reconcile import reconcile
 from freshdex.operations.search import search
 from freshdex.operations.search_options import SearchOptions
 from freshdex.results import Changes, Citation, Hit, PageText, Pushed, SourceSummary
@@ -62,6 +63,7 @@ class LocalDex(Dex):
         except PageError as error:
             raise UsageError(f"It was not taken: {error}. {error.reason.remedy}") from None
         if run_id:
+            reconcile(runtime)  # the collection may be yet to be made
             EmbeddedRunner(runtime).finish(run_id)
             for problem in reports.close_run(runtime, run_id)["problems"]:
                 raise FreshdexError(f"{pushed.url} is stored but not indexed: {problem['detail']}")

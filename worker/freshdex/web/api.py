@@ -132,8 +132,8 @@ def follow(
     cursor: Annotated[str | None, Query(description="From the answer before.")] = None,
     source: Annotated[tuple[str, ...], Query(description="Only these sources.")] = (),
     limit: Annotated[
-        int, Query(ge=1, le=MAX_CHANGES, description="The most to give.")
-    ] = MAX_CHANGES,
+        int | None, Query(ge=1, le=MAX_CHANGES, description="The most to give.")
+    ] = None,
 ) -> Changes:
     """Pages that were added, edited or removed. A cursor never skips or repeats one."""
     return changes(runtime, since=since, cursor=cursor, source=source, limit=limit)

@@ -93,6 +93,8 @@ class Page(Body):
 
 
 class Search(SearchOptions):
+    model_config = ConfigDict(defer_build=False)
+
     q: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS, description="What to look for.")
 
 

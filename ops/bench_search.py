@@ -1,0 +1,128 @@
+"""Time `GET /v1/search` on a large embedded index: alone, eight at a time, and during an ingest.
+
+Each request alternates with its bare cost in this process, under the same load: embedding the
+query, and asking a copy of the index that is already open. The collection is this project's manual
+many times over, so that it is embedded only once; an exact search costs the same.
+"""
+
+import argparse
+import os
+import random
+import re
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from itertools import cycle, islice, takewhile
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from freshdex.index import open_embedded
+from freshdex.index.protocol import Query, SearchMode
+from freshdex.runtime import collection_of
+from ops.reference import DOCS
+from tests.support.product import Freshdex
+from tests.support.site import Site
+from tests.web.support import address_in_log
+
+MANUAL = "\n\n".join(page.read_text("utf-8") for page in sorted(DOCS.glob("*.md")))
+SENTENCES = re.findall(r"(?<=\. )[A-Z][a-z ,]{30,90}\.", MANUAL)
+QUERIES = 300
+CLIENTS = 8
+HITS = 5
+
+Ask = Callable[[str], object]
+
+
+def fill(freshdex: Any, site: Any, points: int) -> int:
+    site.pages["/0.md"] = MANUAL
+    per_copy = sum(freshdex.ingest(site.url("/0.md")).json["chunks"].values())
+    copies = {f"/{number}.md": MANUAL for number in range(1, points // per_copy + 1)}
+    site.pages |= copies
+    freshdex.ingest(*map(site.url, copies))
+    return int(freshdex.json("status")["points"])
+
+
+def new_pages(site: Any, count: int) -> list[str]:
+    """Their sentences are in new orders, so each has to be embedded."""
+    dice = random.Random(0)
+    for number in range(count):
+        parts = (f"## Part {part}\n\n{' '.join(dice.sample(SENTENCES, 8))}" for part in range(10))
+        site.pages[f"/new/{number}.md"] = f"# Page {number}\n\n" + "\n\n".join(parts)
+    return [site.url(f"/new/{number}.md") for number in range(count)]
+
+
+def seconds(ask: Ask, query: str) -> float:
+    started = time.perf_counter()
+    ask(query)
+    return time.perf_counter() - started
+
+
+def compare(name: str, served: Ask, bare: Ask, queries: Iterator[str]) -> None:
+    times = [(seconds(served, query), seconds(bare, query)) for query in queries]
+    ours, floor = ([1000 * each for each in side] for side in zip(*times, strict=True))
+    median, least = statistics.median(ours), statistics.median(floor)
+    slow = statistics.quantiles(ours, n=100)[-1]
+    print(
+        f"{name}: {len(ours):,} requests, median {median:.1f} ms, 99th percentile {slow:.0f} ms; "
+        f"bare median {least:.1f} ms; ratio {median / least:.2f}"
+    )
+
+
+def rate(served: Ask, clients: int) -> float:
+    started = time.perf_counter()
+    with ThreadPoolExecutor(clients) as pool:
+        list(pool.map(served, islice(cycle(SENTENCES), QUERIES)))
+    return QUERIES / (time.perf_counter() - started)
+
+
+def measure(freshdex: Any, site: Any, http: httpx.Client, pages: int) -> None:
+    def served(query: str) -> None:
+        found = http.get("/v1/search", params={"q": query, "k": HITS}).raise_for_status().json()
+        assert len(found["hits"]) == HITS
+
+    copy = shutil.copytree(freshdex.env["DATA"] / "index", freshdex.folder / "copy")
+    with freshdex.runtime() as runtime, closing(open_embedded(copy)) as index, index.session():
+        model, collection = runtime.serving_model(), collection_of(runtime.serving())
+
+        def bare(query: str) -> None:
+            index.search(
+                collection, Query(query, model.embed_query(query), SearchMode.HYBRID, HITS)
+            )
+
+        for ask in (served, bare):
+            ask("Load the model, and open the index.")
+        compare("alone", served, bare, islice(cycle(SENTENCES), QUERIES))
+        one, several = rate(served, 1), rate(served, CLIENTS)
+        print(f"requests a second: {one:.0f} from one client, {several:.0f} from {CLIENTS}")
+        with freshdex.spawn("ingest", *new_pages(site, pages)) as ingest:
+            under_way = takewhile(lambda _: ingest.poll() is None, cycle(SENTENCES))
+            compare("during an ingest", served, bare, under_way)
+        print(f"the ingest ended with status {ingest.returncode}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--points", type=int, default=100_000)
+    parser.add_argument("--pages", type=int, default=200, help="to ingest meanwhile")
+    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
+    arguments = parser.parse_args()
+    for name in [name for name in os.environ if name.startswith("FRESHDEX_")]:
+        del os.environ[name]
+    with tempfile.TemporaryDirectory() as folder, Site() as site:
+        freshdex = Freshdex(Path(folder), EMBED__MODEL=arguments.model)
+        print(f"{fill(freshdex, site, arguments.points):,} points")
+        with (
+            freshdex.spawn("serve", "--port", 0),
+            httpx.Client(base_url=address_in_log(freshdex), timeout=120, trust_env=False) as http,
+        ):
+            measure(freshdex, site, http, arguments.pages)
+
+
+if __name__ == "__main__":
+    main()
