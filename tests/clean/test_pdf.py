@@ -14,7 +14,7 @@ from freshdex.reasons import Reason
 from tests.clean.documents import read, refusal, sample
 from tests.clean.support import SENTENCE, block_with
 from tests.clean.test_any_input import assert_sound
-from tests.clean.test_formats import line, pdf, report
+from tests.clean.test_formats import IMAGE, line, pdf, report
 
 pytestmark = pytest.mark.usefixtures("in_this_process")
 
@@ -172,6 +172,18 @@ def test_scan_that_is_not_read_says_why(monkeypatch):
     error = refusal("a.pdf", scan)
     assert error.reason is Reason.PDF_SCANNED
     assert error.detail == "1 of 1 pages are images, and Tesseract is not installed"
+
+
+def test_scanned_page_among_others_is_named_if_it_is_not_read(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    document = read("a.pdf", pdf(report(1), IMAGE))
+    assert block_with(document, "scanned page that was not read").anchor == "page=2"
+
+
+def test_numbered_headings_in_a_row_are_no_table():
+    headings = line(700, "4.1", 14) + line(700, "Events", 14, x=100)
+    headings += line(675, "4.1.1", 13) + line(675, "July", 13, x=100)
+    assert text_of(headings + line(650, SENTENCE)).startswith("# 4.1 Events\n\n## 4.1.1 July\n")
 
 
 def test_any_layout_gives_a_sound_document_with_all_its_words():

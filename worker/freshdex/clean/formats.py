@@ -77,9 +77,9 @@ def media_type_of(name: str) -> str | None:
 
 def format_of(body: bytes, content_type: str, url: str) -> Format:
     media = re.split("[;,]", content_type)[0].strip().lower()
-    if body[:1024].lstrip(b"\xef\xbb\xbf\0\t\r\n ").startswith(b"%PDF-"):
+    if _is_pdf(body):
         return Format.PDF
-    if body.startswith(_OFFICE_START) or _is_package(body):
+    if _is_office(body):
         return Format.OFFICE
     start = html_to_unicode(content_type, body[:_SNIFFED])[1]
     named = _FORMATS.get(media_type_of(re.split("[?#]", url)[0]) or "")
@@ -97,9 +97,19 @@ def format_of(body: bytes, content_type: str, url: str) -> Format:
     return found
 
 
-def _is_package(body: bytes) -> bool:
-    """A zip archive that holds what Office files do, or that begins as OpenDocument and EPUB do."""
-    return body.startswith(b"PK") and (body[30:38] == b"mimetype" or b"[Content_Types].xml" in body)
+def is_binary_file(body: bytes) -> bool:
+    """A PDF or an Office file, whose bytes are no text to show."""
+    return _is_pdf(body) or _is_office(body)
+
+
+def _is_pdf(body: bytes) -> bool:
+    return body[:1024].lstrip(b"\xef\xbb\xbf\0\t\r\n ").startswith(b"%PDF-")
+
+
+def _is_office(body: bytes) -> bool:
+    if body.startswith(b"PK"):  # OpenDocument and EPUB have the first part, Office the second
+        return body[30:38] == b"mimetype" or b"[Content_Types].xml" in body
+    return body.startswith(_OFFICE_START)
 
 
 def _labelled(media: str, named: Format | None, start: str) -> Format | None:

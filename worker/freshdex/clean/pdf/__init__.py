@@ -39,13 +39,17 @@ def clean_pdf(body: bytes) -> Document:
             limits.enforce(count, limits.MAX_PDF_PAGES, "PDF pages")
             info = {key: _info(pdf, key) for key in ("Title", "CreationDate", "ModDate")}
             bookmarks = _bookmarks(pdf)
-        pages, links = _read_pages(body, count)
+        pages, links, scanned = _read_pages(body, count)
+        recognised = scans.read_scans(body, scanned, count)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
             raise PageError(Reason.PDF_ENCRYPTED, "the PDF needs a password") from error
         raise PageError(Reason.UNREADABLE, f"the PDF is damaged: {error}") from error
+    for number, words in recognised.items():
+        pages[number] = _laid_out(words, Rules(), count) if words else pages[number]
+    unread = [number for number, words in recognised.items() if words is None and not pages[number]]
     writer = Writer(limits.Deadline())
-    write_pages(pages, bookmarks, writer)
+    write_pages(pages, bookmarks, unread, writer)
     modified = _DATE.match(info["ModDate"] or info["CreationDate"])
     stated = PageMetadata(
         title=short_text(info["Title"]) or writer.headline,
@@ -73,7 +77,7 @@ def _bookmarks(pdf: pypdfium2.PdfDocument) -> dict[int, list[str]]:
     return titles
 
 
-def _read_pages(body: bytes, count: int) -> tuple[list[list[Item]], PageLinks]:
+def _read_pages(body: bytes, count: int) -> tuple[list[list[Item]], PageLinks, dict[int, int]]:
     pages, scanned, links = [], {}, {}
     for first in range(0, count, _PAGES_BETWEEN_OPENINGS):
         with closing(pypdfium2.PdfDocument(body)) as pdf:
@@ -83,9 +87,7 @@ def _read_pages(body: bytes, count: int) -> tuple[list[list[Item]], PageLinks]:
                     links[number] = list(read_links(page, text))
                     if scans.is_scan(page, pages[-1]):
                         scanned[number] = scans.text_length(pages[-1])
-    for number, words in scans.read_scans(body, scanned, count):
-        pages[number] = _laid_out(words, Rules(), count) or pages[number]
-    return pages, links
+    return pages, links, scanned
 
 
 def _read_page(page: pypdfium2.PdfPage, text: pypdfium2.PdfTextPage, count: int) -> list[Item]:

@@ -28,6 +28,7 @@ class Joiner:
             is_rest = bool(halves)
         compounds = (pair for word in self._words for pair in pairwise(word.split("-")))
         self._compounds = {(first, second[:_STEM]) for first, second in compounds}
+        self._known = {part for word in self._words for part in word.split("-")}
         # Browsers and word processors seldom break a word, but they do wrap at its own hyphen.
         signs = Counter(self._evidence(*halves) for halves in broken)
         self._breaks_words = signs[1] < _ENOUGH or signs[-1] > 0
@@ -54,7 +55,7 @@ class Joiner:
             return True
         if len(first) < 2 or first[-1].isupper() != second[0].isupper():
             return True
-        are_words = all(len(half) > 2 and half.lower() in self._words for half in (first, second))
+        are_words = all(len(half) > 2 and half.lower() in self._known for half in (first, second))
         return are_words or not self._breaks_words
 
     def _evidence(self, first: str, second: str) -> int:

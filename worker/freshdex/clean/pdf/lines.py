@@ -87,10 +87,15 @@ def _cut_at_gaps(run: list[Word]) -> list[list[Word]]:
         size = max(before.size, word.size)
         widest = 1.15 if before.monospaced and word.monospaced else 0.85 if word.spaced else 0.45
         is_item = before is run[0] and gap < 3 * size and _MARKER.fullmatch(before.text)
-        if gap > widest * size and not is_item and not _is_justified(run, gaps, gap, size):
+        is_led = is_item or _is_leader(before, word)
+        if gap > widest * size and not is_led and not _is_justified(run, gaps, gap, size):
             pieces.append([])
         pieces[-1].append(word)
     return pieces
+
+
+def _is_leader(before: Word, word: Word) -> bool:
+    return "." in (before.text, word.text) and word.left - before.right < 1.5 * word.size
 
 
 def _is_justified(run: list[Word], gaps: list[float], gap: float, size: float) -> bool:
@@ -111,7 +116,8 @@ def _cut_at_stops(piece: list[Word], stops: dict[int, list[Word]]) -> list[list[
             if abs(stop.left - word.left) < 0.1 and abs(stop.y - word.y) < 8 * word.size
         ]
         is_wide = word.left - before.right > 0.45 * word.size
-        if len(near) + is_wide > 1 and not (before.monospaced and word.monospaced):
+        is_code = before.monospaced and word.monospaced
+        if len(near) + is_wide > 1 and not is_code and not _is_leader(before, word):
             parts.append([])
         parts[-1].append(word)
     return parts
@@ -146,7 +152,8 @@ def _joint(before: Word, word: Word) -> str:
     is_shifted = abs(rise) > (0.15 if 0.9 < word.size / before.size < 1.1 else 0.04)
     if is_shifted and before.text[-1:].isdigit() and word.text[:1].isdigit():
         return "_" if word.size < before.size else " " if rise < 0 else "^"
-    return " " if rise < -0.15 and before.size < 0.9 * word.size and word.text[:1].isalnum() else ""
+    follows_mark = rise < -0.15 and before.size < 0.9 * word.size and word.text[:1].isalnum()
+    return " " if word.parted or follows_mark else ""
 
 
 def _space(before: Word | Line, after: Word | Line) -> str:

@@ -28,6 +28,7 @@ class Word:
     bold: bool = False
     monospaced: bool = False
     spaced: bool = True  # a space is drawn before it, or the page draws none at all
+    parted: bool = False  # PDFium sees a space before it, even if an "f" leans over that
 
 
 @dataclass(slots=True, eq=False)

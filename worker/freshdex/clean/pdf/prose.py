@@ -20,6 +20,7 @@ _LONGEST_HEADING = 200
 _LONGEST_SMALL_HEADING = 100
 _NARROWEST_COLUMN = 24  # in UTF-8 bytes
 _SENTENCE_END = re.compile(r"[.!?:。][\"'”’)]*$")
+_UNREAD = "![A scanned page that was not read with Tesseract]()"
 _CAPTION = re.compile(r"(?:tab\w+|fig\w*\.?|abbildung|таблица|[表图図]) ?\d", re.I)
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 
@@ -35,7 +36,10 @@ class _Passage:
         return all(line.monospaced for line in self.lines)
 
 
-def write_pages(pages: list[list[Item]], bookmarks: dict[int, list[str]], writer: Writer) -> None:
+def write_pages(
+    pages: list[list[Item]], bookmarks: dict[int, list[str]], unread: list[int], writer: Writer
+) -> None:
+    """An `unread` page is a picture that may hold text, and is named so that readers know."""
     every = [line for page in pages for item in page for line in lines_in(item)]
     if not every:
         return
@@ -46,6 +50,8 @@ def write_pages(pages: list[list[Item]], bookmarks: dict[int, list[str]], writer
     leading = _leading(pages, size)
     pages = without_running_lines(pages, size * _HEADING_SCALE, 1.25 * leading * size)
     join = Joiner(every)
+    for number in unread:
+        pages[number] = [Line(_UNREAD, 0, 0, 0, size, bold=False, monospaced=False)]
     tables = {
         part: content
         for chain in follow_tables(pages)

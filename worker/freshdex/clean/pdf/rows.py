@@ -202,7 +202,7 @@ def _settled(items: list[Item], rules: Rules) -> list[Item]:
     for item in items:
         if isinstance(item, Line):
             settled.append(item)
-        elif _is_code(item) or _is_two_columns(item):
+        elif _is_code(item) or _is_two_columns(item) or _is_numbered_headings(item):
             settled += rejoined(item.lines)
         else:
             item.doubtful = not _lines_up(item.rows)
@@ -215,6 +215,13 @@ def _settled(items: list[Item], rules: Rules) -> list[Item]:
 
 def _is_code(table: Table) -> bool:
     return all(line.monospaced for line in rejoined(table.lines))
+
+
+def _is_numbered_headings(table: Table) -> bool:
+    """As "4.1" and, at once, "4.1.1"."""
+    numbers = [row[0].text.rstrip(".") for row in table.rows]
+    nested = all(below.startswith(f"{above}.") for above, below in pairwise(numbers))
+    return len(numbers) > 1 and nested and numbers[0][:1].isdigit()
 
 
 def _is_two_columns(table: Table) -> bool:

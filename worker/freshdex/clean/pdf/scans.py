@@ -4,7 +4,6 @@ import math
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
 from contextlib import closing
 from statistics import mean, median
 
@@ -39,31 +38,26 @@ def is_scan(page: pypdfium2.PdfPage, items: list[Item]) -> bool:
     return area > 0.25 * math.prod(page.get_size())
 
 
-def read_scans(
-    body: bytes, scanned: dict[int, int], count: int
-) -> Iterator[tuple[int, list[Word]]]:
+def read_scans(body: bytes, scanned: dict[int, int], count: int) -> dict[int, list[Word] | None]:
     """The words of these pages, each of which is given with the length of the text that it has.
 
-    A few that give no more than that are taken for illustrations.
+    One that gives no more than that is an illustration, and has none. None is for one not tried.
     """
-    if not scanned:
-        return
-    read = 0
-    if not (program := shutil.which("tesseract")):
+    read: dict[int, list[Word] | None] = dict.fromkeys(scanned)
+    if not scanned or not (program := shutil.which("tesseract")):
         hindrance = "Tesseract is not installed"
     elif len(scanned) > limits.MAX_SCANNED_PAGES:
         hindrance = f"Tesseract is given at most {limits.MAX_SCANNED_PAGES}"
     else:
         languages = _languages(program)
         hindrance = f"Tesseract finds no text in them, with the languages {languages}"
-        for number in scanned:
+        for number, length in scanned.items():
             words = _recognised(body, number, program, languages)
-            if sum(len(word.text) for word in words) > scanned[number]:
-                read += 1
-                yield number, words
-    if len(scanned) - read > _MOSTLY * count:
-        detail = f"{len(scanned) - read} of {count} pages are images, and {hindrance}"
+            read[number] = words if sum(len(word.text) for word in words) > length else []
+    if (unread := sum(not words for words in read.values())) > _MOSTLY * count:
+        detail = f"{unread} of {count} pages are images, and {hindrance}"
         raise PageError(Reason.PDF_SCANNED, detail)
+    return read
 
 
 def _languages(program: str) -> str:

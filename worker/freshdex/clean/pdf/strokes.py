@@ -20,6 +20,7 @@ def with_strokes(words: list[Word], rules: Rules) -> list[Word]:
             _is_underscore(marked[-1], s, word) for s in _near(rules.strokes, word, -0.1, 0.1)
         ):
             marked[-1] = replace(marked[-1], text=f"{marked[-1].text}_", right=word.left)
+            word = replace(word, parted=False)
         if any(_strikes(s, word, words) for s in _near(rules.strokes, word, -0.42, -0.18)):
             struck.add(len(marked))
         marked.append(word)

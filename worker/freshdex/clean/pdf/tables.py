@@ -42,7 +42,7 @@ def _undone(item: Item, real: set[Table]) -> list[Line] | list[Item]:
         return [item]
     first, second, *_ = lines = item.lines
     gap = (second.left - first.right) / first.size
-    is_run_in = first.bold and not second.bold and gap < 1.3 and first.text[-1:].isalnum()
+    is_run_in = first.bold and not second.bold and gap < 1.3 and first.text[-1:].isalpha()
     return [first, *rejoined(lines[1:])] if is_run_in else rejoined(lines)  # as TeX's headings are
 
 

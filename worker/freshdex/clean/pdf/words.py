@@ -94,7 +94,14 @@ class _Letters:
         if not text.isascii():  # a letter past U+FFFF may come in halves
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
         return Word(
-            text, left, max(max(corners)[0], left), y, size, *_type(self._font.value), spaced
+            text,
+            left,
+            max(max(corners)[0], left),
+            y,
+            size,
+            *_type(self._font.value),
+            spaced,
+            self.text[start - 1 : start] == " ",
         )
 
     def _origin(self, at: int, direction: Direction) -> tuple[float, float]:
