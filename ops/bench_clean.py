@@ -189,7 +189,7 @@ def extraction(labelled: Path, out: Path) -> None:
     for line in lines:
         row = json.loads(line)
         site = urlsplit(row["url"]).hostname.removeprefix("www.")
-        held_out = hashlib.sha256(site.encode()).digest()[0] % 3 == 0
+        held_out = hashlib.sha256(site.encode()).digest()[0] % 6 == 0
         splits["held-out" if held_out else "tune"].append(line + "\n")
         body, text = read(labelled / "pages" / f"{row['id']}.html.gz"), ""
         try:

@@ -45,3 +45,13 @@ def test_never_overwrites_an_input_or_its_own_output(run, tmp_path, files):
     with pytest.raises(UsageError, match=r"a\.md"):
         run(*files, "--out", ".")
     assert {path.read_text() for path in tmp_path.iterdir()} == {"*Mine*"}
+
+
+def test_explain_lists_what_is_left_out_even_if_that_is_all(run, tmp_path):
+    (tmp_path / "a.html").write_text("<nav class=top>Tides \x1b[2J</nav>")
+    assert run("a.html", "--explain").stdout == (
+        "a.html: 9 characters are left out.\n\n"
+        "nav.top\n  navigation, banner or footer: 9 characters\n  Tides [2J\n"
+    )
+    (part,) = json.loads(run("a.html", "--explain", "--json").stdout)["left_out"]
+    assert (part["selector"], part["rule"]) == ("nav.top", "navigation, banner or footer")

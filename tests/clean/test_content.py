@@ -2,12 +2,21 @@
 
 import pytest
 
+from freshdex.clean import furniture
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 from freshdex.settings.clean import CleanSettings
 from tests.clean.support import MENU, SENTENCE, cleaned, prose
 
 CARD = f'<div><h3><a href="/b">CLUTTER on other tides</a></h3><p>{SENTENCE}</p></div>'
+FURNITURE = """
+    actions ad ads advertisement author breadcrumb breadcrumbs btn button byline cart catlinks
+    consent cookie cookies copyright credit cta dropdown feedback footer gallery gdpr likes login
+    logo menu meta modal nav navbar navfooter navheader navigation newsletter pager pagination
+    popular popup printfooter promo rail recommendations recommended related reviews search share
+    sharing sidebar sidenav signup sitenotice skip social sponsored subscribe toc toolbar tools
+    user
+"""
 CLUTTER = [
     "<nav>CLUTTER</nav>",
     "<footer>CLUTTER</footer>",
@@ -32,6 +41,11 @@ CLUTTER = [
     "<section><h3>CLUTTER</h3><p>Weekly.</p><form><input type=email></form></section>",
     "<div class=banner><p>CLUTTER: summer sale</p><a href=/shop>Shop now</a></div>",
     "<form><p>CLUTTER</p><input type=email></form>",
+    "<div class=u-display-none>CLUTTER</div><span class=wt-screen-reader-only>CLUTTER</span>",
+    "<figure><figcaption>CLUTTER at dawn. Photo: Ann Pier</figcaption></figure>",
+    "<div><h3>Discussion</h3><p>CLUTTER</p><p>No comments yet. Be the first to comment!</p></div>",
+    f"<blockquote><cite>CLUTTER wrote:</cite> Reading 3. {SENTENCE} {SENTENCE}</blockquote>",
+    "<p>Last edited by CLUTTER (2024-08-03)</p><p>3 years ago</p>",
 ]
 CONTENT = [
     "<aside>KEPT: deprecated since 2.0.</aside>",
@@ -49,6 +63,17 @@ CONTENT = [
     "<blockquote><p>To be.</p><footer>KEPT</footer></blockquote>",
     '<div class="hidden md:block">KEPT</div>',
     "<figure><figcaption>KEPT</figcaption></figure>",
+    *(
+        f"<div {name}><p>KEPT</p></div>"
+        for name in ("class=disclaimer", "class=legal", "id=review")
+    ),
+    "<div class=fixed><p>KEPT in 2.1</p></div>",
+    "<table class=sticky-header><tr><th>A<th>B<tr><td><a href=/a>KEPT</a><td>1</table>",
+    f"<section class=toc-part><h2>Names</h2><p>KEPT. {SENTENCE} {SENTENCE}</p></section>",
+    f"<div class=slide aria-hidden=true>{prose(2, 'KEPT')}</div>",
+    f"<div><div hidden>{prose(2, 'KEPT')}</div><button>Read more</button></div>",
+    f"<div class=accordion><div role=dialog>{prose(1, 'KEPT')}</div></div>",
+    "<blockquote>Ann wrote: KEPT, as the south pier reports nothing at all.</blockquote>",
 ]
 
 
@@ -66,6 +91,36 @@ def test_clutter_goes(clutter, frame):
 @pytest.mark.parametrize("content", CONTENT)
 def test_short_content_stays(content):
     assert "KEPT" in cleaned(article(content)).text
+
+
+def test_each_name_of_furniture_drops_a_box():
+    boxes = "".join(f"<div class=a-{word}>Box {word}</div>" for word in FURNITURE.split())
+    assert cleaned(article(boxes)) == cleaned(article(""))
+    assert set(FURNITURE.split()) == furniture._WORDS | furniture._SMALL_WORDS
+
+
+def test_byline_goes_from_under_the_title_only():
+    byline = "<p>By Ann Pier</p><p>Updated Mar 5, 2026</p>"
+    text = cleaned(f"<main><h1>Tides</h1>{byline}{prose(9)}<p>By Royal Decree</p></main>").text
+    assert ("Ann" in text, "2026" in text, "Decree" in text) == (False, False, True)
+
+
+def test_lead_stays_with_a_title_that_is_above_the_main_part():
+    page = (
+        f"<header><h1>Tides</h1><p class=subtitle>Twice a day</p></header><main>{prose(9)}</main>"
+    )
+    assert cleaned(page).text.startswith("# Tides\n\nTwice a day\n\nReading 0")
+
+
+def test_list_of_links_that_is_the_whole_page_stays():
+    items = "".join(f"<li><a href=/{n}>Language {n}</a>" for n in range(40))
+    header = f"<header><h1>Languages</h1>{MENU * 3}</header>"
+    assert "Language 39" in cleaned(f"<main>{header}<div><ul>{items}</ul></div></main>").text
+
+
+def test_twin_for_another_screen_goes():
+    twins = "".join(f"<p class={size}>{SENTENCE} Twice a day.</p>" for size in ("wide", "narrow"))
+    assert cleaned(f"<h1>Tides</h1>{twins}").text.count(SENTENCE) == 1
 
 
 def test_unmarked_menu_goes_from_a_short_page():

@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 
+from freshdex.clean.marks import GAP
 from freshdex.clean.tree import Node
 from freshdex.clean.vocabulary import HEADINGS, names
 
@@ -36,6 +37,7 @@ def read_button(button: Node) -> bool:
         return False
     if _is_in_sentence(button, holder):
         button.name = "span"
+        button.contents = [GAP, *button.contents, GAP]
         return True
     in_cell = any(outer.name == "td" for outer in islice(button.lineage(), 3))
     opens = "aria-expanded" in button.attrs or text in button.attr("aria-label")

@@ -3,6 +3,7 @@
 import re
 from itertools import islice
 
+from freshdex.clean.bylines import drop_bylines
 from freshdex.clean.discussion import drop_comments, trim_posts
 from freshdex.clean.furniture import drop_furniture, holds_reference, is_main
 from freshdex.clean.links import (
@@ -22,9 +23,11 @@ from freshdex.clean.measure import (
     parts,
     preceding,
 )
+from freshdex.clean.metadata import is_about_a_product
 from freshdex.clean.prompts import drop_prompts
+from freshdex.clean.repeats import drop_quotations, drop_twins
 from freshdex.clean.rules import Rule
-from freshdex.clean.tree import BLOCKS, HtmlTree, Node
+from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.clean.widgets import is_note, is_warning
 
@@ -35,7 +38,6 @@ _LEAD_WORDS = names("lead lede subtitle standfirst summary description intro tag
 _STOPS = (".", "!", "。")
 _CORE_SHARE = 0.85  # of the prose, that the core of a page must hold
 _LONGEST_LEAD_IN = 400  # bytes of text between the title and the core
-_SHORTEST_REPEAT, _LONGEST_REPEAT = 80, 2_000
 
 
 def main_content(page: HtmlTree) -> list[Node]:
@@ -47,17 +49,18 @@ def main_content(page: HtmlTree) -> list[Node]:
     page.deadline.check()
     frame = _frame(page)
     drop_promotions(frame)
-    grids = drop_teasers(frame)
+    grids = drop_teasers(frame, title if is_about_a_product(page) else None)
     core = _core(frame, title, grids)
     page.deadline.check()
     discount(_drop_around(core, frame, title))
     drop_link_lists(frame, title, grids)
     trim_posts(frame)
+    drop_bylines(frame, title)
     drop_controls(frame)
-    # Reference pages repeat themselves on purpose, once for each entry.
-    is_reference = bool(page.named("pre", "code"))
-    if not is_reference or page.named("blockquote"):
-        _drop_repeats(frame, quotes_only=is_reference)
+    if page.named("blockquote"):
+        drop_quotations(frame)
+    if not any(node.name in ("pre", "code") for node in frame.walk()):
+        drop_twins(frame)  # but a reference repeats itself on purpose, for each entry
     # A notice that the page is out of date tends to sit above the part that is marked as main.
     above = [node for node in islice(preceding(frame, page.root), 10) if is_warning(node)][::-1]
     if title and not any(_is_kept_in(node, title) for node in (*above, frame)):
@@ -96,7 +99,14 @@ def _is_logo(title: Node, frame: Node) -> bool:
 
 
 def _shown(page: HtmlTree, *tags: str) -> list[Node]:
-    return [node for node in page.named(*tags)[:20] if node.chars and _is_kept_in(page.root, node)]
+    return [
+        node
+        for node in page.named(*tags)[:20]
+        if node.chars and _is_kept_in(page.root, node)
+        if not any(
+            "dialog" in outer.attr("role") or outer.name == "dialog" for outer in node.lineage()
+        )
+    ]
 
 
 def _is_kept_in(region: Node, node: Node) -> bool:
@@ -215,25 +225,3 @@ def _matters(node: Node, frame: Node) -> bool:
         return node.up is not None and node.up.name != "body"
     vouched_for = is_main(frame) or (node.name == "section" and not node.classes)
     return (vouched_for and not node.linked) or holds_reference(node)
-
-
-def _drop_repeats(region: Node, *, quotes_only: bool) -> None:
-    """Drop quotations of earlier posts, and the twins made for small screens and carousels."""
-    first: dict[str, Node] = {}
-    for node in parts(region):
-        if node.name not in BLOCKS or not _SHORTEST_REPEAT <= node.chars <= _LONGEST_REPEAT:
-            continue
-        if any(child.chars == node.chars and child.is_block for child in node.elements()):
-            continue  # a mere wrapper
-        original = first.setdefault(node.plain(), node)
-        if not any(outer is original for outer in node.lineage()):
-            quoted = any(outer.name == "blockquote" for outer in node.lineage())
-            twin = not quotes_only and not any(map(is_note, node.lineage())) and node.name == "div"
-            if quoted or (twin and _heading_over(node) == _heading_over(original)):
-                node.dropped = Rule.REPEAT
-
-
-def _heading_over(node: Node) -> str | None:
-    """The same words under another heading or tab are said again on purpose."""
-    before = node.before
-    return before.plain() if before is not None and before.name in HEADINGS else node.label

@@ -18,10 +18,11 @@ _THREAD_TYPES = ("DiscussionForumPosting", "QAPage")
 _INVITATION = re.compile(
     r"(?:(?:0|no|there are no) (?:comments|replies|responses)(?: yet| so far)?"
     r"|(?:comments|replies) \(0\)|be the first to (?:\w+ ){0,3}(?:comment|reply|respond)"
-    r"|(?:please |you must (?:be )?)?(?:sign|log)(?:g?ed)? ?in (?:or \w+ (?:up )?)?to "
+    r"|(?:please |you must (?:be )?|create an account or )?"
+    r"(?:sign|log)(?:g?ed)? ?in (?:or \w+ (?:up )?)?to "
     r"(?:\w+ ){0,3}(?:comment|reply|discussion|conversation)s?"
     r"|(?:leave|add|post|write) a (?:comment|reply)|comments are (?:closed|disabled)"
-    r"|\w+ is closed for comments|[\s.!])+",
+    r"|you need to be a member .*|\w+ is closed for comments|[\s.!])+",
     re.I,
 )
 _COMMENTS_TITLE = re.compile(
@@ -89,7 +90,11 @@ def _is_thread(page: HtmlTree) -> bool:
 
 def trim_posts(region: Node) -> None:
     """Cut each post of a thread down to its body, without rank, post count or signature."""
-    named = (node for node in parts(region) if node.chars and node.words & _POST_WORDS)
+    named = (
+        node
+        for node in parts(region)
+        if node.words & _POST_WORDS and "product" not in node.words and node.chars
+    )
     threads = [
         group for group in _alike(named) if len(group) > 1 and _prose(group) > 0.7 * region.prose
     ]

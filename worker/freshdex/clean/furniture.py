@@ -3,7 +3,15 @@
 import re
 from collections import Counter
 
-from freshdex.clean.measure import discount, is_data_table, likeness, opening_heading, parts
+from freshdex.clean.buttons import FOLDED_WORDS
+from freshdex.clean.measure import (
+    discount,
+    is_data_table,
+    likeness,
+    measure,
+    opening_heading,
+    parts,
+)
 from freshdex.clean.rules import Rule
 from freshdex.clean.tree import BLOCKS, HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
@@ -13,29 +21,27 @@ _TAGS = names("nav dialog footer")
 _ROLES = names(
     "navigation banner contentinfo search dialog alertdialog menu menubar toolbar tooltip tablist"
 )
-_CONSENT = names("cookie cookies consent gdpr onetrust cookiebot cmplz")
+_CONSENT = names("cookie cookies consent gdpr")
 _WORDS = _CONSENT | names(
-    """nav navbar navigation navheader navfooter topnav subnav sidenav menu megamenu submenu flyout
-    breadcrumb breadcrumbs footer colophon topbar toolbar sidebar rail pagination pager toc skip
-    modal popup popover drawer offcanvas toast newsletter subscribe signup optin login signin share
-    sharing social related recommended recommendations upsell trending popular promo promotion
-    advert advertisement ad ads sponsored byline tags feedback copyright reactions avatar respond
-    minicart reviews instagram printfooter
-    catlinks sitenotice"""
+    """nav navbar navigation navheader navfooter sidenav menu breadcrumb breadcrumbs footer toolbar
+    sidebar rail pagination pager toc skip modal popup newsletter subscribe signup login share
+    sharing social related recommended recommendations popular promo advertisement ad ads sponsored
+    byline feedback copyright reviews printfooter catlinks sitenotice"""
 )
 # These name a piece of furniture when it is small, and a region of content when it is not.
 _SMALL_WORDS = names(
-    """actions author bio btn button buttons cart credit cta dropdown follow gallery likes logo meta
-    poster postinfo postleft postprofile profile search stats tools user userinfo vote votes"""
+    """actions author btn button cart credit cta dropdown gallery likes logo meta search tools
+    user"""
 )
 # In the margins these are small print or reviews. In the content they are the author's own words.
 _MARGINAL_WORDS = names("disclaimer legal notices review")
 # These may as well name what a section is about.
-_SUBJECT_WORDS = names(
-    """actions consent cookie cookies feedback gdpr login menu navigation pagination profile search
-    share sharing signin signup stats tags toolbar tools user"""
+_SUBJECT_WORDS = _CONSENT | names(
+    """actions feedback login menu navigation pagination search share sharing signup toolbar tools
+    user"""
 )
-_TEXT_WORDS = names("content text body description")
+_NAVIGATION_WORDS = names("menu nav navigation toc")
+_TEXT_WORDS = names("content text body description faq accordion")
 _FILTER_WORDS = names("filter filters facet facets")
 _HEADER_WORDS = names("header masthead")
 _NEVER = HEADINGS | names("html body dt dd dl pre code th summary")
@@ -58,7 +64,7 @@ def drop_furniture(page: HtmlTree, title: Node | None) -> None:
     for node in parts(root):
         if id(node) in spared or node.name in _NEVER:
             continue
-        if node.name == "footer" and _is_attribution(node):
+        if (node.name == "footer" and _is_attribution(node)) or _is_sheet(node):
             continue
         if node.name in _TAGS or node.attr("role") in _ROLES:
             # An unclosed tag may have swallowed the page, and then little is left outside it.
@@ -81,7 +87,29 @@ def drop_furniture(page: HtmlTree, title: Node | None) -> None:
         if shares[likeness(node)] > max(0.6 * root.prose, _SMALL):
             node.dropped = None
     discount(certain + suspects)
+    _spare_all_there_is(page, suspects)
     _drop_small_print(root)
+
+
+def _spare_all_there_is(page: HtmlTree, suspects: list[Node]) -> None:
+    """If next to nothing is left of the main part, what had most of its text was misnamed."""
+    main = next(filter(is_main, page.nodes), page.root)
+    inside = [node for node in suspects if node.dropped and node.is_in(main)]
+    if not inside or main.chars > _SMALL:
+        return
+
+    def said(node: Node) -> int:
+        return node.chars if _has_pictures(node) else node.chars - node.linked
+
+    largest = max(inside, key=said)
+    if said(largest) > 2 * main.chars + 100:
+        largest.dropped = None
+        measure(page.root)
+
+
+def _has_pictures(node: Node) -> bool:
+    """As many as the results of a search have, and its filters or a menu do not."""
+    return sum(inner.name == "img" for inner in node.descendants()) > 4
 
 
 def _drop_small_print(root: Node) -> None:
@@ -113,7 +141,7 @@ def is_named(node: Node, vocabulary: frozenset[str]) -> bool:
     heading = opening_heading(node)
     if heading is None:
         return True
-    is_slug = node.attr("id").count("-") > 1 or node.attr("id").isupper()
+    is_slug = len(re.findall("[-_]", node.attr("id"))) > 1 or node.attr("id").isupper()
     return not is_slug and not telling <= set(re.findall("[a-z]+", heading.plain().lower()))
 
 
@@ -135,6 +163,13 @@ def _is_attribution(footer: Node) -> bool:
     """The foot of a quotation or a figure, or the notes under a text."""
     is_inside = footer.up is not None and footer.up.name in ("blockquote", "figure")
     return is_inside or "footnotes" in footer.words
+
+
+def _is_sheet(node: Node) -> bool:
+    """The text of an accordion, which opens over the page and not in it."""
+    if node.attr("role") != "dialog" or node.prose < node.chars / 2 or node.up is None:
+        return False
+    return not FOLDED_WORDS.isdisjoint(node.up.words) and _is_in_content(node)
 
 
 def _is_pager(node: Node) -> bool:
@@ -167,20 +202,29 @@ def _looks_like_furniture(node: Node) -> bool:
     name, words = node.name, node.words
     if name == "label":
         return not node.plain().endswith("?")
+    if node.attr("aria-live") == "polite" and not node.prose and node.chars < _SMALL / 5:
+        return not any(map(str.isdecimal, node.plain()))  # a status, unless it is a price
     if name == "form":
         has_fields = node.find(("input", "select", "textarea")) is not None
         return node.prose < 200 and has_fields and not node.find(("h1",))
     if name == "header" or not words.isdisjoint(_HEADER_WORDS):
-        return name in BLOCKS and _is_site_header(node)
+        return name in BLOCKS and not is_data_table(node) and _is_site_header(node)
     if node.prose < node.chars / 2 and is_named(node, _FILTER_WORDS) and node.find(("input",)):
-        return not holds_reference(node)
+        return not holds_reference(node) and not _has_pictures(node)
     if ("fixed" in node.classes and node.is_block) or is_named(node, _MARGINAL_WORDS):
         return name != "table" and not _is_passage(node)  # "fixed" floats over the page
     small = node.chars < _SMALL and name != "section" and words.isdisjoint(_TEXT_WORDS)
     if small and "banner" in words and node.linked and not opening_heading(node):
         return not (is_note(node) or is_warning(node))
     if is_named(node, _WORDS) or (small and is_named(node, _SMALL_WORDS)):
-        excuses = (is_note, holds_reference, _is_long_read, _is_subject, _lists_chapters)
+        excuses = (
+            is_note,
+            holds_reference,
+            _is_long_read,
+            _is_subject,
+            _lists_chapters,
+            _leads_nowhere,
+        )
         return not any(excuse(node) for excuse in excuses)
     if name == "aside" or node.attr("role") == "complementary":
         remark = "footnote" in words or (not node.linked and _is_in_content(node))
@@ -196,6 +240,13 @@ def _is_subject(node: Node) -> bool:
     if heading is None or node.chars < heading.chars + 40 or node.find(("input", "button")):
         return False
     return _is_in_content(node)
+
+
+def _leads_nowhere(node: Node) -> bool:
+    """A menu without links is a restaurant's, and a "toc" without them is a section it leads to."""
+    if not node.words & (_WORDS | _SMALL_WORDS) <= _NAVIGATION_WORDS or node.chars < _SMALL / 4:
+        return False
+    return node.linked < node.chars / 5 and opening_heading(node) is not None and _is_passage(node)
 
 
 def _is_passage(node: Node) -> bool:

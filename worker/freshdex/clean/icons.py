@@ -17,6 +17,7 @@ _TASK_WORDS = names("task tasks tasklist todo todos checklist")
 _STATES = ("aria-checked", "data-checked", "data-task-state", "data-list")
 _DONE_STATES = names("true done checked")
 _OPEN_STATES = names("false todo unchecked")
+_UNSEEN = (Rule.SPOKEN, Rule.POPUP, Rule.HIDDEN, Rule.DECORATION)
 _LONGEST_LABEL = 60
 _DONE, _OPEN = "[x]", "[ ]"
 
@@ -33,6 +34,8 @@ def cell_icon(cell: Node) -> str:
 
 def _label(node: Node) -> str:
     stated = node.attr("aria-label") or node.attr("alt") or node.attr("title")
+    if node.chars and node.dropped not in _UNSEEN:
+        return ""  # it has a text of its own, which a rule left out
     spoken = node.plain() if node.dropped in (Rule.SPOKEN, Rule.POPUP) else ""
     return unmarked(stated or spoken or node.attr("data-tooltip")).strip()
 
@@ -57,6 +60,8 @@ def write_states(page: HtmlTree) -> None:
         items = [child for child in holder.elements() if child.name == "li"]
         leads = [_leading(item) for item in items]
         states = [_box_state(item, lead) for item, lead in zip(items, leads, strict=True)]
+        if _DONE not in states and not any("disabled" in n.attrs for lead in leads for n in lead):
+            states = [""] * len(items)  # boxes that wait for the visitor
         if not any(states) and any(n.words & _TASK_WORDS for n in (holder, *items[:1])):
             done = [not _DONE_WORDS.isdisjoint(item.words) for item in items]
             states = [(_DONE if each else _OPEN) * any(done) for each in done]
@@ -132,11 +137,11 @@ def _begin_with(item: Node, state: str) -> None:
         if node.name == "label":
             node.name = "span"
         for place, child in enumerate(node.contents):
-            if isinstance(child, str) and child.strip():
-                node.contents.insert(0, f"{state} ")
+            if isinstance(child, str) and not child.strip():
+                continue
+            if isinstance(child, Node) and (child.dropped or not child.chars):
+                continue
+            if isinstance(child, str) or child.name not in ("p", "div", "label", "span"):
+                node.contents.insert(place, f"{state} ")
                 return
-            if isinstance(child, Node) and not child.dropped and next(child.texts(), None):
-                if child.name not in ("p", "div", "label", "span"):
-                    node.contents.insert(place, f"{state} ")
-                    return
-                break
+            break

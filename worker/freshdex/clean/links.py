@@ -23,12 +23,14 @@ _ELSEWHERE = re.compile(
     re.I,
 )
 _PROMOTION = re.compile(
+    r"(?:(?:explore|shop|see|browse|discover|our) )?"
     r"(?:related|similar|recommended|more|popular|trending|latest|recent|featured|other) "
     r"(?:items|products|posts|articles|stories|news|threads|topics|content|reads)"
     r"|you (?:may|might) (?:also )?(?:like|love|enjoy|be interested in).*"
     r"|(?:this is what )?(?:customers|people) (?:also|who) .*|more to explore|top posters.*"
     r"|recently viewed.*|frequently bought together|most (?:popular|read)|more from .*"
     r"|(?:\d+ )?(?:customer|product) reviews.{0,12}|\d+ reviews|ratings (?:and|&) reviews"
+    r"|create an account or sign in .*"
     r"|(?:seller|buyer) feedback.{0,12}|join our (?:e?mail(?:ing)? list|newsletter)",
     re.I,
 )
@@ -40,7 +42,8 @@ _CONTROL = re.compile(
     r"\W*(?:(?:read|learn|show|see|view|load) (?:more|less|all)|click to \w+|(?:skip|jump) to .*"
     r"|back to top|add to (?:cart|bag|basket|wishlist)|advertisement|sponsored"
     r"|(?:code: )?select all|was this (?:\w+ )?helpful|edit (?:this page|on \w+)"
-    r"|share(?: this(?: \w+)?)?)\W*",
+    r"|loading(?: \w+)?|(?:choose|select) options|quick (?:view|shop|add)|(?:shop|buy) now|sort by"
+    r"|view (?:full )?details|(?:click to )?expand|share(?: this(?: \w+)?)?)\W*",
     re.I,
 )
 
@@ -53,7 +56,7 @@ def drop_promotions(frame: Node) -> None:
             discount([node])
         if node.name not in HEADINGS or node.name == "h1" or node.chars > 60:
             continue
-        if not _PROMOTION.fullmatch(node.plain().rstrip(":.…")):
+        if not _PROMOTION.fullmatch(node.plain().rstrip(":.… ")):
             continue
         box = _box_under(node, frame)
         if box and not box.dropped and frame.chars - box.chars > 200:
@@ -82,8 +85,10 @@ def drop_controls(region: Node) -> None:
     labels: defaultdict[str, list[Node]] = defaultdict(list)
     for node in parts(region):
         is_label = node.name in ("div", "p") or (node.name == "a" and node.up and node.up.is_block)
-        if is_label and 0 < node.chars <= 40 and node is not region and not _in_cell(node):
+        if is_label and 0 < node.chars <= 40 and node is not region:
             text = node.plain()
+            if _in_cell(node) and not _is_button(node):
+                continue
             if _CONTROL.fullmatch(text):
                 node.dropped = Rule.CONTROL
             elif node.name == "a" and not node.find(("code", *HEADINGS)):
@@ -94,6 +99,10 @@ def drop_controls(region: Node) -> None:
                 link.dropped = Rule.CONTROL
 
 
+def _is_button(node: Node) -> bool:
+    return node.attr("role") == "button" or not node.words.isdisjoint(("btn", "button"))
+
+
 def _in_cell(node: Node) -> bool:
     return any(outer.name in ("td", "li", "dd") for outer in islice(node.lineage(), 1, 3))
 
@@ -102,8 +111,8 @@ def is_index(node: Node) -> bool:
     return node.prose < min(0.4 * node.chars, _ARTICLE)
 
 
-def drop_teasers(frame: Node) -> list[Node]:
-    """Drop grids of cards that follow an article. Return those that are the page's point."""
+def drop_teasers(frame: Node, product: Node | None) -> list[Node]:
+    """Drop grids of cards beside an article or product. Return any that are the page's point."""
     grids = []
     for node in parts(frame):
         cards = [child for child in node.elements() if _is_teaser(child)]
@@ -115,7 +124,8 @@ def drop_teasers(frame: Node) -> list[Node]:
     rest = frame.prose - sum(grid.prose for grid in grids)
     largest = max(grids, key=lambda grid: grid.chars)
     leads = largest.chars > rest / 4 and sum(n.prose for n in preceding(largest, frame)) < 500
-    if leads or rest < max(_ARTICLE, sum(grid.chars - grid.linked / 1.5 for grid in grids)):
+    is_slight = rest < max(_ARTICLE, sum(grid.chars - grid.linked / 1.5 for grid in grids))
+    if (leads or is_slight) and not (product and rest > 100 and not any(map(product.is_in, grids))):
         for grid in grids:
             grid.dropped = None
         return grids
@@ -143,7 +153,7 @@ def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None
     index = is_index(region)
     spared = {id(inner) for grid in grids for inner in (*grid.walk(), *grid.lineage())}
     spared |= set(map(id, title.lineage() if title else [region]))
-    above_title = title is not None and any(outer is region for outer in title.lineage())
+    above_title = title is not None and title in region.walk()
     followed: set[int] = set()  # elements with prose later in the same parent
     for node in parts(region):
         above_title = above_title and node is not title
@@ -153,6 +163,8 @@ def drop_link_lists(region: Node, title: Node | None, grids: list[Node]) -> None
         followed.update(map(id, children))
         if node is region or id(node) in spared:
             continue
+        if node.chars > 0.8 * region.chars:
+            continue  # it is all that the page has
         if not _is_link_list(node):
             if above_title and _is_link_bar(node):
                 node.dropped = Rule.LINKS

@@ -1,20 +1,18 @@
 """What a page says only by its looks, turned into the elements that mean it."""
 
 import re
+from functools import lru_cache
 from itertools import groupby
 
+from freshdex.clean.marks import GAP
 from freshdex.clean.tree import BLOCKS, HtmlTree, Node
 from freshdex.clean.vocabulary import names
 
 _STRIKING = names("del s strike")
 _STRUCK_STYLE = re.compile(r"text-decoration(?:-line)?\s*:[^;]*line-through", re.I)
 _STRUCK_CLASS = re.compile(
-    r"(?:^|[\s_-])(?:line-?through|strike(?:-?(?:through|thru|out))?d?|struck|stricken"
-    r"|crossed(?:-?out)?)(?:$|[\s_-])",
+    r"(?:^|[_-])(?:line-?through|strike(?:-?(?:through|thru|out))?d?|struck|crossed(?:-?out)?)$",
     re.I,
-)
-_STRUCK_WORDS = names(
-    "through linethrough strike striked strikethrough strikethru strikeout struck stricken crossed"
 )
 _FORMER_WORDS = names("old was previous former")
 _PRICE = re.compile(r"\D{0,12}\d[\d.,\s]*\D{0,12}")
@@ -25,6 +23,7 @@ _SHIFTING_CLASSES = {
     **dict.fromkeys(names("sup super superscript align-super"), "sup"),
     **dict.fromkeys(names("subscript align-sub"), "sub"),
 }
+_LONGEST_NAMED = 200
 _LONGEST_STRUCK = 5_000  # more is a tag that was never closed
 
 
@@ -40,6 +39,8 @@ def read_looks(page: HtmlTree) -> None:
         if done.isdisjoint(node.lineage()) and len(node.source_text()) <= _LONGEST_STRUCK:
             done.add(node)
             _strike(node)
+        elif node.up and not done.isdisjoint(node.up.lineage()):
+            node.contents = [GAP, *node.contents, GAP]
         if node.name in _STRIKING:
             node.name = "span"
 
@@ -58,13 +59,19 @@ def _is_struck(node: Node) -> bool:
         return True
     if node.attr("role") == "deletion":
         return True
-    if not _STRUCK_WORDS.isdisjoint(node.words):  # but an option's strike price is not
-        named = (name for name in node.classes if ":" not in name and _STRUCK_CLASS.search(name))
-        return any(named) and len(node.plain()) < 200 and not node.words & {"option", "category"}
+    if _is_named_struck(node.classes):
+        return len(node.plain()) < _LONGEST_NAMED
     if _FORMER_WORDS.isdisjoint(node.words) or node.name == "a":
         return False
     is_priced = "price" in node.words or (node.up is not None and "price" in node.up.words)
     return is_priced and bool(_PRICE.fullmatch(node.plain()))
+
+
+@lru_cache(maxsize=8192)
+def _is_named_struck(classes: tuple[str, ...]) -> bool:
+    """But not "hover:line-through", "tag-strike" or an option's "strike-price"."""
+    plain = (name for name in classes if ":" not in name and not name.startswith(("tag", "cat")))
+    return any(map(_STRUCK_CLASS.search, plain))
 
 
 def _strike(node: Node) -> None:

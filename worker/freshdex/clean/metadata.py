@@ -21,6 +21,7 @@ _MODIFIED = ("article:modified_time", "datemodified", "og:updated_time", "dcterm
 _NOT_THE_PAGE = ("Comment", "Review", "Answer", "ImageObject", "VideoObject", "WebSite")
 _SEPARATOR = r"(?: [-|–—·•»:/]+ |\s?[|｜]\s?)"
 _LANGUAGE = re.compile(r"([a-z]{2,3})(?:[-_][\w-]*)?")
+_PRODUCT = re.compile(r'"@type" ?: ?"Product(?:Group)?"')
 _LONGEST = 300
 
 
@@ -49,6 +50,14 @@ def read_metadata(page: HtmlTree, url: str, headline: str | None) -> PageMetadat
         published_at=_first(map(rfc3339, said(*_PUBLISHED, *_PUBLISHED_LOOSELY))),
         modified_at=_first(map(rfc3339, said(*_MODIFIED, "last-modified"))),
     )
+
+
+def is_about_a_product(page: HtmlTree) -> bool:
+    """One product, that is, and not a list of them."""
+    kinds = [tag.attr("content") for tag in page.named("meta") if tag.attr("property") == "og:type"]
+    data = "".join(script.source_text() for script in page.named("script"))
+    is_list = '"ItemList"' in data or "CollectionPage" in data
+    return kinds[:1] == ["product"] or (not is_list and len(_PRODUCT.findall(data)) == 1)
 
 
 def short_text(value: str | None) -> str | None:

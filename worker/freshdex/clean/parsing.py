@@ -25,7 +25,7 @@ _STYLING = names("span em i u font")
 _CODE = names("pre code dt")
 # The class or style of a highlighter's token. In a manual, these are most of the elements.
 _TOKEN = re.compile(
-    r"(?!ln|su[bp]|tip|old)[a-z]{1,3}\d*|(?:token |hljs-|pl-)(?!.*(?:line|ln)).*"
+    r"(?!ln)[a-z]{1,2}\d*|pre|(?:token |hljs-|pl-)(?!.*(?:line|ln)).*"
     r"|(?:(?:color|font-\w+|--[\w-]+):[^;]*;? ?)+"
 )
 _ROLES = dict.fromkeys(names("table grid treegrid"), "table") | {

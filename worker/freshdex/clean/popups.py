@@ -19,7 +19,7 @@ def drop_popups(page: HtmlTree) -> None:
     for node in named:
         if node.attr("role") == "tooltip" or "popover" in node.attrs or _is_hint(node, marked):
             node.dropped = Rule.POPUP
-        elif node.name == "div" and node.up and node.up.name == "span" and _in_code(node):
+        elif node.name == "div" and not _WORDS.isdisjoint(node.words) and _in_code(node):
             node.name = "span"  # the word that has a hint, which is no line of its own
 
 

@@ -21,6 +21,7 @@ class Rule(StrEnum):
     NAME = "named as furniture"
     SITE_NAME = "site's name"
     SMALL_PRINT = "small print"
+    BYLINE = "byline or credit"
     COMMENTS = "comments"
     PROMOTION = "promotion"
     TEASERS = "teasers"

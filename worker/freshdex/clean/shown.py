@@ -14,6 +14,6 @@ def read_as_shown(page: HtmlTree) -> None:
     apply_stylesheet(page)
     read_formulas(page)
     read_looks(page)
-    write_states(page)
     drop_unseen(page)
+    write_states(page)
     read_grids(page)

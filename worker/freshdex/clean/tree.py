@@ -18,6 +18,7 @@ BLOCKS = HEADINGS | names(
 # Classes that give a style, a state or a topic, not a purpose: "[&_nav]:p-2", "has-sidebar".
 _MODIFIER = re.compile(
     r"[:\[]|(?:^|[-_])(?:has|no|with|without)[-_]|^(?:tag|category|is|topic)-|StickyNavbar"
+    r"|^text-(?!content|block|body|wrap)|(?:justify|align)-content"
 )
 _HASH = re.compile(r"[^\W_]*\d[A-Za-z]+\d[^\W_]*")  # "c1ad27" holds no word "ad"
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")

@@ -1,6 +1,7 @@
 """What a reader can see or open: hidden elements and controls go, tabs and accordions stay."""
 
 import re
+from functools import lru_cache
 from itertools import islice
 
 from freshdex.clean import phrases
@@ -25,11 +26,16 @@ _WARNING = re.compile(
     re.I,
 )
 _LONGEST_NOTE = 3_000
-_UNSEEN_CLASSES = names(
-    """sr-only visually-hidden visuallyhidden screen-reader-text screen-reader-only
-    a-offscreen show-for-sr element-invisible mw-editsection headerlink hash-link viewcode-link"""
+_SPOKEN_CLASS = re.compile(
+    r"(?:\w+-+)?(?:sr-only|visually-?hidden|screen-?reader(?:-text|-only)?|offscreen|clipped"
+    r"|for-sr|element-invisible)",
+    re.I,
 )
-_HIDING_CLASSES = names("hidden hide d-none is-hidden")
+_ORNAMENT_CLASSES = names("mw-editsection headerlink hash-link viewcode-link")
+# With a framework's prefix, but not a breakpoint's.
+_HIDING_CLASS = re.compile(
+    r"(?:(?!xs|sm|md|lg|xl|xxl|not|can|no)[a-z]{1,3}-)?(?:hidden|hide|d-none|display-none)"
+)
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
 _HIDDEN_WHEN_WIDE = names(
     """sm:hidden md:hidden lg:hidden d-sm-none d-md-none d-lg-none visible-xs hidden-lg
@@ -41,6 +47,7 @@ _ORNAMENT_WORDS = names("anchor edit editsection hash icon permalink src")
 _ORNAMENT = re.compile(r"[^\w→]*(?:(?:edit|source)\W*)?")  # an arrow leads to a returned type
 _MARK = re.compile("↩\ufe0e?[0-9]+|[¶#§🔗⚓↩↑\ufe0e\ufe0f\u200b\ue000-\uf8ff]*")  # icon fonts
 _OVERLAY_WORDS = names("modal popup dialog cookie cookies consent newsletter promo toast")
+_READ_MORE = re.compile(r"(?:\W*(?:read|show|see|view) (?:more|less)\W*){1,2}", re.I)
 _LONGEST_NOTICE = 400
 
 
@@ -81,10 +88,12 @@ def drop_unseen(page: HtmlTree) -> None:
             node.dropped = None if read_button(node) else Rule.CONTROL
         elif not node.attrs:
             continue
-        elif not _UNSEEN_CLASSES.isdisjoint(node.classes):
+        elif _hiding(node.classes) is Rule.SPOKEN:
+            node.dropped = Rule.SPOKEN
+        elif not _ORNAMENT_CLASSES.isdisjoint(node.classes):
             # Some themes make the whole heading its own permalink.
             if node.name != "a" or _is_mark(node) or "viewcode" in node.words:
-                node.dropped = Rule.SPOKEN
+                node.dropped = Rule.DECORATION
         elif _is_hidden(node):
             hidden.append(node)
         elif node.name == "a" and "#" in node.attr("href"):
@@ -110,7 +119,7 @@ def _reveal_if_bare(page: HtmlTree, hidden: list[Node]) -> None:
     for node in hidden:
         page.deadline.check()
         measure(node)
-    bulky = [n for n in hidden if n.prose > max(shown, _LONGEST_NOTICE) and not _is_overlay(n)]
+    bulky = [n for n in hidden if n.prose > max(2 * shown, _LONGEST_NOTICE) and not _is_overlay(n)]
     bulky += [n for n in hidden if n.name == "noscript" and _stands_in(n, page.root)]
     for main in page.named("main")[:1]:
         inside = [n for n in hidden if n.chars > max(10 * main.chars, _LONGEST_NOTICE)]
@@ -126,15 +135,18 @@ def _stands_in(noscript: Node, root: Node) -> bool:
     blocks = (node for node in noscript.descendants() if node.has_text and node.is_block)
     said = sum(n.prose for n in blocks if not phrases.NEEDS_SCRIPTS.search(n.plain().lower()))
     is_notice = noscript.chars < _LONGEST_NOTICE and said < noscript.prose
-    return said > max(root.prose, noscript.prose / 2) and not is_notice
+    return said > max(2 * root.prose, noscript.prose / 2) and not is_notice
 
 
 def _keep_one_twin(seen: Node) -> None:
     """A price may be written once for the eye and once for screen readers. One must stay."""
     for spoken in (seen.before, seen.after):
         if spoken and spoken.dropped is Rule.SPOKEN and any(map(str.isdecimal, seen.plain())):
+            is_in_pieces = (
+                sum(text[-1].isdecimal() or text[0].isdecimal() for text in seen.texts()) > 1
+            )
             has_number = any(map(str.isdecimal, spoken.plain()))
-            (spoken if has_number else seen).dropped = None
+            (spoken if is_in_pieces and has_number else seen).dropped = None
             return
 
 
@@ -152,14 +164,25 @@ def _takes_no_room(node: Node) -> bool:
         return True
     if "style" in attrs and _HIDING_STYLE.search(node.attr("style")):
         return True
-    if _HIDING_CLASSES.isdisjoint(node.classes):
+    if not _hiding(node.classes):
         return not _HIDDEN_WHEN_WIDE.isdisjoint(node.classes)  # a twin for small screens
     return not _SHOWN_WHEN_WIDE.search(node.attr("class"))
 
 
+@lru_cache(maxsize=8192)
+def _hiding(classes: tuple[str, ...]) -> Rule | None:
+    if any(map(_SPOKEN_CLASS.fullmatch, classes)):
+        return Rule.SPOKEN
+    return Rule.HIDDEN if any(map(_HIDING_CLASS.fullmatch, classes)) else None
+
+
 def _can_unfold(node: Node, controlled: set[str]) -> bool:
+    if _is_rest_of_text(node):
+        return True
     if node.name in ("span", "i", "a", "img"):
         return False
+    if not _takes_no_room(node) and _is_slide(node):
+        return True
     if node.attr("id").startswith("S:"):
         return True  # React streams a page in hidden parts, and moves each into place
     if node.attr("hidden") == "until-found" or node.attr("id") in controlled or node.name == "dd":
@@ -168,6 +191,20 @@ def _can_unfold(node: Node, controlled: set[str]) -> bool:
     if before is not None and before.name not in ("a", "label") and _asks(before):
         return True
     return any(not FOLDED_WORDS.isdisjoint(outer.words) for outer in islice(node.lineage(), 2))
+
+
+def _is_slide(node: Node) -> bool:
+    """One that waits its turn in a carousel, and is no copy made for it to go round."""
+    is_copy = not node.words.isdisjoint(("clone", "cloned", "duplicate"))
+    is_slide = "slide" in node.words or node.attr("aria-roledescription") == "slide"
+    return is_slide and not is_copy and len(node.plain()) > _LONGEST_NOTICE / 2
+
+
+def _is_rest_of_text(node: Node) -> bool:
+    """What "Read more" would show."""
+    near = (node.after, node.after and node.after.after, node.up and node.up.after)
+    offers = (" ".join(islice(other.texts(), 3)) for other in near if other)
+    return any(map(_READ_MORE.fullmatch, offers)) and len(node.plain()) > _LONGEST_NOTICE / 2
 
 
 def _asks(node: Node) -> bool:
