@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from freshdex.catalog import generations
 from freshdex.clean.omissions import Omission, omissions
-from freshdex.errors import PageError
+from freshdex.errors import NotFound, PageError
 from freshdex.operations import history
 from freshdex.web.context import TheRuntime
 from freshdex.web.rendering import render
@@ -23,7 +23,7 @@ def omitted(runtime: TheRuntime, url: str) -> Response:
     with runtime.catalog.read() as tx:
         page = history.page_at(tx, url)
         recipe = generations.recipes_of(tx, page.source_id)[0]
-    with suppress(history.NotFound, PageError):
-        body, content_type = history.raw_capture(runtime, url)
+    with suppress(NotFound, PageError):
+        body, content_type = history.raw_capture(runtime, url)  # for admins alone
         found = omissions(body, content_type, page.url, recipe.clean)
     return render("omitted.html", story=story, omissions=found, most=_ROWS_SHOWN)
