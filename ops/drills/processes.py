@@ -30,6 +30,12 @@ def cpu_seconds(pid: int) -> float:
     return own + sum(map(cpu_seconds, children(pid)))
 
 
+def written_bytes(pid: int) -> int:
+    """Sent on their way to a disk by the process and its descendants, living or not."""
+    own = re.search(r"(?m)^write_bytes: (\d+)", _read(pid, "io"))
+    return int(own[1] if own else 0) + sum(map(written_bytes, children(pid)))
+
+
 def _everybody() -> list[int]:
     return [int(entry.name) for entry in Path("/proc").iterdir() if entry.name.isdigit()]
 

@@ -21,6 +21,8 @@ class Cost:
     seconds: float
     megabytes: float
     output: str
+    cpu_seconds: float
+    written_bytes: int
 
     @property
     def report(self) -> Any:
@@ -44,7 +46,8 @@ def measure(command: Sequence[object], env: Mapping[str, str] | None = None) -> 
         err.seek(0)
         if process.returncode:
             sys.exit(f"{' '.join(arguments)} failed:\n{out.read()[-2000:]}{err.read()[-2000:]}")
-        return Cost(seconds, usage.ru_maxrss / 1024, out.read())
+        cpu = usage.ru_utime + usage.ru_stime
+        return Cost(seconds, usage.ru_maxrss / 1024, out.read(), cpu, usage.ru_oublock * 512)
 
 
 def median(costs: Iterable[Cost]) -> Cost:

@@ -1,0 +1,198 @@
+"""What a page costs beside the model: CPU, bytes written and disk, against another checkout.
+
+The model is a stand-in on loopback, whose own cost is not counted. A page has about 1.5 KB of text,
+and its edit changes one sentence. Under Celery, the workers, the scheduler, Redis and PostgreSQL
+all count.
+"""
+
+import argparse
+import base64
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psycopg
+
+from ops.drills import processes
+from ops.speed.measure import Cost, hardware, measure
+from ops.speed.races import track
+from tests.support.loopback import Loopback
+from tests.support.services import Postgres, Redis
+from tests.support.site import article
+
+HERE = Path(__file__).parents[2]
+SYNCS = ("first", "unchanged", "edited")
+DIMENSIONS = 384
+_WORDS = [f"{a}{b}{c}" for a in "bdfgklmnprst" for b in ("an", "el", "ir", "os") for c in "aeiouy"]
+
+
+class Bill(NamedTuple):
+    cpu_seconds: float
+    written_bytes: int
+    disk_bytes: int  # that the sync added
+    peak_megabytes: float
+
+
+class _FreeModel(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self) -> None:
+        asked = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        data = []
+        for index, text in enumerate(asked["input"]):
+            vector = np.random.default_rng(zlib.crc32(text.encode())).normal(size=DIMENSIONS)
+            encoded = base64.b64encode(vector.astype("<f4").tobytes()).decode()
+            plain = asked.get("encoding_format") != "base64"
+            data.append({"index": index, "embedding": vector.round(6).tolist() if plain else encoded})
+        body = json.dumps({"data": data}).encode()
+        self.send_response(200)
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+def pages(count: int, *, edited: bool) -> dict[str, bytes]:
+    def page(number: int) -> bytes:
+        dice = random.Random(number)
+        sentences = [" ".join(dice.choices(_WORDS, k=14)).capitalize() + "." for _ in range(20)]
+        if edited:
+            sentences[7] = " ".join(dice.choices(_WORDS, k=14)).capitalize() + "."
+        parts = (" ".join(sentences[start : start + 5]) for start in range(0, 20, 5))
+        return str(article(f"Page {number}", *parts)).encode()
+
+    return {f"/{number}.html": page(number) for number in range(count)}
+
+
+@dataclass(frozen=True, slots=True)
+class Installation:
+    checkout: Path
+    folder: Path
+    model_url: str
+
+    def command(self, *arguments: object) -> list[str]:
+        return [sys.executable, "-m", "freshdex", *map(str, arguments)]
+
+    def environment(self, **settings: str) -> dict[str, str]:
+        kept = {k: v for k, v in os.environ.items() if not k.startswith(("FRESHDEX_", "PYTHONDONT"))}
+        settings |= {
+            "DATA": str(self.folder / "data"),
+            "EMBED__URL": self.model_url,
+            "EMBED__MODEL": "stand-in",
+            "EMBED__MAX_TOKENS": "8192",
+            "FETCH__REQUESTS_PER_SECOND": "10000",
+        }
+        path = os.pathsep.join(str(self.checkout / part) for part in ("worker", "producers"))
+        return kept | {"PYTHONPATH": path} | {f"FRESHDEX_{k}": v for k, v in settings.items()}
+
+    def disk_bytes(self) -> int:
+        return sum(file.stat().st_blocks * 512 for file in (self.folder / "data").rglob("*"))
+
+
+Sync = Callable[[Path], Bill]
+
+
+@contextmanager
+def embedded(installation: Installation) -> Iterator[Sync]:
+    def sync(urls: Path) -> Bill:
+        before = installation.disk_bytes()
+        command = installation.command("ingest", "--json", "--from-file", urls)
+        cost = _whole(measure(command, installation.environment()))
+        added = installation.disk_bytes() - before
+        return Bill(cost.cpu_seconds, cost.written_bytes, added, cost.megabytes)
+
+    yield sync
+
+
+@contextmanager
+def celery(installation: Installation) -> Iterator[Sync]:
+    with Redis() as redis, Postgres() as postgres, ExitStack() as running:
+        database = postgres.new_database()
+        env = installation.environment(REDIS_URL=redis.url, DATABASE_URL=database)
+        log = running.enter_context((installation.folder / "log").open("w"))
+        fleet = []
+        for role in ("worker", "scheduler"):
+            process = subprocess.Popen(installation.command(role), env=env, stdout=log, stderr=log)
+            running.enter_context(process)
+            running.callback(process.terminate)
+            fleet.append(process.pid)
+        time.sleep(15)  # so that their start is not counted
+
+        def spent() -> tuple[float, int, int]:
+            everybody = [*fleet, redis.pid, postgres.pid]
+            with psycopg.connect(database) as connection:
+                [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
+            return (
+                sum(map(processes.cpu_seconds, everybody)),
+                sum(map(processes.written_bytes, everybody)),
+                size + installation.disk_bytes(),
+            )
+
+        def sync(urls: Path) -> Bill:
+            cpu, written, disk = spent()
+            command = installation.command("enqueue", "--wait", "--json", "--from-file", urls)
+            cost, after = _whole(measure(command, env)), spent()
+            peak = max(map(processes.peak_megabytes, processes.children(fleet[0])))
+            cpu, written = cpu - cost.cpu_seconds, written - cost.written_bytes
+            return Bill(after[0] - cpu, after[1] - written, after[2] - disk, peak)
+
+        yield sync
+
+
+RUNNERS = {"embedded": embedded, "celery": celery}
+
+
+def _whole(cost: Cost) -> Cost:
+    if cost.report["problems"]:
+        sys.exit(f"Pages were left out, so the cost is void: {cost.report['problems'][:3]}")
+    return cost
+
+
+def bills(checkout: Path, runner: str, count: int, model_url: str) -> list[Bill]:
+    with track() as on, RUNNERS[runner](Installation(checkout, on.folder, model_url)) as sync:
+        return [sync(on.publish(pages(count, edited=name == "edited"))) for name in SYNCS]
+
+
+def show(name: str, count: int, ours: Bill, theirs: Bill) -> None:
+    units = [("ms", 1000 / count), ("KB written", 0.001 / count), ("KB kept", 0.001 / count)]
+    cells = (
+        f"{new * scale:7.1f} / {old * scale:7.1f} {unit} = {new / old if old > 0 else 0:.2f}"
+        for (unit, scale), new, old in zip([*units, ("MB", 1)], ours, theirs, strict=True)
+    )
+    print(f"{name:<28}", *cells, sep="  ", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m ops.speed.overhead", description=__doc__)
+    parser.add_argument("other", type=Path, help="a checkout of the commit to compare with")
+    parser.add_argument("--pages", type=int, nargs="+", default=[1000, 10_000])
+    parser.add_argument("--runners", nargs="+", choices=RUNNERS, default=list(RUNNERS))
+    options = parser.parse_args()
+    print(f"{hardware()}. For each page, this checkout / the other; and peak memory.")
+    with Loopback(_FreeModel) as model:
+        url, checkouts = f"{model.origin}/v1", (HERE, options.other.resolve())
+        for checkout in checkouts:  # compiles its modules, and lets it get to know the server
+            bills(checkout, "embedded", 2, url)
+        for runner in options.runners:
+            for count in options.pages:
+                ours, theirs = (bills(checkout, runner, count, url) for checkout in checkouts)
+                for name, new, old in zip(SYNCS, ours, theirs, strict=True):
+                    show(f"{runner}, {count:,}, {name}", count, new, old)
+
+
+if __name__ == "__main__":
+    main()
