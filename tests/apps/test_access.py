@@ -73,10 +73,10 @@ def filled(text, subject):
     return re.sub("|".join(subject), lambda name: subject[name[0]], text)
 
 
-def without(answer, subject):
+def without(answer, subject, asked):
     """An answer may repeat what the caller itself sent."""
-    sent = sorted(subject.items(), key=lambda item: -len(item[1]))
-    for name, value in sent:
+    for name in (name for name in subject if name in asked):
+        value = subject[name]
         for spelling in (value, str(httpx.QueryParams(x=value))[2:], value.replace(" ", "+")):
             answer = answer.replace(spelling, name)
     return answer
@@ -101,7 +101,8 @@ def walk(http, secret, subject):
             )
             assert response.status_code < 500, route
             shown = f"{response.status_code} {response.headers.get('location')} {response.text}"
-            answers[f"{route}?{query}"] = without(shown, subject)
+            sent = f"{query} {'ID' * ('{id}' in path)} {'URL' * (method == 'POST')}"
+            answers[f"{route}?{query}"] = without(shown, subject, sent)
 
     async def call_each(client):
         assert {tool.name for tool in (await client.list_tools()).tools} == set(TOOLS)
@@ -111,7 +112,7 @@ def walk(http, secret, subject):
                     k: filled(v, subject) if isinstance(v, str) else v for k, v in call.items()
                 }
                 result = await client.call_tool(name, arguments)
-                answers[f"{name} {call}"] = without(result.content[0].text, subject)
+                answers[f"{name} {call}"] = without(result.content[0].text, subject, str(call))
 
     with_agent(str(http.base_url.join("/mcp")), call_each, secret)
     return answers
