@@ -11,7 +11,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeVar, cast
+from typing import IO, TypeVar, cast
 
 from freshdex.clean import limits
 from freshdex.errors import PageError
@@ -36,8 +36,9 @@ def isolated(reader: Callable[[], _T], seconds: int) -> _T:
         start_new_session=True,  # Ctrl-C is for us, and must not look like a fault of the file
     ) as child:
         try:
-            request = pickle.dumps((reader, seconds))
-            reply, complaints = child.communicate(request, limits.MAX_READER_SECONDS)
+            with suppress(BrokenPipeError):  # it has died, and its status will say why
+                pickle.dump((reader, seconds), cast(IO[bytes], child.stdin))  # copies no large body
+            reply, complaints = child.communicate(timeout=limits.MAX_READER_SECONDS)
         except subprocess.TimeoutExpired:
             detail = f"reading it took more than {limits.MAX_READER_SECONDS} seconds"
             raise PageError(Reason.TOO_COMPLEX, detail) from None

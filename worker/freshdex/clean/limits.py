@@ -2,6 +2,7 @@
 
 import time
 
+from freshdex.bounds import enforce as enforce
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
@@ -23,11 +24,6 @@ MAX_SECONDS = 60
 MAX_PDF_SECONDS = 300  # enough for the most pages
 MAX_READER_SECONDS = 800  # by the clock and with Tesseract's, so within a step's default 900
 MAX_READER_BYTES = 300_000_000  # of memory, for a reader in a process of its own
-
-
-def enforce(count: int, limit: int, what: str, reason: Reason = Reason.TOO_COMPLEX) -> None:
-    if count > limit:
-        raise PageError(reason, f"the page has more than {limit:,} {what}")
 
 
 class Deadline:

@@ -1,7 +1,7 @@
 """PDF files. PDFium says where each letter and rule is, and their places give the structure.
 
-`words` and `rules` read a page, or `scans` does. `lines`, `grids` and `rows` lay it out, `running`
-takes headers and footers away, and `prose` and `tables` write what is left.
+`words` and `rules` read a page, or `scans` does. `strokes`, `grids`, `lines` and `rows` lay it out,
+`running` takes headers and footers away, and `prose` and `tables` write what is left.
 """
 
 import re

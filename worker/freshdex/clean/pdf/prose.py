@@ -21,7 +21,9 @@ _LONGEST_SMALL_HEADING = 100
 _NARROWEST_COLUMN = 24  # in UTF-8 bytes
 _SENTENCE_END = re.compile(r"[.!?:。][\"'”’)]*$")
 _UNREAD = "![A scanned page that was not read with Tesseract]()"
-_CAPTION = re.compile(r"(?:tab\w+|fig\w*\.?|abbildung|таблица|[表图図]) ?\d", re.I)
+_CAPTION = re.compile(
+    r"(?:tab(?:le|leau|la|ell?a|elle|el)|fig(?:\.|ur[ae]?)|abbildung|таблица|[表图図]) ?\d", re.I
+)
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 
 
@@ -110,7 +112,8 @@ def _parts(pages: list[list[Item]], leading: float) -> list[tuple[int, _Passage 
     parts: list[tuple[int, _Passage | Table]] = []
     for number, page in enumerate(pages):
         for item in page:
-            last = parts[-1][1] if parts else None
+            # A paragraph is cited by the page that it begins on, so it runs on for one at most.
+            last = parts[-1][1] if parts and parts[-1][0] >= number - 1 else None
             if isinstance(item, Table):
                 parts.append((number, item))
             elif isinstance(last, _Passage) and _goes_on(last, item, item is page[0], leading):

@@ -39,11 +39,9 @@ def read_words(page: pypdfium2.PdfTextPage) -> dict[Direction, list[Word]]:
             start += 1
             continue
         direction, size = letters.setting(start)
-        end = (
-            start + 1
-            if start in by_letter or not direction
-            else letters.word_end(start, direction, size)
-        )
+        end = start + 1
+        if direction and start not in by_letter:
+            end = letters.word_end(start, direction, size)
         if direction:
             found[direction].append(letters.word(start, end, direction, size, spaced))
         start, spaced, words, spaces = end, False, words + 1, spaces + spaced
@@ -93,16 +91,8 @@ class _Letters:
         text = self.text[start:end].translate(_SPELLED)
         if not text.isascii():  # a letter past U+FFFF may come in halves
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-        return Word(
-            text,
-            left,
-            max(max(corners)[0], left),
-            y,
-            size,
-            *_type(self._font.value),
-            spaced,
-            self.text[start - 1 : start] == " ",
-        )
+        right, parted = max(max(corners)[0], left), self.text[start - 1 : start] == " "
+        return Word(text, left, right, y, size, *_type(self._font.value), spaced, parted)
 
     def _origin(self, at: int, direction: Direction) -> tuple[float, float]:
         raw.FPDFText_GetCharOrigin(self._page, at, self._x, self._y)
