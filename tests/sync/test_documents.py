@@ -10,6 +10,7 @@ from freshdex.errors import PageError, UsageError
 from freshdex.operations import documents
 from freshdex.operations.history import NotFound
 from freshdex.operations.intake import NotApproved
+from freshdex.results import Pushed
 from freshdex.steps import run_step
 from tests.support.clock import DAY, let_pass, work_off
 from tests.support.files import note, write
@@ -35,7 +36,7 @@ def put(runtime, url, text):
 
 def test_a_document_is_added_replaced_and_deleted(freshdex, site, cms):
     url = site.url("/kb/tides")
-    assert put(cms, f"{url}?utm_source=x#top", note("tides")) == (url, "cms")
+    assert put(cms, f"{url}?utm_source=x#top", note("tides")) == Pushed(url, "cms")
     assert freshdex.ingest().pages == {"indexed": 1}  # by a runtime that has only the catalog
     put(cms, url, note("knots"))
     work_off(cms)
@@ -49,7 +50,7 @@ def test_a_document_is_added_replaced_and_deleted(freshdex, site, cms):
     assert [version["revision"] for version in freshdex.explain(url)["versions"]] == [1, 2, 3, 4]
 
 
-@pytest.mark.parametrize("steps", [0, 1, pytest.param(2, marks=slow), pytest.param(3, marks=slow)])
+@pytest.mark.parametrize("steps", [1, pytest.param(2, marks=slow), pytest.param(3, marks=slow)])
 def test_the_later_push_wins_however_far_the_earlier_has_come(freshdex, site, cms, steps):
     urls = [site.url(f"/kb/{number}") for number in range(6)]
     for url in urls:

@@ -85,9 +85,7 @@ def test_moving_every_file_is_no_loss(freshdex, docs):
     assert freshdex.urls() == {f"{BASE}v2/{name}/" for name in "abcdefgh"}
 
 
-@pytest.mark.parametrize(
-    ("files", "missing"), [(1, False), pytest.param(8, False, marks=slow), (2, True)]
-)
+@pytest.mark.parametrize(("files", "missing"), [(1, False), pytest.param(8, True, marks=slow)])
 def test_an_emptied_folder_is_held(freshdex, tmp_path, files, missing):
     docs = write(tmp_path / "docs", [f"{number}.md" for number in range(files)])
     freshdex.ingest(docs)

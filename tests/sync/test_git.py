@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.files import GitServer, Repository, git, note, write
 from tests.support.product import eventually
+from tests.support.site import Reply
 
 BASE = "https://docs.example.invalid/"
 slow = pytest.mark.slow
@@ -102,6 +103,16 @@ def test_links_large_files_and_pointers_and_a_folder_that_goes(
     repository.push()
     freshdex.ingest(status=1)
     assert (freshdex.json("status")["held"], len(freshdex.urls())) == (7, 7)
+
+
+@slow
+def test_a_server_that_stalls_and_a_machine_without_git(freshdex, site, monkeypatch):
+    site.fallback = Reply(delay=60)
+    stalled = freshdex.ingest("--git", site.url("/docs.git"), status=1, STEP_SECONDS=2)
+    assert "step_seconds" in stalled.json["problems"][0]["detail"]
+    monkeypatch.setenv("PATH", str(freshdex.folder))
+    assert "Install git" in freshdex.run("ingest").out
+    assert "needs git" in freshdex.run("doctor").out
 
 
 @slow
