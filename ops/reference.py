@@ -201,8 +201,16 @@ def _limits() -> Iterator[str]:
         ("Seconds of a Crawl-delay", robots.MAX_CRAWL_DELAY_SECONDS, "taken as the limit"),
         ("Seconds of a Retry-After", retrying.MAX_RETRY_AFTER_SECONDS, "taken as the limit"),
         ("Bytes of HTML, Markdown or text", cleaning.MAX_TEXT_BYTES, "`too_large`"),
-        ("Bytes of a PDF, if `fetch.max_bytes` allows", cleaning.MAX_FILE_BYTES, "`too_large`"),
+        (
+            "Bytes of a PDF, Office file or EPUB, if `fetch.max_bytes` allows",
+            cleaning.MAX_FILE_BYTES,
+            "`too_large`",
+        ),
+        ("Bytes that one of those unpacks to", cleaning.MAX_UNPACKED_BYTES, "`too_large`"),
+        ("Files within one of those", cleaning.MAX_ARCHIVE_FILES, "`too_complex`"),
         ("Pages of a PDF", cleaning.MAX_PDF_PAGES, "`too_complex`"),
+        ("Characters on one of its pages", cleaning.MAX_PDF_PAGE_CHARACTERS, "`too_complex`"),
+        ("Scanned pages of a PDF", cleaning.MAX_SCANNED_PAGES, "the rest are not read"),
         ("Characters of cleaned text", cleaning.MAX_CHARACTERS, "`too_complex`"),
         ("Elements in a page; up to 3 attributes are one", cleaning.MAX_ELEMENTS, "`too_complex`"),
         ("Lines of Markdown or text", cleaning.MAX_LINES, "`too_complex`"),
@@ -211,8 +219,15 @@ def _limits() -> Iterator[str]:
         ("Sentences and rows in a page", chunking.MAX_SENTENCES, "`too_complex`"),
         ("Chunks of a page", chunking.MAX_CHUNKS, "`too_complex`"),
         ("Depth of nested elements", cleaning.MAX_DEPTH, "`too_complex`"),
-        ("Cells of a table, once expanded", cleaning.MAX_TABLE_CELLS, "`too_complex`"),
+        ("Cells of a table or a sheet, once expanded", cleaning.MAX_TABLE_CELLS, "`too_complex`"),
         ("CPU seconds to clean a page", cleaning.MAX_SECONDS, "`too_complex`"),
+        ("CPU seconds to read a PDF", cleaning.MAX_PDF_SECONDS, "`too_complex`"),
+        (
+            "Seconds of a file's reader, with Tesseract",
+            cleaning.MAX_READER_SECONDS,
+            "`too_complex`",
+        ),
+        ("Bytes of its memory", cleaning.MAX_READER_BYTES, "`too_complex`"),
         (
             "Characters of a query, within the model's tokens",
             search_options.MAX_QUERY_CHARACTERS,
@@ -227,7 +242,7 @@ def _limits() -> Iterator[str]:
         ("Candidates in one `eval`", candidates.MAX_CANDIDATES, "refused"),
         ("MiB of ready-made vectors for `chunk`", ready_made.MAX_BYTES // _MIB, "refused"),
         ("URLs in one `POST /v1/pages`", bodies.MAX_URLS, "422"),
-        ("MiB of a request's body", guard.MAX_BODY_BYTES // _MIB, "413"),
+        ("MiB of a request's body, but for a pushed document", guard.MAX_BODY_BYTES // _MIB, "413"),
     ]
     yield _table(("What", "Limit", "Past it"), ((a, f"{n:,.0f}", b) for a, n, b in rows))
 

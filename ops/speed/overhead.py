@@ -55,7 +55,9 @@ class _FreeModel(BaseHTTPRequestHandler):
             vector = np.random.default_rng(zlib.crc32(text.encode())).normal(size=DIMENSIONS)
             encoded = base64.b64encode(vector.astype("<f4").tobytes()).decode()
             plain = asked.get("encoding_format") != "base64"
-            data.append({"index": index, "embedding": vector.round(6).tolist() if plain else encoded})
+            data.append(
+                {"index": index, "embedding": vector.round(6).tolist() if plain else encoded}
+            )
         body = json.dumps({"data": data}).encode()
         self.send_response(200)
         self.send_header("Content-Length", str(len(body)))
@@ -88,7 +90,9 @@ class Installation:
         return [sys.executable, "-m", "freshdex", *map(str, arguments)]
 
     def environment(self, **settings: str) -> dict[str, str]:
-        kept = {k: v for k, v in os.environ.items() if not k.startswith(("FRESHDEX_", "PYTHONDONT"))}
+        kept = {
+            k: v for k, v in os.environ.items() if not k.startswith(("FRESHDEX_", "PYTHONDONT"))
+        }
         settings |= {
             "DATA": str(self.folder / "data"),
             "EMBED__URL": self.model_url,

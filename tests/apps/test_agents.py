@@ -121,3 +121,17 @@ def test_results_are_bounded_and_no_page_speaks_outside_its_quotation(freshdex, 
     assert max(map(len, results)) <= MAX_CHARACTERS
     assert "forged" in results[0]
     assert not [line for result in results for line in unquoted(result) if "forged" in line]
+
+
+def test_a_setting_or_a_function_counts_as_a_section(freshdex, site):
+    terms = ["max_work_mem (integer)", "work_mem (integer)", "class pool.Pool(size)"]
+    entries = (
+        f"<dt><code>{t}</code></dt><dd>work_mem is entry {n}.</dd>" for n, t in enumerate(terms)
+    )
+    site.pages["/a"] = f"<main><h1>Memory</h1><dl>{''.join(entries)}</dl><h2>Disk</h2><p>More.</p>"
+    freshdex.ingest(site.url("/a"))
+    with freshdex.runtime() as runtime:
+        server = agent_server(lambda _: runtime)
+        for name, entries in [("work_mem", ["1", "2"]), ("Pool", ["2"])]:
+            read = call_tool(server, "read_page", url=site.url("/a"), section=name)
+            assert re.findall(r"entry (\d)|Disk", read) == entries

@@ -76,7 +76,7 @@ def test_settings_load(page, tmp_path, monkeypatch):
 
 
 def test_the_example_settings_load():
-    assert len(load_settings(ROOT / "config" / "freshdex.toml").sources) == 4
+    assert len(load_settings(ROOT / "config" / "freshdex.toml").sources) == 6
 
 
 @pytest.mark.slow

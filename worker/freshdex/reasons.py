@@ -71,7 +71,11 @@ class Reason(StrEnum):
     LOGIN_WALL = "login_wall", _REJECTED, "Give the source credentials in `fetch.headers_env`."
     SOFT_404 = "soft_404", _REJECTED, "If the page is gone for good, `freshdex forget` it."
     JS_SHELL = "js_shell", _REJECTED, 'Render it: set `fetch.method` to "auto" or "browser".'
-    EMPTY = "empty", _REJECTED, "Look at `freshdex explain --raw`; `clean.select` may help."
+    EMPTY = (
+        "empty",
+        _REJECTED,
+        "Look at `freshdex explain --raw`; for HTML, `clean.select` may help.",
+    )
     UNSUPPORTED_TYPE = "unsupported_type", _REJECTED, "Convert it to a format that is read."
     CONTRACT_UNMET = "contract_unmet", _REJECTED, "Check the page against the `clean` settings."
     PDF_SCANNED = "pdf_scanned", _REJECTED, "Install Tesseract, or publish it with a text layer."

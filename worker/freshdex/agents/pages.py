@@ -7,6 +7,7 @@ from freshdex.agents.quoting import NOTICE, fitting, quoted
 from freshdex.errors import UsageError
 from freshdex.operations import reading
 from freshdex.operations.reading import Section
+from freshdex.results import PageText
 from freshdex.runtime import Runtime
 
 _TEXT_CHARACTERS = 12_000
@@ -18,8 +19,14 @@ def page_for_agent(runtime: Runtime, url: str, section: str | None, start: int |
     page = reading.read(runtime, url)
     text, outline = page.text, reading.sections(page.text)
     begin, end = 0, len(text)
-    if section:
-        begin, end = _span_of(section, outline, reading.anchors(runtime, url), end, start)
+    if (
+        section
+        and not reading.named(outline, section)
+        and (place := _place_of(runtime, page, section))
+    ):
+        begin, end = place, next((each.start for each in outline if each.start > place), end)
+    elif section:
+        begin, end = _span_of(section, outline, start)
     elif (anchor := unquote(url.partition("#")[2])) and end > _TEXT_CHARACTERS:
         begin = reading.anchors(runtime, url).get(anchor, 0)
     if start is not None:
@@ -41,12 +48,8 @@ def page_for_agent(runtime: Runtime, url: str, section: str | None, start: int |
     return "\n\n".join(parts)
 
 
-def _span_of(
-    name: str, outline: Sequence[Section], anchors: dict[str, int], length: int, start: int | None
-) -> tuple[int, int]:
+def _span_of(name: str, outline: Sequence[Section], start: int | None) -> tuple[int, int]:
     found = reading.named(outline, name)
-    if not found and (place := anchors.get(name.lstrip("#"))) is not None:
-        return place, length
     if start is not None:
         found = [each for each in found if each.start <= start < each.end][-1:]
     if len(found) == 1:
@@ -55,6 +58,12 @@ def _span_of(
         starts = fitting((f"start={s.start}\n{_heading(s)}" for s in found), _OUTLINE_CHARACTERS)
         raise UsageError("Several sections match. Add the `start` of one:\n" + "\n".join(starts))
     raise UsageError(f"The page has no such section. It has:\n{_listed(outline) or 'none'}")
+
+
+def _place_of(runtime: Runtime, page: PageText, name: str) -> int | None:
+    """What is no heading may be an anchor, or a term that the page defines."""
+    place = reading.anchors(runtime, page.url).get(name.lstrip("#"))
+    return reading.definition(page.text, name) if place is None else place
 
 
 def _stop(text: str, begin: int, end: int) -> int:

@@ -87,7 +87,8 @@ class Tools:
         context: Call,
         url: Annotated[str, Field(description="A link from another tool, with its #anchor.")],
         section: Annotated[
-            str | None, Field(description="Only what is under this heading.")
+            str | None,
+            Field(description="Only what is under this heading, or this setting or function."),
         ] = None,
         start: Annotated[
             int | None, Field(description="Where the last call said to go on.")

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 def chunk(
     file: Annotated[
         Path,
-        typer.Argument(help="HTML, Markdown, text or PDF; or a .json of sentences and vectors."),
+        typer.Argument(help="A page or a document; or a .json of sentences and vectors."),
     ],
     strategy: Annotated[Strategy | None, typer.Option(help="Which chunker to use.")] = None,
     size: Annotated[int | None, typer.Option(help="The size of a chunk, in --unit.")] = None,

@@ -61,6 +61,13 @@ def named(outline: Sequence[Section], title: str) -> list[Section]:
     return [section for section in containing if _plain(section.title) == wanted] or containing
 
 
+def definition(text: str, term: str) -> int | None:
+    """Where a short paragraph begins with this name, as that of a setting or a signature does."""
+    line = rf"(?:\A|(?<=\n\n))[`*]*(?:\w+[ .]){{0,3}}{re.escape(term.strip('` '))}(?!\w)"
+    found = re.search(rf"{line}[^\n]{{0,200}}(?<![.:!?])$", text, re.MULTILINE)
+    return found and found.start()
+
+
 def _plain(title: str) -> str:
     return " ".join(title.replace("`", "").lstrip("#").casefold().split())
 

@@ -9,6 +9,7 @@ from freshdex import log
 from freshdex.catalog import captures, generations, selections, sources, vectors
 from freshdex.catalog.pages import Page
 from freshdex.clean import clean
+from freshdex.clean.formats import is_binary_file
 from freshdex.document import Document
 from freshdex.errors import NotFound, PageError
 from freshdex.model import Vectors
@@ -63,7 +64,7 @@ def capture_text(runtime: Runtime, url: str) -> str:
         page = history.page_at(tx, url)
         capture = captures.get(tx, page.capture_id)
         body = captures.body(tx, capture) if capture else b""
-    if capture is None or body.startswith(b"%PDF"):
+    if capture is None or is_binary_file(body):
         return history.normalized_text(runtime, url)
     _, text = html_to_unicode(capture.content_type, body)
     return BeautifulSoup(text, "lxml").get_text(" ") if "html" in capture.content_type else text
