@@ -3,12 +3,16 @@
 import asyncio
 from typing import Any
 
-from langchain_core.documents import Document
-from langchain_core.retrievers import BaseRetriever
-
 from freshdex.document import in_context
 from freshdex.library import Dex
 from freshdex.operations.search_options import SearchOptions
+
+try:
+    from langchain_core.documents import Document
+    from langchain_core.retrievers import BaseRetriever
+except ModuleNotFoundError as error:
+    error.add_note("This retriever needs the extra freshdex[langchain].")
+    raise
 
 __all__ = ["FreshdexRetriever"]
 

@@ -3,13 +3,17 @@
 import asyncio
 from typing import Unpack
 
-from llama_index.core.callbacks import CallbackManager
-from llama_index.core.retrievers import BaseRetriever
-from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
-
 from freshdex.library.dex import Dex, SearchKeywords
 from freshdex.operations.search_options import SearchOptions
 from freshdex.results import Hit
+
+try:
+    from llama_index.core.callbacks import CallbackManager
+    from llama_index.core.retrievers import BaseRetriever
+    from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
+except ModuleNotFoundError as error:
+    error.add_note("This retriever needs the extra freshdex[llama-index].")
+    raise
 
 __all__ = ["FreshdexRetriever"]
 

@@ -1,5 +1,6 @@
 """From the names that a caller gave to the index's filters. A name that is unknown is refused."""
 
+import re
 from collections.abc import Sequence
 
 from freshdex.catalog import publications
@@ -22,7 +23,7 @@ MAX_PAGES_UNDER_PREFIX = 50_000
 def filters_for(tx: Tx, generation: Generation, options: SearchOptions) -> Filters | None:
     """None if the caller can see nothing at all."""
     sources = options.source or []
-    labels = [*(options.label or ()), *options.exclude_label, *options.prefer]
+    labels = [*options.label, *options.exclude_label, *options.prefer]
     if sources or labels or tx.access.limited:
         visible = [source.spec for source in visible_sources(tx)]
         require_sources_and_labels(visible, sources, labels)
@@ -30,7 +31,7 @@ def filters_for(tx: Tx, generation: Generation, options: SearchOptions) -> Filte
             return None
     return Filters(
         sources=sources,
-        languages=[primary_language(tag) for tag in options.language or ()],
+        languages=[_language(tag) for tag in options.language or ()],
         urls=[url for prefix in options.url_prefix or () for url in _under(tx, generation, prefix)],
         labels=parse_choices(options.label),
         without_labels=parse_choices(options.exclude_label),
@@ -43,6 +44,12 @@ def require_sources_and_labels(
     require_known("source", names, {source.name for source in known})
     pairs = {f"{key}={value}" for source in known for key, value in source.labels.items()}
     require_known("label", as_pairs(parse_choices(labels)), pairs)
+
+
+def _language(tag: str) -> str:
+    if not re.fullmatch("[a-z]{2,3}", language := primary_language(tag)):
+        raise UsageError(f"{tag[:100]!r} is not a language's tag. Write one such as en or pt-BR.")
+    return language
 
 
 def _under(tx: Tx, generation: Generation, written: str) -> list[str]:

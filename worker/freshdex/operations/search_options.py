@@ -30,7 +30,6 @@ def _paired(labels: Any) -> Any:
 # An empty list is more likely "none of them" than "any", and must not find everything.
 _Values = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
 _Names = Annotated[_Values, BeforeValidator(_listed)]
-_Labels = Annotated[_Values, BeforeValidator(_paired)]
 _Pairs = Annotated[list[str], BeforeValidator(_paired)]
 
 
@@ -41,8 +40,8 @@ class SearchOptions(BaseModel):
     mode: SearchMode = Field(SearchMode.HYBRID, description="By meaning, by words, or both.")
     source: _Names | None = Field(None, description="Only these sources. It can be repeated.")
     language: _Names | None = Field(None, description="Only pages in any of these languages.")
-    label: _Labels | None = Field(
-        None, description="Only pages with these `KEY=VALUE`s: every key, by any of its values."
+    label: _Pairs = Field(
+        [], description="Only pages with these `KEY=VALUE`s: every key, by any of its values."
     )
     exclude_label: _Pairs = Field([], description="No page with one of these `KEY=VALUE`s.")
     url_prefix: _Names | None = Field(None, description="Only pages under any of these addresses.")
