@@ -13,12 +13,16 @@ import re
 import shutil
 import unicodedata
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import typer
 from playwright.sync_api import sync_playwright
 
+from freshdex.clean.omissions import omissions
+from freshdex.clean.rules import Rule
 from freshdex.errors import PageError
+from freshdex.settings.clean import CleanSettings
 from ops.bench_clean import cleaned, pages_in, read
 
 SEED = 0
@@ -43,6 +47,14 @@ def words(text: str) -> Counter[str]:
     return Counter(WORD.findall(text.casefold()))
 
 
+def is_text(path: Path) -> bool:
+    """It is no redirect, and no alphabetical index, which cleaning leaves out on purpose."""
+    if b'http-equiv="refresh"' in read(path):
+        return False
+    left_out = omissions(read(path), "text/html", "", CleanSettings()) or ()
+    return not any(part.rule is Rule.INDEX for part in left_out)
+
+
 def compare(folder: Path, main: str = MAIN, pages: int = 60, verbose: bool = False) -> None:
     paths = pages_in(folder)
     random.Random(SEED).shuffle(paths)
@@ -50,7 +62,8 @@ def compare(folder: Path, main: str = MAIN, pages: int = 60, verbose: bool = Fal
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         tab = chromium.new_page(java_script_enabled=False, offline=True)
-        for path in paths[:pages]:
+        for path in islice(filter(is_text, paths), pages):
+            count["pages"] += 1
             tab.goto(path.resolve().as_uri())
             shown, wanted, written = map(words, tab.evaluate(READ, main.split(",")))
             try:
@@ -72,7 +85,7 @@ def compare(folder: Path, main: str = MAIN, pages: int = 60, verbose: bool = Fal
                 print(f"{path.name}: made up {list(made_up)[:8]}, lost {lost.most_common(6)}")
     share = count["lost"] / max(count["main"], 1)
     print(
-        f"{len(paths[:pages])} pages, {count['kept']:,} words: {count['made up']} made up, "
+        f"{count['pages']} pages, {count['kept']:,} words: {count['made up']} made up, "
         f"{count['unseen']} unseen; {share:.1%} of the main text lost"
     )
     raise typer.Exit(count["made up"] > 0)

@@ -36,6 +36,13 @@ def test_chunk_that_opens_with_a_heading_and_a_signature_leads_to_the_signature(
     assert (piece.heading_path, piece.anchor) == (("API",), "start")
 
 
+def test_short_member_is_cited_by_its_own_anchor(cut):
+    member = "<h2 {0}>{1}</h2><pre>int {1}()</pre><p>Gives the {1} now.</p>"
+    names = ("depth", "speed", "heading")
+    assert [p.anchor for p in cut("".join(member.format(f"id={n}", n) for n in names))] == [*names]
+    assert len(cut("".join(member.format("", name) for name in names))) == 1
+
+
 def test_context_names_what_the_text_does_not_show(cut):
     html = f"<h1>8. Plant</h1><h2>8.1. Pumps</h2><p>{prose('pump', 30)}</p>"
     first, *rest = cut(html)

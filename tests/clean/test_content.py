@@ -45,7 +45,7 @@ CLUTTER = [
     "<figure><figcaption>CLUTTER at dawn. Photo: Ann Pier</figcaption></figure>",
     "<div><h3>Discussion</h3><p>CLUTTER</p><p>No comments yet. Be the first to comment!</p></div>",
     f"<blockquote><cite>CLUTTER wrote:</cite> Reading 3. {SENTENCE} {SENTENCE}</blockquote>",
-    "<p>Last edited by CLUTTER (2024-08-03)</p><p>3 years ago</p>",
+    "<p>Last edited by CLUTTER (2024-08-03)</p><p>Joined: May 2019</p>",
 ]
 CONTENT = [
     "<aside>KEPT: deprecated since 2.0.</aside>",
@@ -67,6 +67,9 @@ CONTENT = [
         f"<div {name}><p>KEPT</p></div>"
         for name in ("class=disclaimer", "class=legal", "id=review")
     ),
+    "<section><h2>Add a comment</h2><p>KEPT</p></section>",
+    "<div class=is-clipped><p>KEPT</p></div>",
+    "<dl><dt id=Zip.comment>KEPT<dd>Of the archive.</dl>",
     "<div class=fixed><p>KEPT in 2.1</p></div>",
     "<table class=sticky-header><tr><th>A<th>B<tr><td><a href=/a>KEPT</a><td>1</table>",
     f"<section class=toc-part><h2>Names</h2><p>KEPT. {SENTENCE} {SENTENCE}</p></section>",

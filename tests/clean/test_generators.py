@@ -128,5 +128,6 @@ def test_alphabetical_index_leaves_only_its_title(title, is_kept):
     letters = "".join(
         f"<h2>{c}</h2><dl><dt>{c}-term<dd><a href=a>Its page</a></dl>" for c in "ABCDE"
     )
-    text = cleaned(f"<main><h1>{title}</h1>{letters}</main>").text
+    notice = "<script></script><noscript>JavaScript is disabled on your browser.</noscript>"
+    text = cleaned(f"{notice}<main><h1>{title}</h1>{letters}</main>").text
     assert (text.startswith(f"# {title}"), "E-term" in text) == (True, is_kept)

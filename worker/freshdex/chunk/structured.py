@@ -15,6 +15,7 @@ from freshdex.settings.chunk import SizeUnit
 
 # Shares of the size.
 _SMALLEST_SHARE = 0.2  # a cut leaves no smaller piece if it can help it
+_ANCHORED_SHARE = 0.08
 _ROWS_SHARE = 0.2  # rows are separate facts, and one vector for many of them matches none
 
 _HORIZON = 4096  # joints compared for one cut, which keeps the cost linear on a huge page
@@ -36,7 +37,7 @@ class Divider:
             size = int(self._size * _ROWS_SHARE) if self._has_rows(span) else self._size
             too_long = self._layout.measure(span, self._unit) > size
             joint = self._weakest_joint(span, size, self._unit, NEVER if too_long else NEW_TOPIC)
-            return joint or self._cut_for_model(span)
+            return joint or self._new_anchor(span) or self._cut_for_model(span)
 
         return self._split(whole, choose)
 
@@ -72,6 +73,19 @@ class Divider:
             else:
                 pieces = self._layout.trim(cut, span.end), self._layout.trim(span.start, cut)
                 pending += [piece for piece in pieces if piece.start < piece.end]
+
+    def _new_anchor(self, span: Span) -> int | None:
+        """A short section that has its own anchor is worth a smaller chunk, as a method is."""
+        layout = self._layout
+        smallest = self._size * _ANCHORED_SHARE
+        for joint in layout.units_in(span)[1:_HORIZON]:
+            before, after = layout.units[joint - 1], layout.units[joint]
+            opens = after.block.kind is BlockKind.HEADING and self._weakness[joint] > NEW_TOPIC
+            if opens and before.block.anchor != after.block.anchor:
+                pieces = Span(span.start, after.start), Span(after.start, span.end)
+                if all(layout.measure(piece, self._unit) >= smallest for piece in pieces):
+                    return after.start
+        return None
 
     def _has_rows(self, span: Span) -> bool:
         """Whether the span begins or ends in a table that is too long to stay whole."""

@@ -66,6 +66,7 @@ def _place_segments(page: HtmlTree, places: list[Node]) -> None:
             elif END_OF_FALLBACK in child.attrs:
                 in_fallback = False
             elif (place := _STREAMED.fullmatch(child.attr("id"))) and not in_fallback:
+                page.deadline.check()
                 segment = segments.pop(f"{place[1]}S:{place[3]}", None)
                 if segment and not parent.is_in(segment):
                     contents.append(_taken(segment, parent))
@@ -74,7 +75,7 @@ def _place_segments(page: HtmlTree, places: list[Node]) -> None:
 
 
 def _taken(segment: Node, parent: Node) -> Node:
-    """The segment itself moves, since it may hold places of its own. An empty one stays."""
+    """The segment itself moves, since it may hold places of its own."""
     if holder := segment.up:
         holder.contents[holder.contents.index(segment)] = ""
     segment.name, segment.attrs = "tbody" if parent.name == "table" else "span", {}

@@ -17,12 +17,11 @@ _BYLINE = re.compile(
 _POST_MARK = re.compile(
     r"(?:Last edited|Edited) .*\bby\b.*|Last edited:? .{0,30}|(?:Thread starter ?){1,2}.{0,30}"
     rf"|Start date {_DATE}|(?:Join Date|Joined|Posts): .{{0,20}}|Original Poster"
-    r"|#\d+ · .{0,20}|(?:\d+|an?) (?:year|month|week|day|hour|minute)s? ago"
+    r"|#\d+ · .{0,20}"
 )
 _CREDIT = re.compile(
-    r"Getty|Shutterstock|Unsplash|Alamy|iStock|\bAP Photo|\bAFP\b|REUTERS|\(Reuters\)"
-    r"|\b(?:Photo|Photograph|Image|Picture)(?: credit| source)?:|\bPhoto(?:graph)? by|\bCredit:",
-    re.I,
+    r"Getty|GETTY|Shutterstock|Unsplash|Alamy|iStock|\bAP Photo|\bAFP\b|REUTERS|\(Reuters\)"
+    r"|\b(?:Photo|Photograph|Image|Picture)(?: credit| source)?:|\bPhoto(?:graph)? by|\bCredit:"
 )
 
 

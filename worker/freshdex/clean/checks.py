@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 
 from freshdex.clean import phrases
+from freshdex.clean.rules import Rule
 from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 from freshdex.document import BlockKind, Document
@@ -237,6 +238,8 @@ def _shell(short: _ShortPage) -> list[str | None]:
     page = short.page
     if not any(not node.attr("type").startswith("application/ld") for node in page.named("script")):
         return []
+    if any(node.dropped is Rule.INDEX for node in page.nodes):
+        return []  # it has its text, which cleaning left out
     waiting = [text for text in short.paragraphs if phrases.LOADING.fullmatch(text)]
     notices = [text for text in short.paragraphs if phrases.NEEDS_SCRIPTS.search(text)]
     rest = sum(len(text.encode()) for text in short.paragraphs if text not in waiting + notices)

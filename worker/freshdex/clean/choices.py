@@ -73,19 +73,20 @@ def outermost(nodes: list[Node]) -> list[Node]:
 
 def restore(kept: list[Node], roots: list[Node], page: HtmlTree) -> list[Node]:
     """Undo what the rules did to these elements. Return the roots, with those that were outside."""
-    inside = set(roots)
-    for node in (kept := outermost(kept)):
+    wanted = set(outermost(kept))
+    for node in wanted:
         node.dropped = None
         for inner in node.descendants():
             inner.dropped = inner.dropped if inner.dropped in _NEVER_SHOWN else None
-    paths = {outer for node in kept for outer in node.lineage()}
+    paths = {outer for node in wanted for outer in node.lineage()}
     for node in page.nodes:
         if node in paths and (rule := node.dropped):  # all else in it stays out
             node.fill(
                 c if isinstance(c, Node) else Node("span", contents=[c]) for c in node.contents
             )
             for child in node.elements():
-                child.dropped = None if child in kept else rule
+                child.dropped = None if child in wanted else rule
             node.dropped = None
-    inside.update(kept)
-    return outermost([node for node in page.nodes if node in inside])
+    wanted.update(roots)
+    made = [root for root in roots if root.up is None and root is not page.root]
+    return outermost(made + [node for node in page.nodes if node in wanted])

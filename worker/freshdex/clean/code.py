@@ -4,6 +4,7 @@ import re
 from itertools import islice, pairwise
 
 from freshdex.clean.marks import GAP, LOWERED, NUMBER_GAP, wrapped
+from freshdex.clean.rules import TAKES_NO_ROOM
 from freshdex.clean.tree import BLOCKS, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 
@@ -109,7 +110,10 @@ def _collect(node: Node, pieces: list[str]) -> None:
             if text := child.removeprefix("\n") if after_line else child:
                 pieces.append(text)
             after_line = False
-        elif child.dropped or is_gutter(child) or _counts_lines(child) or _is_title_row(child):
+        elif child.dropped or child.name == "img":
+            if child.dropped not in TAKES_NO_ROOM and pieces[-1][-1:].isdecimal():
+                pieces.append(NUMBER_GAP)
+        elif is_gutter(child) or _counts_lines(child) or _is_title_row(child):
             continue
         elif child.name == "br":
             if not after_line:
@@ -133,6 +137,7 @@ def _collect(node: Node, pieces: list[str]) -> None:
                 pieces.append("\n")
         else:
             _collect(child, pieces)
+            pieces += [NUMBER_GAP] * (child.name == "td" and pieces[-1][-1:].isdecimal())
             after_line = False
 
 

@@ -15,6 +15,7 @@ from markdown_it.rules_block import StateBlock, reference
 from markdown_it.rules_inline import StateInline
 
 from freshdex.clean.components import ATTRIBUTES, attributes_of, closing, opening
+from freshdex.clean.limits import Deadline
 from freshdex.clean.vocabulary import names
 
 _JSX = rf"<(?P<end>/?)(?P<name>[A-Z][a-z][\w.]*+)(?P<rest>{ATTRIBUTES})(?P<alone>/?)>"
@@ -23,6 +24,7 @@ _BRACES = (
     r"(?P<rest>(?:(?![%>]\}).){0,2000}?)(?P<alone>/?)\s*-?[%>]\}\}?"
 )
 _TAGS = (re.compile(_JSX), re.compile(_BRACES, re.S))
+_CLOSING_BRACES = re.compile(r"\{(?:%|\{[<%])-? *+(?:/|end-?)([\w-]+)")
 _COMMENT = re.compile(r"\{\s*/\*.*?\*/\s*\}", re.S)
 _COLONS = re.compile(r"(?::{3,}|/{3,}) *(?:\{\.?)?(?P<name>[\w-]*)\}?(?P<rest>.*)")
 _FENCE = re.compile(r"(?:[-+*] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})(?:\{(\w+)\}(.*))?")
@@ -47,11 +49,9 @@ class _Part:
     is_tag: bool = True
 
 
-def read_dialects(parser: MarkdownIt, text: str) -> None:
-    parts = _find_parts(re.sub(r"\r\n?", "\n", text).split("\n"))
-    closed = (
-        {tag["name"] for tag in _TAGS[1].finditer(text) if tag["end"]} if "{" in text else set()
-    )
+def read_dialects(parser: MarkdownIt, text: str, deadline: Deadline) -> None:
+    parts = _find_parts(re.sub(r"\r\n?", "\n", text).split("\n"), deadline)
+    closed = set(_CLOSING_BRACES.findall(text))
 
     def container(state: StateBlock, start: int, end: int, silent: bool) -> bool:
         part = parts.get(start)
@@ -72,12 +72,14 @@ def read_dialects(parser: MarkdownIt, text: str) -> None:
     parser.inline.ruler.before("html_inline", "tag", tag)
 
 
-def _find_parts(lines: list[str]) -> dict[int, _Part]:
+def _find_parts(lines: list[str], deadline: Deadline) -> dict[int, _Part]:
     """Pair each marker with its end in one pass, so that unclosed ones cost nothing."""
     parts: dict[int, _Part] = {}
     unclosed: defaultdict[str, list[_Part]] = defaultdict(list)
     fence, directive = "", None
     for number, raw in enumerate(lines):
+        if not number % 256:
+            deadline.check()
         line = raw.lstrip(" \t>").rstrip()
         if fence:
             if line.startswith(fence) and not line.strip(fence[0]):

@@ -29,6 +29,7 @@ _COMMENTS_TITLE = re.compile(
     r"(?:0 |leave a |add a |join the )?(?:comments?|reply|replies|responses|discussion)\W*0?\W*",
     re.I,
 )
+_LINES = names("p div span")
 _LONGEST_INVITATION = 120
 _ARTICLE = 1_000  # bytes of prose, from which a page stands without its comments
 
@@ -55,17 +56,16 @@ def drop_comments(page: HtmlTree) -> None:
 def _drop_invitations(root: Node) -> None:
     """A box for comments that has none says nothing, however short the page."""
     for node in parts(root):
-        is_line = node.name in BLOCKS and 0 < node.chars < _LONGEST_INVITATION
-        if not is_line or not node.has_text or not _INVITATION.fullmatch(node.plain()):
+        is_line = node.name in _LINES and node.has_text and node.chars < _LONGEST_INVITATION
+        if not is_line or not node.plain()[:1].isalnum() or not _INVITATION.fullmatch(node.plain()):
             continue
-        boxes = (outer for outer in islice(node.lineage(), 4) if _is_empty_box(outer, root))
-        box = [node, *boxes][-1]
-        if not any(outer.dropped for outer in box.lineage()):
-            box.dropped = Rule.COMMENTS
-            discount([box])
-            if (over := box.before) and not over.dropped and _heads_comments(over):
-                over.dropped = Rule.COMMENTS
-                discount([over])
+        boxes = [outer for outer in islice(node.lineage(), 4) if _is_empty_box(outer, root)]
+        box = boxes[-1] if boxes else node
+        empty = [box.before, box] if box.before and _heads_comments(box.before) else boxes[-1:]
+        for part in empty:
+            if not any(outer.dropped for outer in part.lineage()):
+                part.dropped = Rule.COMMENTS
+                discount([part])
 
 
 def _is_empty_box(node: Node, root: Node) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 
+from freshdex.clean.measure import measure
 from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS, names
 
@@ -21,17 +22,21 @@ _LONGEST_LABEL = 60
 
 
 def read_grids(page: HtmlTree) -> None:
+    found = False
     for node in page.nodes:
         if node.name in _BOXES and node.attrs and len(node.contents) > 1 and not node.dropped:
             if node.has_text or node.linked > node.chars / 2:
                 continue
             if (rows := _rows(node)) and _is_table(node, rows):
-                as_table(node, rows)
+                _as_table(node, rows)
             elif width := _flat_width(node):
                 cut_into_rows(node, width)
+            found = found or node.name == "table"
+    if found:
+        measure(page.root)  # what is in a cell is data, however short
 
 
-def as_table(node: Node, rows: list[Node]) -> None:
+def _as_table(node: Node, rows: list[Node]) -> None:
     node.name = "table"
     for number, row in enumerate(rows):
         row.name = "tr"
@@ -46,9 +51,7 @@ def cut_into_rows(node: Node, width: int) -> None:
     """For a CSS grid, whose cells follow one another with no rows around them."""
     cells = node.elements()
     node.fill(Node("tr", contents=cells[at : at + width]) for at in range(0, len(cells), width))
-    as_table(node, node.elements())
-    for row in node.elements():
-        row.chars = sum(cell.chars for cell in row.elements())
+    _as_table(node, node.elements())
 
 
 def _rows(node: Node) -> list[Node]:

@@ -6,7 +6,7 @@ from freshdex.clean.choices import Choices, outermost, parse_with_choices, resto
 from freshdex.clean.content import main_content
 from freshdex.clean.generators import adapt
 from freshdex.clean.hyperlinks import mark_links
-from freshdex.clean.indexes import drop_index
+from freshdex.clean.indexes import without_index
 from freshdex.clean.limits import Deadline
 from freshdex.clean.measure import measure
 from freshdex.clean.metadata import read_metadata
@@ -56,8 +56,7 @@ def sift(page: HtmlTree, choices: Choices) -> list[Node]:
         node.dropped = None  # the operator knows better than any sign that it is hidden
         measure(node)
     if not roots:
-        roots = outermost(known) or main_content(page)
-        drop_index(page, roots)
+        roots = without_index(page, outermost(known) or main_content(page))
     if choices.keep:
         roots = restore(choices.keep, roots, page)
         for node in roots:

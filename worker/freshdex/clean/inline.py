@@ -18,7 +18,9 @@ _CODE = names("code kbd samp tt")
 _SHOWS_NOTHING = names("link meta script style template title")
 _OWN_BOX = names("img input select textarea button svg q")
 _EXPONENT = re.compile(r"[-+−]?\d+(?:\.\d+)?|[a-z]")
-_PART_OF_WORD = re.compile(r"st|nd|rd|th|[eè]re?|nde?|[eè]mes?|ème|me|lle|[ºª]|\W+|\[.*\]|\(.*\)")
+_PART_OF_WORD = re.compile(
+    r"st|nd|rd|th|[eè]re?|nde?|[eè]mes?|ème|me|lle|[ºª]|[.,]\d+|\W+|\[.*\]|\(.*\)"
+)
 _NOTE_MARK = re.compile(r"[\[(]?(\d{1,3}|[a-z]|[ivx]{2,4}|[*†‡]+)[\])]?")
 _NOTE_WORDS = names("footnote footnoteref fn fnref noteref endnote cite citation sidenote")
 _NOTE_TARGET = re.compile(r"#.*(?:note|fn|ftn|cite|ref|bib)", re.I)
@@ -75,7 +77,7 @@ def _raised(node: Node, in_code: bool) -> str:
     text = _inside(node, in_code)
     bare = unmarked(text).strip()
     if not bare or _PART_OF_WORD.fullmatch(bare):
-        return text + NUMBER_GAP * bool(bare)
+        return text + NUMBER_GAP
     if _EXPONENT.fullmatch(bare):
         return wrapped("^", text, GAP)
     return wrapped("^(", text, ")")

@@ -70,7 +70,7 @@ def _to_html(text: str, deadline: limits.Deadline) -> str:
         "table", "limits of rows", keep_within_limits, {"alt": ["blockquote"]}
     )
     parser.inline.ruler.after("text", "limits", keep_within_limits)
-    read_dialects(parser, text)
+    read_dialects(parser, text, deadline)
     tokens = parser.parse(text)
     _read_extensions(tokens)
     return str(parser.renderer.render(tokens, parser.options, {}))

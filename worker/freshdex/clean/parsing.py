@@ -38,16 +38,18 @@ _MEANT_TAGS = HEADINGS | names("p div li ul ol blockquote details summary")
 END_OF_FALLBACK = "end of fallback"  # no attribute of a page has a space in its name
 # Deeper elements become siblings, as in a browser. Code that walks the tree may thus recurse.
 DEEPEST = 128
+# libxml2 ends these at a table or a list, and would then join the words around the real end tag.
+_MAY_CLOSE_EARLY = re.compile(r"</(?:h[1-6]|pre)>")
 _CDATA = re.compile(
     r"<(script|style)\b.*?(?:</\1|\Z)|<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:(\]\]>)|\Z)", re.S | re.I
 )
 
 
 def source_of(html: str) -> str:
-    """The markup as an HTML parser must be given it. That would take CDATA for a comment."""
+    """The markup as libxml2 must be given it. It would take CDATA for a comment."""
     if "<![CDATA[" in html:
         html = _CDATA.sub(lambda part: escape(part[2]) if part[3] else part[0], html)
-    return html.replace("\0", "")
+    return _MAY_CLOSE_EARLY.sub(r"\g<0>\n", html.replace("\0", ""))
 
 
 def parse(

@@ -17,6 +17,7 @@ def drop_popups(page: HtmlTree) -> None:
     named = [node for node in page.nodes if node.attrs and not node.dropped and _is_named(node)]
     marked = set(named)
     for node in named:
+        page.deadline.check()
         if node.attr("role") == "tooltip" or "popover" in node.attrs or _is_hint(node, marked):
             node.dropped = Rule.POPUP
         elif node.name == "div" and not _WORDS.isdisjoint(node.words) and _in_code(node):

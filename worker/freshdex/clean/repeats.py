@@ -27,11 +27,10 @@ def drop_quotations(region: Node) -> None:
     for quote in quotes:
         text = " ".join(quote.texts())
         over = quote.before if quote.before and _is_attribution(quote.before) else None
-        is_attributed = over or _ATTRIBUTION.search(text, 0, _LONGEST_ATTRIBUTION)
         if found := _ATTRIBUTION.search(text, 0, _LONGEST_ATTRIBUTION):
             text = text[found.end() :]
         runs = _runs(text)
-        if is_attributed:
+        if over or found:
             repeats = bool(runs) and len(runs & said) >= _QUOTED_SHARE * len(runs)
         else:
             repeats = (
@@ -64,16 +63,15 @@ def _runs(text: str) -> set[tuple[str, ...]]:
 def drop_twins(region: Node) -> None:
     """The same words under another heading or tab are said again on purpose."""
     first: dict[tuple[str, str], Node] = {}
-    heading: Node | None = None
     topic = ""
     has_body = True
     for node in parts(region):
         if node.label:
             topic, has_body = node.label, True
         if node.name in HEADINGS and node.chars:
-            if not has_body and node.plain() == topic and heading:
-                heading.dropped = Rule.REPEAT
-            heading, topic, has_body = node, node.plain(), False
+            if not has_body and node.plain() == topic:
+                node.dropped = Rule.REPEAT
+            topic, has_body = node.plain(), False
             continue
         has_body = has_body or node.prose > 0
         if not _SHORTEST_TWIN <= node.chars <= _LONGEST_TWIN or node.label:

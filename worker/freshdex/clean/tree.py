@@ -47,7 +47,7 @@ class Node:
         self.words = _NO_WORDS  # of its classes and id: "mainNav" is "main" and "nav"
         if "class" in attrs:
             self.classes, self.words = _split(attrs["class"][:500])
-        if "id" in attrs:
+        if "id" in attrs and "." not in attrs["id"]:  # "ZipFile.comment" names a subject
             self.words |= _split(attrs["id"][:100])[1]
         self.contents: list[Node | str] = []
         self.up: Node | None = None

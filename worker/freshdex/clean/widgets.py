@@ -27,14 +27,14 @@ _WARNING = re.compile(
 )
 _LONGEST_NOTE = 3_000
 _SPOKEN_CLASS = re.compile(
-    r"(?:\w+-+)?(?:sr-only|visually-?hidden|screen-?reader(?:-text|-only)?|offscreen|clipped"
-    r"|for-sr|element-invisible)",
+    r"(?!not-)(?:\w+-+)?(?:sr-only|visually-?hidden|screen-?reader(?:-text|-only)?)"
+    r"|a-offscreen|clipped|show-for-sr|element-invisible",
     re.I,
 )
 _ORNAMENT_CLASSES = names("mw-editsection headerlink hash-link viewcode-link")
 # With a framework's prefix, but not a breakpoint's.
 _HIDING_CLASS = re.compile(
-    r"(?:(?!xs|sm|md|lg|xl|xxl|not|can|no)[a-z]{1,3}-)?(?:hidden|hide|d-none|display-none)"
+    r"(?:(?!xs|sm|md|lg|xl|no)[a-z]{1,2}-)?(?:hidden|hide|d-none|display-none)"
 )
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
 _HIDDEN_WHEN_WIDE = names(
@@ -88,7 +88,7 @@ def drop_unseen(page: HtmlTree) -> None:
             node.dropped = None if read_button(node) else Rule.CONTROL
         elif not node.attrs:
             continue
-        elif _hiding(node.classes) is Rule.SPOKEN:
+        elif _hiding(node.classes) is Rule.SPOKEN and len(node.plain()) < _LONGEST_NOTE:
             node.dropped = Rule.SPOKEN
         elif not _ORNAMENT_CLASSES.isdisjoint(node.classes):
             # Some themes make the whole heading its own permalink.
@@ -164,7 +164,7 @@ def _takes_no_room(node: Node) -> bool:
         return True
     if "style" in attrs and _HIDING_STYLE.search(node.attr("style")):
         return True
-    if not _hiding(node.classes):
+    if _hiding(node.classes) is not Rule.HIDDEN:
         return not _HIDDEN_WHEN_WIDE.isdisjoint(node.classes)  # a twin for small screens
     return not _SHOWN_WHEN_WIDE.search(node.attr("class"))
 

@@ -9,6 +9,7 @@ from freshdex.clean.generators.markup import (
     lower_headings,
     run_in,
 )
+from freshdex.clean.indexes import only_title
 from freshdex.clean.tree import Node
 
 _SPACE_IN_CALL = re.compile(r"(?<=\() | (?=[(),])")
@@ -16,7 +17,10 @@ _SPACE_IN_CALL = re.compile(r"(?<=\() | (?=[(),])")
 
 def adapt(markup: Markup) -> list[Node]:
     contents = markup.all(".contents")[:1]
-    if not contents or not ("doxygen" in markup.generator or markup.all(".headertitle .memitem")):
+    has_its_parts = markup.all(".headertitle") and markup.all(".textblock .memberdecls .fragment")
+    if not contents or not (
+        "doxygen" in markup.generator or has_its_parts or markup.all(".memitem")
+    ):
         return []
     titles = [n for box in markup.all(".headertitle") for n in box.elements() if "title" in n.words]
     for title in titles:
@@ -40,7 +44,7 @@ def adapt(markup: Markup) -> list[Node]:
     for prototype in markup.all(".memproto"):
         _as_term(prototype)
     if not titles and any(link.attr("id").startswith("index_") for link in markup.all("a")):
-        drop(contents[0].elements())  # an index of members, which repeats every name
+        return only_title(contents, None)
     return [*titles[:1], *contents]
 
 

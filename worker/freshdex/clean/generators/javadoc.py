@@ -8,7 +8,8 @@ _LAYOUT_LISTS = ".blockList .blockListLast .summary-list .details-list .member-l
 
 
 def adapt(markup: Markup) -> list[Node]:
-    if "javadoc" not in markup.generator and not markup.all(".topNav .skipNav"):
+    is_old = markup.all(".blockList") and markup.all(".contentContainer")  # it names no generator
+    if "javadoc" not in markup.generator and not is_old:
         return []
     roots = markup.all("main")[:1] or markup.all(".header .contentContainer .classUseContainer")
     markup.drop(".table-tabs .activeTableTab .tableTab .tabEnd .anchor-link .snippet-copy")
