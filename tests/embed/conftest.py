@@ -2,12 +2,12 @@ import pytest
 
 from freshdex.embed import cache, endpoint, load_model
 from freshdex.settings.embed import EmbedSettings
-from tests.support.models import EmbeddingsStandIn, tiny_model
+from tests.support.models import MINILM, EmbeddingsStandIn, tiny_model
 
 
 @pytest.fixture(scope="session")
 def minilm():
-    return load_model(EmbedSettings())
+    return load_model(EmbedSettings(model=MINILM))
 
 
 @pytest.fixture

@@ -95,11 +95,55 @@ def test_a_model_with_no_faithful_graph_runs_through_the_library(tiny, tmp_path)
     declared = {"query": "q: ", "passage": "p: "}
     edit_json(Path(tiny, "config_sentence_transformers.json"), prompts=declared)
     model = load(tiny, device="cpu")
-    assert "strays" in cache.Manifest.read(cache.prepared(Path(tiny))).export_failure
     assert model.info.fingerprint != plain.info.fingerprint
     assert_matches_the_library(model, "q: ", "p: ")
     with pytest.raises(UsageError, match="int8 needs an ONNX export"):
         load(tiny, precision="int8")
+    assert_matches_the_library(load(tiny, query_prompt="", passage_prompt="", device="cpu"))
+
+
+@pytest.mark.filterwarnings("ignore")  # the tracer's
+@pytest.mark.parametrize(
+    ("architecture", "pooling", "own"),
+    [
+        ("modernbert", "cls_token", {"local_attention": 128, "pad_token_id": 0}),
+        ("qwen3", "lasttoken", {"head_dim": 16, "num_key_value_heads": 1}),
+        (
+            "gemma3_text",
+            "mean_tokens",
+            {
+                "head_dim": 16,
+                "num_key_value_heads": 1,
+                "sliding_window": 512,
+                "use_bidirectional_attention": True,
+            },
+        ),
+    ],
+)
+def test_masked_attention_gets_a_faithful_graph(tiny, tmp_path, architecture, pooling, own):
+    """With random weights, and on a text longer than any that it was traced or checked on."""
+    from transformers import AutoConfig, AutoModel, set_seed
+
+    from freshdex.embed.export import export
+    from freshdex.embed.runtime import Graph
+    from freshdex.embed.tokens import Tokens
+
+    set_seed(0)
+    size = {"hidden_size": 32, "intermediate_size": 32, "num_attention_heads": 2}
+    config = AutoConfig.for_model(
+        architecture, vocab_size=51_000, num_hidden_layers=2, initializer_range=0.2, **size, **own
+    )
+    AutoModel.from_config(config).save_pretrained(tiny)
+    edit_json(Path(tiny, "sentence_bert_config.json"), max_seq_length=1024)
+    modes = {"pooling_mode_mean_tokens": False} | {f"pooling_mode_{pooling}": True}
+    edit_json(Path(tiny, "1_Pooling/config.json"), **modes)
+    (entry := tmp_path / "entry").mkdir()
+    export(tiny, entry)
+    assert cache.Manifest.read(entry).export_failure is None
+    texts = [*TEXTS, " ".join(map(str, range(700)))]
+    ids = list(map(Tokens(entry / cache.TOKENIZER).ids, texts))
+    ours = Graph(entry / cache.GRAPH).run(ids)
+    np.testing.assert_allclose(ours, load_original(tiny).encode(texts, batch_size=1), atol=1e-3)
 
 
 def add_outlier(weights):

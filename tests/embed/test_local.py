@@ -12,12 +12,14 @@ from freshdex.embed import cache, load_model, suits, tokens
 from freshdex.embed.original import batches_by_length
 from freshdex.errors import OutageError, UsageError
 from freshdex.settings.embed import EmbedSettings
+from tests.support.models import MINILM
 
 WATCH_A_PROCESS = """
 import json, os, sys
 import numpy
 from freshdex.embed import load_model
 from freshdex.settings.embed import EmbedSettings
+from tests.support.models import MINILM
 
 def heavy():
     return sorted({"torch", "onnxruntime", "huggingface_hub", "httpx"} & set(sys.modules))
@@ -132,7 +134,7 @@ def test_gpu_batches_group_like_lengths_within_the_budget():
 
 def test_several_streams_give_the_vectors_of_one_in_the_same_order(minilm):
     passages = [f"Gauge {n} reads high. " * (1 + n * 7 % 11) for n in range(12)]
-    shared = load_model(EmbedSettings(), streams=3)
+    shared = load_model(EmbedSettings(model=MINILM), streams=3)
     assert np.array_equal(shared.embed_passages(passages), minilm.embed_passages(passages))
 
 

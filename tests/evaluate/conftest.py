@@ -11,13 +11,14 @@ from freshdex.evaluate.vectors import CachingModel, VectorCache
 from freshdex.settings.chunk import Strategy
 from freshdex.settings.embed import EmbedSettings
 from tests.evaluate.support import QUESTIONS, SITE, ChatStandIn, page_of
+from tests.support.models import MINILM
 
 ONE_STRATEGY = Grid([Strategy.STRUCTURED])
 
 
 @pytest.fixture(scope="session")
 def model():
-    return load_model(EmbedSettings())
+    return load_model(EmbedSettings(model=MINILM))
 
 
 @pytest.fixture

@@ -63,12 +63,13 @@ def quote_first_passage(task):
 class ChatStandIn(Loopback):
     """A loopback stand-in for `POST /v1/chat/completions`: functions play the writer and judge.
 
-    `faults` is a queue of replies to give first.
+    `faults` is a queue of replies to give first. `roles` has a function for any other instructions.
     """
 
     def __init__(self):
         self.write = quote_first_passage
         self.judge = lambda task: grades(correct=(task["reference"] or "\0") in task["answer"])
+        self.roles = {}
         self.faults = []
         self.calls = []
         super().__init__(_Handler)
@@ -83,6 +84,8 @@ class ChatStandIn(Loopback):
         instructions, message = (entry["content"] for entry in body["messages"])
         role = {ANSWER_INSTRUCTIONS: self.write, JUDGE_INSTRUCTIONS: self.judge}.get(instructions)
         content = role(json.loads(message)) if role else "OK"
+        if instructions in self.roles:
+            content = self.roles[instructions](message)
         return Reply(json.dumps({"choices": [{"message": {"content": content}}]}))
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from freshdex.evaluate.scoring import Hit, Reading, sightings
 from tests.evaluate.support import BICYCLES, MENU, OVEN, QUESTIONS, SITE, ask
+from tests.support.models import MINILM
 
 ASKED = [
     *QUESTIONS,
@@ -28,7 +29,8 @@ def freshdex(tmp_path):
         done = subprocess.run(
             [Path(sys.executable).with_name("freshdex"), *arguments],
             cwd=tmp_path,
-            env=os.environ | {"FRESHDEX_FETCH__REQUESTS_PER_SECOND": "100"},
+            env=os.environ
+            | {"FRESHDEX_FETCH__REQUESTS_PER_SECOND": "100", "FRESHDEX_EMBED__MODEL": MINILM},
             capture_output=True,
             text=True,
         )
@@ -60,6 +62,22 @@ def test_it_agrees_with_search_and_leaves_everything_alone(freshdex, ingested):
     assert baseline["recall_by_question"] == searched
     assert 0 < baseline["scores"]["recall"] < 1
     assert baseline["missed"]["lost_in_cleaning"] == 1
+
+
+@pytest.mark.slow
+def test_models_and_modes_are_compared_and_unanswerable_questions_reported(
+    freshdex, ingested, light_model
+):
+    flags = ("eval", "q.jsonl", "--model", light_model, "--mode", "dense,keyword")
+    candidates = json.loads(freshdex(*flags, "--json").stdout)["candidates"]
+    assert (candidates[0]["model"], candidates[0]["mode"]) == (MINILM, "dense")
+    assert sorted((c["model"], c["mode"]) for c in candidates) == [
+        (model, mode) for model in (light_model, MINILM) for mode in ("dense", "keyword")
+    ]
+    apart = candidates[0]["unanswerable"]
+    assert (apart["auc"] >= 0.75, apart["flagged_unanswerable"]) == (True, 1)
+    found = json.loads(freshdex("search", QUESTIONS[0].question, "--json").stdout)["hits"]
+    assert apart["relevance_by_question"]["ferry"] == pytest.approx(found[0]["relevance"], abs=1e-3)
 
 
 def test_in_ci_an_edit_shows_as_stale_and_fails_the_check(freshdex, ingested, tmp_path):

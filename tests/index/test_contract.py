@@ -177,6 +177,19 @@ def test_hybrid_search_prefers_what_both_rankings_like(index, collection):
     }
 
 
+def test_a_common_word_does_not_bury_the_meaning_and_an_exact_name_wins(index, collection):
+    points = [point(f"long queries, number {n}", toward(1, 1, n / 200)) for n in range(110)]
+    points += [
+        point("statement_timeout aborts a statement", toward(1, 0.7)),
+        point("max_wal_size is 1 GB by default", toward(1, 1, 0.6)),
+        point("wal_block_size is the default size, at max", toward(1, 0.9)),
+    ]
+    index.upsert(collection, points)
+    for asked, expected in ("kill long queries", -3), ("max_wal_size default", -2):
+        [hit] = index.search(collection, query(asked, toward(1), mode="hybrid", limit=1))
+        assert hit.document == points[expected].document
+
+
 def test_keyword_search_knows_identifiers_chinese_and_rare_words(index, collection):
     corpus = [
         "Raise max_wal_size when checkpoints come too often on a busy server.",
@@ -228,8 +241,7 @@ def test_filters_hold_in_every_mode(index, collection, mode):
     assert found(languages=["en"], without_ids=[points[0].id]) == {"api blog"}
 
 
-# Not hybrid: Qdrant gives tied points different ranks before it fuses them.
-@pytest.mark.parametrize("mode", [SearchMode.DENSE, SearchMode.KEYWORD])
+@pytest.mark.parametrize("mode", SearchMode)
 def test_ties_do_not_depend_on_the_order_of_writing(index, new_collection, mode):
     twins = [point(f"shared term{letter}") for letter in "bcdfghjk"]
     for order in (twins, twins[::-1]):

@@ -172,14 +172,23 @@ def _vector(vector):
 
 def _scoring(query, using):
     match query:
-        case {"fusion": "dbsf"}:
-            return edge.Fusion.Dbsf()
-        case {"fusion": "rrf"}:
-            return edge.Fusion.Rrf(2)
-        case {"rrf": rrf}:
-            return edge.Fusion.Rrf(rrf.get("k", 2), rrf.get("weights"))
+        case {"formula": formula}:
+            return edge.Formula(_expression(formula), query.get("defaults"))
         case {"nearest": vector} | vector:
             return edge.Query.Nearest(_vector(vector), using)
+
+
+def _expression(expression):
+    match expression:
+        case {"sum": parts}:
+            return edge.Expression.Sum([*map(_expression, parts)])
+        case {"mult": parts}:
+            return edge.Expression.Mult([*map(_expression, parts)])
+        case str() if expression.startswith("$score"):
+            return edge.Expression.Variable(expression)
+        case int() | float():
+            return edge.Expression.Constant(expression)
+    raise Refusal(400, f"The stand-in has no expression {expression}")
 
 
 def _id(point_id):

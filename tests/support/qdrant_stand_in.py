@@ -196,7 +196,9 @@ class QdrantStandIn(Loopback):
     def _check_read(self, collection, request):
         if self.lost_nodes >= collection.request["replication_factor"]:
             raise Refusal(500, "Service internal error: 1 of 1 read operations failed")
-        for stage in (request, *request.get("prefetch", ())):
+        stages = [request]
+        for stage in stages:
+            stages += stage.get("prefetch", ())
             if self.max_query_limit and stage.get("limit", 0) > self.max_query_limit:
                 excess = f"{stage['limit']} > {self.max_query_limit}"
                 raise Refusal(400, f'Bad request: Limit exceeded {excess} for "limit"')

@@ -37,14 +37,17 @@ class FreshdexRetriever(BaseRetriever):
         self, query: str, *, run_manager: object = None, **options: Any
     ) -> list[Document]:
         options.pop("verbose", None)  # LangChain's own
+        hits = self.dex.search(query, **{"k": self.k, **self.options, **options})
+        notices = [notice.kind for notice in hits.notices]
         return [
             Document(
                 in_context(hit.context, hit.text),
                 id=hit.id,
                 metadata=hit.metadata
-                | {"link": hit.link, "score": hit.score, "also_at": hit.also_at},
+                | {"link": hit.link, "score": hit.score, "also_at": hit.also_at}
+                | {"relevance": hit.relevance, "notices": notices},
             )
-            for hit in self.dex.search(query, **{"k": self.k, **self.options, **options})
+            for hit in hits
         ]
 
     async def _aget_relevant_documents(

@@ -36,14 +36,16 @@ class FreshdexRetriever(BaseRetriever):
         self._dex, self._k, self._options = dex, k, options
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
-        return [*map(_node, self._dex.search(query_bundle.query_str, self._k, **self._options))]
+        hits = self._dex.search(query_bundle.query_str, self._k, **self._options)
+        return [_node(hit, [notice.kind for notice in hits.notices]) for hit in hits]
 
     async def _aretrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return await asyncio.to_thread(self._retrieve, query_bundle)
 
 
-def _node(hit: Hit) -> NodeWithScore:
+def _node(hit: Hit, notices: list[str]) -> NodeWithScore:
     metadata = hit.metadata | {"context": hit.context, "link": hit.link, "also_at": hit.also_at}
+    metadata |= {"relevance": hit.relevance, "notices": notices}
     hidden = [key for key in metadata if key not in _FOR_THE_MODEL]
     node = TextNode(
         id_=hit.id,

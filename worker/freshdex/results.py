@@ -1,12 +1,14 @@
 """What reading returns: the same in Python, over HTTP and as a command's JSON."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, ClassVar, Literal, TypeVar
 from urllib.parse import quote
 
 ChangeKind = Literal["added", "edited", "removed"]
-Result = TypeVar("Result", "Hit", "PageText", "Citation", "Change", "SourceSummary", "Pushed")
+Result = TypeVar(
+    "Result", "Hit", "Notice", "PageText", "Citation", "Change", "SourceSummary", "Pushed"
+)
 
 
 class _Described:
@@ -29,11 +31,30 @@ class Hit(_Described):
     """The point's metadata, as Qdrant holds it."""
     also_at: list[str] = field(default_factory=list)
     """With `collapse`, the URLs of other pages that have the same text."""
+    relevance: float = 0.0
+    """From 0 to 1, and comparable between queries. Under 0.5, it is unlikely to be an answer."""
 
     @property
     def link(self) -> str:
         """The URL, with the anchor of the passage's section."""
         return link_to(self.metadata)
+
+
+@dataclass(frozen=True)
+class Notice(_Described):
+    kind: Literal["nothing_relevant", "reranker_away"]
+    message: str
+
+
+class Hits(list[Hit]):
+    """Best first, with what the asker should be told beside them."""
+
+    def __init__(self, hits: Iterable[Hit] = (), notices: Iterable[Notice] = ()) -> None:
+        super().__init__(hits)
+        self.notices = list(notices)
+
+    def as_json(self) -> dict[str, Any]:
+        return {"hits": [*map(asdict, self)], "notices": [*map(asdict, self.notices)]}
 
 
 @dataclass(frozen=True)

@@ -52,12 +52,20 @@ class Tools:
         mode: Annotated[
             SearchMode, Field(description="`keyword` matches words only; `dense`, meaning only.")
         ] = SearchMode.HYBRID,
+        min_relevance: Annotated[
+            float, Field(ge=0, le=1, description="Leave out passages of lower relevance.")
+        ] = 0,
+        rerank: Annotated[
+            bool, Field(description="Order by the team's reranker, if it has one. Slower.")
+        ] = False,
     ) -> str:
         """Search the team's documents by meaning and by keyword.
 
-        Returns the best passages, each with its id, link, source and date. Ask one thing at a time.
-        The nearest passages are returned even if none answers, so read them before you rely on one.
+        Returns the best passages, each with its id, link, source, date and a relevance from 0 to 1.
+        Ask one thing at a time. A passage under 0.5 is unlikely to answer, and even one above it
+        may only be on the subject, so read it before you rely on it.
         """
+        runtime = self.runtime_of(context)
         options = SearchOptions.of(
             k=k,
             source=source,
@@ -69,18 +77,24 @@ class Tools:
             prefer=prefer,
             expand=expand,
             mode=mode,
+            min_relevance=min_relevance,
+            rerank=rerank and bool(runtime.settings.rerank.model),
         )
-        if not (hits := find(self.runtime_of(context), query, options)):
-            return "Nothing was found. Try fewer filters; list_sources shows what there is."
+        hits = find(runtime, query, options)
+        notices = [notice.message for notice in hits.notices]
+        if not hits:
+            hint = "Nothing was found. Try fewer filters; list_sources shows what there is."
+            return "\n\n".join(notices or [hint])
         shown = fitting(
             passage(hit.id, hit.text, hit.context, hit.metadata)
+            + f"\nrelevance: {hit.relevance:.2f}"
             + "".join(f"\nalso at: {url}" for url in hit.also_at[:_MOST_COPIES])
             for hit in hits
         )
         left_out = [f"{len(hits) - len(shown)} weaker passages did not fit."] * (
             len(shown) < len(hits)
         )
-        return "\n\n".join([NOTICE, *shown, *left_out])
+        return "\n\n".join([*notices, NOTICE, *shown, *left_out])
 
     def read_page(
         self,

@@ -1,4 +1,4 @@
-"""`freshdex eval`: compare chunkers on the stored pages."""
+"""`freshdex eval`: compare chunkers, models and search modes on the stored pages."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
@@ -35,6 +36,8 @@ if TYPE_CHECKING:
     from freshdex.evaluate.result import Comparison
     from freshdex.settings.root import Settings
 
+Choice = TypeVar("Choice", bound=StrEnum)
+
 
 def _grid(text: str, *names: str, **options: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Candidates", **options)
@@ -49,7 +52,6 @@ def evaluate(
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     budget: Annotated[int, typer.Option(min=1, help="Letters and digits to read.")] = 3000,
     k: Annotated[int, typer.Option("-k", min=1, max=100, help="Hits for the scores at k.")] = 5,
-    mode: Annotated[SearchMode, typer.Option(help="How to search.")] = SearchMode.HYBRID,
     source: Annotated[str | None, typer.Option(help="Use only this source's pages.")] = None,
     max_pages: Annotated[
         int, typer.Option(min=1, help="Past this, sample the pages that no question names.")
@@ -64,6 +66,12 @@ def evaluate(
     without_context: Annotated[
         bool, _grid("Also try each without title and headings.", "--without-context")
     ] = False,
+    model: Annotated[
+        list[str] | None, _grid("Also try this model, by hub name or folder. Repeat it for more.")
+    ] = None,
+    mode: Annotated[
+        list[str] | None, _grid("How to search, as in hybrid,dense. The first is the baseline's.")
+    ] = None,
     chat_url: Annotated[str | None, _chat("The base of an OpenAI-compatible API.")] = None,
     chat_model: Annotated[str | None, _chat("The model that answers.")] = None,
     judge_model: Annotated[str | None, _chat("The model that grades. Default: the same.")] = None,
@@ -71,7 +79,7 @@ def evaluate(
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
-    """Compare chunkers by what they retrieve for your questions. Nothing is fetched or changed."""
+    """Compare chunkers, models and search modes on your questions. The collection is untouched."""
     from freshdex.evaluate.bench import Plan
     from freshdex.evaluate.candidates import Grid
     from freshdex.evaluate.questions import read_questions
@@ -81,7 +89,12 @@ def evaluate(
     if fail_under is not None and not 0 <= fail_under <= 1:
         raise UsageError(f"--fail-under is a recall from 0 to 1, such as 0.8, not {fail_under:g}.")
     sizes, overlaps = _numbers("--size", size), _numbers("--overlap", overlap)
-    grid = Grid(_strategies(strategy), sizes, overlaps, unit, without_context)
+    first_mode, *modes = _choices("--mode", SearchMode, mode) or [SearchMode.HYBRID]
+    strategies = _choices("--strategy", Strategy, strategy)
+    if not (strategies or model or modes):
+        strategies = list(Strategy)
+    models = list(dict.fromkeys(filter(None, model or ())))
+    grid = Grid(strategies, sizes, overlaps, unit, without_context, models, modes)
     asked = read_questions(questions)
     if not any(question.evidence for question in asked):
         raise UsageError(
@@ -92,7 +105,7 @@ def evaluate(
         _check_report(report, questions)
     settings = read_settings(config)
     with _examiner(chat_url, chat_model, judge_model, chat_key_env) as examiner:
-        plan = Plan(k=k, budget=budget, mode=mode)
+        plan = Plan(k=k, budget=budget, mode=first_mode)
         comparison = _compare_stored(settings, asked, grid, plan, source, max_pages, examiner)
     if as_json:
         emit_json(comparison.as_json())
@@ -115,6 +128,7 @@ def _compare_stored(
     max_pages: int,
     examiner: Examiner | None,
 ) -> Comparison:
+    from freshdex.embed import load_model
     from freshdex.evaluate.candidates import choose_candidates
     from freshdex.evaluate.compare import compare
     from freshdex.evaluate.corpus import CorpusPage, choose_pages
@@ -122,6 +136,7 @@ def _compare_stored(
     from freshdex.operations.stored import capture_text, known_vectors, live_pages
     from freshdex.runtime import Runtime
     from freshdex.runtime.folder import make_private
+    from freshdex.settings.embed import EmbedSettings
 
     with Runtime.open(settings) as runtime, ExitStack() as stack:
         show = stack.enter_context(_progress())
@@ -135,7 +150,10 @@ def _compare_stored(
         make_private(settings.data)
         cache = stack.enter_context(closing(VectorCache(settings.data / "eval" / "vectors.db")))
         model = CachingModel(runtime.serving_model(), cache, partial(known_vectors, runtime))
-        embed = settings.embed
+        others = {
+            name: CachingModel(load_model(EmbedSettings(model=name)), cache) for name in grid.models
+        }
+        embed = runtime.serving().embed
         return compare(
             pages,
             questions,
@@ -143,6 +161,7 @@ def _compare_stored(
             model,
             plan,
             capture_text=partial(capture_text, runtime),
+            other_models=others,
             tokenizer=(embed.tokenizer or "estimated from bytes") if embed.url else None,
             pages_left_out=left_out,
             examiner=examiner,
@@ -209,11 +228,11 @@ def _listed(values: list[str] | None) -> list[str]:
     return list(dict.fromkeys(filter(None, words)))
 
 
-def _strategies(values: list[str] | None) -> list[Strategy]:
+def _choices(flag: str, kind: type[Choice], values: list[str] | None) -> list[Choice]:
     try:
-        return [Strategy(name) for name in _listed(values)] or list(Strategy)
+        return [kind(name) for name in _listed(values)]
     except ValueError:
-        raise UsageError(f"--strategy takes some of: {', '.join(Strategy)}.") from None
+        raise UsageError(f"{flag} takes some of: {', '.join(kind)}.") from None
 
 
 def _numbers(flag: str, values: list[str] | None) -> list[int]:

@@ -16,7 +16,7 @@ from freshdex.cli.common import (
 )
 from freshdex.errors import UsageError
 from freshdex.index.protocol import SearchMode
-from freshdex.results import Hit
+from freshdex.results import Hits
 
 _LINES_SHOWN = 8
 
@@ -54,6 +54,12 @@ def search(
     parents: Annotated[
         bool, typer.Option("--parents", help="Each hit's whole section, once.")
     ] = False,
+    min_relevance: Annotated[
+        float, typer.Option(metavar="N", help="Leave out hits under this relevance, from 0 to 1.")
+    ] = 0,
+    rerank: Annotated[
+        bool, typer.Option("--rerank", help="Order the best by the configured reranker.")
+    ] = False,
     questions: Annotated[
         Path | None, typer.Option(help="Search for every question in a file; prints JSON lines.")
     ] = None,
@@ -79,6 +85,8 @@ def search(
         prefer=prefer,
         expand=expand,
         parents=parents,
+        min_relevance=min_relevance,
+        rerank=rerank,
     )
     with open_reader(config) as runtime:
         runtime.serving()  # or a wrong data folder would pass for a search that found nothing
@@ -87,9 +95,9 @@ def search(
             from freshdex.evaluate.questions import read_questions
 
             for question in read_questions(questions):
-                emit_json({"id": question.id, "hits": hits(question.question)})
+                emit_json({"id": question.id, **hits(question.question).as_json()})
         elif as_json:
-            emit_json({"hits": hits(query)})
+            emit_json(hits(query).as_json())
         else:
             _show(hits(query), _LINES_SHOWN * (1 + 2 * expand))
 
@@ -103,7 +111,7 @@ def export(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
             emit_json(point)
 
 
-def _show(hits: list[Hit], lines_shown: int) -> None:
+def _show(hits: Hits, lines_shown: int) -> None:
     if not hits:
         say("Nothing was found.")
     for rank, hit in enumerate(hits, 1):
@@ -115,4 +123,6 @@ def _show(hits: list[Hit], lines_shown: int) -> None:
             say(f"   {line}")
         for url in hit.also_at:
             say(f"   also at {url}", "dim")
-        say(f"   score {hit.score:.3f}, id {hit.id}\n", "dim")
+        say(f"   relevance {hit.relevance:.2f}, score {hit.score:.3f}, id {hit.id}\n", "dim")
+    for notice in hits.notices:  # last, where a terminal leaves it in view
+        say(notice.message, "yellow")

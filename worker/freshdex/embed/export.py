@@ -69,9 +69,8 @@ def _try_graph(model: Any, folder: Path, max_tokens: int) -> str | None:
     # With no padding there is nothing to mask, and a graph without a mask is faster. But causal
     # and sliding-window attention are built from the mask, and only for a text past the window.
     ways = [(ids[0], False), (ids[-1], True)]
-    windowed = any(
-        hasattr(getattr(part, "config", None), "layer_types") for part in model.modules()
-    )
+    configs = (getattr(module, "config", None) for module in model.modules())
+    windowed = any(hasattr(config, "layer_types") for config in configs)
     for example, masked in ways[windowed:]:
         try:
             write_graph(model, example, folder / GRAPH, masked=masked)

@@ -86,6 +86,8 @@ class LocalReranker:
             with self._turn:
                 found = self._model().predict(pairs, batch_size=8, show_progress_bar=False)
             return [float(score) for score in found]
+        except RerankError:
+            raise
         except Exception as error:  # the libraries have no common base for a model that is unfit
             raise RerankError(f"its model failed ({type(error).__name__})") from None
 
@@ -99,5 +101,5 @@ def _load(name: str) -> Any:
     model = CrossEncoder(name)
     # Any other model would be given a scoring layer of random weights, and shuffle the hits.
     if not model.config.architectures[0].endswith(("ForSequenceClassification", "ForCausalLM")):
-        raise TypeError(f"{name} is not a cross-encoder")
+        raise RerankError("`rerank.model` is not a cross-encoder")
     return model

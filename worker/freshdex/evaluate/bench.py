@@ -19,6 +19,7 @@ from freshdex.evaluate.result import Outcome
 from freshdex.evaluate.retrieval import Entry, trial_index
 from freshdex.evaluate.scoring import Hit, Reading, sightings, summarise, summarise_by
 from freshdex.evaluate.shape import measure_shape
+from freshdex.evaluate.unanswerable import tell_apart
 from freshdex.evaluate.vectors import CachingModel
 from freshdex.index.protocol import SearchMode
 from freshdex.model import Vectors
@@ -48,7 +49,7 @@ class Tried:
 
 @dataclass
 class Bench:
-    """What the candidates share."""
+    """What the candidates of one model share."""
 
     pages: Sequence[CorpusPage]
     questions: Sequence[Question]
@@ -59,9 +60,7 @@ class Bench:
     progress: Progress
 
     def __post_init__(self) -> None:
-        def embed(question: Question) -> Vectors | None:
-            if self.plan.mode is SearchMode.KEYWORD:
-                return None
+        def embed(question: Question) -> Vectors:
             try:
                 return self.model.embed_query(question.question)
             except UsageError as error:
@@ -73,8 +72,10 @@ class Bench:
     def attempt(self, candidate: Candidate, label: str) -> Tried:
         k, budget = self.plan.k, self.plan.budget
         cut, sentence_tokens = self._cut(candidate, label)
-        readings, shown = [], []
-        for question, hits in zip(self.questions, self._search(candidate, cut, label), strict=True):
+        readings, shown, relevances = [], [], []
+        found = self._search(candidate, cut, label)
+        for question, (hits, relevance) in zip(self.questions, found, strict=True):
+            relevances.append(relevance)
             shown.append((question, hits[:k]))
             if question.evidence:
                 tokens = sum(len(self.model.token_starts(hit.text)) for hit in hits[:k])
@@ -90,6 +91,8 @@ class Bench:
             name=candidate.name,
             settings=tuple(map(spelled_out, used)),
             parents=candidate.parents,
+            model=self.model.info.name,
+            mode=candidate.mode or self.plan.mode,
             scores=summarise(readings, budget=budget, k=k),
             difference=None,
             by_kind=summarise_by("kind", readings, budget=budget, k=k),
@@ -99,6 +102,7 @@ class Bench:
             shape=measure_shape(cut, sentence_tokens=sentence_tokens),
             missed={stage: stages[stage] for stage in Stage},
             misses=misses,
+            unanswerable=tell_apart(self.questions, relevances),
             model_judged=self._examine(shown, label),
         )
         urls = {trace.url for trace in self.traces.values() if trace.url}
@@ -121,7 +125,7 @@ class Bench:
 
     def _search(
         self, candidate: Candidate, cut: Sequence[CutPage], label: str
-    ) -> Iterator[list[Hit]]:
+    ) -> Iterator[tuple[list[Hit], float]]:
         entries = [Entry(piece.page, chunk) for piece in cut for chunk in piece.chunks]
         batches = [
             [entry.chunk.embedded for entry in entries[start : start + PASSAGES_PER_CALL]]
@@ -129,7 +133,7 @@ class Bench:
         ]
         embedded = self._each(f"{label}: embedding", self.model.embed_passages, batches)
         plan = self.plan
-        with trial_index(entries, (row for rows in embedded for row in rows), self.model.info) as t:
+        with trial_index(entries, [row for rows in embedded for row in rows], self.model) as t:
             for done, (question, vector) in enumerate(
                 zip(self.questions, self._queries, strict=True)
             ):
@@ -137,7 +141,7 @@ class Bench:
                 yield t.search(
                     question.question,
                     vector,
-                    plan.mode,
+                    candidate.mode or plan.mode,
                     k=plan.k,
                     budget=2 * plan.budget,
                     parents=candidate.parents,

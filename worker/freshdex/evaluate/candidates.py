@@ -1,12 +1,13 @@
-"""The ways of chunking that are compared: the configured one, the defaults, and a grid."""
+"""What is compared: the configured way, other chunkers, other models and other modes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 from freshdex.errors import UsageError
 from freshdex.evaluate.corpus import CorpusPage
+from freshdex.index.protocol import SearchMode
 from freshdex.settings.chunk import OVERLAPPING, ChunkSettings, SizeUnit, Strategy
 
 MAX_CANDIDATES = 200
@@ -18,6 +19,8 @@ class Candidate:
     name: str
     settings: ChunkSettings | None  # None: each page as its own source is configured
     parents: bool = False  # return each child's parent section, as `search --parents` does
+    model: str | None = None  # None: the collection's
+    mode: SearchMode | None = None  # None: the plan's
 
     def settings_for(self, page: CorpusPage) -> ChunkSettings:
         return self.settings or page.settings
@@ -32,9 +35,13 @@ class Grid:
     overlaps: Sequence[int] = ()
     unit: SizeUnit | None = None
     without_context: bool = False
+    models: Sequence[str] = ()  # these two are tried with the baseline's chunker alone
+    modes: Sequence[SearchMode] = ()
 
     def __post_init__(self) -> None:
         units = {ChunkSettings(strategy=name).effective_unit for name in self.strategies}
+        if not self.strategies and (self.sizes or self.overlaps or self.without_context):
+            raise UsageError("Name the chunkers to vary with --strategy.")
         if self.sizes and self.unit is None and len(units) > 1:
             raise UsageError(
                 "These strategies count size differently. Add --unit tokens or --unit characters."
@@ -84,7 +91,12 @@ def choose_candidates(pages: Sequence[CorpusPage], grid: Grid) -> list[Candidate
         chosen.append(Candidate(name, settings))
         if settings.strategy is Strategy.PARENT_CHILD:
             chosen.append(Candidate(f"{name}, parents", settings, parents=True))
-    return chosen
+    baseline, *others = chosen
+    searches = [
+        replace(baseline, name=", ".join(filter(None, (model, mode))), model=model, mode=mode)
+        for model, mode in product([None, *grid.models], [None, *grid.modes])
+    ]
+    return [baseline, *searches[1:], *others]
 
 
 def spelled_out(settings: ChunkSettings) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Try each candidate on the same pages, model, questions and search."""
+"""Try each candidate on the same pages and questions."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -31,6 +31,7 @@ def compare(
     plan: Plan,
     *,
     capture_text: Callable[[str], str],
+    other_models: Mapping[str, CachingModel] | None = None,  # by the candidates' names for them
     tokenizer: str | None = None,  # when it is not the model's own
     pages_left_out: int = 0,
     examiner: Examiner | None = None,
@@ -38,9 +39,16 @@ def compare(
 ) -> Comparison:
     """The first candidate is the baseline. At least one question must have evidence."""
     traces = trace_evidence(questions, pages, capture_text)
-    bench = Bench(pages, questions, traces, model, plan, examiner, progress)
+    models: dict[str | None, CachingModel] = {None: model}
+    models |= (other_models or {}).items()
+    benches = {
+        name: Bench(pages, questions, traces, each, plan, examiner, progress)
+        for name, each in models.items()
+    }
     baseline, *others = [
-        bench.attempt(candidate, f"{candidate.name} ({number} of {len(candidates)})")
+        benches[candidate.model].attempt(
+            candidate, f"{candidate.name} ({number} of {len(candidates)})"
+        )
         for number, candidate in enumerate(candidates, 1)
     ]
     others.sort(key=lambda tried: -tried.outcome.scores.recall)
@@ -64,7 +72,7 @@ def compare(
         questions=len(questions),
         unanswerable=sum(not question.evidence for question in questions),
         questions_hash=_hash(map(repr, questions)),
-        passages_embedded=model.embedded,
+        passages_embedded=sum(each.embedded for each in models.values()),
         chat_model=examiner.model if examiner else None,
         judge_model=examiner.judge if examiner else None,
     )

@@ -9,13 +9,14 @@ from freshdex.evaluate.misses import Miss, Stage, Stale
 from freshdex.evaluate.scoring import Scores
 from freshdex.evaluate.shape import Shape
 from freshdex.evaluate.significance import Difference, Standing
+from freshdex.evaluate.unanswerable import Separation
 from freshdex.index.protocol import SearchMode
 from freshdex.model import ModelInfo
 
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    """Everything that was held constant."""
+    """What was held constant, and the baseline's model and mode."""
 
     freshdex: str
     chunker_version: int
@@ -41,6 +42,8 @@ class Outcome:
     name: str
     settings: tuple[dict[str, Any], ...]  # several only for a baseline whose sources differ
     parents: bool
+    model: str
+    mode: SearchMode
     scores: Scores
     difference: Difference | None  # None for the baseline
     by_kind: dict[str, Scores]
@@ -50,6 +53,7 @@ class Outcome:
     shape: Shape
     missed: dict[Stage, int]
     misses: tuple[Miss, ...]
+    unanswerable: Separation | None  # None if every question has an answer
     model_judged: AnswerScores | None
 
 

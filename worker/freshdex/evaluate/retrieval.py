@@ -1,19 +1,24 @@
 """Rank a candidate's chunks in a temporary index, by the product's own search."""
 
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
+from freshdex.catalog.vectors import key as vector_key
 from freshdex.document import Chunk
+from freshdex.embed.idle import idle_vectors
 from freshdex.evaluate.corpus import CorpusPage
 from freshdex.evaluate.matching import letters
 from freshdex.evaluate.scoring import Hit
 from freshdex.index import open_embedded, vector_name
 from freshdex.index.protocol import Collection, Index, Point, Query, SearchMode
-from freshdex.model import ModelInfo, Vectors
+from freshdex.index.relevance import SAMPLE, Calibration, share_of_terms
+from freshdex.model import Model, Vectors
 
 DEPTH = 100  # far past the budget, to tell a near miss from a hopeless one
 POINTS_PER_WRITE = 5000
@@ -26,37 +31,55 @@ class Entry:
 
 
 class TrialIndex:
-    def __init__(self, index: Index, collection: Collection, entries: Sequence[Entry]) -> None:
+    def __init__(
+        self,
+        index: Index,
+        collection: Collection,
+        entries: Sequence[Entry],
+        vectors: Sequence[Vectors],
+        model: Model,
+    ) -> None:
         self._index = index
         self._collection = collection
         self._entries = entries
+        self._vectors = vectors
+        # The sample that search would take, had these chunks been published.
+        keys = (vector_key(model.info.fingerprint, entry.chunk.embedded) for entry in entries)
+        by_key = dict(zip(keys, vectors, strict=True))
+        sample = [by_key[key] for key in sorted(by_key)[:SAMPLE]]
+        self._calibration = (
+            Calibration.of(idle_vectors(model), np.stack(sample)) if sample else None
+        )
 
     def search(
-        self,
-        text: str,
-        vector: Vectors | None,
-        mode: SearchMode,
-        *,
-        k: int,
-        budget: int,
-        parents: bool,
-    ) -> list[Hit]:
-        """At least `k` hits and enough to fill the budget, if the index has them."""
+        self, text: str, vector: Vectors, mode: SearchMode, *, k: int, budget: int, parents: bool
+    ) -> tuple[list[Hit], float]:
+        """At least `k` hits and enough to fill the budget, and the first `k`'s best relevance."""
+        if (calibration := self._calibration) is None:
+            return [], 0.0
+
+        def relevance(number: int) -> float:
+            passage = self._entries[number].chunk.searched
+            if mode is SearchMode.KEYWORD:
+                return share_of_terms(text, passage)
+            return calibration.relevance(text, passage, float(self._vectors[number] @ vector))
+
         limit = max(DEPTH, k)
         while True:
-            found = self._index.search(self._collection, Query(text, vector, mode, limit))
-            entries = [self._entries[uuid.UUID(point.id).int] for point in found]
+            query = Query(text, vector, mode, limit, spread=calibration.spread)
+            numbers = [uuid.UUID(p.id).int for p in self._index.search(self._collection, query)]
+            entries = [self._entries[number] for number in numbers]
             hits = list(_parents(entries) if parents else map(_child, entries))
-            if len(found) < limit or (len(hits) >= k and _fills(hits, budget)):
-                return hits
+            if len(numbers) < limit or (len(hits) >= k and _fills(hits, budget)):
+                return hits, max(map(relevance, numbers[:k]), default=0.0)
             limit *= 4
 
 
 @contextmanager
 def trial_index(
-    entries: Sequence[Entry], vectors: Iterable[Vectors], model: ModelInfo
+    entries: Sequence[Entry], vectors: Sequence[Vectors], model: Model
 ) -> Iterator[TrialIndex]:
-    collection = Collection("trial", vector_name(model.name), model.dimension)
+    collection = Collection("trial", vector_name(model.info.name), model.info.dimension)
     with (
         TemporaryDirectory(prefix="freshdex-eval-") as folder,
         closing(open_embedded(Path(folder))) as index,
@@ -65,13 +88,15 @@ def trial_index(
         index.create(collection, {})
         points: list[Point] = []
         for number, (entry, vector) in enumerate(zip(entries, vectors, strict=True)):
-            name = str(uuid.UUID(int=number))
-            points.append(Point(name, vector, entry.chunk.searched, entry.chunk.text, {}))
+            name, chunk = str(uuid.UUID(int=number)), entry.chunk
+            points.append(
+                Point(name, vector, chunk.searched, chunk.text, {"context": chunk.context})
+            )
             if len(points) == POINTS_PER_WRITE:
                 index.upsert(collection, points)
                 points = []
         index.upsert(collection, points)
-        yield TrialIndex(index, collection, entries)
+        yield TrialIndex(index, collection, entries, vectors, model)
 
 
 def _child(entry: Entry) -> Hit:

@@ -92,6 +92,17 @@ def stages(comparison: Comparison) -> Table:
     )
 
 
+def unanswerable(comparison: Comparison) -> Table | None:
+    def row(outcome: Outcome) -> list[str]:
+        if (s := outcome.unanswerable) is None:
+            return []
+        return [f"{s.auc:.3f}", percent(s.flagged_unanswerable), percent(s.flagged_answerable)]
+
+    columns = ["AUC", "flagged rightly", "flagged needlessly"]
+    title = "Unanswerable questions, told apart by the best relevance"
+    return _table(comparison, title, columns, row) if comparison.run.unanswerable else None
+
+
 def answers(comparison: Comparison) -> Table | None:
     def row(outcome: Outcome) -> list[str]:
         if (j := outcome.model_judged) is None:
@@ -122,7 +133,8 @@ def as_text(comparison: Comparison) -> str:
     )
     tables = [retrieval(comparison), first_hits(comparison)]
     optional = [by_group(comparison, "kind"), by_group(comparison, "language")]
-    optional += [shapes(comparison), stages(comparison), answers(comparison)]
+    optional += [unanswerable(comparison), shapes(comparison), stages(comparison)]
+    optional += [answers(comparison)]
     parts = [scope, *(_aligned(table) for table in (*tables, *optional) if table)]
     if comparison.stale:
         parts.append("\n".join(_stale_lines(comparison.stale)))

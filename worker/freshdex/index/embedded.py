@@ -125,7 +125,7 @@ class EmbeddedIndex:
         request = _request(collection, query)
         with self._shard(collection, keep=True) as shard:
             hits = shard.query(request)
-        return ranking.best((layout.found(collection, hit, hit.score) for hit in hits), query.limit)
+        return ranking.best((layout.found(collection, hit, hit.score) for hit in hits), query)
 
     def compact(self, collection: Collection) -> None:
         """By copying the points that are left, since a deleted one is only marked as such."""
@@ -242,10 +242,16 @@ def _request(collection: Collection, query: Query) -> edge.QueryRequest:
     if query.mode is not SearchMode.HYBRID:
         return edge.QueryRequest(limit, query=legs[0], filter=wanted, with_payload=True)
     depth = max(ranking.CANDIDATES, query.limit)
-    fusion: Any = edge.Fusion.Rrf(ranking.RRF_K)  # the engine's hints omit that it is a Fusion
-    return edge.QueryRequest(
-        limit,
-        query=fusion,
-        prefetches=[edge.Prefetch(depth, leg, filter=wanted) for leg in legs],
-        with_payload=True,
-    )
+    dense, sparse = legs
+    either = [edge.Prefetch(depth, leg, filter=wanted) for leg in legs]
+    scored = [
+        edge.Prefetch(2 * depth, dense, prefetches=either),
+        edge.Prefetch(max(ranking.KEYWORD_SCORES, depth), sparse, filter=wanted),
+    ]
+    term = edge.Expression
+    weighted = [
+        term.Mult([term.Constant(weight), term.Variable(name)])
+        for name, weight in ranking.weights(query).items()
+    ]
+    formula = edge.Formula(term.Sum(weighted), ranking.UNSCORED)
+    return edge.QueryRequest(limit, query=formula, prefetches=scored, with_payload=True)

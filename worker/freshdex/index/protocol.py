@@ -69,6 +69,7 @@ class Query:
     limit: int
     filters: Filters = Filters()
     without_ids: Sequence[str] = ()
+    spread: float = 0.1  # of cosines by chance, which is what keywords are weighed against
 
 
 class Index(Protocol):

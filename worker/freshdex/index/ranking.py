@@ -1,28 +1,44 @@
 """How text is matched and hits are ordered. Every constant that shapes a ranking is here."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from dataclasses import replace
+from functools import cache, lru_cache
 
 from qdrant_edge import Bm25, Bm25Config, SparseVector, TokenizerType
 
-from freshdex.index.protocol import Found
+from freshdex.index.protocol import Found, Query, SearchMode
 
 # These three are baked into stored vectors; the IDF is Qdrant's, at query time.
 BM25_K1 = 1.2
 BM25_B = 0.75
 BM25_AVERAGE_TERMS = 80.0  # of a chunk with its context, stop words aside
 
-# Hybrid search fuses this many of the best dense and the best keyword hits, inside Qdrant.
+# Hybrid search scores this many of the best dense and the best keyword hits, inside Qdrant.
 CANDIDATES = 100
-# The constant of reciprocal rank fusion. A small one lets either ranking's best hits through. A
-# question in other words than its answer's is found by the dense ranking alone, and the usual 60,
-# or fusing scores (DBSF), buries that hit under those that both rank fairly well.
-RRF_K = 5
+KEYWORD_SCORES = 1000  # how far down the keyword ranking a candidate still gets its due
 
-# Asked for beyond the limit, so that a tie at the limit is ours to break, not the engine's.
+# A hybrid score is a sum of evidence, in spreads of the cosine (see `relevance.Calibration`). BM25
+# is added as it is, not by rank: so a rare word counts for much, and the best match of some common
+# words for little.
+KEYWORD_WEIGHT = 0.12
+NAME_BONUS = 1.0
+# A passage twice as long matches more words by chance, and takes twice the room in a prompt.
+LENGTH_COST = 0.5  # for each factor of e
+_FREE_CHARACTERS = 100  # so that a scrap gains little
+
+# The formula's names for the cosine and for BM25, and their values for a point that has none.
+_COSINE, _BM25 = "$score[0]", "$score[1]"
+UNSCORED = {_COSINE: -1.0, _BM25: 0.0}
+
+# Asked for beyond the limit, so that the last adjustments and ties are ours, not the engine's.
 SPARE_HITS = 16
+
+_TOKEN = re.compile(r"(?:--[\w-]*)?\w+", re.ASCII)
+_NAME_MARK = re.compile(r"^--|\w_\w|[a-z][A-Z]|^[A-Za-z]+\d")
+_JOINERS = str.maketrans("", "", "_-\\")
 
 # Han, kana and Hangul: scripts in which spaces do not mark the words.
 _UNSPACED = re.compile(
@@ -40,9 +56,34 @@ def query_terms(text: str) -> SparseVector:
     return _bm25().embed_query(_spaced(text))
 
 
-def best(hits: Iterable[Found], limit: int) -> list[Found]:
+def weights(query: Query) -> dict[str, float]:
+    return {_COSINE: 1 / query.spread, _BM25: KEYWORD_WEIGHT}
+
+
+def names_held(query: str, passage: str) -> int:
+    """1 if it has all the query's exact names, such as `max_wal_size`; -1 if not; 0 if none."""
+    if not (names := _names(query)):
+        return 0
+    text = passage.translate(_JOINERS).lower()
+    return 1 if all(name in text for name in names) else -1
+
+
+def best(hits: Iterable[Found], query: Query) -> list[Found]:
     """Equal scores are ordered by content, so the order of writing does not show in results."""
-    return sorted(hits, key=lambda hit: (-hit.score, hit.document, hit.id))[:limit]
+    if query.mode is SearchMode.HYBRID:
+        hits = (replace(hit, score=hit.score + _adjustment(query.text, hit)) for hit in hits)
+    return sorted(hits, key=lambda hit: (-hit.score, hit.document, hit.id))[: query.limit]
+
+
+def _adjustment(query: str, hit: Found) -> float:
+    named = names_held(query, f"{hit.metadata.get('context', '')} {hit.document}") > 0
+    return NAME_BONUS * named - LENGTH_COST * math.log1p(len(hit.document) / _FREE_CHARACTERS)
+
+
+@lru_cache(64)
+def _names(query: str) -> tuple[str, ...]:
+    names = filter(_NAME_MARK.search, _TOKEN.findall(query))
+    return tuple(name.translate(_JOINERS).lower() for name in names)
 
 
 @cache

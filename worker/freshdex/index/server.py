@@ -139,7 +139,7 @@ class ServerIndex:
             some, more = self._read(ask)
             hits += some
         found = {hit.id: layout.found(collection, hit, hit.score) for hit in hits}
-        return ranking.best(found.values(), query.limit)
+        return ranking.best(found.values(), query)
 
     def compact(self, collection: Collection) -> None:
         """A server does this when it sees fit."""
@@ -269,8 +269,21 @@ def _request(collection: Collection, query: Query, most_results: int) -> dict[st
     if query.mode is not SearchMode.HYBRID:
         [leg] = legs
         return {"search_params": leg.pop("params"), "query_filter": wanted, **leg}
-    depth = min(max(ranking.CANDIDATES, query.limit), most_results)
+    by_meaning, by_words = legs
+    # Under a strict mode's limit, the two kinds of candidate share it.
+    depth = min(max(min(ranking.CANDIDATES, most_results // 2), query.limit), most_results)
+    either = [models.Prefetch(filter=wanted, limit=depth, **leg) for leg in legs]
+    keyword_depth = min(max(ranking.KEYWORD_SCORES, depth), most_results)
+    weighted: list[models.Expression] = [
+        models.MultExpression(mult=[weight, name])
+        for name, weight in ranking.weights(query).items()
+    ]
     return {
-        "query": models.RrfQuery(rrf=models.Rrf(k=ranking.RRF_K)),
-        "prefetch": [models.Prefetch(filter=wanted, limit=depth, **leg) for leg in legs],
+        "query": models.FormulaQuery(
+            formula=models.SumExpression(sum=weighted), defaults=ranking.UNSCORED
+        ),
+        "prefetch": [
+            models.Prefetch(prefetch=either, limit=min(2 * depth, most_results), **by_meaning),
+            models.Prefetch(filter=wanted, limit=keyword_depth, **by_words),
+        ],
     }

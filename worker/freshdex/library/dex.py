@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Literal, Self, TypedDict, Unpack
 
 from freshdex.operations.search_options import SearchOptions
-from freshdex.results import Changes, Citation, Hit, PageText, Pushed, SourceSummary
+from freshdex.results import Changes, Citation, Hits, PageText, Pushed, SourceSummary
 
 Names = str | Sequence[str]
 Labels = Mapping[str, Names] | Names  # {"version": ["2", "3"]}, or "version=2"
@@ -25,13 +25,15 @@ class SearchKeywords(TypedDict, total=False):
     prefer: Labels | None
     expand: int
     parents: bool
+    min_relevance: float
+    rerank: bool
 
 
 class Dex(ABC):
     """Safe to share between threads. Whatever goes wrong is a `FreshdexError`."""
 
-    def search(self, query: str, k: int = 5, **options: Unpack[SearchKeywords]) -> list[Hit]:
-        """The best passages, best first."""
+    def search(self, query: str, k: int = 5, **options: Unpack[SearchKeywords]) -> Hits:
+        """A list of the best passages, best first. Its `notices` say if none is relevant."""
         return self._search(query, SearchOptions.of(k=k, **options))
 
     @abstractmethod
@@ -93,7 +95,7 @@ class Dex(ABC):
     def _put(self, url: str, document: bytes, content_type: str) -> Pushed: ...
 
     @abstractmethod
-    def _search(self, query: str, options: SearchOptions) -> list[Hit]: ...
+    def _search(self, query: str, options: SearchOptions) -> Hits: ...
 
     @abstractmethod
     def _changes(

@@ -13,7 +13,7 @@ from freshdex.operations.changes import changes
 from freshdex.operations.reconcile import reconcile
 from freshdex.operations.search import search
 from freshdex.operations.search_options import SearchOptions
-from freshdex.results import Changes, Citation, Hit, PageText, Pushed, SourceSummary
+from freshdex.results import Changes, Citation, Hits, PageText, Pushed, SourceSummary
 from freshdex.runtime import Runtime, require_catalog
 from freshdex.settings.loading import load_settings
 
@@ -69,7 +69,7 @@ class LocalDex(Dex):
                 raise FreshdexError(f"{pushed.url} is stored but not indexed: {problem['detail']}")
         return pushed
 
-    def _search(self, query: str, options: SearchOptions) -> list[Hit]:
+    def _search(self, query: str, options: SearchOptions) -> Hits:
         return search(self._runtime, query, options)
 
     def _changes(

@@ -12,6 +12,8 @@ from freshdex.results import (
     Changes,
     Citation,
     Hit,
+    Hits,
+    Notice,
     PageText,
     Pushed,
     SourceSummary,
@@ -53,11 +55,11 @@ class RemoteDex(Dex):
         taken = self._call("PUT", "/v1/documents", "source", params={"url": url}, **sent)
         return from_json(Pushed, taken)
 
-    def _search(self, query: str, options: SearchOptions) -> list[Hit]:
+    def _search(self, query: str, options: SearchOptions) -> Hits:
         asked = options.model_dump(mode="json", exclude_defaults=True)
-        return [
-            from_json(Hit, hit) for hit in self._get("/v1/search", "hits", q=query, **asked)["hits"]
-        ]
+        found = self._get("/v1/search", "hits", q=query, **asked)
+        notices = (from_json(Notice, notice) for notice in found.get("notices", ()))
+        return Hits((from_json(Hit, hit) for hit in found["hits"]), notices)
 
     def _changes(
         self, since: str | None, cursor: str | None, source: list[str], limit: int | None

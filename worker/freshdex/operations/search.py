@@ -1,5 +1,6 @@
 """Search that shows only published revisions, whatever is being written meanwhile."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,12 +9,16 @@ from freshdex.access import Access
 from freshdex.catalog import publications, versions
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role
+from freshdex.document import in_context
 from freshdex.errors import OutageError, UsageError
 from freshdex.index.protocol import Found, Query, SearchMode
+from freshdex.index.relevance import RELEVANT, share_of_terms
 from freshdex.operations import passages
+from freshdex.operations.calibrating import calibration_of, with_relevance
 from freshdex.operations.filters import filters_for
+from freshdex.operations.reranking import reranked
 from freshdex.operations.search_options import MAX_QUERY_CHARACTERS, SearchOptions
-from freshdex.results import Hit
+from freshdex.results import Hit, Hits, Notice
 from freshdex.runtime import Runtime, collection_of
 from freshdex_producers.secrets import public
 
@@ -24,15 +29,17 @@ _SHALLOWEST_COLLAPSE, _DEEPEST_COLLAPSE = 80, 5000
 _TRIES = 5
 
 
-def search(runtime: Runtime, text: str, options: SearchOptions) -> list[Hit]:
+def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
     if not text.strip():
         raise UsageError("The query is empty. Give some words to search for.")
     if len(text) > MAX_QUERY_CHARACTERS:
         raise UsageError(f"The query is over {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
     if options.parents and options.expand:
         raise UsageError("`parents` and `expand` both widen a hit. Choose one.")
+    if options.rerank and not runtime.settings.rerank.model:
+        raise UsageError("No reranker is configured. Set `rerank.model`, or search without one.")
     if not (generation := runtime.generations().get(Role.SERVING)):
-        return []
+        return Hits()
     try:
         return _search(runtime, generation, text, options)
     except OutageError:
@@ -56,30 +63,65 @@ def _as_public(point: Found) -> Found:
     return replace(point, metadata=point.metadata | shown)
 
 
-def _search(
+def _search(runtime: Runtime, generation: Generation, text: str, options: SearchOptions) -> Hits:
+    found = _candidates(runtime, generation, text, options)
+    ranked = Hits(hit for hit in found if hit.relevance >= options.min_relevance)
+    if options.rerank:
+        ranked = reranked(runtime, text, ranked)
+    hits = ranked[: options.k]
+    if options.parents:
+        with runtime.catalog.read() as tx:
+            hits = passages.parents(tx, ranked)[: options.k]
+    elif options.expand:
+        with runtime.catalog.read() as tx:
+            hits = passages.expanded(tx, hits, options.expand)
+    enough = options.min_relevance or RELEVANT
+    if found and all(hit.relevance < enough for hit in hits):
+        best = max(hit.relevance for hit in hits or found)
+        message = (
+            "Nothing relevant was found, so the collection may hold no answer: the best"
+            f" relevance is {math.floor(best * 100) / 100:.2f}, under {enough:g}."
+        )
+        ranked.notices.append(Notice("nothing_relevant", message))
+    return Hits(hits, ranked.notices)
+
+
+def _candidates(
     runtime: Runtime, generation: Generation, text: str, options: SearchOptions
 ) -> list[Hit]:
+    """Best first, each with its relevance, and more than `k` where some may yet be passed over."""
     with runtime.catalog.read() as tx:
         filters = filters_for(tx, generation, options)
     if filters is None:
         return []
-    by_words = options.mode == SearchMode.KEYWORD
-    vector = None if by_words else runtime.model(generation).embed_query(text)
+    query = Query(text, None, options.mode, options.k, filters)
+    if options.mode == SearchMode.KEYWORD:
+        return [
+            replace(hit, relevance=share_of_terms(text, in_context(hit.context, hit.text)))
+            for hit in _best(runtime, generation, query, options)
+        ]
+    calibration = calibration_of(runtime, generation)
+    vector = runtime.model(generation).embed_query(text)
+    if calibration is None:
+        return []
+    query = replace(query, vector=vector, spread=calibration.spread)
+    hits = _best(runtime, generation, query, options)
+    return with_relevance(runtime, calibration, text, vector, hits)
 
+
+def _best(
+    runtime: Runtime, generation: Generation, query: Query, options: SearchOptions
+) -> list[Hit]:
     def best(depth: int) -> list[Hit]:
-        query = Query(text, vector, options.mode, depth + _SPARE_HITS, filters)
-        return _as_hits(runtime, _published(runtime, generation, query, depth))
+        deep = replace(query, limit=depth + _SPARE_HITS)
+        return _as_hits(runtime, _published(runtime, generation, deep, depth))
 
     depth = options.k * (_CHILDREN_PER_PARENT if options.parents else 1)
+    if options.rerank:
+        depth = max(depth, runtime.settings.rerank.candidates)
     collapse = options.collapse or options.prefer
     hits = _distinct(best, depth, options.prefer) if collapse else best(depth)
-    if options.parents:
-        with runtime.catalog.read() as tx:
-            return passages.parents(tx, hits)[: options.k]
-    if options.expand:
-        with runtime.catalog.read() as tx:
-            return passages.expanded(tx, hits[: options.k], options.expand)
-    return hits[: options.k]
+    return hits if options.parents or options.min_relevance else hits[:depth]
 
 
 def _distinct(best: Callable[[int], list[Hit]], wanted: int, preferred: Sequence[str]) -> list[Hit]:

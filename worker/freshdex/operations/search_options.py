@@ -51,6 +51,10 @@ class SearchOptions(BaseModel):
         0, ge=0, le=MAX_EXPAND, description="Each hit with this many chunks on either side."
     )
     parents: bool = Field(False, description="Each hit's whole section, once.")
+    min_relevance: float = Field(
+        0, ge=0, le=1, allow_inf_nan=False, description="Leave out weaker hits, if need be all."
+    )
+    rerank: bool = Field(False, description="Order the best by the configured reranker.")
 
     @classmethod
     def of(cls, **given: Any) -> Self:

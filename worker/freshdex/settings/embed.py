@@ -27,7 +27,7 @@ class EmbedSettings(Section):
     # A key typed in the wrong place must not come back in the error.
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    model: str = Field("sentence-transformers/all-MiniLM-L6-v2", min_length=1)
+    model: str = Field("ibm-granite/granite-embedding-97m-multilingual-r2", min_length=1)
     """A hub name or a folder; with `url`, the name that the server knows the model by.
     Unset, a collection keeps the model that it has, and only a new one gets the default."""
     revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")

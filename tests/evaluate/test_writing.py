@@ -1,0 +1,67 @@
+"""`freshdex questions`, and `eval` on what it wrote."""
+
+import json
+
+import pytest
+
+from freshdex.evaluate.writing import INSTRUCTIONS
+from tests.evaluate.support import BICYCLES, FERRY, OVEN, SOURDOUGH
+from tests.support.site import Reply, article
+
+HARBOUR = f"""<html lang="en"><title>Harbour</title><main><h1>Harbour</h1>
+<h2>1.2. When does the ferry leave?</h2><p>{FERRY} It is seldom late.</p>
+<details><summary>May I bring a bicycle?</summary><p>{BICYCLES}</p></details>
+<h2>Food</h2><p>Our cook explains <a href="/bread#part-1">keeping the culture alive</a>, and
+more <a href="/bread#part-2">here</a>. <a href="/bread#part-2">See also</a> the oven,
+<a href="/bread#part-1">see also</a> the flour, and <a href="/bread#gone">a lost recipe</a>.</p>
+</main></html>"""
+
+
+@pytest.fixture
+def ingested(freshdex, site):
+    site.pages = {"/harbour": HARBOUR, "/bread": article("Bread", SOURDOUGH, OVEN)}
+    freshdex.ingest(*map(site.url, site.pages))
+
+
+def lines(result):
+    return [json.loads(line) for line in result.out.splitlines()]
+
+
+def test_without_a_model_it_takes_the_sites_own_words(freshdex, ingested, tmp_path):
+    result = freshdex.run("questions")
+    assert {(q["kind"], q["question"], q["evidence"][0]["quote"]) for q in lines(result)} == {
+        ("faq", "When does the ferry leave?", FERRY),
+        ("faq", "May I bring a bicycle?", BICYCLES),
+        ("link", "keeping the culture alive", SOURDOUGH),
+    }
+    assert "2 from the site's own FAQ entries and 1 from the words of links" in result.err
+    assert lines(freshdex.run("questions", "-n", 2)) == lines(result)[:2]
+
+    (tmp_path / "q.jsonl").write_text(result.out)
+    scored = freshdex.json("eval", tmp_path / "q.jsonl", "--strategy", "structured")
+    assert (scored["stale"], scored["candidates"][0]["scores"]["recall"]) == ([], 1)
+
+
+def test_a_model_writes_the_question_and_never_the_evidence(freshdex, ingested, chat):
+    def write(message):
+        return message.partition("\n")[2] if OVEN in message else 'Sure:\n"What do I need?"'
+
+    chat.roles[INSTRUCTIONS] = write
+    flags = ("--chat-url", chat.url, "--chat-model", "writer")
+    written = lines(freshdex.run("questions", *flags))
+    assert {(q["question"], q["made_by"]) for q in written} == {
+        ("What do I need?", "the model writer")
+    }
+    quotes = {question["evidence"][0]["quote"] for question in written}
+    assert quotes & {FERRY, BICYCLES, SOURDOUGH, OVEN} == {FERRY, BICYCLES, SOURDOUGH}
+
+    chat.faults = [Reply("no such model", 404)]
+    failed = freshdex.run("questions", *flags)
+    assert (failed.status, failed.out, "no such model" in failed.err) == (1, "", True)
+
+
+def test_a_site_that_asks_nothing_is_told_what_to_do(freshdex, site):
+    site.pages["/bread"] = article("Bread", SOURDOUGH)
+    freshdex.ingest(site.url("/bread"))
+    result = freshdex.run("questions")
+    assert (result.status, result.out, "--chat-url" in result.err) == (1, "", True)

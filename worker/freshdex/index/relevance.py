@@ -1,0 +1,53 @@
+"""How likely a hit is to answer its query, on one scale for every query, model and collection.
+
+A cosine alone cannot say: one model gives 0.7 to unrelated texts, and another 0. So it is counted
+from what idle questions score on the same collection, in units of how much those scores vary.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from freshdex.index.ranking import names_held, passage_terms, query_terms
+
+if TYPE_CHECKING:
+    from freshdex.model import Vectors
+
+SAMPLE = 256  # passages: enough to know a mean and a spread
+RELEVANT = 0.5
+
+# All three are in spreads.
+_EVEN_ODDS = 6.5  # what an idle question seldom reaches, even among thousands of passages
+_NAME = 2.0  # for holding every exact name in the query, and against lacking one
+_MOST_TERMS = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    """The cosines between a collection's passages and questions that it does not answer."""
+
+    mean: float
+    spread: float
+
+    @classmethod
+    def of(cls, idle_questions: Vectors, passages: Vectors) -> Calibration:
+        cosines = idle_questions @ passages.T
+        # The nearer half, since a model may hold texts apart merely for their languages.
+        nearer = cosines[cosines.mean(axis=1).argsort()[len(cosines) // 2 :]]
+        least = float(cosines.std()) / 2  # a page or two hardly vary
+        return cls(float(nearer.mean()), max(float(nearer.std()), least, 1e-3))
+
+    def relevance(self, query: str, passage: str, cosine: float) -> float:
+        # The more that a question says, the less like it any one passage is, even its answer.
+        length = math.log1p(min(len(query_terms(query).indices), _MOST_TERMS))
+        names = _NAME * names_held(query, passage)
+        evidence = (cosine - self.mean) / self.spread + length + names - _EVEN_ODDS
+        return round((1 + math.tanh(evidence / 2)) / 2, 4)  # the logistic, which cannot overflow
+
+
+def share_of_terms(query: str, passage: str) -> float:
+    """What stands for relevance in a keyword search, which asks no model."""
+    asked = set(query_terms(query).indices)
+    return round(len(asked.intersection(passage_terms(passage).indices)) / max(len(asked), 1), 4)
