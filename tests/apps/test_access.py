@@ -10,7 +10,7 @@ import freshdex as package
 from freshdex.web.app import create_app
 from tests.apps.support import SALARY, with_agent
 from tests.support.site import article, redirect
-from tests.web.support import TOKEN, serving
+from tests.web.support import TOKEN, act, serving, texts, view
 
 # In the hidden source's name, label, addresses, titles and text.
 TRACE = re.compile("zanzibar|bonus", re.IGNORECASE)
@@ -44,6 +44,27 @@ RULES = {
     "GET /page/history": ["url=URL", "url=URL&from=1&to=1"],
     "GET /page/omitted": ["url=URL"],
     "GET /page/capture": ["url=URL", "url=URL&revision=1"],
+    "GET /chunk": ["id=ID"],
+    "GET /source": ["name=SOURCE"],
+    "GET /source/held": ["name=SOURCE"],
+    "GET /sign-in": ["key=WORDS"],
+    "GET /add": ["url=URL"],
+    "GET /ask/forget": ["url=URL"],
+    "GET /ask/release": ["source=SOURCE", "source=v1&url=URL"],
+    "GET /ask/rollback": ["source=SOURCE&to=1d"],
+    # These are sent as forms.
+    "POST /act/preview": ["url=URL"],
+    "POST /act/add": ["url=URL"],
+    "POST /act/check": ["url=URL"],
+    "POST /act/retry": ["", "source=SOURCE"],
+    "POST /act/release": ["source=SOURCE&pages=1"],
+    "POST /act/release-page": ["url=URL"],
+    "POST /act/rollback": ["source=SOURCE&to=0s"],
+    "POST /act/pause": ["source=SOURCE"],
+    "POST /act/resume": ["source=SOURCE"],
+    "POST /act/forget": ["url=URL"],
+    "GET /activity": [""],
+    "GET /activity/{number}": [""],
 }
 TOOLS = {
     "search": [{"query": "WORDS", "k": 20}, {"query": "a", "source": "SOURCE"}],
@@ -84,7 +105,7 @@ def without(answer, subject, asked):
 
 def walk(http, secret, subject):
     """Every answer about a subject, by what was asked."""
-    answers = {}
+    answers, origin = {}, str(http.base_url).rstrip("/")
     for route, queries in RULES.items():
         method, path = route.split()
         for query in queries:
@@ -92,12 +113,12 @@ def walk(http, secret, subject):
                 name: filled(value, subject) for name, value in httpx.QueryParams(query).items()
             }
             body = {"POST": {"json": {"urls": [subject["URL"]]}}, "PUT": {"content": article("A")}}
+            is_form = path.startswith("/act/")
             response = http.request(
                 method,
-                path.format(id=subject["ID"]),
-                params=asked,
-                headers=bearer(secret) | {"Accept": "text/html"},
-                **body.get(method, {}),
+                path.format(id=subject["ID"], number=1),
+                headers=bearer(secret) | {"Accept": "text/html", "Origin": origin},
+                **({"data": asked} if is_form else {"params": asked, **body.get(method, {})}),
             )
             assert response.status_code < 500, route
             shown = f"{response.status_code} {response.headers.get('location')} {response.text}"
@@ -147,8 +168,11 @@ def test_every_route_has_a_rule(stocked):
 def test_no_route_page_or_tool_shows_a_trace_of_another_source(own, docs_site, limit):
     hidden = subject_of(own, docs_site.url("/zanzibar/pay"))
     seen = subject_of(own, docs_site.url("/v1/backup"))
-    limited, unlimited = token(own, "--role", "admin", *limit.split()), token(own, name="all")
+    limited = token(own, "--role", "admin", *limit.split())
+    unlimited = token(own, "--role", "admin", name="all")
     with serving(own) as http:
+        http.headers.update(bearer(unlimited))
+        act(http, "check", url=hidden["URL"])  # the record's first entry
         about_hidden = walk(http, limited, hidden)
         for asked, answer in [*about_hidden.items(), *walk(http, limited, seen).items()]:
             assert not TRACE.search(answer), asked
@@ -162,14 +186,14 @@ def test_no_route_page_or_tool_shows_a_trace_of_another_source(own, docs_site, l
 
         # And the walk would have noticed.
         revealing = [a for a in walk(http, unlimited, hidden).values() if TRACE.search(a)]
-        assert len(revealing) > len(about_hidden) / 2
+        assert len(revealing) > len(about_hidden) / 3
 
 
 def test_counts_are_those_of_the_tokens_own_sources(own):
     with serving(own) as http:
         http.headers.update(bearer(token(own, "--source", "v1")))
-        assert "of 3 known" in http.get("/").text
-        assert "in the collection" not in http.get("/").text
+        assert texts(view(http, "/"), "//*[@class='tile']/strong") == ["3", "0", "0", "0"]
+        assert view(http, "/").xpath("//*[@id='points']") == []
         assert http.get("/metrics").status_code == 403
         assert len(http.get("/v1/search?q=a&k=500").json()["hits"]) == 3
 

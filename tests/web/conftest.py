@@ -1,3 +1,4 @@
+import shutil
 from html import escape
 
 import pytest
@@ -42,3 +43,25 @@ def marked_up(freshdex, site):
         site.pages["/robots.txt"] = "User-agent: *\nAllow: /"
         freshdex.ingest(url)
     return url
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """No longer than a module, since it keeps an event loop running in this thread."""
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+
+@pytest.fixture
+def open_tab(browser):
+    def opened(http=None, **options):
+        tab = browser.new_context(base_url=http and str(http.base_url), **options).new_page()
+        tab.set_default_timeout(120_000)
+        return tab
+
+    yield opened
+    for context in browser.contexts:
+        context.close()

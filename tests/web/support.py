@@ -18,7 +18,7 @@ OVEN = "Heat the oven well before the loaf goes in. Steam gives bread its crust.
 
 @contextmanager
 def serving(freshdex, **env):
-    """Yields an HTTP client that points at it."""
+    """Yields an HTTP client that points at it, with the link to `sign_in` by if there is one."""
     with freshdex.runtime(**env) as runtime:
         listener = server.listen("127.0.0.1", 0, runtime)
         uvicorn = server.build(runtime)
@@ -26,6 +26,7 @@ def serving(freshdex, **env):
         with httpx.Client(base_url=server.url_of(listener), timeout=120, trust_env=False) as http:
             thread.start()
             try:
+                http.sign_in = server.sign_in_link(uvicorn, listener)
                 yield http
             finally:
                 uvicorn.should_exit = True
@@ -37,6 +38,14 @@ def address_in_log(freshdex):
     log = freshdex.folder / "serve.log"
     eventually(lambda: "/docs" in log.read_text())
     return next(word for word in log.read_text().split() if word.startswith("http://"))
+
+
+def act(http, deed, status=303, **fields):
+    """Send a form as a browser does from the inspector's own page."""
+    origin = {"Origin": str(http.base_url).rstrip("/")}
+    response = http.post(f"/act/{deed}", data=fields, headers=origin)
+    assert response.status_code == status, response.text
+    return response
 
 
 def view(http, path, status=200, **params):

@@ -1,40 +1,20 @@
 """The inspector in real Chromium."""
 
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from freshdex.web.rendering import link
 from tests.support.site import article
 from tests.web.support import FERRY, LATER_FERRY, OVEN, TOKEN, markup, serving
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def open_tab(browser):
-    def opened(http, **options):
-        tab = browser.new_context(base_url=str(http.base_url), **options).new_page()
-        tab.set_default_timeout(120_000)
-        return tab
-
-    yield opened
-    for context in browser.contexts:
-        context.close()
 
 
 def views_of(url):
-    of_the_page = (link(path, url=url) for path in ("/page", "/page/history", "/page/capture"))
-    return ["/", "/search?q=ferry", "/pages", "/docs", *of_the_page]
+    paths = "/page", "/page/history", "/page/omitted", "/page/capture"
+    return ["/", "/search?q=ferry", "/pages", "/docs", *(link(path, url=url) for path in paths)]
 
 
 def test_clicking_from_the_overview_to_a_diff(freshdex, ferry, open_tab):
@@ -56,7 +36,7 @@ def test_clicking_from_the_overview_to_a_diff(freshdex, ferry, open_tab):
         expect(tab.get_by_role("img", name="Similarity")).to_be_visible()
         tab.get_by_label("Another strategy").select_option("fixed")
         tab.get_by_role("button", name="Compare").click()
-        expect(tab.locator(".plot > span.rival")).to_contain_text("fixed")
+        expect(tab.locator(".plot span.rival")).to_contain_text("fixed")
 
         tab.get_by_role("link", name="History").click()
         expect(tab.get_by_role("deletion")).to_have_text(FERRY)

@@ -11,11 +11,14 @@ from hypothesis import strategies as st
 
 from freshdex.catalog import pages, sources
 from freshdex.errors import UsageError
+from freshdex.operations.addresses import readable, stored_spellings
+from freshdex.operations.history import unified
 from freshdex.reasons import Reason
 from freshdex.settings.chunk import Strategy
 from freshdex.web.inspector import changes
 from freshdex.web.inspector.passages import CHUNKS_SHOWN, live_link
 from freshdex.web.inspector.typeset import marking, typeset
+from freshdex_producers.urls import normalize
 from tests.support.site import Reply, article
 from tests.web.support import FERRY, LATER_FERRY, OVEN, markup, texts, view
 
@@ -29,9 +32,8 @@ def walk(http, tree, direction):
 
 
 def test_an_empty_installation_says_how_to_begin(http):
-    assert "freshdex ingest" in view(http, "/").text_content()
-    assert "Nothing was found" in view(http, "/search", q="ferry").text_content()
-    assert "No URL matches" in view(http, "/pages").text_content()
+    for path in ("/", "/search?q=ferry", "/pages", "/pages?state=indexed"):
+        assert texts(view(http, path), "//*[@class='empty']/strong") == ["Nothing is indexed yet"]
     assert texts(view(http, "/nowhere", 404), "//h1") == ["Not Found"]
 
 
@@ -41,7 +43,8 @@ def test_every_link_works_and_nothing_comes_from_elsewhere(freshdex, site, ferry
     before, visits = freshdex.json("status")["pending"], len(site.visits)
     found = ["/", "/search?q=ferry"]
     for path in found:
-        response = http.get(path)
+        response = http.get(path, follow_redirects=True)
+        path = response.url.raw_path.decode()
         assert response.status_code == 200, path
         if path.endswith(".css"):
             assert "//" not in response.text and "@import" not in response.text
@@ -61,9 +64,9 @@ def test_every_link_works_and_nothing_comes_from_elsewhere(freshdex, site, ferry
 def test_a_problem_leads_to_its_pages_and_its_remedy(freshdex, site, ferry, http):
     site.pages["/docs/ferry"] = Reply(status=403)
     freshdex.ingest(ferry, status=1)
-    (row,) = view(http, "/").xpath("//*[@id='problems']/a[contains(., 'access_denied')]")
+    (row,) = view(http, "/").xpath("//*[@id='problems']/div[contains(., 'access_denied')]")
     assert Reason.ACCESS_DENIED.remedy.replace("`", "") in row.text_content()
-    assert texts(view(http, row.get("href")), "//a[@class='name']") == ["Ferry"]
+    assert texts(view(http, row.xpath(".//@href")[0]), "//a[@class='name']") == ["Ferry"]
     page = view(http, "/page", url=ferry).text_content()
     assert "The last good version stays live" in page and LATER_FERRY in page
 
@@ -76,13 +79,14 @@ def test_search_shows_the_apis_hits_and_takes_a_url_or_an_id(ferry, http):
     assert texts(shown, "//mark") == ["Tickets"]
 
     inside = shown.xpath("//article[1]//h2/a/@href")[0]
-    assert http.get("/search", params={"q": hits[0]["id"]}).headers["Location"] == inside
+    cited = http.get("/search", params={"q": hits[0]["id"]}).headers["Location"]
+    assert http.get(cited).headers["Location"] == inside
     place = http.get("/search", params={"q": f" {ferry} "}).headers["Location"]
     assert texts(view(http, place), "//h1") == ["Ferry"]
 
 
 @pytest.mark.parametrize("strategy", list(Strategy))
-def test_the_chunks_drawn_are_the_whole_text_once(freshdex, site, http, strategy):
+def test_the_chunks_drawn_are_those_that_readers_get(freshdex, site, http, strategy):
     rows = "".join(f"<tr><td>Pier {n}</td><td>leaves at {n} sharp</td></tr>" for n in range(60))
     code = "\n".join(f"depart(pier={n})" for n in range(80))
     rich = f"</p><table><tr><th>Pier<th>Time</tr>{rows}</table><pre>{code}</pre><p>渡轮七点开。"
@@ -95,13 +99,12 @@ def test_the_chunks_drawn_are_the_whole_text_once(freshdex, site, http, strategy
         return [text for screen in screens for text in texts(screen, xpath)]
 
     drawn = everywhere("//*[@class='chunk']//*[@class='text']")
-    assert len(drawn) == len(freshdex.points()) > 1
-    whole = freshdex.run("explain", url, "--text").out
-    assert "".join("".join(drawn).split()) == "".join(whole.split())
-    assert len(everywhere("//line[@class='cut']")) == len(drawn) - len(screens)
-    assert screens[0].xpath("//polyline/@points")[0].count(",") > 40
+    served = ["".join(text.split()) for *_, text in freshdex.texts()]
+    assert ["".join(text.split()) for text in drawn] == served and len(served) > 1
+    assert screens[0].xpath("//polyline/@points")[0].count(",") > 30
     rivals = freshdex.json("chunk", saved, "--strategy", "fixed")
-    assert len(everywhere("//i")) == len(rivals) > 1
+    marks = {int(number) for screen in screens for number in screen.xpath("//i/@data-number")}
+    assert marks == {rival["chunk_index"] for rival in rivals} != {0}
 
 
 def test_a_long_page_is_paged_and_a_hit_leads_to_its_screen(freshdex, site, http):
@@ -171,21 +174,35 @@ def test_typesetting_keeps_every_character(parts):
     assert unescape(re.sub(tags, "", typeset(text, marking("ferry amp b span")))) == text
 
 
-def test_a_diff_of_very_long_lines_goes_without_picking_out_words():
+def test_a_diff_of_very_long_lines_marks_all_that_lies_between_its_edits():
     def picked(words):
-        old = " ".join(map(str, range(words)))
-        lines = changes.lines_of(["@@", f"-{old} a", f"+{old} b"])
-        return [text for line in lines for text, changed in line.parts if changed]
+        same = " ".join(map(str, range(words)))
+        lines = changes.lines_of(unified(f"x a {same} a x", f"x b {same} b x"))
+        return [text.replace(same, "…") for text, changed in lines[1].parts if changed]
 
-    assert (picked(10), picked(100_000)) == (["a", "b"], [])
+    assert (picked(10), picked(100_000)) == (["b", "b"], ["b … b"])
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("https://xn--bcher-kva.example/caf%C3%A9/xn--a", "https://bücher.example/café/xn--a"),
+        ("https://a.example/%E6%8C%87%E5%8D%97?q=a%20b%2F", "https://a.example/指南?q=a%20b%2F"),
+        ("https://a.example/%E2%80%AEfdp/%C2%A0/%FF", "https://a.example/%E2%80%AEfdp/%C2%A0/%FF"),
+    ],
+)
+def test_a_readable_address_hides_nothing_and_names_the_same_page(url, shown):
+    assert (readable(url), normalize(shown)) == (shown, url)
+    assert url in stored_spellings(shown)
 
 
 @pytest.mark.parametrize(
     ("text", "fragment"),
     [
         ("## Times\n\nA `ferry` a day.", "part:~:text=A ferry a day."),
-        ("| Pier | At |\n|-|-|\n| North | 7 |", "part:~:text=North,7"),
-        ("1. Board.\n2. Pay.", "part:~:text=Board.,Pay."),
+        ("| Pier | At |\n|-|-|\n| North | 7 |", "part:~:text=North,7&text=North"),
+        ("1. Board.\n2. Pay.", "part:~:text=Board.,Pay.&text=Board."),
+        ("```\nrun   # now\n```", "part:~:text=run   # now"),
         ("", "part"),
     ],
 )

@@ -24,6 +24,7 @@ class Access:
     role: TokenRole = TokenRole.ADMIN
     sources: Sequence[str] = ()
     labels: Labels = field(default_factory=dict)
+    name: str | None = "operator"  # which its actions are recorded with
 
     @property
     def limited(self) -> bool:
@@ -41,9 +42,20 @@ class Access:
         if list(TokenRole).index(self.role) < list(TokenRole).index(role):
             raise Forbidden(f"This takes a token with the role {role}, not {self.role}.")
 
+    @property
+    def may_act(self) -> bool:
+        return self.role == TokenRole.ADMIN and self.name is not None
+
+    def require_actor(self) -> str:
+        self.require(TokenRole.ADMIN)
+        if self.name is None:
+            raise Forbidden("To act, first open the sign-in link that `freshdex serve` printed.")
+        return self.name
+
     def require_unlimited(self) -> None:
         if self.limited:
             raise Forbidden("This covers all sources, so it takes a token that is not limited.")
 
 
 OPERATOR = Access()
+ANYBODY = Access(name=None)  # on loopback, where no token is set

@@ -1,13 +1,14 @@
 """Lists of pages for a person to look through."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from freshdex.catalog import schema
+from freshdex.catalog import counts, pages, schema
 from freshdex.catalog.database import Tx
-from freshdex.catalog.states import Kind, State
+from freshdex.catalog.pages import Page, Where
 from freshdex.catalog.visibility import visible_pages
 from freshdex.reasons import Reason
 
@@ -16,46 +17,40 @@ column, version = schema.pages.c, schema.versions.c
 
 @dataclass(frozen=True, slots=True)
 class Narrowing:
-    url_contains: str = ""
-    source_id: int | None = None
-    state: State | None = None
-    reason: Reason | None = None
+    facets: Mapping[str, Any]  # values, by the names in `counts.facets`
+    url_contains: Collection[str] = ()  # any of them
 
 
-@dataclass(frozen=True, slots=True)
-class Change:
-    url: str
-    revision: int
-    content_hash: str | None
-    payload: dict[str, Any]
-    created_at: float
+def total(tx: Tx, narrowing: Narrowing) -> int:
+    return pages.count(tx, *_where(tx, narrowing))
 
 
-def ids(tx: Tx, narrowing: Narrowing, limit: int, *, after: int, before: int) -> list[int]:
+def ids(tx: Tx, narrowing: Narrowing, limit: int, *, after: int = 0, before: int = 0) -> list[int]:
     """The nearest first. Paged by key, so that the last screen costs what the first does."""
-    query = sa.select(column.id).where(column.kind != Kind.PROBE, visible_pages(tx)).limit(limit)
-    if narrowing.url_contains:
-        query = query.where(column.url.icontains(narrowing.url_contains, autoescape=True))
-    if narrowing.source_id:
-        query = query.where(column.source_id == narrowing.source_id)
-    if narrowing.state:
-        query = query.where(column.state == narrowing.state)
-    if narrowing.reason:
-        query = query.where(column.reason == narrowing.reason)
+    query = sa.select(column.id).where(*_where(tx, narrowing)).limit(limit)
     if before:
         return tx.values(query.where(column.id < before).order_by(column.id.desc()))
     return tx.values(query.where(column.id > after).order_by(column.id))
 
 
+def _where(tx: Tx, narrowing: Narrowing) -> list[Where]:
+    facets = counts.facets(tx)
+    where = [facets[name] == value for name, value in narrowing.facets.items()]
+    if parts := [column.url.icontains(part, autoescape=True) for part in narrowing.url_contains]:
+        where.append(sa.or_(*parts))
+    return [counts.countable(tx), *where]
+
+
 def rows(tx: Tx, page_ids: list[int]) -> list[dict[str, Any]]:
-    """Each page's columns, with its `source` by name and the `payload` of its last text."""
+    """Each page's columns, with its `source` by name and the `title` of its last text."""
     found = [
         row._asdict() for row in tx.run(_ROWS.where(column.id.in_(page_ids), visible_pages(tx)))
     ]
-    for row in found if tx.access.limited else ():
-        row["detail"] = None  # which may name a page of another source
-        if not tx.access.sees_version(row["payload"] or {}):
-            row["payload"] = None
+    for row in found:
+        payload = row.pop("payload") or {}
+        row["title"] = payload.get("title") if tx.access.sees_version(payload) else None
+        if tx.access.limited:
+            row["detail"] = None  # which may name a page of another source
     return found
 
 
@@ -74,9 +69,20 @@ _ROWS = (
 )
 
 
-def latest_changes(tx: Tx, limit: int) -> list[Change]:
-    shown = (version.revision, version.content_hash, version.payload, version.created_at)
-    query = sa.select(column.url, *shown).join_from(schema.versions, schema.pages)
-    query = query.where(visible_pages(tx)).order_by(version.id.desc())
-    found = (Change(*row) for row in tx.run(query.limit(limit)))
-    return [each for each in found if not each.content_hash or tx.access.sees_version(each.payload)]
+def spelled(tx: Tx, urls: Collection[str], alias_keys: Collection[str]) -> list[Page]:
+    either = column.url.in_(urls) | column.alias_key.in_(alias_keys)
+    return pages.find(tx, either, counts.countable(tx))
+
+
+def sources_on_hosts(tx: Tx, hosts: Collection[str]) -> list[int]:
+    named = sa.select(schema.hosts.c.id).where(schema.hosts.c.name.in_(hosts))
+    query = sa.select(column.source_id).where(column.host_id.in_(named), counts.countable(tx))
+    return tx.values(query.distinct())
+
+
+def skipped_in(tx: Tx, source_id: int, url: str) -> dict[Reason, bool]:
+    """Why a source has passed links over, each with whether this one is known to be among them."""
+    skip = schema.skips.c
+    query = sa.select(skip.reason, sa.func.count().filter(skip.example == url) > 0)
+    own = query.join_from(schema.skips, schema.pages).where(column.source_id == source_id)
+    return tx.pairs(own.group_by(skip.reason))

@@ -68,6 +68,12 @@ def after(tx: Tx, entry_id: int, sources: Sequence[str], limit: int) -> list[Ent
     return [Entry(*row) for row in tx.run(query.limit(limit))]
 
 
+def latest(tx: Tx, sources: Sequence[str], limit: int) -> list[Entry]:
+    """The newest first."""
+    query = _visible(tx, sources).order_by(column.id.desc())
+    return [Entry(*row) for row in tx.run(query.limit(limit))]
+
+
 def cursor_up_to(tx: Tx, entry_id: int, sources: Sequence[str]) -> str | None:
     query = _visible(tx, sources).where(column.id <= entry_id).order_by(column.id.desc())
     return next((row.cursor for row in tx.run(query.limit(1))), None)

@@ -20,8 +20,8 @@ class Token:
 
 def add(tx: Tx, name: str, secret: str, access: Access) -> bool:
     """False if a token that is not revoked has that name."""
-    values = {"hash": digest(secret), "created_at": tx.now, **asdict(access)}
-    insert = tx.insert(tokens).values(name=name, **values)
+    values = {"hash": digest(secret), "created_at": tx.now, **asdict(access), "name": name}
+    insert = tx.insert(tokens).values(values)
     revoked = tokens.c.hash.is_(None)
     upsert = insert.on_conflict_do_update(index_elements=["name"], set_=values, where=revoked)
     return tx.value(upsert.returning(tokens.c.name)) is not None
@@ -50,4 +50,4 @@ def valid(tx: Tx) -> list[Token]:
 
 
 def _load(row: Any) -> Token:
-    return Token(row.name, Access(row.role, row.sources, row.labels), row.created_at)
+    return Token(row.name, Access(row.role, row.sources, row.labels, row.name), row.created_at)

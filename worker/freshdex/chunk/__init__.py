@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from freshdex.chunk import windows
 from freshdex.chunk.layout import Layout
 from freshdex.chunk.limits import MAX_CHUNKS, at_most
-from freshdex.chunk.semantic import semantic
+from freshdex.chunk.semantic import semantic, similarities
 from freshdex.chunk.spans import Span
 from freshdex.chunk.structured import Divider
 from freshdex.document import Chunk, Document
@@ -38,11 +38,18 @@ def chunk(document: Document, settings: ChunkSettings, model: Model) -> list[Chu
     return at_most(MAX_CHUNKS, "chunks", map(layout.chunk, spans))
 
 
-def sentence_similarities(document: Document, model: Model) -> list[tuple[int, float]]:
-    """Where each unit after the first begins, and its rough cosine with the one before."""
-    layout = Layout(document, model, context=False)
+def sentence_similarities(
+    document: Document, model: Model, cutting: ChunkSettings | None = None
+) -> list[tuple[int, float]]:
+    """Where each sentence after the first begins, and its cosine with the one before.
+
+    That is the very one which a semantic strategy in `cutting` goes by, or else a rough one.
+    """
+    layout = Layout(document, model, context=bool(cutting and cutting.context))
     if len(layout.units) < 2:
         return []
+    if cutting:
+        return similarities(layout, cutting)
     cosines = layout.similarities(range(1, len(layout.units)))
     return list(zip(layout.unit_starts[1:], cosines.tolist(), strict=True))
 

@@ -29,18 +29,10 @@ class _Piece(NamedTuple):
 def semantic(layout: Layout, settings: ChunkSettings) -> Iterator[Span]:
     size, unit = settings.effective_size, settings.effective_unit
     divider = Divider(layout, size, unit)
-    pieces = [
-        _Piece(span, piece.is_prose)
-        for piece in _pieces(layout)
-        for part in divider.structured(piece.span)
-        for span in divider.within_size(part)
-    ]
-    # A table or code is a chunk of its own, and takes no part in the statistics.
-    prose = [number for number, piece in enumerate(pieces) if piece.is_prose]
-    adjacent = np.diff(prose) == 1
-    cosines = _cosines(layout, [pieces[number].span for number in prose], settings.window)
+    pieces = _sized_pieces(layout, divider)
+    joints, cosines = _joints(layout, pieces, settings.window)
     drops = np.ones(len(pieces) - 1, dtype=np.bool_)
-    drops[np.array(prose[:-1], dtype=np.intp)[adjacent]] = find_drops(cosines[adjacent], settings)
+    drops[joints] = find_drops(cosines, settings)
 
     if settings.strategy is Strategy.THRESHOLD:
         lengths = [layout.measure(piece.span, unit) for piece in pieces]
@@ -53,6 +45,15 @@ def semantic(layout: Layout, settings: ChunkSettings) -> Iterator[Span]:
     for members in groups:
         span = Span(pieces[members[0]].span.start, pieces[members[-1]].span.end)
         yield from divide(span)
+
+
+def similarities(layout: Layout, settings: ChunkSettings) -> list[tuple[int, float]]:
+    """The cosines that `semantic` cuts by, each with the place where it would cut."""
+    divider = Divider(layout, settings.effective_size, settings.effective_unit)
+    pieces = _sized_pieces(layout, divider)
+    joints, cosines = _joints(layout, pieces, settings.window)
+    places = (pieces[number + 1].span.start for number in joints)
+    return list(zip(places, cosines.tolist(), strict=True))
 
 
 def group(lengths: Sequence[int], drops: Drops, limit: int, gap: int = 1) -> list[range]:
@@ -86,6 +87,26 @@ def find_drops(cosines: Cosines, settings: ChunkSettings) -> Drops:
             low, high = np.percentile(cosines, [25, 75])
             bar = cosines.mean() - spread * (high - low)
     return cosines < float(bar)
+
+
+def _joints(
+    layout: Layout, pieces: Sequence[_Piece], window: int
+) -> tuple[NDArray[np.intp], Cosines]:
+    """The pieces of prose that prose follows, and their cosines with it."""
+    # A table or code is a chunk of its own, and takes no part in the statistics.
+    prose = [number for number, piece in enumerate(pieces) if piece.is_prose]
+    adjacent = np.diff(prose) == 1
+    cosines = _cosines(layout, [pieces[number].span for number in prose], window)
+    return np.array(prose[:-1], dtype=np.intp)[adjacent], cosines[adjacent]
+
+
+def _sized_pieces(layout: Layout, divider: Divider) -> list[_Piece]:
+    return [
+        _Piece(span, piece.is_prose)
+        for piece in _pieces(layout)
+        for part in divider.structured(piece.span)
+        for span in divider.within_size(part)
+    ]
 
 
 def _pieces(layout: Layout) -> list[_Piece]:

@@ -55,7 +55,8 @@ def explain(
         )
     with open_reader(config) as runtime:
         if raw:
-            _write_capture(*history.raw_capture(runtime, url, revision))
+            capture = history.raw_capture(runtime, url, revision)
+            _write_capture(capture.body, capture.content_type)
         elif text:
             emit_text(history.normalized_text(runtime, url, revision))
         elif as_json:
@@ -103,6 +104,8 @@ def diff(
     if as_json:
         emit_json(change)
         return
+    for key, values in change["metadata"].items():
+        say(f"Its {key} went from {values['from']!r} to {values['to']!r}.", "cyan")
     for line in (change["diff"] or "Its text has not changed.").split("\n"):
         say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
 
@@ -168,7 +171,10 @@ def _show_status(report: dict[str, Any]) -> None:
         say(f"Webhook  {webhook['url']} is failing: {webhook['error']}", "red")
         say(f"         Changes waiting: {webhook['waiting']:,}. Next try: {webhook['retry_at']}.")
     tables: dict[tuple[str, ...], list[tuple[object, ...]]] = {
-        ("reason", "pages", "remedy"): [(r, n, r.remedy) for r, n in report["reasons"].items()],
+        ("reason", "URLs", "problems", "remedy"): [
+            (reason, count, report["problems"].get(reason, 0), reason.remedy)
+            for reason, count in report["reasons"].items()
+        ],
         ("process", "machine", "pid", "queues", "busy for (s)"): [
             (w["role"], w["machine"], w["pid"], ",".join(w["queues"]), w["busy_seconds"])
             for w in report["workers"]
@@ -199,6 +205,7 @@ def _show_story(story: dict[str, Any]) -> None:
         "Restless": story["restless"] and _restless(story["restless"]),
         "Source": story["source"],
         "Found by": story["found_by"],
+        "Kept as": story["kept_as"],
         "Checked": story["checked_at"],
         "Changed": story["changed_at"],
         "Next check": story["next_check_at"],

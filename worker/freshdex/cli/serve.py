@@ -12,17 +12,34 @@ def serve(
     host: Annotated[
         str, typer.Option(help="The address to listen on. All but loopback need an API token.")
     ] = "127.0.0.1",
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Also do the work, as `ingest --watch` does.")
+    ] = False,
     config: ConfigOption = None,
 ) -> None:
     """Serve the HTTP API, MCP, the metrics and the inspector."""
+    from freshdex.operations import installation, intake, reconcile
     from freshdex.operations.documents import open_for_pushes
+    from freshdex.runners.embedded import EmbeddedRunner
     from freshdex.web import server
 
     with open_reader(config) as runtime, server.listen(host, port, runtime) as listener:
-        open_for_pushes(runtime)
-        url = server.url_of(listener)
+        if watch:
+            installation.check_model(runtime, installation.prepare(runtime))
+            reconcile.reconcile(runtime)  # a restored catalog must be noticed before any work
+            intake.sync_file(runtime)
+        else:
+            open_for_pushes(runtime)
+        built, url = server.build(runtime), server.url_of(listener)
         remark(f"The inspector is at {url}/ and the API's reference at {url}/docs")
-        server.run(runtime, listener)
+        if link := server.sign_in_link(built, listener):
+            remark(f"To act in the inspector, sign in with {link}")
+            if any(source.push for source in runtime.settings.sources):
+                remark("With no token set, any user of this machine can push documents.", "yellow")
+        if watch:
+            server.run_beside(built, listener, EmbeddedRunner(runtime, scheduled=True).watch)
+        else:
+            server.run(built, listener)
 
 
 def mcp(config: ConfigOption = None) -> None:

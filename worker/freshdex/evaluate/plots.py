@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from freshdex.evaluate.result import Comparison
 
 WIDTH, HEIGHT = 520, 330
-LEFT, RIGHT, TOP, BOTTOM = 44, 496, 16, 284
+LEFT, RIGHT, TOP, BOTTOM = 64, 496, 16, 284
 DOT_ROOM = 19  # numbered dots closer than this would hide each other
 
 

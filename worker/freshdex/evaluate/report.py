@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from freshdex.evaluate import plots, tables
 from freshdex.evaluate.result import Comparison
+from freshdex.evaluate.significance import FEWEST_DIFFERING
 
 MOST_LISTED = 60  # misses or answers under one candidate; `--json` has them all
 
@@ -24,7 +25,29 @@ def render_report(comparison: Comparison) -> str:
     environment.filters |= {"toml": _toml, "count": "{:,}".format, "short": _short}
     environment.tests["web_address"] = re.compile(r"https?://", re.IGNORECASE).match
     environment.globals |= {"tables": tables, "plots": plots, "most_listed": MOST_LISTED}
-    return environment.get_template("report.html").render(comparison=comparison, run=comparison.run)
+    template = environment.get_template("report.html")
+    return template.render(comparison=comparison, run=comparison.run, caveat=_caveat(comparison))
+
+
+def _caveat(comparison: Comparison) -> str | None:
+    """With no winner, whether the questions were enough to have shown one."""
+    gaps = [each.difference for each in comparison.candidates if each.difference]
+    if comparison.winner or not gaps:
+        return None
+    asked = comparison.baseline.scores.questions
+    if (differing := max(gap.wins + gap.losses for gap in gaps)) < FEWEST_DIFFERING:
+        return (
+            f"Too few questions to name a winner. That takes {FEWEST_DIFFERING} on which a "
+            f"candidate differs from the baseline; here it is at most {differing} of {asked:,}. "
+            "Add more, and harder ones."
+        )
+    best = max(gaps, key=lambda gap: gap.mean)
+    if best.mean <= 0:
+        return None
+    return (
+        f"Too few questions to name a winner. With {asked:,}, a lead of {best.mean:.3f} may be "
+        "luck: about four times as many would halve its interval."
+    )
 
 
 def _toml(settings: Mapping[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import difflib
 import uuid
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from freshdex.access import TokenRole
@@ -25,12 +25,24 @@ from freshdex.catalog.versions import StoredChunk, Version
 from freshdex.catalog.visibility import sees_page
 from freshdex.errors import NotFound, UsageError
 from freshdex.lifecycle.identity import rfc3339
+from freshdex.lifecycle.likeness import share_kept
+from freshdex.reasons import Reason
 from freshdex.results import Citation
 from freshdex.runtime import Runtime
 from freshdex.steps.points import metadata_of
 from freshdex_producers.urls import InvalidUrl, identity
 
 _EVENTS_SHOWN = 100
+_KEPT_BY_AN_EDIT = 0.25
+_COMPARED = ("title", "language", "source", "labels", "chunker", "embedding_model")
+
+
+@dataclass(frozen=True, slots=True)
+class RawCapture:
+    body: bytes
+    content_type: str
+    fetched_at: str
+    revision: int | None  # that was made from it, if any was
 
 
 def address_of(written: str) -> str:
@@ -72,7 +84,7 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
         if tx.access.limited:  # a detail may name a page of another source
             page = replace(page, detail=None)
             recent = [replace(event, detail=None) for event in recent]
-        finder = page.found_by if page.found_by and sees_page(tx, page.found_by) else None
+        kept_as = page.alias_of if page.reason in (Reason.MOVED, Reason.DUPLICATE) else None
         return {
             "url": page.url,
             "state": page.state,
@@ -81,7 +93,8 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
             "remedy": page.reason and page.reason.remedy,
             "kind": page.kind,
             "source": sources.get(tx, page.source_id).spec.name,
-            "found_by": finder and pages.get(tx, finder).url,
+            "found_by": _url_of(tx, page.found_by),
+            "kept_as": _url_of(tx, kept_as),
             "step": None if page.step == Step.REST else page.step,
             "removal_held": page.held,
             "restless": finding._asdict() if finding else None,
@@ -94,47 +107,67 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
         }
 
 
-def raw_capture(runtime: Runtime, url: str, revision: int | None = None) -> tuple[bytes, str]:
-    """The bytes and content type of a revision, or else of the last fetch, even a rejected one."""
+def _url_of(tx: Tx, page_id: int | None) -> str | None:
+    return pages.get(tx, page_id).url if page_id and sees_page(tx, page_id) else None
+
+
+def raw_capture(runtime: Runtime, url: str, revision: int | None = None) -> RawCapture:
+    """That of a revision, or else the last that was kept, even a rejected one."""
     runtime.access.require(TokenRole.ADMIN)  # they hold all that cleaning left out
     with runtime.catalog.read() as tx:
         page = page_at(tx, url)
         capture_id = None if revision else page.candidate_id or page.capture_id
         if capture_id is None and (revision or page.revision):
-            capture_id = _version(tx, page, revision).capture_id
-        if capture := captures.get(tx, capture_id):
-            return captures.body(tx, capture), capture.content_type
-    raise NotFound(f"No capture of {page.url} is kept: it was never fetched, or was pruned.")
+            capture_id = version_at(tx, page, revision).capture_id
+        if not (capture := captures.get(tx, capture_id)):
+            raise NotFound(f"No capture of {page.url} is kept: none came, or it was pruned.")
+        made = (v.revision for v in versions.of_page(tx, page.id) if v.capture_id == capture.id)
+        return RawCapture(
+            captures.body(tx, capture),
+            capture.content_type,
+            rfc3339(capture.fetched_at),
+            revision or max(made, default=None),
+        )
 
 
 def normalized_text(runtime: Runtime, url: str, revision: int | None = None) -> str:
     with runtime.catalog.read() as tx:
-        return _text(tx, _version(tx, page_at(tx, url), revision))
+        return _text(tx, version_at(tx, page_at(tx, url), revision))
 
 
 def diff(
     runtime: Runtime, url: str, old: int | None = None, new: int | None = None
 ) -> dict[str, Any]:
-    """By default, between the newest revision and the last whose text was different."""
+    """By default, between the newest revision and the last with another text or title."""
     with runtime.catalog.read() as tx:
         page = page_at(tx, url)
         known = versions.of_page(tx, page.id)
-        after = _version(tx, page, new) if new or not known else known[-1]
+        after = version_at(tx, page, new) if new or not known else known[-1]
         earlier = [
             version
             for version in known
-            if version.revision < after.revision and version.content_hash != after.content_hash
+            if version.revision < after.revision and _wording(version) != _wording(after)
         ]
-        before = _version(tx, page, old) if old else (earlier[-1] if earlier else after)
-        texts = [_text(tx, version).splitlines() for version in (before, after)]
-    names = f"revision {before.revision}", f"revision {after.revision}"
-    lines = difflib.unified_diff(texts[0], texts[1], *names, lineterm="", n=2)
+        before = version_at(tx, page, old) if old else (earlier[-1] if earlier else after)
+        texts = _text(tx, before), _text(tx, after)
+    both = _COMPARED if before.content_hash and after.content_hash else ()
+    values = {key: (before.payload.get(key), after.payload.get(key)) for key in both}
     return {
         "url": page.url,
         "from": before.revision,
         "to": after.revision,
-        "diff": "\n".join(lines),
+        "diff": unified(*texts, f"revision {before.revision}", f"revision {after.revision}"),
+        "metadata": {key: {"from": a, "to": b} for key, (a, b) in values.items() if a != b},
     }
+
+
+def unified(old: str, new: str, old_name: str = "old", new_name: str = "new") -> str:
+    texts = old.splitlines(), new.splitlines()
+    return "\n".join(difflib.unified_diff(*texts, old_name, new_name, lineterm="", n=2))
+
+
+def _wording(version: Version) -> tuple[str | None, str | None]:
+    return version.content_hash, version.payload.get("title")
 
 
 def cite(runtime: Runtime, chunk_id: str) -> Citation:
@@ -156,6 +189,18 @@ def cite(runtime: Runtime, chunk_id: str) -> Citation:
     return Citation(chunk.id, chunk.document, chunk.context, current, successor, metadata)
 
 
+def in_place_of(runtime: Runtime, old: Citation) -> Citation | None:
+    """The successor of a replaced chunk or, if it was edited, the live one that keeps the most."""
+    if old.successor:
+        return cite(runtime, old.successor)
+    with runtime.catalog.read() as tx:
+        live = live_in_place_of(tx, page_at(tx, old.metadata["url"]))
+        chunks = versions.chunks_of(tx, live.id) if live else []
+    kept = {chunk.id: share_kept(old.text, chunk.document) for chunk in chunks}
+    best = max(kept, key=lambda key: kept[key], default=None)
+    return cite(runtime, best) if best and kept[best] >= _KEPT_BY_AN_EDIT else None
+
+
 def _sees(tx: Tx, version: Version) -> bool:
     return tx.access.sees_version(version.payload) and sees_page(tx, version.page_id)
 
@@ -171,7 +216,7 @@ def _successor(old: StoredChunk, live: Sequence[StoredChunk]) -> str | None:
     return min(holders, key=distance).id if holders else None
 
 
-def _version(tx: Tx, page: Page, revision: int | None) -> Version:
+def version_at(tx: Tx, page: Page, revision: int | None) -> Version:
     """A given revision, or else the live one, or else the last that had any text."""
     known, live = versions.of_page(tx, page.id), live_version(tx, page.id)
     if live and revision in (None, live.revision):

@@ -38,12 +38,13 @@ def create_app(runtime: Runtime) -> FastAPI:
         lifespan=mcp.router.lifespan_context,
     )
     app.state.census_taker = CensusTaker(runtime)
+    app.state.tokens = Tokens(runtime)
     app.include_router(api.router)
     app.include_router(api.open_router)
     app.include_router(inspector.router, include_in_schema=False)
     app.router.routes += mcp.routes
     app.mount("/static", StaticFiles(packages=[("freshdex.web", "static")]))
-    app.add_middleware(Guard, runtime=runtime, tokens=Tokens(runtime))
+    app.add_middleware(Guard, runtime=runtime, tokens=app.state.tokens)
     for kind in (FreshdexError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, explain)
     return app

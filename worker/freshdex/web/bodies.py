@@ -75,6 +75,8 @@ class Page(Body):
     source: str
     found_by: str | None
     """The listing or page that led to it."""
+    kept_as: str | None
+    """The page that it moved to, or is a duplicate of."""
     step: Step | None
     """What it is waiting for, if anything."""
     removal_held: bool

@@ -1,4 +1,4 @@
-"""The counts that read every page: taken in one pass, and shared by metrics and the inspector."""
+"""The counts that read every page, kept for a while for the metrics and the inspector."""
 
 import asyncio
 import math
@@ -6,16 +6,14 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from freshdex.catalog import counts, queues, sources
-from freshdex.catalog.counts import Group
-from freshdex.catalog.states import Role
-from freshdex.catalog.visibility import visible_sources
 from freshdex.errors import OutageError
+from freshdex.operations import browsing, census, reports
+from freshdex.operations.browsing import Choices
+from freshdex.operations.census import Census
 from freshdex.reasons import Reason
-from freshdex.runtime import Runtime, collection_of
+from freshdex.runtime import Runtime
 
 T = TypeVar("T")
 
@@ -30,45 +28,18 @@ _CATALOG_PATIENCE_SECONDS = 3
 _RECOUNT_PATIENCE_SECONDS = 0.5
 
 
-@dataclass(frozen=True, slots=True)
-class Census:
-    groups: list[Group]
-    source_names: dict[int, str]
-    paused: dict[int, str]  # and why
-    backlog: dict[str, int]
-    taken_at: float
-
-
 class CensusTaker:
     def __init__(self, runtime: Runtime) -> None:
-        self._census = _Kept(lambda: _take(runtime))
+        self._census = _Kept(lambda: census.take(runtime))
+        self._languages = _Kept(lambda: browsing.languages(runtime))
         self._pulse = _Kept(runtime.generations, keeps=False)
-        self._points = _Kept(lambda: _count_points(runtime))
+        self._points = _Kept(lambda: reports.points(runtime))
 
     def census(self, caller: Runtime) -> Census:
-        """What is kept covers all sources, so a limited caller gets its own part of that."""
-        whole = self._latest()
-        if not caller.access.limited:
-            return whole
-        with caller.catalog.read() as tx:
-            own = {source.id for source in visible_sources(tx)}
-        return Census(
-            [group for group in whole.groups if group.source_id in own],
-            {key: name for key, name in whole.source_names.items() if key in own},
-            {key: why for key, why in whole.paused.items() if key in own},
-            {},
-            whole.taken_at,
-        )
+        return self._census.recent().seen_by(caller)
 
-    def _latest(self) -> Census:
-        """The one before stands in while a large catalog is being counted again."""
-        latest = self._census.latest()
-        if (before := self._census.made) is None:
-            return latest.result()
-        try:
-            return latest.result(_RECOUNT_PATIENCE_SECONDS)
-        except TimeoutError:
-            return before
+    def choices(self, caller: Runtime) -> Choices:
+        return browsing.choices(caller, self._languages.recent())
 
     async def catalog_answers(self) -> bool:
         """Outside the server's pool of threads, all of which may be waiting for the catalog."""
@@ -111,6 +82,16 @@ class _Kept(Generic[T]):
                 threading.Thread(target=self._fill, args=[self._latest], daemon=True).start()
             return self._latest
 
+    def recent(self) -> T:
+        """The one before stands in while a large catalog is being counted again."""
+        latest = self.latest()
+        if (before := self.made) is None:
+            return latest.result()
+        try:
+            return latest.result(_RECOUNT_PATIENCE_SECONDS)
+        except TimeoutError:
+            return before
+
     def _fill(self, future: Future[T]) -> None:
         started = time.monotonic()
         try:
@@ -122,15 +103,3 @@ class _Kept(Generic[T]):
             kept = (time.monotonic() - started) * _KEPT_PER_SECOND_TAKEN * self._keeps
             self._until = time.monotonic() + min(kept, _LONGEST_KEPT_SECONDS)
             future.set_result(value)
-
-
-def _take(runtime: Runtime) -> Census:
-    with runtime.catalog.read() as tx:
-        return Census(
-            counts.groups(tx), sources.names(tx), sources.paused(tx), queues.lengths(tx), tx.now
-        )
-
-
-def _count_points(runtime: Runtime) -> int:
-    serving = runtime.generations().get(Role.SERVING)
-    return runtime.index(serving).count(collection_of(serving)) if serving else 0

@@ -1,11 +1,14 @@
-"""What routes are handed: the runtime as their caller has it, and the census."""
+"""What routes are handed: the runtime as their caller has it, the census, and a way to render."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request, Response
 
 from freshdex.runtime import Runtime
 from freshdex.web.census import CensusTaker
+from freshdex.web.rendering import render
 
 
 async def _runtime(request: Request) -> Runtime:
@@ -18,5 +21,16 @@ async def _census_taker(request: Request) -> CensusTaker:
     return taker
 
 
+async def _render(request: Request) -> Callable[..., Response]:
+    """Templates offer only what the caller may do. It is the operations that enforce it."""
+    runtime: Runtime = request.state.runtime
+    access = runtime.access
+    may_add = access.may_act and runtime.settings.approve_in_browser and not access.limited
+    return partial(render, access=access, may_add=may_add)
+
+
 TheRuntime = Annotated[Runtime, Depends(_runtime)]
 TheCensusTaker = Annotated[CensusTaker, Depends(_census_taker)]
+Render = Annotated[Callable[..., Response], Depends(_render)]
+Key = Annotated[int, Query(ge=0, lt=2**63)]  # of a row, to page by
+Revision = Annotated[int | None, Query(ge=1)]

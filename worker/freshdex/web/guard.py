@@ -13,6 +13,7 @@ from freshdex.access import Access
 from freshdex.errors import OutageError
 from freshdex.runtime import Runtime
 from freshdex.web.problems import RETRY, problem
+from freshdex.web.rendering import REFUSAL_STYLE_HASH
 from freshdex.web.tokens import Tokens
 
 MAX_BODY_BYTES = 1 << 20
@@ -23,12 +24,12 @@ _CHALLENGE = {"WWW-Authenticate": 'Basic realm="Freshdex", Bearer realm="Freshde
 _HEADERS = {
     # No script of any kind, so crawled markup could do nothing even if it escaped a template.
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
-        "base-uri 'none'; frame-ancestors 'none'"
+        f"default-src 'none'; style-src 'self' '{REFUSAL_STYLE_HASH}'; img-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cache-Control": "private, no-cache",
     "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "no-referrer",
+    "Referrer-Policy": "same-origin",  # under `no-referrer`, a form's own origin would be null
     "X-Content-Type-Options": "nosniff",
 }
 
@@ -71,9 +72,7 @@ class Guard:
         host = headers.get("host", "").lower()
         if (origin := headers.get("origin")) and origin.lower().partition("://")[2] != host:
             raise HTTPException(400, "Pages of other origins may not call. Call from a server.")
-        if scope["path"] != "/healthz":
-            access = await self._access(headers.get("authorization", ""))
-            scope.setdefault("state", {})["runtime"] = self._runtime.limited_to(access)
+        access = None if scope["path"] == "/healthz" else await self._access(Request(scope))
         # A web page can point a name of its own at 127.0.0.1, but cannot know a token.
         if not (self._tokens.required or _is_loopback(host)):
             raise HTTPException(
@@ -81,10 +80,12 @@ class Guard:
             )
         if int(headers.get("content-length", 0)) > limit:
             raise HTTPException(413, _TOO_LARGE)
+        if access:
+            scope.setdefault("state", {})["runtime"] = self._runtime.limited_to(access)
 
-    async def _access(self, authorization: str) -> Access:
+    async def _access(self, request: Request) -> Access:
         try:
-            access = await self._tokens.access(authorization)
+            access = await self._tokens.access(request)
         except OutageError as error:
             # The detail says where the database is, and the caller is not known yet.
             away = f"The catalog is away. {error.reason.remedy}"

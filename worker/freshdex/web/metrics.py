@@ -19,11 +19,12 @@ from freshdex.catalog import queues, telemetry, webhooks
 from freshdex.catalog.counts import tally
 from freshdex.catalog.states import Kind, State
 from freshdex.fetch.exchange import Via
+from freshdex.operations.census import Census
 from freshdex.reasons import Reason
 from freshdex.runners.scheduler import STEPS
 from freshdex.runtime import Runtime
 from freshdex.runtime.keeper import BUCKETS_SECONDS
-from freshdex.web.census import Census, CensusTaker
+from freshdex.web.census import CensusTaker
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -91,7 +92,7 @@ def exposition(runtime: Runtime, taker: CensusTaker) -> bytes:
 def _pages(census: Census) -> Iterator[Metric]:
     for name, text, kinds in (
         ("pages", "Pages, by state and by the reason of their last check.", {Kind.PAGE}),
-        ("listings", "Sitemaps and feeds, likewise.", {Kind.SITEMAP, Kind.FEED}),
+        ("listings", "Sitemaps, feeds and trees, likewise.", {Kind.SITEMAP, Kind.FEED, Kind.TREE}),
     ):
         groups = (group for group in census.groups if group.kind in kinds)
         counts = tally(groups, lambda group: (group.state, str(group.reason or "")))
@@ -99,12 +100,12 @@ def _pages(census: Census) -> Iterator[Metric]:
         for labels in sorted({*counts, *((state, "") for state in State)}):
             gauge.add_metric(labels, counts[labels])
         yield gauge
-    names = census.source_names
-    held = tally((g for g in census.groups if g.held), lambda group: names[group.source_id])
-    # A source that was removed stays paused for ever, and is nothing to be alerted to.
-    in_use = {group.source_id for group in census.groups if group.state != State.REMOVED}
-    paused = {names[source_id]: 1 for source_id in census.paused if source_id in in_use}
-    yield _gauges("backlog", "Pages that are due or under way.", "step", census.backlog)
+    held = {name: own.held for name, own in census.by_source().items() if own.held}
+    # One whose pages have all been removed is nothing to be alerted to.
+    in_use = {census.source_names[g.source_id] for g in census.groups if g.state != State.REMOVED}
+    paused = dict.fromkeys(sorted(in_use.intersection(census.paused)), 1)
+    backlog = {str(step): count for step, count in census.whole().backlog.items()}
+    yield _gauges("backlog", "Pages that are due or under way.", "step", backlog)
     yield _gauges("held_removals", "Losses that wait for the operator.", "source", held)
     yield _gauges("source_paused", "1 for each source that is paused.", "source", paused)
 

@@ -52,6 +52,14 @@ def problem(
     detail = printable(detail)
     response: Response = JSONResponse({"detail": detail}, status)
     if "text/html" in request.headers.get("accept", "") and not request.url.path.startswith("/v1/"):
-        response = render("problem.html", status, phrase=HTTPStatus(status).phrase, detail=detail)
+        runtime = getattr(request.state, "runtime", None)  # which the guard gives if it admits
+        response = render(
+            "problem.html" if runtime else "refused.html",
+            status,
+            phrase=HTTPStatus(status).phrase,
+            detail=detail,
+            access=runtime and runtime.access,
+            wrong_token=status == 401 and "authorization" in request.headers,
+        )
     response.headers.update(headers or {})
     return response

@@ -1,8 +1,11 @@
 """Templates, and the filters by which they show times, numbers and addresses."""
 
+import base64
+import hashlib
 import re
 import shlex
 from datetime import UTC, datetime
+from importlib.resources import files
 from typing import Any
 from urllib.parse import urlencode
 
@@ -11,7 +14,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from freshdex import __version__
+from freshdex.operations.addresses import readable
 from freshdex.printable import printable
+
+# A caller who is refused cannot fetch the style sheet either, so that one page carries it.
+_FRAME = (files("freshdex.web") / "static/frame.css").read_text("utf-8")
+REFUSAL_STYLE_HASH = f"sha256-{base64.b64encode(hashlib.sha256(_FRAME.encode()).digest()).decode()}"
 
 _SPANS = (("year", 31_557_600), ("month", 2_629_800), ("day", 86_400), ("hour", 3600))
 
@@ -22,7 +30,9 @@ def render(template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
 
 def link(path: str, /, **query: object) -> str:
     """An address of the inspector's own. Unset parameters are left out."""
-    given = urlencode({name: value for name, value in query.items() if value}, safe=":/")
+    given = urlencode(
+        {name: value for name, value in query.items() if value}, doseq=True, safe=":/"
+    )
     return f"{path}?{given}" if given else path
 
 
@@ -41,16 +51,22 @@ def when(moment: float | str | None) -> Markup:
     """How long ago or how soon, with the exact time as a tooltip."""
     if moment is None:
         return Markup('<span class="faint">never</span>')
-    at = (
-        datetime.fromisoformat(moment)
-        if isinstance(moment, str)
-        else datetime.fromtimestamp(moment, UTC)
-    )
+    at = _time(moment)
     age = (datetime.now(UTC) - at).total_seconds()
     words = f"{duration(age)} ago" if age > 0 else f"in {duration(-age)}"
     return Markup('<time datetime="{0}" title="{0}">{1}</time>').format(
         at.isoformat(timespec="seconds"), "just now" if -1 < age < 10 else words
     )
+
+
+def _time(moment: float | str) -> datetime:
+    if isinstance(moment, str):
+        return datetime.fromisoformat(moment)
+    return datetime.fromtimestamp(moment, UTC)
+
+
+def bare(url: str) -> str:
+    return readable(url).partition("://")[2] or url
 
 
 def with_code(text: str) -> Markup:
@@ -70,7 +86,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals |= {"link": link, "release": __version__}
+_environment.globals |= {"link": link, "release": __version__, "frame_style": Markup(_FRAME)}
 _environment.filters |= {
     "number": "{:,}".format,
     "plural": plural,
@@ -78,6 +94,9 @@ _environment.filters |= {
     "when": when,
     "with_code": with_code,
     "quoted": shlex.quote,
-    "bare": lambda url: url.partition("://")[2] or url,
+    "date": lambda moment: f"{_time(moment):%Y-%m-%d %H:%M:%S} UTC",
+    "exact": lambda moment: _time(moment).isoformat(),
+    "readable": readable,
+    "bare": bare,
 }
 _environment.tests["web_address"] = re.compile(r"https?://").match

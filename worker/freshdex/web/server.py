@@ -3,9 +3,14 @@
 import os
 import signal
 import socket
+import sys
+import threading
+from collections.abc import Callable
 from ipaddress import ip_address
+from typing import cast
 
 import uvicorn
+from fastapi import FastAPI
 
 from freshdex.errors import UsageError
 from freshdex.runtime import Runtime
@@ -55,9 +60,26 @@ def build(runtime: Runtime) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def run(runtime: Runtime, listener: socket.socket) -> None:
+def sign_in_link(server: uvicorn.Server, listener: socket.socket) -> str | None:
+    """None where a token is set."""
+    path = cast(FastAPI, server.config.app).state.tokens.sign_in_path
+    return f"{url_of(listener)}{path}" if path else None
+
+
+def run(server: uvicorn.Server, listener: socket.socket) -> None:
     """Until SIGTERM or Ctrl-C, after which the requests under way are finished."""
-    server = build(runtime)
     # uvicorn raises the signal again once it has drained, which by default would kill us.
     signal.signal(signal.SIGTERM, server.handle_exit)
     server.run([listener])
+
+
+def run_beside(server: uvicorn.Server, listener: socket.socket, work: Callable[[], None]) -> None:
+    """The same while this thread works, so that a fault in the work stops the server too."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    serving = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    serving.start()
+    try:
+        work()
+    finally:
+        server.should_exit = True
+        serving.join()

@@ -2,14 +2,18 @@
 
 import base64
 import hmac
+import secrets
 
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
 
-from freshdex.access import OPERATOR, Access
+from freshdex.access import ANYBODY, Access
 from freshdex.catalog import tokens
 from freshdex.errors import UsageError
 from freshdex.runtime import Runtime
 from freshdex.settings.root import Settings
+
+SIGN_IN = "/sign-in"
 
 
 class Tokens:
@@ -20,16 +24,27 @@ class Tokens:
         self._operators = _operators_token(runtime.settings)
         # It never goes back, even if the catalog does.
         self.required = self._operators is not None
+        # Where no token is set, any user of the machine may read, but acting takes this.
+        self._key = secrets.token_urlsafe(24)
         self._access_by_catalog("")
 
-    async def access(self, authorization: str) -> Access | None:
-        """None if the header does not admit its sender."""
-        given = _credential(authorization)
+    @property
+    def sign_in_path(self) -> str | None:
+        return None if self.required else f"{SIGN_IN}?key={self._key}"
+
+    def signs_in(self, key: str) -> bool:
+        return not self.required and hmac.compare_digest(key.encode(), self._key.encode())
+
+    async def access(self, request: Request) -> Access | None:
+        """None if the request does not admit its sender."""
+        given = _credential(request.headers.get("authorization", ""))
         if self._operators and hmac.compare_digest(given, self._operators.encode()):
-            return OPERATOR
+            return Access(name="FRESHDEX_API_TOKEN")
         if self.required and not given:
             return None
-        return await run_in_threadpool(self._access_by_catalog, given.decode("latin-1"))
+        access = await run_in_threadpool(self._access_by_catalog, given.decode("latin-1"))
+        signed_in = self.signs_in(request.cookies.get(cookie_name(request), ""))
+        return Access(name="the sign-in link") if signed_in else access
 
     def _access_by_catalog(self, given: str) -> Access | None:
         with self._catalog.read() as tx:
@@ -37,7 +52,12 @@ class Tokens:
                 self.required = True
                 return token.access
             self.required = self.required or tokens.any_was_made(tx)
-        return None if self.required else OPERATOR
+        return None if self.required else ANYBODY
+
+
+def cookie_name(request: Request) -> str:
+    """Servers on one host share their cookies."""
+    return f"freshdex-{request.scope['server'][1]}"
 
 
 def _operators_token(settings: Settings) -> str | None:

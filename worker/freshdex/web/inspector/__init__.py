@@ -1,9 +1,18 @@
-"""The inspector: read-only pages, rendered here, with no script."""
+"""The inspector: pages with no script, which show what the operations return."""
 
 from fastapi import APIRouter
 
-from freshdex.web.inspector import listing, overview, page, reference, search
+from freshdex.web.inspector import (
+    acting,
+    adding,
+    listing,
+    overview,
+    page,
+    reference,
+    search,
+    source,
+)
 
 router = APIRouter()
-for part in (overview, search, listing, page, reference):
+for part in (overview, search, listing, page, source, acting, adding, reference):
     router.include_router(part.router)

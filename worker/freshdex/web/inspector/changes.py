@@ -1,14 +1,19 @@
 """A unified diff as lines to show, with the changed words picked out."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import groupby, pairwise
+from itertools import groupby, takewhile
+from operator import eq, itemgetter
+
+LINES_SHOWN = 2000
 
 _KINDS = {"-": "removed", "+": "added", " ": "same", "@": "gap"}
 _TOKEN = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+|\s+|.")  # CJK goes by the character
 _MOST_COMPARISONS = 2_000_000  # of tokens, in one diff: comparing two lines is quadratic
-_LEAST_ALIKE = 0.5  # below which two lines are not one line edited
+_REACH = 100  # lines, within which an edited line is looked for
+_LEAST_ALIKE = 0.3  # the share of their words, below which two lines are not one line edited
 
 
 @dataclass(slots=True)
@@ -17,27 +22,61 @@ class Line:
     parts: list[tuple[str, bool]]  # text, and whether it is what changed
 
 
-def lines_of(unified: list[str]) -> list[Line]:
-    """`unified` starts at its first hunk."""
-    lines = [Line(_KINDS[line[0]], [(line[1:], False)]) for line in unified]
-    written = (line for line in lines if line.parts[0][0])
-    runs = [list(run) for _, run in groupby(written, lambda line: line.kind)]
+def lines_of(unified: str) -> list[Line]:
+    """One more than `LINES_SHOWN`, if there are more."""
+    written = unified.split("\n")[3 : LINES_SHOWN + 4]  # past the names and the first hunk's place
+    lines = [Line(_KINDS[line[0]], [(line[1:], False)]) for line in written]
     budget = _MOST_COMPARISONS
-    for old, new in pairwise(runs):
-        if (old[0].kind, new[0].kind) == ("removed", "added"):
-            for before, after in zip(old, new, strict=False):
-                budget -= _pick_out(before, after, budget)
-    return lines[1:]
+    for before, after in _edited(lines):
+        budget -= _pick_out(before, after, budget)
+    return lines
+
+
+def edit_of(old: str, new: str) -> list[Line]:
+    lines = [Line("removed", [(old, False)]), Line("added", [(new, False)])]
+    _pick_out(lines[0], lines[1], _MOST_COMPARISONS)
+    return lines
+
+
+def _edited(lines: list[Line]) -> Iterator[tuple[Line, Line]]:
+    """The most alike first. Their order is no guide, since a new line may stand between."""
+    removed, added = (
+        {n: _words(line) for n, line in enumerate(lines) if line.kind == kind and _words(line)}
+        for kind in ("removed", "added")
+    )
+    pairs = [
+        (-len(old & new) / len(old | new), abs(a - b), a, b)
+        for a, old in removed.items()
+        for b in range(a - _REACH, a + _REACH + len(removed))
+        if (new := added.get(b))
+    ]
+    for _, _, a, b in sorted(pair for pair in pairs if -pair[0] >= _LEAST_ALIKE):
+        if a in removed and b in added:
+            del removed[a], added[b]
+            yield lines[a], lines[b]
+
+
+def _words(line: Line) -> set[str]:
+    return {token for token in _TOKEN.findall(line.parts[0][0].casefold()) if token.isalnum()}
+
+
+def _shared(a: list[str], b: list[str]) -> int:
+    """How many tokens the two begin with."""
+    return sum(takewhile(bool, map(eq, a, b)))
 
 
 def _pick_out(before: Line, after: Line, budget: int) -> int:
-    """Returns the comparisons that it spent."""
+    """Returns the comparisons that it spent. Without enough, all between the edits is marked."""
     old, new = (_TOKEN.findall(line.parts[0][0]) for line in (before, after))
-    if (cost := len(old) * len(new)) > budget:
-        return 0
-    matcher = SequenceMatcher(str.isspace, old, new, autojunk=False)
-    if matcher.ratio() >= _LEAST_ALIKE:
-        steps = matcher.get_opcodes()
-        before.parts = [("".join(old[a:b]), op != "equal") for op, a, b, _, _ in steps if a < b]
-        after.parts = [("".join(new[a:b]), op != "equal") for op, _, _, a, b in steps if a < b]
-    return cost
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    inner = old[head : len(old) - tail], new[head : len(new) - tail]
+    cost = len(inner[0]) * len(inner[1])
+    alike = SequenceMatcher(str.isspace, *inner, autojunk=False) if cost <= budget else None
+    blocks = alike.get_matching_blocks()[:-1] if alike else []
+    for side, (line, tokens) in enumerate([(before, old), (after, new)]):
+        same = {head + block[side] + n for block in blocks for n in range(block.size)}
+        changed = [head <= n < len(tokens) - tail and n not in same for n in range(len(tokens))]
+        runs = groupby(zip(tokens, changed, strict=True), itemgetter(1))
+        line.parts = [("".join(token for token, _ in run), marked) for marked, run in runs]
+    return cost if alike else 0

@@ -1,4 +1,4 @@
-"""What cleaning leaves out of a page's last capture, under its source's settings."""
+"""What cleaning leaves out of a page's capture, under its source's settings."""
 
 from contextlib import suppress
 
@@ -8,8 +8,7 @@ from freshdex.catalog import generations
 from freshdex.clean.omissions import Omission, omissions
 from freshdex.errors import NotFound, PageError
 from freshdex.operations import history
-from freshdex.web.context import TheRuntime
-from freshdex.web.rendering import render
+from freshdex.web.context import Render, Revision, TheRuntime
 
 router = APIRouter()
 
@@ -17,13 +16,16 @@ _ROWS_SHOWN = 200
 
 
 @router.get("/omitted")
-def omitted(runtime: TheRuntime, url: str) -> Response:
+def omitted(runtime: TheRuntime, render: Render, url: str, revision: Revision = None) -> Response:
     story = history.explain(runtime, url)
     found: list[Omission] | None = None
+    raw = None
     with runtime.catalog.read() as tx:
         page = history.page_at(tx, url)
         recipe = generations.recipes_of(tx, page.source_id)[0]
     with suppress(NotFound, PageError):
-        body, content_type = history.raw_capture(runtime, url)  # for admins alone
-        found = omissions(body, content_type, page.url, recipe.clean)
-    return render("omitted.html", story=story, omissions=found, most=_ROWS_SHOWN)
+        raw = history.raw_capture(runtime, url, revision)
+        found = omissions(raw.body, raw.content_type, page.url, recipe.clean)
+    return render(
+        "omitted.html", story=story, revision=revision, raw=raw, omissions=found, most=_ROWS_SHOWN
+    )

@@ -21,15 +21,17 @@ def chunk_link(metadata: Mapping[str, Any]) -> str:
     index = metadata["chunk_index"]
     start = index - index % CHUNKS_SHOWN
     page = link("/page", url=metadata["url"], revision=metadata["revision"], start=start)
-    return f"{page}#chunk-{index + 1}"
+    return f"{page}#chunk-{index}"
 
 
 def live_link(text: str, metadata: Mapping[str, Any]) -> str:
     """With a text fragment. A browser that cannot find the text goes to the anchor instead."""
     url = metadata.get("final_url", metadata["url"]).partition("#")[0]
     anchor = quote(metadata.get("anchor", ""), safe="=")
-    terms = ",".join(quote(term, safe="").replace("-", "%2D") for term in _terms(_lines(text)))
-    fragment = anchor + (f":~:text={terms}" if terms else "")
+    terms = [quote(term, safe="").replace("-", "%2D") for term in _terms(_lines(text))]
+    # Where a page shows the end otherwise, with line numbers say, the opening is still found.
+    ranges = dict.fromkeys([",".join(terms), *terms[:1]])
+    fragment = anchor + (":~:text=" + "&text=".join(ranges) if terms else "")
     return f"{url}#{fragment}" if fragment else url
 
 
@@ -40,8 +42,9 @@ def _lines(markdown: str) -> list[str]:
     tokens = _markdown.parse(markdown)
     for before, token in zip([None, *tokens], tokens, strict=False):
         text = token.content
-        if token.children:
+        if token.children:  # only code shows its white space as it is written
             text = "".join("\n" if "break" in c.type else c.content for c in token.children)
+            text = re.sub(" +", " ", text)
         heading = before is not None and before.type in ("heading_open", "th_open")
         (headings if heading else body).extend(filter(_WORD.search, text.splitlines()))
     return body or headings
@@ -55,6 +58,6 @@ def _terms(lines: list[str]) -> list[str]:
     if len(lines) == 1 and len(first) <= 2 * _WORDS_QUOTED:
         return [lines[0].strip()]
     return [
-        " ".join(words[0].string[words[0].start() : words[-1].end()].split())
+        words[0].string[words[0].start() : words[-1].end()]
         for words in (first[:_WORDS_QUOTED], last[-_WORDS_QUOTED:])
     ]

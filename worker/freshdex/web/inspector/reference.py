@@ -1,19 +1,37 @@
 """The OpenAPI document as a page."""
 
+import json
 from collections.abc import Mapping
+from importlib.resources import files
+from shlex import quote
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
 from markupsafe import Markup
 
-from freshdex.web.rendering import render
+from freshdex.web.context import Render
 
 router = APIRouter()
 
+# By the routes' names. A test runs each request, and holds the answer against this one.
+_EXAMPLES = json.loads((files("freshdex.web") / "examples.json").read_text("utf-8"))
+
 
 @router.get("/docs")
-def reference(request: Request) -> Response:
-    return render("reference.html", api=request.app.openapi(), type_of=_type_of)
+def reference(request: Request, render: Render) -> Response:
+    origin, with_token = str(request.base_url).rstrip("/"), request.app.state.tokens.required
+    examples = {name: _shown(example, origin, with_token) for name, example in _EXAMPLES.items()}
+    return render("reference.html", api=request.app.openapi(), examples=examples, type_of=_type_of)
+
+
+def _shown(example: Mapping[str, Any], origin: str, with_token: bool) -> dict[str, str]:
+    token = ['-H "Authorization: Bearer $TOKEN"'] * with_token
+    lines = [f"curl {quote(origin + example['path'])}", *token, *example.get("options", ())]
+    answer = example["answer"]
+    return {
+        "request": " \\\n  ".join(lines),
+        "answer": answer if isinstance(answer, str) else json.dumps(answer, indent=2),
+    }
 
 
 def _type_of(schema: Mapping[str, Any]) -> Markup:

@@ -1,61 +1,92 @@
 """The search box. It also takes what an operator has to hand: a page's URL, or a chunk's id."""
 
-from contextlib import suppress
-from dataclasses import asdict
+import re
+from typing import Annotated
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
-from freshdex.errors import NotFound, UsageError
+from freshdex.errors import UsageError
 from freshdex.index.protocol import SearchMode
-from freshdex.operations import history
+from freshdex.operations import history, lookup
 from freshdex.operations.search import search
 from freshdex.operations.search_options import SearchOptions
-from freshdex.runtime import Runtime
-from freshdex.web.context import TheRuntime
+from freshdex.web.context import Render, TheCensusTaker, TheRuntime
+from freshdex.web.inspector.changes import lines_of
 from freshdex.web.inspector.passages import chunk_link, live_link
 from freshdex.web.inspector.typeset import marking, typeset
-from freshdex.web.rendering import link, render
+from freshdex.web.rendering import link
 
 router = APIRouter()
 
 _HITS_SHOWN = 20
+_CHUNK_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
 @router.get("/search")
-def find(runtime: TheRuntime, request: Request, q: str = "") -> Response:
-    if place := _place_of(runtime, q := q.strip()):
-        return RedirectResponse(place, 303)
-    asked = _asked(request)
-    options = SearchOptions.of(**{"k": _HITS_SHOWN, **asked})
-    marked = marking(q)
-    hits = [
-        asdict(hit)
-        | {
-            "inside": chunk_link(hit.metadata),
-            "live": live_link(hit.text, hit.metadata),
-            "typeset": typeset(hit.text, marked),
-        }
-        for hit in (search(runtime, q, options) if q else ())
-    ]
-    kept = [
-        (name, v) for name, v in request.query_params.multi_items() if name not in ("q", "mode")
-    ]
+def find(
+    runtime: TheRuntime,
+    taker: TheCensusTaker,
+    request: Request,
+    render: Render,
+    q: str = "",
+    words: bool = False,
+) -> Response:
+    """With `words`, what looks like an address or an id is searched for all the same."""
+    q, asked = q.strip(), _asked(request)
+    pasted = "" if words else q.strip("\"'<>`")
+    if _CHUNK_ID.fullmatch(pasted):
+        return RedirectResponse(link("/chunk", id=pasted), 303)
+    hits, fault = None, ""
+    try:
+        if isinstance(place := lookup.locate(runtime, pasted), str):
+            return RedirectResponse(link("/page", url=place), 303)
+        if place:
+            return render("absent.html", 404, absent=place, q=q)
+        given = {name: each[0] if len(each) == 1 else each for name, each in asked.items()}
+        options = SearchOptions.of(**{"k": _HITS_SHOWN, **given})
+        hits = search(runtime, q, options) if q else None
+    except UsageError as error:
+        fault = str(error)
     return render(
-        "search.html", q=q, mode=options.mode, modes=list(SearchMode), kept=kept, hits=hits
+        "search.html",
+        400 if fault else 200,
+        q=q,
+        asked=asked,
+        hits=hits,
+        fault=fault,
+        modes=list(SearchMode),
+        choices=taker.choices(runtime),
+        can_rerank=False,
+        usual_hits=_HITS_SHOWN,
+        marked=marking(q),
+        typeset=typeset,
+        chunk_link=chunk_link,
+        live_link=live_link,
     )
 
 
-def _asked(request: Request) -> dict[str, str | list[str]]:
+@router.get("/chunk")
+def chunk(
+    runtime: TheRuntime, render: Render, chunk_id: Annotated[str, Query(alias="id")]
+) -> Response:
+    cited = history.cite(runtime, chunk_id)
+    if cited.current:
+        return RedirectResponse(chunk_link(cited.metadata), 303)
+    now = history.in_place_of(runtime, cited)
+    return render(
+        "replaced.html",
+        story=history.explain(runtime, cited.metadata["url"]),
+        cited=cited,
+        now=now,
+        lines=lines_of(history.unified(cited.text, now.text)) if now else [],
+        typeset=typeset,
+        chunk_link=chunk_link,
+    )
+
+
+def _asked(request: Request) -> dict[str, list[str]]:
     """A form sends its empty fields too."""
     given = request.query_params
-    filled = {name: [*filter(None, given.getlist(name))] for name in given if name != "q"}
-    return {name: each[0] if len(each) == 1 else each for name, each in filled.items() if each}
-
-
-def _place_of(runtime: Runtime, text: str) -> str | None:
-    with suppress(UsageError, NotFound):
-        return chunk_link(history.cite(runtime, text).metadata)
-    with suppress(UsageError, NotFound), runtime.catalog.read() as tx:
-        return link("/page", url=history.page_at(tx, text).url)
-    return None
+    filled = {name: [*filter(None, given.getlist(name))] for name in given}
+    return {name: each for name, each in filled.items() if each and name not in ("q", "words")}

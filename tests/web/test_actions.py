@@ -1,0 +1,142 @@
+"""Who may act from the inspector, and what each action does."""
+
+import pytest
+
+from freshdex.runners import preview
+from tests.support.clock import work_off
+from tests.support.site import Reply, article, redirect
+from tests.web import public_site
+from tests.web.support import FERRY, LATER_FERRY, TOKEN, act, serving, texts, view
+
+PUBLIC = f"http://{public_site.HOST}/docs/"
+
+
+@pytest.fixture
+def dialled(site, monkeypatch):
+    return public_site.stand_in(int(site.origin.rpartition(":")[2]), monkeypatch.setattr)
+
+
+def deeds(http):
+    return texts(view(http, "/activity"), "//*[@id='actions']/a/span[1]/*")
+
+
+def test_only_an_admin_on_the_inspectors_own_page_can_act(freshdex, ferry, http):
+    fields = {"source": "guide", "url": ferry, "to": "0s", "pages": 1}
+    every = "check retry pause resume forget release release-page rollback preview add".split()
+
+    def all_are_refused(words):
+        for deed in every:
+            assert words in act(http, deed, 403, **fields).text, deed
+        assert view(http, "/source", name="guide").xpath("//form[@method]") == []
+
+    all_are_refused("sign-in link")
+    assert http.get(http.sign_in[:-1]).status_code == 403 and not http.cookies
+    assert "HttpOnly" in http.get(http.sign_in).headers["Set-Cookie"]
+    for origin in ({}, {"Origin": "null"}, {"Origin": "http://127.0.0.1:1"}):
+        for deed in every:
+            assert http.post(f"/act/{deed}", data=fields, headers=origin).is_client_error
+    assert http.get("/act/pause", params=fields).status_code == 405
+    assert deeds(http) == [] and freshdex.json("status")["pending"] == 0
+    act(http, "pause", source="guide")
+
+    writer, admin = (
+        freshdex.json("tokens", "create", f"the {role}", "--role", role)["token"]
+        for role in ("write", "admin")
+    )
+    act(http, "resume", 401, source="guide")  # the link ends with the first token
+    http.auth = ("", writer)
+    all_are_refused("role admin")
+    http.auth = ("", admin)
+    act(http, "resume", source="guide")
+    assert deeds(http) == ["Resume guide", "by the admin", "Pause guide", "by the sign-in link"]
+
+
+def test_a_wrong_token_ends_on_a_page(freshdex):
+    with serving(freshdex, API_TOKEN=TOKEN) as http:
+        assert http.sign_in is None
+        http.auth = ("", "wrong")
+        assert texts(view(http, "/", 401), "//h1") == ["That token is wrong, or was revoked"]
+
+
+@pytest.mark.usefixtures("on_either_database")
+def test_check_retry_and_forget_are_carried_out_by_the_next_runner(freshdex, site, ferry, http):
+    def done(deed, **fields):
+        place = act(http, deed, **fields).headers["Location"]
+        assert "No runner is known" in view(http, place).text_content()
+        with freshdex.runtime() as runtime:
+            work_off(runtime)
+        return texts(view(http, place), "//main//header")[0]
+
+    http.get(http.sign_in)
+    good, site.pages["/docs/ferry"] = site.pages["/docs/ferry"], Reply(status=403)
+    assert done("check", url=ferry) == "Done 1 failed"
+    site.pages["/docs/ferry"] = good.replace(LATER_FERRY, FERRY)
+    assert done("retry", reason="access_denied") == "Done 1 indexed"
+    site.pages["/docs/unlinked"] = article("Unlinked")
+    assert done("check", url=site.url("/docs/unlinked")) == "Done 1 indexed"
+    assert FERRY in freshdex.text()
+    assert done("forget", url=ferry) == "Done 1 removed"
+    assert ferry not in freshdex.urls()
+
+    recorded = deeds(http)
+    assert "forgotten" in act(http, "check", 400, url=ferry).text
+    assert "No source approves" in act(http, "check", 403, url=site.url("/private")).text
+    assert "holds 0" in act(http, "release", 400, source="guide", pages=3).text
+    assert "future" in act(http, "rollback", 400, source="guide", to="2999-01-01T00:00Z").text
+    assert deeds(http) == recorded
+
+
+def test_a_removed_source_says_so_and_cannot_be_resumed(freshdex, ferry, http):
+    freshdex.json("sources", "remove", "guide")
+    http.get(http.sign_in)
+    assert texts(view(http, "/"), "//*[@id='sources']//td[1]") == ["guide removed"]
+    assert "was removed" in act(http, "resume", 400, source="guide").text
+
+
+def test_adding_is_off_unless_it_is_turned_on_and_safe(freshdex, http, dialled):
+    http.get(http.sign_in)
+    assert "APPROVE_IN_BROWSER" in act(http, "add", 403, url=PUBLIC).text
+    freshdex.configure('approve_in_browser = true\nfetch.headers_env = { X-Key = "HOME" }')
+    with serving(freshdex) as with_secret:
+        with_secret.get(with_secret.sign_in)
+        assert "headers_env" in act(with_secret, "preview", 403, url=PUBLIC).text
+    assert dialled == []
+
+
+def test_adding_reaches_no_folder_and_no_private_address(freshdex, site, dialled, tmp_path):
+    site.pages["/docs/"] = article("Home", links=["inside"])
+    site.pages["/docs/inside"] = redirect(f"http://{public_site.PRIVATE_HOST}/")
+    freshdex.configure('[[sources]]\nname = "trusted"\nallow_private = true')
+    with serving(freshdex, APPROVE_IN_BROWSER=True) as http:
+        http.get(http.sign_in)
+        private = ["localhost", "127.0.0.1", "10.0.0.7", "[::1]", "[::ffff:10.0.0.7]", "127.1"]
+        for url in (tmp_path, tmp_path.as_uri(), "./docs", *(f"http://{h}/" for h in private)):
+            for deed in ("preview", "add"):
+                act(http, deed, 400, url=url)
+        assert "another name" in act(http, "add", 400, url=PUBLIC, name="trusted").text
+        assert freshdex.json("sources") == {"sources": []}
+
+        resolves_inside = f"http://{public_site.PRIVATE_HOST}/"
+        assert "private_address" in act(http, "preview", 200, url=resolves_inside).text
+        act(http, "add", url=resolves_inside, allow_private=True)
+        act(http, "add", url=PUBLIC, labels="team=web")
+        assert "has this address" in act(http, "add", 400, url=f"{PUBLIC}a/", name="b").text
+    with freshdex.runtime() as runtime:
+        work_off(runtime)
+    assert freshdex.explain(resolves_inside)["reason"] == "private_address"
+    assert freshdex.urls() == {PUBLIC} and set(dialled) == {public_site.ADDRESS}
+
+
+def test_a_preview_of_a_large_site_stops_and_says_so(freshdex, site, dialled, monkeypatch):
+    site.pages["/docs/"] = article("Home", links=[f"page-{n}" for n in range(500)])
+
+    def late(visit):
+        monkeypatch.setattr(preview, "PREVIEW_SECONDS", 0)
+        return Reply(article(visit.path), delay=0.2)
+
+    site.fallback, site.pages["/robots.txt"] = late, Reply(status=404)
+    with serving(freshdex, APPROVE_IN_BROWSER=True) as http:
+        http.get(http.sign_in)
+        shown = act(http, "preview", 200, url=PUBLIC, max_pages="").text
+    assert "At least" in shown and "more URLs had been found" in shown
+    assert len(site.paths()) < 250 and freshdex.json("sources") == {"sources": []}

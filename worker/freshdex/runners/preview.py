@@ -1,0 +1,44 @@
+"""The dry run of a proposed source, cut short so that a browser can wait for it."""
+
+import time
+from functools import partial
+from typing import Any
+
+from freshdex.catalog import runs, sources
+from freshdex.operations import installation, intake, proposals, reports
+from freshdex.operations.forecast import forecast
+from freshdex.operations.proposals import Proposal
+from freshdex.runners import chores
+from freshdex.runners.embedded import EmbeddedRunner
+from freshdex.runtime import Runtime
+from freshdex.runtime.scratch import scratch_runtime
+
+PREVIEW_SECONDS = 15
+
+
+def preview(runtime: Runtime, proposal: Proposal) -> dict[str, Any]:
+    """As `ingest --dry-run`, with the number of URLs that were found and left `untried`."""
+    seeds = proposals.seeds_of(runtime, proposal)
+    with scratch_runtime(runtime.settings) as scratch:
+        installation.check_model(scratch, installation.prepare(scratch))
+        with scratch.catalog.write() as tx:
+            # What waits in the other sources is the real runner's to request.
+            for source_id in sources.names(tx).keys() - sources.paused(tx).keys():
+                sources.pause(tx, source_id, "this is a preview")
+            run_id = runs.start(tx)
+        started = time.monotonic()
+        intake.submit(scratch, run_id, seeds)
+
+        def stop_when_late() -> None:
+            if time.monotonic() - started > PREVIEW_SECONDS:
+                with scratch.catalog.write() as tx:
+                    runs.leave_unfetched(tx, run_id)
+
+        needed = [chores.every(0.5, partial(chores.sweep, scratch)), stop_when_late]
+        EmbeddedRunner(scratch, only_chores=needed).finish(run_id)
+        foreseen = forecast(scratch, run_id, time.monotonic() - started)
+        with scratch.catalog.read() as tx:
+            untried = sum(n for outcome, n in runs.outcomes(tx, run_id).items() if not outcome)
+            report = reports.run_report(tx, run_id)
+        scopes = intake.crawl_scopes(scratch, list(seeds.urls) if seeds.crawl else [])
+    return report | foreseen | {"source": seeds.source, "scopes": scopes, "untried": untried}

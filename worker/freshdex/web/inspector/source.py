@@ -1,0 +1,34 @@
+"""One source, and the changes that are held in it."""
+
+from fastapi import APIRouter, Response
+
+from freshdex.access import TokenRole
+from freshdex.operations import activity, browsing, reports
+from freshdex.operations.held import held_changes
+from freshdex.web.context import Key, Render, TheCensusTaker, TheRuntime
+
+router = APIRouter(prefix="/source")
+
+_ROWS_SHOWN = 8
+_HELD_SHOWN = 10
+_CHARACTERS_SHOWN = 4000
+
+
+@router.get("")
+def source(runtime: TheRuntime, taker: TheCensusTaker, render: Render, name: str) -> Response:
+    described = reports.describe_source(runtime, name, taker.census(runtime))
+    is_admin = runtime.access.role == TokenRole.ADMIN
+    return render(
+        "source.html",
+        source=described,
+        changes=browsing.latest_changes(runtime, _ROWS_SHOWN, name),
+        actions=activity.record(runtime, _ROWS_SHOWN, name) if is_admin else [],
+    )
+
+
+@router.get("/held")
+def held(
+    runtime: TheRuntime, render: Render, name: str, after: Key = 0, before: Key = 0
+) -> Response:
+    screen, changes = held_changes(runtime, name, _HELD_SHOWN, after=after, before=before)
+    return render("held.html", name=name, screen=screen, changes=changes, most=_CHARACTERS_SHOWN)
