@@ -50,7 +50,7 @@ def test_it_is_embedded_never_shown_and_an_edit_pays_for_itself(freshdex, site, 
     assert len(chat.calls) == 3
     assert freshdex.json("verify")["clean"]
 
-    freshdex.json("forget", site.url("/a"), "--purge", "--yes")
+    freshdex.json("forget", site.url("/a"), "--purge")
     assert b"runaway" not in b"".join(f.read_bytes() for f in freshdex.folder.glob("data/catalog*"))
 
 

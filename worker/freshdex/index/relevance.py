@@ -18,9 +18,10 @@ if TYPE_CHECKING:
 SAMPLE = 256  # passages: enough to know a mean and a spread
 RELEVANT = 0.5
 
-# All three are in spreads.
+# These two are in spreads.
 _EVEN_ODDS = 6.5  # what an idle question seldom reaches, even among thousands of passages
-_NAME = 2.0  # for holding every exact name in the query, and against lacking one
+_NAMES = {1: 1.0, 0: 0.0, -1: -3.0}  # by `names_held`: lacking one says more than having it
+
 _MOST_TERMS = 12
 
 
@@ -42,7 +43,7 @@ class Calibration:
     def relevance(self, query: str, passage: str, cosine: float) -> float:
         # The more that a question says, the less like it any one passage is, even its answer.
         length = math.log1p(min(len(query_terms(query).indices), _MOST_TERMS))
-        names = _NAME * names_held(query, passage)
+        names = _NAMES[names_held(query, passage)]
         evidence = (cosine - self.mean) / self.spread + length + names - _EVEN_ODDS
         return round((1 + math.tanh(evidence / 2)) / 2, 4)  # the logistic, which cannot overflow
 
