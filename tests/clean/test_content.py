@@ -42,6 +42,7 @@ CLUTTER = [
     "<div class=banner><p>CLUTTER: summer sale</p><a href=/shop>Shop now</a></div>",
     "<form><p>CLUTTER</p><input type=email></form>",
     "<div class=u-display-none>CLUTTER</div><span class=wt-screen-reader-only>CLUTTER</span>",
+    "<div><h3>Comments (0)</h3><p>CLUTTER: all quiet.</p><textarea></textarea></div>",
     "<figure><figcaption>CLUTTER at dawn. Photo: Ann Pier</figcaption></figure>",
     "<div><h3>Discussion</h3><p>CLUTTER</p><p>No comments yet. Be the first to comment!</p></div>",
     f"<blockquote><cite>CLUTTER wrote:</cite> Reading 3. {SENTENCE} {SENTENCE}</blockquote>",

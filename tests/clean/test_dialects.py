@@ -53,6 +53,7 @@ def test_tab_keeps_its_label(outer, tab):
 
 
 TEXTS = {
+    '<Option id="size" type="int" description="How many." />': "size (int)\n\nHow many.",
     '<ResponseField name="id" type="int" default={4} required>Its key.</ResponseField>': (
         "id (int, required, default 4)\n\nIts key."
     ),

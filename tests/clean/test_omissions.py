@@ -45,5 +45,12 @@ def test_the_operators_own_selectors_are_named_as_the_cause():
     assert (rules["Tides"], rules["Pier of"]) == (Rule.DROP, Rule.SELECT)
 
 
+def test_an_index_is_named_as_one():
+    page = b"<main><h1>Index</h1><table class=genindextable><tr><td>tide</table></main>"
+    (found,) = omissions(page, "text/html", URL, CleanSettings())
+    assert (found.rule, found.selector) == (Rule.INDEX, "main")
+    assert cleaned(page, keep="main").text.endswith("tide")
+
+
 def test_other_formats_have_no_rules():
     assert omissions(b"# Tides", "text/markdown", URL, CleanSettings()) is None

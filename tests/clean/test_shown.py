@@ -103,6 +103,18 @@ SHOWN = {
     "<p>Strike: <span class=strike-price>60</span></p>": "Strike: 60",
     "<p>1987<a href=#note-2>2</a>, 1990<a href=#n><sup>3</sup></a></p>": "1987[2], 1990[3]",
     "<p>400<sup>1,2</sup>, H<sub>2</sub>O, 101<sub>2</sub></p>": "400^(1,2), H2O, 101_2",
+    "<p>1987<span class=footnote>2</span>, 12<a href=/r>4</a>, 77<small>5</small>, 1<b>0</b></p>": (
+        "1987[2], 12 4, 77 5, 10"
+    ),
+    "<p><b class=compare-at-price>$90</b><b class=now>$70</b></p>": "~~$90~~ $70",
+    "<p><b class=original-price>$90</b> <b class=savings>$20</b></p>": "$90 $20",
+    "<div><span data-type=paragraph>one</span><span data-type=paragraph>two</span>": "one\n\ntwo",
+    "<p><span class=name>dock_filter</span><span class=type>object</span>": "dock_filter object",
+    "<p class=task><input type=checkbox checked> Wire</p>": "[x] Wire",
+    "<p>Fields</p><div role=button>Show child attributes</div>": "Fields",
+    "<noscript><p>Enable JavaScript.</p><article>It jumps.</article></noscript>": (
+        "Enable JavaScript.\n\nIt jumps."
+    ),
     "<pre>2<sup>32</sup> - 1</pre>": "```\n2^32 - 1\n```",
     "<p><span class=euros>12</span><span class=cents>99</span></p>": "12 99",
     "<span class=sr-only>$12.99</span><span aria-hidden=true>$<b>12</b><b>99</b></span>": "$12.99",

@@ -48,12 +48,24 @@ def read_button(button: Node) -> bool:
     return _opens_text(button) or (button.find(("p",)) is not None and len(text.split()) > 3)
 
 
+def is_command(node: Node) -> bool:
+    """An element that only plays a button, and says what it does."""
+    text = node.plain() if node.attr("role") == "button" and len(node.contents) < 9 else ""
+    return (
+        len(text) < 30 and bool(_COMMAND.match(text)) and not in_title(node) and not _in_prose(node)
+    )
+
+
+def _in_prose(node: Node) -> bool:
+    return node.up is not None and node.up.name in ("p", "li", "td", "dd")
+
+
 def in_title(node: Node) -> bool:
     return any(outer.name in TITLES for outer in islice(node.lineage(), 4))
 
 
 def _is_in_sentence(button: Node, holder: Node) -> bool:
-    if holder.name not in ("p", "li", "td", "dd") or len(holder.contents) > 50:
+    if not _in_prose(button) or len(holder.contents) > 50:
         return False
     place = holder.contents.index(button)
     sides = holder.contents[max(place - 1, 0) : place + 2]

@@ -5,8 +5,8 @@ from html import escape
 
 from freshdex.clean.vocabulary import names
 
-_BRACED = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*+\})*+\}"
-ATTRIBUTES = rf"""(?:"[^"]*+"|'[^']*+'|{_BRACED}|/(?!>)|[^<>"'{{/])*+"""
+_BRACED = r"\{(?:[^{}]++|\{(?:[^{}]++|\{[^{}]*+\})*\})*\}"
+ATTRIBUTES = rf"""(?:"[^"]*+"|'[^']*+'|{_BRACED}|/(?!>)|[^<>"'{{/])*"""
 _ATTRIBUTE = re.compile(rf"""(?:([\w:.-]++)\s*=\s*)?("[^"]*+"|'[^']*+'|{_BRACED}|[^\s"']++)""")
 _NOTES = names(
     """abstract admonition alert aside attention bug callout caution check danger error example
@@ -17,6 +17,7 @@ _KINDS = ("type", "style", "variant", "kind", "color", "")
 _LABELS = ("title", "label", "header", "heading", "summary", "question", "tabname", "caption")
 _FIELDS = ("name", "body", "query", "path", "param", "field", "prop")
 _FLAGS = ("required", "optional", "deprecated")
+_PARTS = names("tab tabitem step card")
 _IN_LINE = names("badge tooltip link kbd term tag highlight icon")
 
 
@@ -48,8 +49,9 @@ def opening(name: str, attributes: dict[str, str]) -> str:
     if "tab" in kind.replace("table", "").replace("tabs", ""):
         title = title or next(filter(None, map(attributes.get, ("name", "value", ""))), "")
     if term := title or _field(attributes):
-        return f'<{tag} data-as="details"><x-term data-as="summary">{escape(term)}</x-term>'
-    return f"<{tag}>"
+        summary = f'<x-term data-as="summary">{escape(term)}</x-term>'
+        return f'<{tag} data-as="details">{summary}{escape(attributes.get("description", ""))} '
+    return f'<{tag} data-as="div">' if kind in _PARTS else f"<{tag}>"
 
 
 def closing(name: str) -> str:
@@ -63,6 +65,7 @@ def _tag(name: str) -> str:
 def _field(attributes: dict[str, str]) -> str:
     """A parameter's name, with all that its attributes say of it."""
     name = next(filter(None, map(attributes.get, _FIELDS)), "")
+    name = name or attributes.get("id", "") * ("type" in attributes)
     default = attributes.get("default") or attributes.get("defaultvalue")
     flags = [flag for flag in _FLAGS if attributes.get(flag) == "true"]
     facts = ", ".join(

@@ -56,7 +56,15 @@ def drop_comments(page: HtmlTree) -> None:
 def _drop_invitations(root: Node) -> None:
     """A box for comments that has none says nothing, however short the page."""
     for node in parts(root):
-        is_line = node.name in _LINES and node.has_text and node.chars < _LONGEST_INVITATION
+        if _is_bare_form(node, root):
+            node.dropped = Rule.COMMENTS
+            discount([node])
+        is_line = (
+            not node.dropped
+            and node.name in _LINES
+            and node.has_text
+            and node.chars < _LONGEST_INVITATION
+        )
         if not is_line or not node.plain()[:1].isalnum() or not _INVITATION.fullmatch(node.plain()):
             continue
         boxes = [outer for outer in islice(node.lineage(), 4) if _is_empty_box(outer, root)]
@@ -66,6 +74,14 @@ def _drop_invitations(root: Node) -> None:
             if not any(outer.dropped for outer in part.lineage()):
                 part.dropped = Rule.COMMENTS
                 discount([part])
+
+
+def _is_bare_form(node: Node, root: Node) -> bool:
+    """In whatever words, it is a heading over a field to write in."""
+    is_box = node.name in _CONTAINERS and 0 < node.chars < 2 * _LONGEST_INVITATION
+    return bool(
+        is_box and not node.prose and _is_empty_box(node, root) and node.find(("textarea",))
+    )
 
 
 def _is_empty_box(node: Node, root: Node) -> bool:

@@ -1,6 +1,7 @@
 """Tables that are built of plain boxes. They are given the elements of a real one."""
 
 import re
+from itertools import islice, takewhile
 
 from freshdex.clean.measure import measure
 from freshdex.clean.tree import HtmlTree, Node
@@ -11,7 +12,7 @@ _TABLE_WORDS = names("table tbl datatable datagrid")
 _ROW_WORDS = names("row tr")
 _CELL_WORDS = names("cell td th")
 _HEAD_WORDS = names("head header heading headings thead th hdr")
-_GROUP_WORDS = names("thead tbody body rows rowgroup group")
+_GROUP_WORDS = _HEAD_WORDS | names("tbody body rows rowgroup group")
 _DISPLAYED = re.compile(r"display\s*:\s*table")
 _COLUMNS = re.compile(
     r"grid-cols-(\d+)|grid-template-columns\s*:\s*(?:repeat\(\s*(\d+)|([^;(]+)(?:;|$))"
@@ -41,8 +42,8 @@ def _as_table(node: Node, rows: list[Node]) -> None:
     for number, row in enumerate(rows):
         row.name = "tr"
         is_head = not number and _is_head(row)
-        if row.up is not node and row.up:
-            row.up.name = "tbody"
+        for group in takewhile(lambda outer: outer is not node, islice(row.lineage(), 1, None)):
+            group.name = "tbody"
         for cell in row.elements():
             cell.name = "th" if is_head else "td"
 
@@ -55,17 +56,21 @@ def cut_into_rows(node: Node, width: int) -> None:
 
 
 def _rows(node: Node) -> list[Node]:
-    """Its children, or those of its groups, if all have the same number of cells."""
+    """Its rows, if all have the same number of cells."""
+    rows = _ungrouped(node)
+    widths = {len(row.elements()) * (row.name in _BOXES and not row.has_text) for row in rows}
+    return rows if len(rows) > 1 and len(widths) == 1 and min(widths) > 1 else []
+
+
+def _ungrouped(node: Node) -> list[Node]:
     rows: list[Node] = []
     for child in node.elements():
-        if child.name not in _BOXES or child.has_text:
-            return []
-        inner = child.elements()
-        holds_rows = bool(inner) and all(_ROW_WORDS & row.words for row in inner)
-        is_group = child.words & (_GROUP_WORDS | _HEAD_WORDS) and holds_rows
-        rows += inner if is_group and not inner[0].has_text else [child]
-    widths = {0 if row.has_text else len(row.elements()) for row in rows}
-    return rows if len(rows) > 1 and len(widths) == 1 and min(widths) > 1 else []
+        if child.has_text:
+            return [*rows, child]  # it is no row, and the rest need no look
+        inner = child.elements() if child.words & _GROUP_WORDS else []
+        is_group = inner and all(row.words & _ROW_WORDS and not row.has_text for row in inner)
+        rows += _ungrouped(child) if is_group else [child]
+    return rows
 
 
 def _is_table(node: Node, rows: list[Node]) -> bool:

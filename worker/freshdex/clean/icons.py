@@ -76,7 +76,7 @@ def write_states(page: HtmlTree) -> None:
         line = next(
             (outer for outer in islice(box.lineage(), 3) if outer.name in ("p", "div")), None
         )
-        if line and "disabled" in box.attrs and box in _leading(line):
+        if line and ("disabled" in box.attrs or line.words & _TASK_WORDS) and box in _leading(line):
             is_item = any(outer.name in ("li", "td") for outer in islice(box.lineage(), 5))
             if not is_item and (state := _box_state(box, [box])):
                 _begin_with(line, state)
@@ -102,8 +102,9 @@ def _box_state(item: Node, leading: list[Node]) -> str:
         if not node.attrs:
             continue
         if node.name == "input":
-            # One with a name is a field of a form, and waits for the visitor.
-            is_record = "disabled" in node.attrs or "name" not in node.attrs
+            # A field of a form waits for the visitor.
+            in_form = "name" in node.attrs and any(n.name == "form" for n in node.lineage())
+            is_record = "disabled" in node.attrs or not in_form
             is_switch = "toggle" in node.words
             if node.attr("type") == "checkbox" and is_record and not is_switch:
                 return _DONE if "checked" in node.attrs else _OPEN
@@ -124,7 +125,7 @@ def _icon_state(leading: list[Node]) -> str:
         if node.name == "a":
             break
         if node.name in ("svg", "i", "span", "img") and (node.dropped or not node.contents):
-            if node.name == "svg" and 0 < len(label := _label(node)) <= _LONGEST_LABEL:
+            if "aria-label" in node.attrs and 0 < len(label := _label(node)) <= _LONGEST_LABEL:
                 return f"({label})"
             if sign := _sign(node):
                 return sign

@@ -18,7 +18,8 @@ def without_index(page: HtmlTree, roots: list[Node]) -> list[Node]:
     is_titled = len(letters) >= _FEWEST_LETTERS and any(_TITLE.match(t.plain()) for t in titles)
     # Sphinx's is known in any language.
     if is_titled or any("genindextable" in table.classes for table in page.named("table")):
-        return only_title(roots, next((top for top in tops if any(map(top.is_in, roots))), None))
+        own = [top for top in tops if any(map(top.is_in, roots))]
+        return only_title(roots, next(iter(own or page.named("title")), None))
     return roots
 
 
@@ -26,4 +27,5 @@ def only_title(roots: list[Node], title: Node | None) -> list[Node]:
     """Any more of an index would match every question that names anything."""
     for root in roots:
         root.dropped = Rule.INDEX
-    return [Node("h1", contents=[title.plain() if title else "Index"])]
+    first_line = next((text for root in roots for text in root.texts()), "")
+    return [Node("h1", contents=[title.plain() if title else first_line])]

@@ -22,12 +22,16 @@ _PART_OF_WORD = re.compile(
     r"st|nd|rd|th|[eè]re?|nde?|[eè]mes?|ème|me|lle|[ºª]|[.,]\d+|\W+|\[.*\]|\(.*\)"
 )
 _NOTE_MARK = re.compile(r"[\[(]?(\d{1,3}|[a-z]|[ivx]{2,4}|[*†‡]+)[\])]?")
-_NOTE_WORDS = names("footnote footnoteref fn fnref noteref endnote cite citation sidenote")
+_NOTE_WORDS = names("footnote fnref noteref endnote cite citation sidenote")
 _NOTE_TARGET = re.compile(r"#.*(?:note|fn|ftn|cite|ref|bib)", re.I)
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp|avif)|data:.*|https?://\S+", re.I | re.S)
 _EDITORS_CLASS = re.compile(r"[a-zA-Z]{1,2}\d+")  # "c3", "T12"
 _BOXED = re.compile(r" (?:block|d-block|badge|chip|pill) |display: ?(?:block|flex|grid|table-)")
 _LAYS_OUT = re.compile(r"(?: (?:d-)?|display: ?)(?:inline-)?(?:flex|grid)(?![\w-])")
+_APART_WORDS = names("sup fn ref reference note cents fraction count")
+_APART_STYLE = re.compile(
+    r"(?<![\w-])(?:top|bottom) ?:|font-size ?: ?(?:0?\.\d|\d\d%|(?:x-)?small)"
+)
 _SHORTEST_PHRASE = 15
 
 
@@ -40,7 +44,7 @@ def atom(node: Node, *, in_code: bool = False) -> str | None:
         return GAP + wrapped("~~", _inside(node, in_code), "~~") + GAP
     if name == "sub":
         return LOWERED + _inside(node, in_code) + NUMBER_GAP
-    if name in ("sup", "a") and is_note_mark(node):
+    if (name in ("sup", "a") or not _NOTE_WORDS.isdisjoint(node.words)) and is_note_mark(node):
         return f"[{_inside(node, True, raw=True).strip(' []()')}]"
     if name == "sup":
         return _raised(node, in_code)
@@ -68,9 +72,11 @@ def is_note_mark(node: Node) -> bool:
         return False
     near = [*islice(node.lineage(), 2), *node.elements()]
     is_raised = any(n.name == "sup" for n in near)
-    if any(n.attr("role") == "doc-noteref" for n in near) or _NOTE_TARGET.match(node.attr("href")):
+    named = (node, *node.elements(), *near[1:2] * is_raised)
+    is_named = any(n.attr("role") == "doc-noteref" or n.words & _NOTE_WORDS for n in named)
+    if is_named or _NOTE_TARGET.match(node.attr("href")):
         return is_raised or not node.plain().isalpha()
-    return is_raised and any(n.name == "a" or not _NOTE_WORDS.isdisjoint(n.words) for n in near)
+    return is_raised and any(n.name == "a" for n in near)
 
 
 def _raised(node: Node, in_code: bool) -> str:
@@ -88,7 +94,7 @@ def gap_before(node: Node, before: Node | str | None) -> str:
     if node.chars and node.name != "span" and _is_boxed(node):
         return GAP
     if not isinstance(before, Node) or before.dropped or not (node.chars and before.chars):
-        return ""
+        return NUMBER_GAP if node.chars and _is_set_apart(node) else ""
     if node.name == "a" == before.name:
         return GAP if node.attr("href") != before.attr("href") else ""
     if _EDITORS_CLASS.fullmatch(node.attr("class")):
@@ -101,7 +107,16 @@ def gap_before(node: Node, before: Node | str | None) -> str:
         start = next(node.texts(), "")[:1]
         if start.isupper() or start.isdecimal():
             return " "
-    return NUMBER_GAP if node.classes != before.classes else ""
+        if node.classes != before.classes or min(before.chars, node.chars) >= _SHORTEST_PHRASE:
+            return GAP if node.classes and before.classes else NUMBER_GAP
+    return NUMBER_GAP if node.classes != before.classes or _is_set_apart(node) else ""
+
+
+def _is_set_apart(node: Node) -> bool:
+    """Its digits are smaller, higher or a link, and so no part of the number before them."""
+    if node.name in ("a", "small") or not _APART_WORDS.isdisjoint(node.words):
+        return True
+    return "style" in node.attrs and bool(_APART_STYLE.search(node.attr("style")))
 
 
 def _is_boxed(node: Node) -> bool:

@@ -15,6 +15,9 @@ _STRUCK_CLASS = re.compile(
     re.I,
 )
 _FORMER_WORDS = names("old was previous former")
+_USUAL_WORDS = names("compare original")
+_NO_PRICE_WORDS = names("save savings discount off unit")
+_BARE_PRICE = re.compile(r"[$€£¥]? ?\d[\d.,]* ?[$€£¥]?")
 _PRICE = re.compile(r"\D{0,12}\d[\d.,\s]*\D{0,12}")
 _OWN_BLOCK = re.compile(r"(?<![\w-])display\s*:\s*(?:block|flex|grid|list-item|flow-root)", re.I)
 _BLOCK_CLASSES = names("block d-block is-block paragraph para")
@@ -51,6 +54,8 @@ def _meant_name(node: Node) -> str:
         return shifted[1].lower()
     if (style and _OWN_BLOCK.search(style)) or not _BLOCK_CLASSES.isdisjoint(node.classes):
         return "div"
+    if any(value in ("p", "paragraph") for name, value in node.attrs.items() if "data-" in name):
+        return "div"
     return next((_SHIFTING_CLASSES[c] for c in node.classes if c in _SHIFTING_CLASSES), node.name)
 
 
@@ -61,10 +66,28 @@ def _is_struck(node: Node) -> bool:
         return True
     if _is_named_struck(node.classes):
         return len(node.plain()) < _LONGEST_NAMED
-    if _FORMER_WORDS.isdisjoint(node.words) or node.name == "a":
+    if node.name == "a":
+        return False
+    if "price" in node.words and not _USUAL_WORDS.isdisjoint(node.words):
+        return _is_undercut(node)
+    if _FORMER_WORDS.isdisjoint(node.words):
         return False
     is_priced = "price" in node.words or (node.up is not None and "price" in node.up.words)
     return is_priced and bool(_PRICE.fullmatch(node.plain()))
+
+
+def _is_undercut(usual: Node) -> bool:
+    """The usual price is the current one, unless a lower one stands beside it."""
+    own = _amount(usual)
+    beside = (node for node in (usual.before, usual.after) if node and node.name == usual.name)
+    return any(0 < _amount(node) < own and not node.words & _NO_PRICE_WORDS for node in beside)
+
+
+def _amount(node: Node) -> int:
+    """Its digits, if it is a price and no more."""
+    text = node.plain()
+    is_price = len(text) < 16 and _BARE_PRICE.fullmatch(text)
+    return int(re.sub(r"\D", "", text)) if is_price else 0
 
 
 @lru_cache(maxsize=8192)

@@ -39,7 +39,8 @@ def omissions(
         return None
     page, choices = parse_with_choices(decode_html(body, content_type), settings, Deadline())
     roots = set(sift(page, choices))
-    above = {outer for root in roots for outer in root.lineage()} - roots
+    content = roots | {node for node in page.nodes if node.dropped is Rule.INDEX}
+    above = {outer for node in content for outer in node.lineage()} - content
     uses = Counter((node.tag, name) for node in page.nodes for name in node.classes)
     outside = Rule.SELECT if settings.select else Rule.OUTSIDE
     found: dict[tuple[Rule, str], Omission] = {}

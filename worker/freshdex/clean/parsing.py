@@ -168,7 +168,7 @@ class _Builder(_Sieve):
     def end(self, tag: str) -> bool:
         was_hollow = self.in_hollow
         if not super().end(tag):
-            if was_hollow and tag == "title":
+            if was_hollow and tag in ("title", "desc"):
                 self._name_picture("".join(self._texts).strip())
             return False
         if was_hollow:
@@ -200,7 +200,7 @@ class _Builder(_Sieve):
         self._texts.clear()
 
     def _look_into_hollow(self, tag: str, attrib: dict[str, str]) -> None:
-        if tag == "title":
+        if tag in ("title", "desc"):
             self._texts.clear()
         elif tag == "use" and (icon := attrib.get("href") or attrib.get("xlink:href")):
             self._stack[-1].set("data-icon", icon.rpartition("#")[2])

@@ -8,7 +8,7 @@ from freshdex.clean.vocabulary import names
 
 _WORDS = names("tooltip tooltiptext popup popover popper hovercard")
 _WORDS_IN_CODE = _WORDS | names("hover hint tip quickinfo completion")
-_BODY_WORDS = names("tooltiptext content text body box container card info inner list docs")
+_BODY_WORDS = names("tooltiptext content text body box container card info inner list docs inlay")
 _TRIGGER_WORDS = names("trigger target toggle anchor link term")
 _OWN_HINTS = names("title data-tooltip data-tip data-title data-content aria-describedby")
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from freshdex.clean import phrases
-from freshdex.clean.buttons import FOLDED_WORDS, in_title, read_button
+from freshdex.clean.buttons import FOLDED_WORDS, in_title, is_command, read_button
 from freshdex.clean.code import is_code_trim, is_gutter
 from freshdex.clean.measure import measure
 from freshdex.clean.popups import drop_popups
@@ -96,6 +96,8 @@ def drop_unseen(page: HtmlTree) -> None:
                 node.dropped = Rule.DECORATION
         elif _is_hidden(node):
             hidden.append(node)
+        elif "role" in node.attrs and is_command(node):
+            node.dropped = Rule.CONTROL
         elif node.name == "a" and "#" in node.attr("href"):
             if _is_mark(node) or _is_ornament(node) or _is_arrow(node):
                 node.dropped = Rule.DECORATION
@@ -133,7 +135,10 @@ def _reveal_if_bare(page: HtmlTree, hidden: list[Node]) -> None:
 def _stands_in(noscript: Node, root: Node) -> bool:
     """It says more than the rest of the page, and not that scripts are needed."""
     blocks = (node for node in noscript.descendants() if node.has_text and node.is_block)
-    said = sum(n.prose for n in blocks if not phrases.NEEDS_SCRIPTS.search(n.plain().lower()))
+    texts = [node for node in blocks if not phrases.NEEDS_SCRIPTS.search(node.plain().lower())]
+    if noscript.find(("main", "article")):
+        return sum(node.chars - node.linked for node in texts) > 2 * (root.chars - root.linked)
+    said = sum(node.prose for node in texts)
     is_notice = noscript.chars < _LONGEST_NOTICE and said < noscript.prose
     return said > max(2 * root.prose, noscript.prose / 2) and not is_notice
 

@@ -44,7 +44,7 @@ def adapt(markup: Markup) -> list[Node]:
     for prototype in markup.all(".memproto"):
         _as_term(prototype)
     if not titles and any(link.attr("id").startswith("index_") for link in markup.all("a")):
-        return only_title(contents, None)
+        return only_title(contents, next(iter(markup.all("title")), None))
     return [*titles[:1], *contents]
 
 
