@@ -49,7 +49,10 @@ _ONE = sa.select(captures).where(captures.c.id == sa.bindparam("id"))
 
 def add(tx: Tx, page_id: int, body: bytes, **values: Any) -> int:
     row = {"page_id": page_id, "body_hash": _store(tx, bodies, body), "fetched_at": tx.now}
-    return int(tx.value(sa.insert(captures).values(**row, **values).returning(captures.c.id)))
+    return int(tx.value(_ADD, **row, **values))
+
+
+_ADD = sa.insert(captures).returning(captures.c.id)
 
 
 def update(tx: Tx, capture_id: int, **values: Any) -> None:
@@ -58,15 +61,21 @@ def update(tx: Tx, capture_id: int, **values: Any) -> None:
 
 def drop_unused(tx: Tx, page_id: int, keep: Iterable[int | None]) -> None:
     """Delete a page's captures that no version was made from: a page may differ on every fetch."""
-    unused = sa.delete(captures).where(
-        captures.c.page_id == page_id,
-        captures.c.id.not_in([capture_id for capture_id in keep if capture_id]),
+    if hashes := tx.values(_DROP_UNUSED, page=page_id, keep=[*filter(None, keep)]):
+        shared = sa.exists().where(captures.c.body_hash == bodies.c.hash)
+        tx.run(sa.delete(bodies).where(bodies.c.hash.in_(hashes), ~shared))
+
+
+_DROP_UNUSED = (
+    sa.delete(captures)
+    .where(
+        captures.c.page_id == sa.bindparam("page"),
+        captures.c.id.not_in(sa.bindparam("keep", expanding=True)),
         ~sa.exists().where(versions.c.capture_id == captures.c.id),
         ~AWAITED,
     )
-    if hashes := tx.values(unused.returning(captures.c.body_hash)):
-        shared = sa.exists().where(captures.c.body_hash == bodies.c.hash)
-        tx.run(sa.delete(bodies).where(bodies.c.hash.in_(hashes), ~shared))
+    .returning(captures.c.body_hash)
+)
 
 
 def body(tx: Tx, capture: Capture) -> bytes:
@@ -86,15 +95,20 @@ def has_text(tx: Tx, content_hash: str) -> bool:
 
 
 def _store(tx: Tx, table: sa.Table, content: bytes) -> str:
-    row = {"hash": digest(content), "compressed": zlib.compress(content, 3)}
-    tx.run(tx.insert(table).on_conflict_do_nothing(), [row])
-    return digest(content)
+    content_hash = digest(content)
+    tx.run(tx.insert_new(table), hash=content_hash, compressed=zlib.compress(content, 3))
+    return content_hash
 
 
 def _read(tx: Tx, table: sa.Table, content_hash: str) -> bytes:
-    query = sa.select(table.c.compressed).where(table.c.hash == content_hash)
-    compressed = tx.value(query)
+    compressed = tx.value(_READ[table], hash=content_hash)
     if not compressed and tx.original:
         with tx.original.read() as original:
-            compressed = original.value(query)
+            compressed = original.value(_READ[table], hash=content_hash)
     return zlib.decompress(compressed)
+
+
+_READ = {
+    table: sa.select(table.c.compressed).where(table.c.hash == sa.bindparam("hash"))
+    for table in (bodies, texts)
+}

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -88,11 +88,15 @@ class Tx:
 
     def insert(self, table: sa.Table) -> sqlite.Insert:
         """An INSERT that offers ON CONFLICT, which the two dialects spell alike."""
-        if self._sqlite:
-            return sqlite.insert(table)
-        from sqlalchemy.dialects import postgresql
+        return _insert(table, on_sqlite=self._sqlite)
 
-        return postgresql.insert(table)  # type: ignore[return-value]
+    def insert_new(self, table: sa.Table) -> sqlite.Insert:
+        """An INSERT that passes over the rows that are there already."""
+        return _insert_new(table, on_sqlite=self._sqlite)
+
+    def upsert(self, table: sa.Table, *changing: str) -> sqlite.Insert:
+        """An INSERT that sets these columns of a row that is there already."""
+        return _upsert(table, changing, on_sqlite=self._sqlite)
 
     def gather(self, flush: Callable[["Tx", list[T]], None], items: Iterable[T]) -> None:
         """Keep items for one call of `flush`, just before the commit."""
@@ -107,6 +111,26 @@ class Tx:
     @property
     def _sqlite(self) -> bool:
         return self.connection.dialect.name == "sqlite"
+
+
+def _insert(table: sa.Table, *, on_sqlite: bool) -> sqlite.Insert:
+    if on_sqlite:
+        return sqlite.insert(table)
+    from sqlalchemy.dialects import postgresql
+
+    return postgresql.insert(table)  # type: ignore[return-value]
+
+
+@cache
+def _insert_new(table: sa.Table, *, on_sqlite: bool) -> sqlite.Insert:
+    return _insert(table, on_sqlite=on_sqlite).on_conflict_do_nothing()
+
+
+@cache
+def _upsert(table: sa.Table, changing: tuple[str, ...], *, on_sqlite: bool) -> sqlite.Insert:
+    insert = _insert(table, on_sqlite=on_sqlite)
+    values = {name: insert.excluded[name] for name in changing}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
 
 
 class Catalog:

@@ -26,7 +26,10 @@ def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
+        # Each commit writes every page that it touched, and most touch a few rows in many indexes.
+        # Only a new file takes the size.
         connection.executescript(
+            "PRAGMA page_size=1024; PRAGMA wal_autocheckpoint=8000;"
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"
         )
 

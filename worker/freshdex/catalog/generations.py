@@ -44,8 +44,11 @@ class Recipe:
 
 def by_role(tx: Tx) -> dict[Role, Generation]:
     """Every generation, the serving one first."""
-    found = {row.role: Generation(*row) for row in tx.run(sa.select(generations))}
+    found = {row.role: Generation(*row) for row in tx.run(_ALL)}
     return {role: found[role] for role in Role if role in found}
+
+
+_ALL = sa.select(generations)
 
 
 def add(tx: Tx, **values: Any) -> Generation:

@@ -53,7 +53,7 @@ def ensure(tx: Tx, names: Iterable[str]) -> dict[str, int]:
     lookup = sa.select(hosts.c.name, hosts.c.id).where(hosts.c.name.in_(wanted))
     known = {row.name: row.id for row in tx.run(lookup)}
     if missing := sorted(wanted - known.keys()):
-        tx.run(tx.insert(hosts).on_conflict_do_nothing(), [{"name": name} for name in missing])
+        tx.run(tx.insert_new(hosts), [{"name": name} for name in missing])
         known = {row.name: row.id for row in tx.run(lookup)}
     return known
 
@@ -98,10 +98,13 @@ _TAKEN = sa.select(slots.c.expires_at).where(
 def enter(tx: Tx, host: Host, limits: Limits, token: str, seconds: float) -> float:
     """Take a slot, which expires by itself should the worker die. Returns the host's interval."""
     interval = _interval(host, limits)
-    tx.run(sa.insert(slots), [{"host_id": host.id, "token": token, "expires_at": tx.now + seconds}])
+    tx.run(_TAKE, host_id=host.id, token=token, expires_at=tx.now + seconds)
     sent_by = tx.now + (_SENDING_SECONDS if is_paced(interval) else 0)
     update(tx, host.id, last_request_at=sent_by, interval=interval)
     return interval
+
+
+_TAKE = sa.insert(slots)
 
 
 def _interval(host: Host, limits: Limits) -> float:
@@ -184,15 +187,22 @@ def rest(tx: Tx, host: Host, *, at_least: float) -> None:
 
 
 def any_due(tx: Tx, lead: float) -> bool:
-    query = sa.select(hosts.c.id).where(hosts.c.due_at <= tx.now + lead).limit(1)
-    return tx.value(query) is not None
+    return tx.value(_DUE, by=tx.now + lead, limit=1) is not None
+
+
+_DUE = (
+    sa.select(hosts.c.id)
+    .where(hosts.c.due_at <= sa.bindparam("by"))
+    .order_by(hosts.c.due_at)
+    .limit(sa.bindparam("limit"))
+)
+_DUE_AND_FREE = _DUE.with_for_update(key_share=True, skip_locked=True)
 
 
 def offer(tx: Tx, limit: int, *, lead: float, again_after: float) -> list[int]:
     """The hosts that have waited longest. Each is offered again if no worker takes it up."""
-    waiting = sa.select(hosts.c.id).where(hosts.c.due_at <= tx.now + lead).order_by(hosts.c.due_at)
-    host_ids = tx.values(waiting.limit(limit).with_for_update(key_share=True, skip_locked=True))
-    tx.run(sa.update(hosts).where(hosts.c.id.in_(host_ids)).values(due_at=tx.now + again_after))
+    if host_ids := tx.values(_DUE_AND_FREE, by=tx.now + lead, limit=limit):
+        tx.run(_UPDATE_ONE, [{"host": key, "due_at": tx.now + again_after} for key in host_ids])
     return host_ids
 
 

@@ -84,8 +84,10 @@ def confirm(tx: Tx, page: Page) -> Page:
 
 def renew(tx: Tx, claimed: Iterable[Page], seconds: float) -> None:
     for page in sorted(claimed, key=lambda page: page.id):
-        ours = sa.update(pages).where(pages.c.id == page.id, pages.c.lease == page.lease)
-        tx.run(ours.values(due_at=tx.now + seconds))
+        tx.run(_UPDATE_HELD, page_id=page.id, token=page.lease, due_at=tx.now + seconds)
+
+
+_UPDATE_HELD = UPDATE_ONE.where(pages.c.lease == sa.bindparam("token"))
 
 
 def refund(tx: Tx, page: Page, delay: float = 0, **changes: Unpack[Changes]) -> None:

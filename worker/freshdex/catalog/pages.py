@@ -223,7 +223,7 @@ def add(tx: Tx, new: Sequence[NewPage], *, host: str | None = None) -> list[int]
         }
         for page, key in zip(new, keys, strict=True)
     ]
-    added = tx.run(tx.insert(pages).on_conflict_do_nothing().returning(pages.c.id), rows)
+    added = tx.run(tx.insert_new(pages).returning(pages.c.id), rows)
     page_ids = list(added.scalars())
     hosts.wake(tx, host_ids.values(), tx.now)
     return page_ids

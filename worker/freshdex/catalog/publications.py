@@ -48,19 +48,21 @@ def _of(generation_id: int, page_ids: Sequence[int]) -> sa.ColumnElement[bool]:
 
 def wanted(tx: Tx, page_id: int) -> dict[int, Version]:
     """By generation."""
-    query = (
-        sa.select(publications.c.generation_id, versions)
-        .join(versions, versions.c.id == publications.c.wanted_id)
-        .where(publications.c.page_id == page_id)
-    )
-    return {row[0]: Version(*row[1:]) for row in tx.run(query)}
+    return {row[0]: Version(*row[1:]) for row in tx.run(_WANTED, page=page_id)}
+
+
+_OF_PAGE = publications.c.page_id == sa.bindparam("page")
+_WANTED = (
+    sa.select(publications.c.generation_id, versions)
+    .join(versions, versions.c.id == publications.c.wanted_id)
+    .where(_OF_PAGE)
+)
 
 
 def want(tx: Tx, generation_id: int, version: Version) -> None:
     key = {"page_id": version.page_id, "generation_id": generation_id}
     values = {"wanted_id": version.id, "unwritten": True}
-    insert = tx.insert(publications).values(**key, **values)
-    tx.run(insert.on_conflict_do_update(index_elements=list(key), set_=values))
+    tx.run(tx.upsert(publications, *values), [key | values])
 
 
 def want_nothing(tx: Tx, page_id: int, *, but_in: Collection[int] = ()) -> None:
@@ -71,8 +73,10 @@ def want_nothing(tx: Tx, page_id: int, *, but_in: Collection[int] = ()) -> None:
 
 def unwritten_in(tx: Tx, page_id: int) -> set[int]:
     """The generations that may lack the version which they should hold of a page."""
-    query = sa.select(publications.c.generation_id).where(publications.c.unwritten)
-    return set(tx.values(query.where(publications.c.page_id == page_id)))
+    return set(tx.values(_UNWRITTEN_IN, page=page_id))
+
+
+_UNWRITTEN_IN = sa.select(publications.c.generation_id).where(_OF_PAGE, publications.c.unwritten)
 
 
 def unwritten(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> list[Version]:
@@ -95,15 +99,20 @@ def published(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> dict[int, 
 
 
 def publish(tx: Tx, generation_id: int, version: Version) -> None:
-    own = sa.update(publications).where(_of(generation_id, [version.page_id]))
     tx.run(
-        own.values(
-            published_id=version.id,
-            published_revision=version.revision,
-            published_at=tx.now,
-            unwritten=False,
-        )
+        _UPDATE_ONE,
+        page=version.page_id,
+        generation=generation_id,
+        published_id=version.id,
+        published_revision=version.revision,
+        published_at=tx.now,
+        unwritten=False,
     )
+
+
+_UPDATE_ONE = sa.update(publications).where(
+    _OF_PAGE, publications.c.generation_id == sa.bindparam("generation")
+)
 
 
 def published_revisions(tx: Tx, generation_id: int, urls: Iterable[str]) -> dict[str, int]:

@@ -25,8 +25,15 @@ def unlist(tx: Tx, page_ids: Sequence[int]) -> list[int]:
 
 def twins(tx: Tx, page: Page, alias_key: str, content_hash: str) -> list[Page]:
     """The other spellings of an address that have this text, and show no sign of losing it."""
-    alike = column.alias_key == alias_key, column.content_hash == content_hash
-    return pages.find(tx, *alike, column.missing_since.is_(None), column.id != page.id)
+    return pages.load(tx.run(_TWINS, page=page.id, key=alias_key, text=content_hash))
+
+
+_OTHERS = sa.select(schema.pages).where(column.id != sa.bindparam("page"))
+_TWINS = _OTHERS.where(
+    column.alias_key == sa.bindparam("key"),
+    column.content_hash == sa.bindparam("text"),
+    column.missing_since.is_(None),
+)
 
 
 def gave_way_to(tx: Tx, page_ids: Collection[int], *reasons: Reason) -> list[int]:
@@ -41,5 +48,14 @@ def is_live_elsewhere(tx: Tx, page: Page, alias_key: str) -> bool:
 
 def with_gist(tx: Tx, page: Page, gist: str, kind: Kind, *, limit: int | None) -> list[Page]:
     """Others on its host."""
-    others = column.host_id == page.host_id, column.id != page.id
-    return pages.find(tx, column.gist == gist, column.kind == kind, *others, limit=limit)
+    query = _WITH_GIST if limit is None else _SOME_WITH_GIST
+    found = tx.run(query, page=page.id, host=page.host_id, gist=gist, kind=kind, limit=limit)
+    return pages.load(found)
+
+
+_WITH_GIST = _OTHERS.where(
+    column.gist == sa.bindparam("gist"),
+    column.kind == sa.bindparam("kind"),
+    column.host_id == sa.bindparam("host"),
+)
+_SOME_WITH_GIST = _WITH_GIST.limit(sa.bindparam("limit"))

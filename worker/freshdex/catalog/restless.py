@@ -38,7 +38,10 @@ def save_finding(tx: Tx, page_id: int, finding: Finding | None) -> None:
 
 
 def delete(tx: Tx, page_id: int) -> None:
-    tx.run(sa.delete(restless).where(restless.c.page_id == page_id))
+    tx.run(_DELETE, page=page_id)
+
+
+_DELETE = sa.delete(restless).where(restless.c.page_id == sa.bindparam("page"))
 
 
 def finding_of(tx: Tx, page_id: int) -> Finding | None:

@@ -81,7 +81,7 @@ def note_unchanged(tx: Tx, run_id: int, page_ids: Sequence[int]) -> None:
     done = {"run_id": run_id, "ticket": 0, "follows": False, "done": True}
     rows = [{**done, "page_id": page_id, "outcome": Outcome.UNCHANGED} for page_id in page_ids]
     if rows:
-        tx.run(tx.insert(run_pages).on_conflict_do_nothing(), rows)
+        tx.run(tx.insert_new(run_pages), rows)
 
 
 def awaiting(tx: Tx, page_id: int) -> list[int]:
@@ -94,8 +94,14 @@ def following(tx: Tx, page_id: int) -> list[int]:
 
 
 def tally(tx: Tx, page_id: int, **counts: int) -> None:
-    sums = {name: run_pages.c[name] + count for name, count in counts.items()}
-    tx.run(sa.update(run_pages).where(_awaited(page_id)).values(sums))
+    tx.run(_TALLY, page=page_id, **{f"more_{name}": counts.get(name, 0) for name in Totals._fields})
+
+
+_TALLY = (
+    sa.update(run_pages)
+    .where(run_pages.c.page_id == sa.bindparam("page"), ~run_pages.c.done)
+    .values({name: run_pages.c[name] + sa.bindparam(f"more_{name}") for name in Totals._fields})
+)
 
 
 def conclude(tx: Tx, page_id: int, served: int, outcome: Outcome) -> None:

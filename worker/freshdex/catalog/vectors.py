@@ -33,4 +33,4 @@ def load(tx: Tx, keys: Iterable[str]) -> dict[str, bytes]:
 
 def store(tx: Tx, new: Mapping[str, bytes]) -> None:
     rows = [{"key": key, "floats": new[key], "created_at": tx.now} for key in sorted(new)]
-    tx.run(tx.insert(vectors).on_conflict_do_nothing(), rows)
+    tx.run(tx.insert_new(vectors), rows)

@@ -38,11 +38,14 @@ class StoredChunk:
 
 
 def add(tx: Tx, new_chunks: Iterable[Mapping[str, Any]], **values: Any) -> Version:
-    insert = sa.insert(versions).values(created_at=tx.now, **values)
-    version = Version(*tx.run(insert.returning(versions)).one())
+    version = Version(*tx.run(_ADD, created_at=tx.now, **values).one())
     for some in batches(new_chunks):
-        tx.run(sa.insert(chunks), [{**chunk, "version_id": version.id} for chunk in some])
+        tx.run(_ADD_CHUNKS, [{**chunk, "version_id": version.id} for chunk in some])
     return version
+
+
+_ADD = sa.insert(versions).returning(versions)
+_ADD_CHUNKS = sa.insert(chunks)
 
 
 def get(tx: Tx, version_id: int) -> Version:
@@ -95,14 +98,16 @@ def _beside(tx: Tx, chunk: StoredChunk, where: sa.ColumnElement[bool]) -> list[S
 
 
 def chunk_ids(tx: Tx, version_id: int) -> list[str]:
-    return tx.values(sa.select(chunks.c.id).where(chunks.c.version_id == version_id))
+    return tx.values(_CHUNK_IDS, version=version_id)
 
 
 def lacks_a_vector(tx: Tx, version_id: int) -> bool:
     """`prune` can take one between its lookup and its use."""
-    stored = sa.exists().where(vectors.c.key == chunks.c.vector_key)
-    lacking = sa.select(chunks.c.id).where(chunks.c.version_id == version_id, ~stored)
-    return tx.value(lacking.limit(1)) is not None
+    return tx.value(_LACKING, version=version_id) is not None
+
+
+_CHUNK_IDS = sa.select(chunks.c.id).where(chunks.c.version_id == sa.bindparam("version"))
+_LACKING = _CHUNK_IDS.where(~sa.exists().where(vectors.c.key == chunks.c.vector_key)).limit(1)
 
 
 def chunks_by_id(tx: Tx, chunk_ids: Sequence[str]) -> dict[str, StoredChunk]:
