@@ -22,7 +22,18 @@ def deeds(http):
 
 def test_only_an_admin_on_the_inspectors_own_page_can_act(freshdex, ferry, http):
     fields = {"source": "guide", "url": ferry, "to": "0s", "pages": 1}
-    every = "check retry pause resume forget release release-page rollback preview add".split()
+    every = [
+        "check",
+        "retry",
+        "pause",
+        "resume",
+        "forget",
+        "release",
+        "release-page",
+        "rollback",
+        "preview",
+        "add",
+    ]
 
     def all_are_refused(words):
         for deed in every:

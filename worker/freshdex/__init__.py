@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from freshdex.errors import Forbidden, FreshdexError, NotFound, OutageError, UsageError
     from freshdex.library import Dex, connect, open
-    from freshdex.results import Change, Changes, Citation, Hit, PageText, Pushed, SourceSummary
+    from freshdex.results import (
+        Change,
+        Changes,
+        Citation,
+        Hit,
+        Hits,
+        Notice,
+        PageText,
+        Pushed,
+        SourceSummary,
+    )
 
 __version__ = "0.1.0"
 __all__ = [
@@ -21,7 +31,9 @@ __all__ = [
     "Forbidden",
     "FreshdexError",
     "Hit",
+    "Hits",
     "NotFound",
+    "Notice",
     "OutageError",
     "PageText",
     "Pushed",

@@ -20,6 +20,7 @@ from freshdex.cli import (
     upkeep,
 )
 from freshdex.cli.common import ConfigOption, before_command, remark, say
+from freshdex.cli.questions import questions
 from freshdex.cli.rollback import rollback
 from freshdex.cli.serve import mcp, serve
 from freshdex.errors import FreshdexError, UsageError
@@ -70,7 +71,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
         upkeep.reindex,
         upkeep.prune,
     ],
-    "Try things out": [clean.clean, chunk.chunk],
+    "Try things out": [clean.clean, chunk.chunk, questions],
 }
 for panel, commands in _PANELS.items():
     for command in commands:
