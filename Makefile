@@ -27,11 +27,11 @@ up:
 	docker compose up --build --detach --wait
 
 test: .venv/.dev
-	@ops/system-packages.sh redis-server postgresql git tesseract-ocr
+	@ops/system-packages.sh redis-server postgresql git curl tesseract-ocr
 	$(PYTEST) -m 'not slow'
 
 test-full: .venv/.dev
-	@ops/system-packages.sh redis-server postgresql git tesseract-ocr pgbouncer chromium prometheus \
+	@ops/system-packages.sh redis-server postgresql git curl tesseract-ocr pgbouncer chromium prometheus \
 		postgresql-doc-15
 	$(PYTEST) -m slow
 

@@ -44,6 +44,12 @@ def test_markup_is_shown_as_text(marked_up):
         assert f"<img id={place} src=x>" in report.text_content().replace("\\", "")
 
 
+def test_it_labels_its_axes_and_says_when_questions_are_too_few(marked_up):
+    report = lxml.html.fromstring(render_report(marked_up))
+    assert len(report.xpath("//svg/text[.='evidence recall']")) == len(report.xpath("//svg")) == 2
+    assert "Too few questions to name a winner" in report.text_content()
+
+
 def test_only_web_addresses_become_links(marked_up):
     excerpt = replace(marked_up.excerpts[0], url="javascript:void(0)")
     report = lxml.html.fromstring(render_report(replace(marked_up, excerpts=(excerpt,))))
@@ -82,4 +88,8 @@ def test_in_a_browser_it_loads_nothing_and_fits_a_phone(marked_up, site):
         assert tab.get_by_text("<img id=claim src=x>").first.is_visible()
         assert tab.title() == "Chunker comparison · Freshdex"
         assert tab.evaluate("document.documentElement.scrollWidth") == 390
+        misses = tab.locator("#misses td").evaluate_all(
+            "all => all.map(td => [td.getBoundingClientRect().right, td.dataset.label])"
+        )
+        assert len(misses) == 8 and all(0 < right <= 390 and label for right, label in misses)
     assert set(site.paths()) <= {"/report.html", "/favicon.ico"}

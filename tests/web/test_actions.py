@@ -1,5 +1,7 @@
 """Who may act from the inspector, and what each action does."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from freshdex.runners import preview
@@ -95,6 +97,31 @@ def test_check_retry_and_forget_are_carried_out_by_the_next_runner(freshdex, sit
     assert "holds 0" in act(http, "release", 400, source="guide", pages=3).text
     assert "future" in act(http, "rollback", 400, source="guide", to="2999-01-01T00:00Z").text
     assert deeds(http) == recorded
+
+
+def test_one_held_change_is_released_alone_and_all_only_as_many_as_agreed(freshdex, site, http):
+    site.pages = {f"/{name}": article(name) for name in "abcdef"}
+    freshdex.ingest(*(urls := [*map(site.url, site.pages)]), "--source", "guide")
+    site.pages = dict.fromkeys(site.pages, Reply(status=410))
+    freshdex.ingest(status=1)
+    http.get(http.sign_in)
+    assert "holds 6, not 5" in act(http, "release", 400, source="guide", pages=5).text
+    act(http, "release-page", url=urls[0])
+    act(http, "release-page", 400, url=urls[0])
+    with freshdex.runtime() as runtime:
+        work_off(runtime)
+    assert freshdex.urls() == set(urls[1:])
+
+
+def test_a_limited_admin_cannot_roll_back_to_what_it_may_not_see(freshdex, site, http):
+    site.pages["/a"] = article("Pay", FERRY)
+    freshdex.ingest(site.url("/a"), "--source", "secret")
+    then = datetime.now(UTC).isoformat()
+    freshdex.ingest(site.url("/a"), "--source", "open")
+    made = freshdex.json("tokens", "create", "a", "--role", "admin", "--source", "open")
+    http.auth = ("", made["token"])
+    act(http, "rollback", 403, source="open", to=then)
+    act(http, "rollback", source="open", to="0s")
 
 
 def test_a_removed_source_says_so_and_cannot_be_resumed(freshdex, ferry, http):

@@ -81,7 +81,7 @@ def test_one_unapproved_url_refuses_them_all(freshdex, site, ferry, http):
 
 
 def test_before_the_first_ingest(site, http):
-    assert http.get("/v1/search?q=ferry").json() == {"hits": []}
+    assert http.get("/v1/search?q=ferry").json()["hits"] == []
     assert http.get("/healthz").json() == {"healthy": True}
     assert notify(http, site.url("/")).status_code == 403
 

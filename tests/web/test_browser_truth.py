@@ -222,7 +222,7 @@ def test_a_capture_has_its_own_date(worn, tab):
 
     tab.goto(link("/page/capture", url=(locked := worn.url("/docs/locked"))))
     expect(tab.get_by_role("heading", level=2)).to_have_text(captured(locked))
-    expect(tab.locator("section")).to_contain_text(re.compile("access_denied.*an earlier check"))
+    expect(tab.locator("section")).to_contain_text(re.compile("an earlier check.*access_denied"))
     tab.goto(link("/page", url=(ferry := worn.url("/docs/ferry")), revision=1))
     tab.get_by_role("link", name="Raw capture").click()
     expect(tab.get_by_role("heading", level=2)).to_have_text(captured(ferry))

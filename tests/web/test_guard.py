@@ -43,7 +43,7 @@ def test_a_port_in_use(freshdex):
 def test_the_command_serves_until_sigterm_and_logs_no_secret(freshdex):
     with freshdex.spawn("serve", "--port", 0, API_TOKEN=TOKEN, LOG_LEVEL="debug") as process:
         url = f"{address_in_log(freshdex)}v1/search?q=hunter2"
-        assert httpx.get(url, headers=BEARER, timeout=120).json() == {"hits": []}
+        assert httpx.get(url, headers=BEARER, timeout=120).json()["hits"] == []
     assert process.returncode == 0
     log = (freshdex.folder / "serve.log").read_text()
     assert TOKEN not in log and "hunter2" not in log

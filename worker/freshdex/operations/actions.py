@@ -1,12 +1,12 @@
 """What an operator can do from the inspector. Each is recorded first, and left to the runners."""
 
-from freshdex.catalog import actions, browsing, losses, pages, runs, sources
+from freshdex.catalog import actions, browsing, losses, pages, runs, selections, sources, versions
 from freshdex.catalog.actions import Action, Deed
-from freshdex.catalog.database import Tx
+from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.sources import REMOVED, StoredSource
 from freshdex.catalog.states import Kind, Standing
 from freshdex.catalog.visibility import visible_sources
-from freshdex.errors import UsageError
+from freshdex.errors import Forbidden, UsageError
 from freshdex.lifecycle import transitions
 from freshdex.lifecycle.identity import rfc3339
 from freshdex.operations import forgetting, history, intake, rollback
@@ -93,11 +93,18 @@ def release_page(runtime: Runtime, url: str) -> Action:
     return action
 
 
+def plan_rollback(
+    runtime: Runtime, name: str, to: str
+) -> tuple[float, dict[rollback.Change, list[str]]]:
+    """The time that is meant, and the URLs that would change."""
+    then = _within_sight(runtime, name, to)
+    return then, rollback.preview(runtime, name, then)
+
+
 def roll_back(runtime: Runtime, name: str, to: str) -> Action:
-    runtime.access.require_actor()
-    then = rollback.past_moment(runtime, to)
+    then = _within_sight(runtime, name, to)
     with runtime.catalog.write() as tx:
-        action, run_id = begin(tx, "rollback", _standing(tx, name).spec.name, rfc3339(then))
+        action, run_id = begin(tx, "rollback", name, rfc3339(then))
     rollback.roll_back(runtime, run_id, name, then)
     return action
 
@@ -106,6 +113,19 @@ def begin(tx: Tx, deed: Deed, source: str | None, subject: str | None) -> tuple[
     """Record an action, and start the run of its work."""
     run_id = runs.start(tx)
     return actions.record(tx, tx.access.require_actor(), deed, source, subject, run_id), run_id
+
+
+def _within_sight(runtime: Runtime, name: str, to: str) -> float:
+    """A rollback must not publish what a page said while it was hidden from the caller."""
+    runtime.access.require_actor()
+    then = rollback.past_moment(runtime, to)
+    with runtime.catalog.read() as tx:
+        source = _standing(tx, name)
+        for some in batches(selections.of_source(tx, source.id) if tx.access.limited else ()):
+            past = versions.last_of(tx, some, by=then).values()
+            if any(v.content_hash and not tx.access.sees_version(v.payload) for v in past):
+                raise Forbidden("Going back so far takes a token that is not limited.")
+    return then
 
 
 def _standing(tx: Tx, name: str) -> StoredSource:

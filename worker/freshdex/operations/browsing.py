@@ -34,6 +34,12 @@ class Selection(BaseModel):
     checked: Age | None = None
     step: Step | None = None
 
+    @property
+    def is_retried_whole(self) -> bool:
+        """Whether `retry`, which takes a source and a reason, can name just these."""
+        given = self.model_dump(exclude_none=True).keys() - {"source"}
+        return given == {"reason"} or (given == {"problem"} and bool(self.problem))
+
 
 @dataclass(frozen=True, slots=True)
 class Screen:

@@ -179,7 +179,10 @@ def cite(runtime: Runtime, chunk_id: str) -> Citation:
         chunk = versions.chunks_by_id(tx, [chunk_id]).get(chunk_id)
         version = chunk and versions.get(tx, chunk.version_id)
         if not (chunk and version and _sees(tx, version)):
-            raise NotFound(f"No chunk has the id {chunk_id}, unless it was pruned or purged.")
+            raise NotFound(
+                f"No chunk has the id {chunk_id}. It is of another installation, or was pruned or "
+                "purged: search for its words, or look up its page's URL."
+            )
         live = live_in_place_of(tx, pages.get(tx, version.page_id))
         current = live is not None and live.id == version.id
         successor = (

@@ -1,6 +1,5 @@
 """The routes for programs. Each answers with what its command prints under `--json`."""
 
-from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
@@ -103,7 +102,7 @@ def explain(runtime: TheRuntime, url: Url) -> JSONResponse:
 )
 def find(runtime: TheRuntime, asked: Annotated[bodies.Search, Query()]) -> JSONResponse:
     """Only the published revision of a page is found. Before the first ingest there are no hits."""
-    return JSONResponse({"hits": [asdict(hit) for hit in search(runtime, asked.q, asked)]})
+    return JSONResponse(search(runtime, asked.q, asked).as_json())
 
 
 @router.get(

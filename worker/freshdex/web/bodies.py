@@ -4,7 +4,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from freshdex.catalog.states import Kind, Outcome, State, Step
 from freshdex.operations.search_options import MAX_QUERY_CHARACTERS, SearchOptions
-from freshdex.results import Hit, SourceSummary
+from freshdex.results import Hit, Notice, SourceSummary
 
 MAX_URLS = 1000
 
@@ -107,6 +107,8 @@ class Sources(Body):
 class Hits(Body):
     hits: list[Hit]
     """Best first."""
+    notices: list[Notice]
+    """What to tell the asker beside the hits."""
 
 
 class Health(Body):

@@ -8,7 +8,7 @@ from fastapi.responses import RedirectResponse
 
 from freshdex.catalog.actions import Action
 from freshdex.errors import Forbidden
-from freshdex.operations import actions, activity, browsing, history, rollback
+from freshdex.operations import actions, activity, browsing, history
 from freshdex.operations.browsing import Selection
 from freshdex.reasons import Reason
 from freshdex.web.context import Key, Render, TheRuntime
@@ -123,11 +123,9 @@ def release_page(runtime: TheRuntime, url: Text) -> Response:
 
 @router.get("/ask/rollback")
 def ask_rollback(runtime: TheRuntime, render: Render, source: str, to: str) -> Response:
-    runtime.access.require_actor()
-    then = rollback.past_moment(runtime, to)
+    then, changes = actions.plan_rollback(runtime, source, to)
     # An age would mean another time by when it is agreed to.
     exact = datetime.fromtimestamp(then, UTC).isoformat()
-    changes = rollback.preview(runtime, source, then)
     return render("ask_rollback.html", source=source, to=exact, changes=changes)
 
 

@@ -57,7 +57,7 @@ def find(
         fault=fault,
         modes=list(SearchMode),
         choices=taker.choices(runtime),
-        can_rerank=False,
+        can_rerank=runtime.settings.rerank.model is not None,
         usual_hits=_HITS_SHOWN,
         marked=marking(q),
         typeset=typeset,
