@@ -43,7 +43,7 @@ def qdrant(monkeypatch):
 
 @pytest.fixture
 def publish(site, qdrant, tmp_path):
-    environment = os.environ | {
+    variables = {
         "FRESHDEX_DATA": str(tmp_path / "data"),
         "FRESHDEX_QDRANT_URL": qdrant.url,
         "FRESHDEX_QDRANT_API_KEY": KEY,
@@ -52,6 +52,7 @@ def publish(site, qdrant, tmp_path):
     def publish(text):
         site.pages = {"/billing": article("Billing", OTHER), "/backups": article("Backups", text)}
         freshdex = Path(sys.executable).with_name("freshdex")
+        environment = os.environ | variables
         run(freshdex, "ingest", *map(site.url, site.pages), env=environment, cwd=tmp_path)
 
     return publish
@@ -89,10 +90,11 @@ def test_a_library_reads_our_text_and_url_and_follows_an_edit(library, publish, 
     check_reader(read, publish, site)
 
 
-def test_the_mcp_servers_reading_code_follows_an_edit(mcp_python, publish, site, qdrant):
+def test_the_mcp_servers_reading_code_follows_an_edit(mcp_python, publish, site, qdrant, monkeypatch):
     from sentence_transformers import SentenceTransformer
 
     settings = json.loads(recipe("Qdrant's MCP server"))["mcpServers"]["docs"]["env"]
+    monkeypatch.setenv("FRESHDEX_EMBED__MODEL", settings["EMBEDDING_MODEL"])
     vector = SentenceTransformer(settings["EMBEDDING_MODEL"]).encode("How long are backups kept?")
 
     def read():
