@@ -77,7 +77,9 @@ def test_search_shows_the_apis_hits_and_takes_a_url_or_an_id(ferry, http):
     assert [p.text_content() for p in shown.xpath("//article/p")] == [h["text"] for h in hits]
     assert texts(shown, "//article[1]//h2//span") == hits[0]["metadata"]["heading_path"]
     assert texts(shown, "//mark") == ["Tickets"]
-    assert texts(shown, "//article/header/span") == [f"relevance {h['relevance']:.2f}" for h in hits]
+    assert texts(shown, "//article/header/span") == [
+        f"relevance {h['relevance']:.2f}" for h in hits
+    ]
     unanswered = {"q": "capital of Australia", "min_relevance": 1}
     (notice,) = http.get("/v1/search", params=unanswered).json()["notices"]
     said = texts(view(http, "/search", **unanswered), "//*[@role='status']")

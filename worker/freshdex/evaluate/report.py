@@ -38,8 +38,8 @@ def _caveat(comparison: Comparison) -> str | None:
     if (differing := max(gap.wins + gap.losses for gap in gaps)) < FEWEST_DIFFERING:
         return (
             f"Too few questions to name a winner. That takes {FEWEST_DIFFERING} on which a "
-            f"candidate differs from the baseline; here it is at most {differing} of {asked:,}. "
-            "Add more, and harder ones."
+            f"candidate differs from the baseline, and the most here is {differing}. Add more, "
+            "and harder ones."
         )
     best = max(gaps, key=lambda gap: gap.mean)
     if best.mean <= 0:

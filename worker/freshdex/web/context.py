@@ -5,7 +5,9 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import Depends, Query, Request, Response
+from pydantic import AfterValidator
 
+from freshdex.printable import printable
 from freshdex.runtime import Runtime
 from freshdex.web.census import CensusTaker
 from freshdex.web.rendering import render
@@ -34,3 +36,4 @@ TheCensusTaker = Annotated[CensusTaker, Depends(_census_taker)]
 Render = Annotated[Callable[..., Response], Depends(_render)]
 Key = Annotated[int, Query(ge=0, lt=2**63)]  # of a row, to page by
 Revision = Annotated[int | None, Query(ge=1)]
+Name = Annotated[str, AfterValidator(printable)]  # PostgreSQL takes no NUL

@@ -11,14 +11,14 @@ from freshdex.errors import Forbidden
 from freshdex.operations import actions, activity, browsing, history
 from freshdex.operations.browsing import Selection
 from freshdex.reasons import Reason
-from freshdex.web.context import Key, Render, TheRuntime
+from freshdex.web.context import Key, Name, Render, TheRuntime
 from freshdex.web.rendering import link
 from freshdex.web.tokens import SIGN_IN, cookie_name
 
 _ACTIONS_SHOWN = 50
 _AGAIN_SOON = {"Refresh": "2"}
 
-Text = Annotated[str, Form()]
+Text = Annotated[Name, Form()]
 
 
 async def require_own_page(request: Request) -> None:
@@ -104,7 +104,7 @@ def forget(runtime: TheRuntime, url: Text) -> Response:
 
 
 @router.get("/ask/release")
-def ask_release(runtime: TheRuntime, render: Render, source: str, url: str = "") -> Response:
+def ask_release(runtime: TheRuntime, render: Render, source: Name, url: str = "") -> Response:
     runtime.access.require_actor()
     held = browsing.list_urls(runtime, Selection(source=source, held=True), 0).total
     story = history.explain(runtime, url) if url else None
@@ -122,7 +122,7 @@ def release_page(runtime: TheRuntime, url: Text) -> Response:
 
 
 @router.get("/ask/rollback")
-def ask_rollback(runtime: TheRuntime, render: Render, source: str, to: str) -> Response:
+def ask_rollback(runtime: TheRuntime, render: Render, source: Name, to: str) -> Response:
     then, changes = actions.plan_rollback(runtime, source, to)
     # An age would mean another time by when it is agreed to.
     exact = datetime.fromtimestamp(then, UTC).isoformat()

@@ -12,7 +12,7 @@ LINES_SHOWN = 2000
 _KINDS = {"-": "removed", "+": "added", " ": "same", "@": "gap"}
 _TOKEN = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+|\s+|.")  # CJK goes by the character
 _MOST_COMPARISONS = 2_000_000  # of tokens, in one diff: comparing two lines is quadratic
-_REACH = 100  # lines, within which an edited line is looked for
+_MOST_PAIRS = 50_000  # of lines: in a long diff, each is held only against those about as far in
 _LEAST_ALIKE = 0.3  # the share of their words, below which two lines are not one line edited
 
 
@@ -44,11 +44,12 @@ def _edited(lines: list[Line]) -> Iterator[tuple[Line, Line]]:
         {n: _words(line) for n, line in enumerate(lines) if line.kind == kind and _words(line)}
         for kind in ("removed", "added")
     )
+    order, reach = list(added), _MOST_PAIRS // max(len(removed), 1)
     pairs = [
-        (-len(old & new) / len(old | new), abs(a - b), a, b)
-        for a, old in removed.items()
-        for b in range(a - _REACH, a + _REACH + len(removed))
-        if (new := added.get(b))
+        (-len(old & added[b]) / len(old | added[b]), abs(a - b), a, b)
+        for rank, (a, old) in enumerate(removed.items())
+        for middle in [rank * len(order) // len(removed)]
+        for b in order[max(middle - reach, 0) : middle + reach]
     ]
     for _, _, a, b in sorted(pair for pair in pairs if -pair[0] >= _LEAST_ALIKE):
         if a in removed and b in added:

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Response
 from freshdex.access import TokenRole
 from freshdex.operations import activity, browsing, reports
 from freshdex.operations.held import held_changes
-from freshdex.web.context import Key, Render, TheCensusTaker, TheRuntime
+from freshdex.web.context import Key, Name, Render, TheCensusTaker, TheRuntime
 
 router = APIRouter(prefix="/source")
 
@@ -15,7 +15,7 @@ _CHARACTERS_SHOWN = 4000
 
 
 @router.get("")
-def source(runtime: TheRuntime, taker: TheCensusTaker, render: Render, name: str) -> Response:
+def source(runtime: TheRuntime, taker: TheCensusTaker, render: Render, name: Name) -> Response:
     described = reports.describe_source(runtime, name, taker.census(runtime))
     is_admin = runtime.access.role == TokenRole.ADMIN
     return render(
@@ -28,7 +28,7 @@ def source(runtime: TheRuntime, taker: TheCensusTaker, render: Render, name: str
 
 @router.get("/held")
 def held(
-    runtime: TheRuntime, render: Render, name: str, after: Key = 0, before: Key = 0
+    runtime: TheRuntime, render: Render, name: Name, after: Key = 0, before: Key = 0
 ) -> Response:
     screen, changes = held_changes(runtime, name, _HELD_SHOWN, after=after, before=before)
     return render("held.html", name=name, screen=screen, changes=changes, most=_CHARACTERS_SHOWN)
