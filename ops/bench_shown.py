@@ -1,11 +1,12 @@
 """Compare cleaned pages with what Chromium shows of them.
 
-    python -m ops.bench_shown FOLDER [--main SELECTOR]
+    python -m ops.bench_shown FOLDER [--main SELECTORS] [--without SELECTORS]
 
-Chromium opens each file with its stylesheets and its folds open, and with no scripts or network.
-A word or number of the cleaned text is *unseen* if `innerText` lacks it: it is in a closed tab, or
+Chromium opens each file with its stylesheets and its folds open, and with no scripts or network. A
+word or number of the cleaned text is *unseen* if `innerText` lacks it: it is in a closed tab, or
 `innerText` runs it into its neighbour, as it does a footnote's mark. It is *made up* if no text of
-the markup has it either. The exit status is 1 if any is made up.
+the markup has it either. Main text is *lost* if the cleaned text lacks it; `--without` names what
+is not main text. The exit status is 1 if any is made up.
 """
 
 import random
@@ -30,7 +31,7 @@ MAIN = "main, [role=main], div.contents, div.body, #content, body"  # the first 
 # What Markdown adds: list numbers, a fence's language and an image's description.
 ADDED = re.compile(r"^[ >#-]*(?:\d+\.(?: |$)[ >-]*)+|^`{3,}\S*$|!\[[^\]]*\]\(\)", re.M)
 WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+")
-READ = """selectors => {
+READ = """([selectors, without]) => {
     for (const fold of document.querySelectorAll("details")) {
         fold.removeAttribute("name");
         fold.open = true;
@@ -38,7 +39,9 @@ READ = """selectors => {
     const main = selectors.map(each => document.querySelector(each)).find(Boolean);
     const walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), texts = [];
     while (walker.nextNode()) texts.push(walker.currentNode.data);
-    return [document.body.innerText, main?.innerText ?? "", texts.join(" ")];
+    const shown = document.body.innerText;
+    if (without) document.querySelectorAll(without).forEach(element => element.remove());
+    return [shown, main?.innerText ?? "", texts.join(" ")];
 }"""
 
 
@@ -55,7 +58,9 @@ def is_text(path: Path) -> bool:
     return not any(part.rule is Rule.INDEX for part in left_out)
 
 
-def compare(folder: Path, main: str = MAIN, pages: int = 60, verbose: bool = False) -> None:
+def compare(
+    folder: Path, main: str = MAIN, without: str = "", pages: int = 60, verbose: bool = False
+) -> None:
     paths = pages_in(folder)
     random.Random(SEED).shuffle(paths)
     count: Counter[str] = Counter()
@@ -65,7 +70,7 @@ def compare(folder: Path, main: str = MAIN, pages: int = 60, verbose: bool = Fal
         for path in islice(filter(is_text, paths), pages):
             count["pages"] += 1
             tab.goto(path.resolve().as_uri())
-            shown, wanted, written = map(words, tab.evaluate(READ, main.split(",")))
+            shown, wanted, written = map(words, tab.evaluate(READ, [main.split(","), without]))
             try:
                 ours = words(ADDED.sub(" ", cleaned(read(path), checks=False).text))
             except PageError:
