@@ -55,7 +55,7 @@ def test_it_is_embedded_never_shown_and_an_edit_pays_for_itself(freshdex, site, 
 
 
 def test_a_page_is_published_while_the_model_is_away_and_catches_up(freshdex, site, chat, embedder):
-    chat.faults = [Reply(status=404)] * 9
+    chat.faults = [Reply("no such model", 404)] * 9
     first = freshdex.ingest(site.url("/a"))
     assert (first.pages, is_enriched(embedder)) == ({"indexed": 1}, False)
     assert TIMEOUT in freshdex.text()

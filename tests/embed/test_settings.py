@@ -53,3 +53,10 @@ def test_settings_beat_declared_prompts_which_beat_the_family():
     settings = EmbedSettings(model="intfloat/e5-small-v2", query_prompt="")
     assert choose_prompts(settings) == ("", "passage: ")
     assert choose_prompts(settings, Prompts("ask: ", "tell: ")) == ("", "tell: ")
+
+
+def test_int8_has_a_default_model_of_its_own_which_no_collection_is_moved_to():
+    quick = EmbedSettings(precision="int8")
+    assert quick.model.endswith("all-MiniLM-L6-v2")
+    assert quick.following(EmbedSettings(model="built", precision="int8")).model == "built"
+    assert EmbedSettings(model="named", precision="int8").model == "named"

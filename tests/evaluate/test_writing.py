@@ -44,7 +44,7 @@ def test_without_a_model_it_takes_the_sites_own_words(freshdex, ingested, tmp_pa
 
 def test_a_model_writes_the_question_and_never_the_evidence(freshdex, ingested, chat):
     def write(message):
-        return message.partition("\n")[2] if OVEN in message else 'Sure:\n"What do I need?"'
+        return OVEN if OVEN in message else 'Sure:\n"What do I need?"'
 
     chat.roles[INSTRUCTIONS] = write
     flags = ("--chat-url", chat.url, "--chat-model", "writer")

@@ -190,6 +190,17 @@ def test_a_common_word_does_not_bury_the_meaning_and_an_exact_name_wins(index, c
         assert hit.document == points[expected].document
 
 
+def test_hybrid_search_lifts_the_chunk_beside_a_good_one_in_its_section(index, collection):
+    points = [
+        point("best", toward(1), chunk_index=4, heading_path=["A"]),
+        point("next", toward(1, 1.1), chunk_index=5, heading_path=["A"]),
+        point("past", toward(1, 1), chunk_index=3, heading_path=["B"]),
+        point("last", toward(0, 1), chunk_index=9, heading_path=["B"]),
+    ]
+    index.upsert(collection, points)
+    assert texts(index.search(collection, query("the", toward(1)))) == texts(points)
+
+
 def test_keyword_search_knows_identifiers_chinese_and_rare_words(index, collection):
     corpus = [
         "Raise max_wal_size when checkpoints come too often on a busy server.",

@@ -89,9 +89,9 @@ def trial_index(
         points: list[Point] = []
         for number, (entry, vector) in enumerate(zip(entries, vectors, strict=True)):
             name, chunk = str(uuid.UUID(int=number)), entry.chunk
-            points.append(
-                Point(name, vector, chunk.searched, chunk.text, {"context": chunk.context})
-            )
+            place = {"url": entry.page.url, "heading_path": list(chunk.heading_path)}
+            metadata = {"context": chunk.context, "chunk_index": number, **place}
+            points.append(Point(name, vector, chunk.searched, chunk.text, metadata))
             if len(points) == POINTS_PER_WRITE:
                 index.upsert(collection, points)
                 points = []

@@ -1,9 +1,10 @@
 """How text is matched and hits are ordered. Every constant that shapes a ranking is here."""
 
+import heapq
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 
@@ -26,8 +27,12 @@ KEYWORD_SCORES = 1000  # how far down the keyword ranking a candidate still gets
 KEYWORD_WEIGHT = 0.12
 NAME_BONUS = 1.0
 # A passage twice as long matches more words by chance, and takes twice the room in a prompt.
-LENGTH_COST = 0.5  # for each factor of e
+LENGTH_COST = 0.8  # for each factor of e
 _FREE_CHARACTERS = 100  # so that a scrap gains little
+# An answer often runs on into the next chunk. So each of the leading hits gets a share of what a
+# neighbour in its section has over the last of them.
+NEIGHBOUR_SHARE = 0.3
+_LEADING = 25  # fewer than any search asks for, so that the order does not depend on `k`
 
 # The formula's names for the cosine and for BM25, and their values for a point that has none.
 _COSINE, _BM25 = "$score[0]", "$score[1]"
@@ -71,13 +76,30 @@ def names_held(query: str, passage: str) -> int:
 def best(hits: Iterable[Found], query: Query) -> list[Found]:
     """Equal scores are ordered by content, so the order of writing does not show in results."""
     if query.mode is SearchMode.HYBRID:
-        hits = (replace(hit, score=hit.score + _adjustment(query.text, hit)) for hit in hits)
+        adjusted = [replace(hit, score=hit.score + _adjustment(query.text, hit)) for hit in hits]
+        hits = _with_neighbours(adjusted)
     return sorted(hits, key=lambda hit: (-hit.score, hit.document, hit.id))[: query.limit]
 
 
 def _adjustment(query: str, hit: Found) -> float:
     named = names_held(query, f"{hit.metadata.get('context', '')} {hit.document}") > 0
     return NAME_BONUS * named - LENGTH_COST * math.log1p(len(hit.document) / _FREE_CHARACTERS)
+
+
+def _with_neighbours(hits: Sequence[Found]) -> Iterator[Found]:
+    floor = min(heapq.nlargest(_LEADING, (hit.score for hit in hits)), default=0)
+    leads = {_place(hit, 0): hit.score - floor for hit in hits if hit.score > floor}
+    leads.pop(None, None)
+    for hit in hits:
+        lead = max(leads.get(_place(hit, step), 0) for step in (-1, 1)) if hit.score > floor else 0
+        yield replace(hit, score=hit.score + NEIGHBOUR_SHARE * lead)
+
+
+def _place(hit: Found, step: int) -> tuple[str, int] | None:
+    """Its section, and the position so many chunks on. Another program's point may have none."""
+    position = hit.metadata.get("chunk_index")
+    section = repr([hit.metadata.get(key) for key in ("url", "revision", "heading_path")])
+    return (section, position + step) if isinstance(position, int) else None
 
 
 @lru_cache(64)

@@ -7,6 +7,9 @@ from pydantic import ConfigDict, Field, model_validator
 from freshdex.settings.section import Section
 from freshdex.settings.servers import Address, VariableName
 
+# The default model strays too far in int8.
+_INT8_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+
 
 class EnrichSettings(Section):
     model_config = ConfigDict(hide_input_in_errors=True)
@@ -33,7 +36,8 @@ class EmbedSettings(Section):
     revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
     """A commit of the model on the hub. Unset, a collection keeps the one it was built with."""
     precision: Literal["float32", "int8"] = "float32"
-    """`int8` is faster on CPUs with integer dot products, and makes different vectors."""
+    """`int8` is faster on CPUs with integer dot products, and makes different vectors. With
+    it, the default model is all-MiniLM-L6-v2."""
     device: Literal["auto", "cpu"] = "auto"
     """`auto` embeds float32 passages on a CUDA GPU if there is one."""
     query_prompt: str | None = None
@@ -69,6 +73,10 @@ class EmbedSettings(Section):
             if not self.url and getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f"`{name}` describes a server: set `url` too, or unset it")
         return self
+
+    def model_post_init(self, _: Any) -> None:
+        if self.precision == "int8" and "model" not in self.model_fields_set:
+            self.__dict__["model"] = _INT8_MODEL  # and it still counts as unset
 
     def identity(self) -> dict[str, Any]:
         """The fields that change vectors. `model_copy(update=...)` takes them back."""
