@@ -90,7 +90,9 @@ def test_a_library_reads_our_text_and_url_and_follows_an_edit(library, publish, 
     check_reader(read, publish, site)
 
 
-def test_the_mcp_servers_reading_code_follows_an_edit(mcp_python, publish, site, qdrant, monkeypatch):
+def test_the_mcp_servers_reading_code_follows_an_edit(
+    mcp_python, publish, site, qdrant, monkeypatch
+):
     from sentence_transformers import SentenceTransformer
 
     settings = json.loads(recipe("Qdrant's MCP server"))["mcpServers"]["docs"]["env"]

@@ -61,6 +61,23 @@ def test_every_link_works_and_nothing_comes_from_elsewhere(freshdex, site, ferry
     assert (freshdex.json("status")["pending"], len(site.visits)) == (before, visits)
 
 
+def test_a_folder_and_its_files_have_their_views(freshdex, http, tmp_path):
+    (folder := tmp_path / "my notes").mkdir()
+    (folder / "café.md").write_text(f"# Ferry\n\n{FERRY}", "utf-8")
+    freshdex.ingest(folder)
+    http.get(http.sign_in)
+    listed = view(http, "/pages")
+    for address in listed.xpath("//a[@class='name']/@href"):
+        for path in VIEWS_OF_A_PAGE:
+            assert (
+                view(http, address.replace("/page", path, 1)).xpath("//a[@class='outside']") == []
+            )
+    for pasted in (*texts(listed, "//td/small"), folder / "café.md"):
+        place = http.get("/search", params={"q": str(pasted)}).headers["Location"]
+        assert texts(view(http, place), "//h1") == ["Ferry"]
+    assert str(folder) in view(http, "/source", name="my notes").text_content()
+
+
 def test_a_problem_leads_to_its_pages_and_its_remedy(freshdex, site, ferry, http):
     site.pages["/docs/ferry"] = Reply(status=403)
     freshdex.ingest(ferry, status=1)

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from freshdex.operations import census as counting
+from freshdex.operations import reports
 from freshdex.reasons import Reason
 from freshdex.web import census
 from freshdex_producers import Client
@@ -119,7 +121,7 @@ def test_outages_show_no_secret(freshdex, site):
 
 def test_an_index_that_hangs_takes_no_other_metric_with_it(ferry, http, monkeypatch):
     answered = threading.Event()
-    monkeypatch.setattr(census, "_count_points", lambda _: answered.wait())
+    monkeypatch.setattr(reports, "points", lambda _: answered.wait())
     monkeypatch.setattr(census, "_INDEX_PATIENCE_SECONDS", 0.1)
     metrics = scrape(http)
     answered.set()
@@ -130,8 +132,8 @@ def test_a_slow_count_holds_up_no_scrape(freshdex, ferry, http, monkeypatch):
     monkeypatch.setattr(census, "_KEPT_PER_SECOND_TAKEN", 0)
     assert scrape(http)["pages", "indexed"] == 3
     freshdex.json("forget", ferry)
-    finish, take = threading.Event(), census._take
-    monkeypatch.setattr(census, "_take", lambda runtime: finish.wait() and take(runtime))
+    finish, take = threading.Event(), counting.take
+    monkeypatch.setattr(counting, "take", lambda runtime: finish.wait() and take(runtime))
     assert scrape(http)["pages", "indexed"] == 3
     finish.set()
     eventually(lambda: scrape(http)["pages", "indexed"] == 2)

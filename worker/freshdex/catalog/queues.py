@@ -53,14 +53,6 @@ def all_at(tx: Tx, *steps: Step) -> list[int]:
     return ids(tx, column.step.in_(steps), limit=None)
 
 
-def lengths(tx: Tx) -> dict[str, int]:
-    """Pages that are due or under way, by step."""
-    steps = (Step.FETCH, Step.PROCESS, Step.INDEX, Step.REVIEW)
-    counts = {str(step): count(tx, column.step == step) for step in steps}
-    counts[Step.FETCH] += count(tx, column.step == Step.REST, column.due_at <= tx.now)
-    return counts
-
-
 def oldest_due_seconds(tx: Tx) -> float:
     firsts = (
         tx.value(sa.select(sa.func.min(column.due_at)).where(column.step == step)) for step in Step

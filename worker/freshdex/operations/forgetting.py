@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from freshdex.catalog import pages, relations, retention, runs, selections, sources
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation
+from freshdex.catalog.visibility import sees_page
 from freshdex.errors import FreshdexError, PageError, UsageError
 from freshdex.lifecycle import review, transitions
 from freshdex.operations import history
@@ -24,7 +25,7 @@ def forget(runtime: Runtime, run_id: int, urls: Sequence[str]) -> list[int]:
     with runtime.catalog.write() as tx:
         named = {history.page_at(tx, url).id for url in urls}
         gave_way = relations.gave_way_to(tx, named, Reason.DUPLICATE, Reason.MOVED)
-        page_ids = sorted({*named, *gave_way})
+        page_ids = sorted({*named, *(key for key in gave_way if sees_page(tx, key))})
         _forget(tx, run_id, page_ids, Reason.FORGOTTEN)
     return page_ids
 
