@@ -24,6 +24,7 @@ from freshdex.fetch import robots
 from freshdex.lifecycle import faults
 from freshdex.operations import changes, filters, search_options
 from freshdex.reasons import Reason, Verdict
+from freshdex.settings.embed import EnrichSettings
 from freshdex.settings.root import Settings
 from freshdex.settings.section import Section
 from freshdex.settings.webhooks import Webhook
@@ -99,12 +100,12 @@ def settings() -> Iterator[tuple[str, str, FieldInfo, str | None]]:
         for key, field in fields.items()
         if isinstance(field.default, Section)
     }
-    tables |= {"[[sources]]": Source, "[[webhooks]]": Webhook}
+    tables |= {"[embed.enrich]": EnrichSettings, "[[sources]]": Source, "[[webhooks]]": Webhook}
     nested = {header.strip("[]") for header in tables}
     for header, model in tables.items():
         described = _strings_under_fields(model)
         for key, field in model.model_fields.items():
-            if header or key not in nested:
+            if f"{header.strip('[]')}.{key}".lstrip(".") not in nested:
                 yield header, key, field, described.get(key)
 
 

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from freshdex.clean import limits, parsing
+from freshdex.clean import limits
+from freshdex.clean.dom import parsing
 from freshdex.clean.marks import unmarked
 from freshdex.document import BlockKind
 from freshdex.errors import PageError

@@ -2,7 +2,7 @@
 
 import pytest
 
-from freshdex.clean import furniture
+from freshdex.clean.selection import furniture
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 from freshdex.settings.clean import CleanSettings

@@ -56,20 +56,20 @@ def _read(
 
             return clean_html(decode_html(body, content_type), url, settings, checks, deadline)
         case Format.MARKDOWN:
-            from freshdex.clean.markdown import clean_markdown
+            from freshdex.clean.text.markdown import clean_markdown
 
             return clean_markdown(decode(body, content_type), deadline, url)
         case Format.NOTEBOOK:
-            from freshdex.clean.markdown import clean_markdown
-            from freshdex.clean.notebook import notebook_markdown
+            from freshdex.clean.text.markdown import clean_markdown
+            from freshdex.clean.text.notebook import notebook_markdown
 
             return clean_markdown(notebook_markdown(decode(body, content_type)), deadline, url)
         case Format.TEXT:
-            from freshdex.clean.plain import clean_plain
+            from freshdex.clean.text.plain import clean_plain
 
             return clean_plain(decode(body, content_type), deadline)
         case Format.CSV:
-            from freshdex.clean.delimited import clean_delimited
+            from freshdex.clean.text.delimited import clean_delimited
 
             return clean_delimited(decode(body, content_type), deadline)
         case _:
@@ -89,11 +89,11 @@ def _read_with_library(found: Format, body: bytes, content_type: str) -> Documen
 
             return clean_pdf(body)
         case Format.RST:
-            from freshdex.clean.rst import rst_markup
+            from freshdex.clean.text.rst import rst_markup
 
             return rst_markup(decode(body, content_type))
         case Format.OPENAPI:
-            from freshdex.clean.openapi import openapi_markup
+            from freshdex.clean.text.openapi import openapi_markup
 
             return openapi_markup(decode(body, content_type))
         case _:

@@ -1,19 +1,19 @@
 """An HTML page, from markup to a checked document."""
 
-from freshdex.clean.assembly import assemble
+from freshdex.clean.blocks.hyperlinks import mark_links
+from freshdex.clean.blocks.render import render
 from freshdex.clean.checks import check_page
-from freshdex.clean.choices import Choices, outermost, parse_with_choices, restore
-from freshdex.clean.content import main_content
+from freshdex.clean.display.shown import read_as_shown
+from freshdex.clean.dom.assembly import assemble
+from freshdex.clean.dom.measure import measure
+from freshdex.clean.dom.tree import HtmlTree, Node
 from freshdex.clean.generators import adapt
-from freshdex.clean.hyperlinks import mark_links
-from freshdex.clean.indexes import without_index
 from freshdex.clean.limits import Deadline
-from freshdex.clean.measure import measure
 from freshdex.clean.metadata import read_metadata
-from freshdex.clean.render import render
 from freshdex.clean.rules import Rule
-from freshdex.clean.shown import read_as_shown
-from freshdex.clean.tree import HtmlTree, Node
+from freshdex.clean.selection.choices import Choices, outermost, parse_with_choices, restore
+from freshdex.clean.selection.content import main_content
+from freshdex.clean.selection.indexes import without_index
 from freshdex.clean.writer import Writer
 from freshdex.document import Document
 from freshdex.errors import PageError

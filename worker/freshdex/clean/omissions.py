@@ -7,12 +7,12 @@ from itertools import islice
 
 from soupsieve import escape
 
-from freshdex.clean.choices import parse_with_choices
+from freshdex.clean.dom.tree import BLOCKS, Node
 from freshdex.clean.formats import Format, decode_html, format_of
 from freshdex.clean.html import sift
 from freshdex.clean.limits import Deadline
 from freshdex.clean.rules import Rule
-from freshdex.clean.tree import BLOCKS, Node
+from freshdex.clean.selection.choices import parse_with_choices
 from freshdex.clean.writer import one_line
 from freshdex.settings.clean import CleanSettings
 

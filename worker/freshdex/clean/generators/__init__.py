@@ -4,6 +4,7 @@ Each `adapt` rewrites its generator's markup into plain elements, and returns th
 content. It returns nothing for another's page, or to leave the content to be found as usual.
 """
 
+from freshdex.clean.dom.tree import HtmlTree, Node
 from freshdex.clean.generators import (
     asciidoc,
     confluence,
@@ -15,7 +16,6 @@ from freshdex.clean.generators import (
     typedoc,
 )
 from freshdex.clean.generators.markup import Markup
-from freshdex.clean.tree import HtmlTree, Node
 
 _GENERATORS = (asciidoc, confluence, doxygen, javadoc, pdoc, redoc, rustdoc, typedoc)
 

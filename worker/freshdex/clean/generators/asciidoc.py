@@ -1,7 +1,7 @@
 """AsciiDoc and Asciidoctor. The header holds a manual page's NAME section."""
 
+from freshdex.clean.dom.tree import Node
 from freshdex.clean.generators.markup import Markup
-from freshdex.clean.tree import Node
 
 
 def adapt(markup: Markup) -> list[Node]:

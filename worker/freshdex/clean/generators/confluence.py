@@ -1,7 +1,7 @@
 """Confluence's storage format, as its API and its exports give it."""
 
+from freshdex.clean.dom.tree import Node
 from freshdex.clean.generators.markup import Markup, drop
-from freshdex.clean.tree import Node
 from freshdex.clean.vocabulary import names
 
 _NOTES = names("info note tip warning panel")

@@ -2,6 +2,7 @@
 
 import re
 
+from freshdex.clean.dom.tree import Node
 from freshdex.clean.generators.markup import (
     Markup,
     drop,
@@ -9,8 +10,7 @@ from freshdex.clean.generators.markup import (
     lower_headings,
     run_in,
 )
-from freshdex.clean.indexes import only_title
-from freshdex.clean.tree import Node
+from freshdex.clean.selection.indexes import only_title
 
 _SPACE_IN_CALL = re.compile(r"(?<=\() | (?=[(),])")
 

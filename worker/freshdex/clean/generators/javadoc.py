@@ -1,8 +1,8 @@
 """Javadoc, which nests its sections in lists. Classes are camelCase up to JDK 14."""
 
+from freshdex.clean.display.grids import cut_into_rows
+from freshdex.clean.dom.tree import Node
 from freshdex.clean.generators.markup import Markup, lower_headings, run_in
-from freshdex.clean.grids import cut_into_rows
-from freshdex.clean.tree import Node
 
 _LAYOUT_LISTS = ".blockList .blockListLast .summary-list .details-list .member-list .block-list"
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from freshdex.clean.dom.tree import HtmlTree, Node
 from freshdex.clean.rules import Rule
-from freshdex.clean.tree import HtmlTree, Node
 from freshdex.clean.vocabulary import HEADINGS
 
 

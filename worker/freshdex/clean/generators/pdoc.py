@@ -1,7 +1,7 @@
 """pdoc, which folds the whole source under each signature."""
 
+from freshdex.clean.dom.tree import Node
 from freshdex.clean.generators.markup import Markup, drop, lower_headings
-from freshdex.clean.tree import Node
 
 
 def adapt(markup: Markup) -> list[Node]:

@@ -2,8 +2,8 @@
 
 from itertools import islice
 
+from freshdex.clean.dom.tree import Node
 from freshdex.clean.generators.markup import Markup
-from freshdex.clean.tree import Node
 
 
 def adapt(markup: Markup) -> list[Node]:

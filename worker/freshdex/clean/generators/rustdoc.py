@@ -1,7 +1,7 @@
 """rustdoc, which puts each heading in the summary of a fold."""
 
+from freshdex.clean.dom.tree import Node
 from freshdex.clean.generators.markup import Markup, drop, drop_links_that_say, lower_headings
-from freshdex.clean.tree import Node
 from freshdex.clean.vocabulary import HEADINGS
 
 # Every type has the same blanket implementations. "notable-traits" and "tooltip" are hints.

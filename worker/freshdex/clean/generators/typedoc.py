@@ -1,7 +1,7 @@
 """TypeDoc, whose prose is in elements named "comment"."""
 
+from freshdex.clean.dom.tree import Node
 from freshdex.clean.generators.markup import Markup, lower_headings
-from freshdex.clean.tree import Node
 
 
 def adapt(markup: Markup) -> list[Node]:

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from freshdex.clean.pdf.parts import Line
-from freshdex.clean.plain import UNSPACED
+from freshdex.clean.text.plain import UNSPACED
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _BROKEN = re.compile(r"(?<![\w-])([\w-]*\w)[-‐\xad]$")

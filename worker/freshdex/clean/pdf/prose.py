@@ -10,7 +10,7 @@ from freshdex.clean.pdf.hyphens import Joiner
 from freshdex.clean.pdf.parts import Item, Line, Table, lines_in
 from freshdex.clean.pdf.running import without_running_lines
 from freshdex.clean.pdf.tables import follow_tables, written
-from freshdex.clean.plain import MARKER
+from freshdex.clean.text.plain import MARKER
 from freshdex.clean.writer import Writer
 
 Style = tuple[float, bool]  # a heading's size, and whether the outline vouches for a small one

@@ -1,0 +1,1 @@
+"""The formats that are text, HTML aside."""

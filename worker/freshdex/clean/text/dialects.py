@@ -1,0 +1,225 @@
+"""The containers that documentation tools add to Markdown, and the lines that they never show.
+
+MDX has `<Name>`, MkDocs `!!!` and `===`, Docusaurus and MyST `:::`, and Liquid, Markdoc, GitBook
+and Hugo have tags in braces.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from html import escape
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock, reference
+from markdown_it.rules_inline import StateInline
+
+from freshdex.clean.limits import Deadline
+from freshdex.clean.text.components import ATTRIBUTES, attributes_of, closing, opening
+from freshdex.clean.vocabulary import names
+
+_JSX = rf"<(?P<end>/?)(?P<name>[A-Z][a-z][\w.]*+)(?P<rest>{ATTRIBUTES})(?P<alone>/?)>"
+_BRACES = (
+    r"\{(?:%|\{[<%])-?\s*(?P<end>/|end-?(?=\w))?(?P<name>[\w-]++)"
+    r"(?P<rest>(?:(?![%>]\}).){0,2000}?)(?P<alone>/?)\s*-?[%>]\}\}?"
+)
+_TAGS = (re.compile(_JSX), re.compile(_BRACES, re.S))
+_CLOSING_BRACES = re.compile(r"\{(?:%|\{[<%])-? *+(?:/|end-?)([\w-]+)")
+_COMMENT = re.compile(r"\{\s*/\*.*?\*/\s*\}", re.S)
+_COLONS = re.compile(r"(?::{3,}|/{3,}) *(?:\{\.?)?(?P<name>[\w-]*)\}?(?P<rest>.*)")
+_FENCE = re.compile(r"(?:[-+*] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})(?:\{(\w+)\}(.*))?")
+_INDENTING = re.compile(r"""(?:!!!|\?\?\?\+?) *([\w-]+)[\w -]*(?:"(.*)")?|===[+!]? +"(.*)\"""")
+_MODULE = re.compile(
+    r"""import\s+(?:[\w*\s{},$]+?\sfrom\s+)?["'][^"'\n]+["'];?[ \t]*(?:\n|$)"""
+    r"|export +(?:(?:const|let) +\w+ *=|default +(?:function|[({A-Z])|function +\w+\(|\{)"
+)
+_DIRECTIVES = names("note warning tip important caution danger hint attention admonition seealso")
+_CODE_TAGS = names("highlight codeblock")
+_LONGEST_TAG = 5_000
+
+
+@dataclass(slots=True)
+class _Part:
+    """Some lines that begin with a marker. One with no end has no body."""
+
+    name: str
+    attributes: dict[str, str]
+    body: int  # the line after the marker
+    end: int | None = None  # the line that closes it
+    is_tag: bool = True
+
+
+def read_dialects(parser: MarkdownIt, text: str, deadline: Deadline) -> None:
+    parts = _find_parts(re.sub(r"\r\n?", "\n", text).split("\n"), deadline)
+    closed = set(_CLOSING_BRACES.findall(text))
+
+    def container(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        part = parts.get(start)
+        if part is None or state.is_code_block(start) or _line(state, start)[:1] == ">":
+            return False
+        if not silent:
+            _write_part(state, part, start, end)
+        return True
+
+    def tag(state: StateInline, silent: bool) -> bool:
+        return _read_inline_tag(state, closed, silent)
+
+    interrupts = {"alt": ["paragraph", "reference", "blockquote", "list"]}
+    parser.block.ruler.before("fence", "container", container, interrupts)  # type: ignore[arg-type]
+    parser.block.ruler.before("fence", "indented", _read_indented, interrupts)  # type: ignore[arg-type]
+    parser.block.ruler.before("fence", "unshown", _skip_unshown)
+    parser.block.ruler.at("reference", _reference_but_no_footnote)
+    parser.inline.ruler.before("html_inline", "tag", tag)
+
+
+def _find_parts(lines: list[str], deadline: Deadline) -> dict[int, _Part]:
+    """Pair each marker with its end in one pass, so that unclosed ones cost nothing."""
+    parts: dict[int, _Part] = {}
+    unclosed: defaultdict[str, list[_Part]] = defaultdict(list)
+    fence, directive = "", None
+    for number, raw in enumerate(lines):
+        if not number % 256:
+            deadline.check()
+        line = raw.lstrip(" \t>").rstrip()
+        if fence:
+            if line.startswith(fence) and not line.strip(fence[0]):
+                fence = ""
+                if directive:
+                    directive.end = number
+        elif opened := _FENCE.match(line):
+            fence, directive = opened[1], None
+            if opened[2] in _DIRECTIVES:
+                directive = parts[number] = _Part(
+                    opened[2], {"title": opened[3].strip()}, number + 1
+                )
+        elif colons := _COLONS.fullmatch(line):
+            if colons["name"]:
+                title = colons["rest"].strip(" |[]{}")
+                given = attributes_of(title) if "=" in title else {"title": title}
+                unclosed[":"].append(_Part(colons["name"], given, number + 1, is_tag=False))
+            elif unclosed[":"]:
+                part = unclosed[":"].pop()
+                part.end, parts[part.body - 1] = number, part
+        elif line[:1] in ("<", "{") and (found := _tag_on_own_lines(lines, number)):
+            name, body = found["name"], number + 1 + found[0].count("\n")
+            if found["end"]:
+                parts[number] = _Part(name, {}, body, is_tag=False)
+                if unclosed[name]:
+                    unclosed[name].pop().end = number
+            else:
+                parts[number] = _Part(name, attributes_of(found["rest"]), body)
+                unclosed[name] += [] if found["alone"] else [parts[number]]
+    return parts
+
+
+def _tag_on_own_lines(lines: list[str], number: int) -> re.Match[str] | None:
+    first = lines[number].lstrip(" \t>")
+    is_whole = first.rstrip().endswith((">", "}")) and "={" not in first
+    text = "\n".join((first, *lines[number + 1 : number + (1 if is_whole else 60)]))[:_LONGEST_TAG]
+    found = _TAGS[text[0] == "{"].match(text)
+    return found if found and not text[found.end() :].partition("\n")[0].strip() else None
+
+
+def _write_part(state: StateBlock, part: _Part, start: int, limit: int) -> None:
+    if part.end is None or part.end > limit:
+        own = opening(part.name, part.attributes) if part.is_tag else ""
+        is_template = _line(state, start).startswith("{")  # `{% include %}` shows no label
+        _push(state, ("" if is_template else own) + closing(part.name))
+        state.line = min(part.body, limit)
+        return
+    if part.name in _CODE_TAGS:
+        code = state.getLines(part.body, part.end, state.sCount[start], False)
+        language = escape(part.attributes.get("", ""))
+        _push(state, f'<pre class="language-{language}">{escape(code)}</pre>')
+    elif part.name != "comment":
+        _write_body(state, part.name, part.attributes, range(part.body, part.end))
+    state.line = min(part.end + 1, limit)
+
+
+def _read_indented(state: StateBlock, start: int, limit: int, silent: bool) -> bool:
+    marker = None if state.is_code_block(start) else _INDENTING.fullmatch(_line(state, start))
+    if marker is None or silent:
+        return marker is not None
+    end = start + 1
+    while end < limit and (state.isEmpty(end) or state.sCount[end] > state.sCount[start]):
+        end += 1
+    name, title = marker[1] or "tab", marker[2] or marker[3] or ""
+    _write_body(
+        state,
+        "admonition" if marker[1] else name,
+        {"type": name, "title": title},
+        range(start + 1, end),
+    )
+    state.line = end
+    return True
+
+
+def _write_body(state: StateBlock, name: str, attributes: dict[str, str], lines: range) -> None:
+    """However far the body is indented, it is Markdown and not code."""
+    outer = state.blkIndent, state.lineMax
+    indents = (state.sCount[line] for line in lines if not state.isEmpty(line))
+    state.blkIndent, state.lineMax = min(indents, default=0), lines.stop
+    _push(state, opening(name, attributes), nesting=1)
+    state.md.block.tokenize(state, lines.start, lines.stop)
+    _push(state, closing(name), nesting=-1)
+    state.blkIndent, state.lineMax = outer
+
+
+def _skip_unshown(state: StateBlock, start: int, limit: int, _silent: bool) -> bool:
+    """MDX's imports, exports and comments."""
+    at = state.bMarks[start] + state.tShift[start]
+    if state.src[at] not in "{ie":
+        return False
+    text = state.src[at : at + _LONGEST_TAG]
+    if (comment := _COMMENT.match(text)) and not text[comment.end() :].partition("\n")[0].strip():
+        state.line = min(start + 1 + comment[0].count("\n"), limit)
+        return True
+    if state.level or not (module := _MODULE.match(text)):
+        return False
+    if text[0] == "i":
+        state.line = min(start + 1 + module[0].rstrip().count("\n"), limit)
+        return True
+    depth = 0
+    for number, line in enumerate(text.split("\n"), start + 1):
+        depth += sum(map(line.count, "{([")) - sum(map(line.count, "})]"))
+        if depth <= 0:
+            state.line = min(number, limit)
+            return True
+    return False
+
+
+def _reference_but_no_footnote(state: StateBlock, start: int, limit: int, silent: bool) -> bool:
+    """`[^1]: Ibid.` would be taken for the address of a link, and not shown."""
+    return not _line(state, start).startswith("[^") and reference(state, start, limit, silent)
+
+
+def _read_inline_tag(state: StateInline, closed: set[str], silent: bool) -> bool:
+    if state.src[state.pos] not in "<{":
+        return False
+    span = state.pos, min(state.posMax, state.pos + _LONGEST_TAG)
+    is_jsx = state.src[state.pos] == "<"
+    if not is_jsx and (found := _COMMENT.match(state.src, *span)):
+        html = ""
+    elif not (found := _TAGS[not is_jsx].match(state.src, *span)):
+        return False
+    elif found["end"]:
+        html = closing(found["name"])
+    elif not is_jsx and found["name"] in ("else", "elsif", "elif"):
+        html = " / "
+    elif is_jsx or found["alone"] or found["name"] in closed:
+        html = opening(found["name"], attributes_of(found["rest"]))
+        html += closing(found["name"]) if found["alone"] else ""
+    else:
+        return False  # a sentence about a template's tag
+    if not silent:
+        state.push("html_inline", "", 0).content = html
+    state.pos = found.end()
+    return True
+
+
+def _line(state: StateBlock, number: int) -> str:
+    return state.src[state.bMarks[number] + state.tShift[number] : state.eMarks[number]].rstrip()
+
+
+def _push(state: StateBlock, html: str, nesting: Literal[-1, 0, 1] = 0) -> None:
+    state.push("html_block", "", nesting).content = html
