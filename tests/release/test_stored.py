@@ -29,6 +29,8 @@ def test_it_opens_whole(archive, tmp_path, postgres):
     assert freshdex.json("verify")["clean"]
     assert demo.NEW_TEXT in freshdex.json("search", demo.QUESTION)["hits"][0]["text"]
     assert {url: freshdex.explain(url)["state"] for url in expected["states"]} == expected["states"]
+    followed = {change["url"]: change["kind"] for change in freshdex.json("changes")["changes"]}
+    assert {url for url, kind in followed.items() if kind != "removed"} == freshdex.urls()
     for url, capture in expected["captures"].items():
         assert freshdex.run("explain", url, "--raw", "--revision", 1).out == capture
     for point in expected["once_served"]:
