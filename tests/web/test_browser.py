@@ -29,7 +29,7 @@ def test_clicking_from_the_overview_to_a_diff(freshdex, ferry, open_tab):
         tab.get_by_role("link", name="Search", exact=True).click()
         tab.get_by_role("searchbox").fill("ferry tickets")
         tab.get_by_role("button", name="Search").click()
-        tab.get_by_role("article").first.get_by_role("heading").get_by_role("link").click()
+        tab.locator("article", has_text=LATER_FERRY).locator("h2 a").click()
 
         expect(tab.get_by_role("heading", level=1)).to_have_text("Ferry")
         expect(tab.locator(".chunk:target")).to_contain_text(LATER_FERRY)
