@@ -16,13 +16,14 @@ from ops.drills import processes
 from ops.drills.memory import CAP_MEGABYTES
 from ops.drills.rig import Report, Rig, column, main
 from tests.support.accidents import prose
+from tests.support.models import MINILM
 
 SECONDS_AFTER_READING = 20
 
 
 def drill(report: Report, files: Sequence[Path]) -> None:
     for file in files:
-        with Rig(EMBED__MODEL="", QDRANT_URL="") as rig:
+        with Rig(EMBED__MODEL=MINILM, QDRANT_URL="") as rig:
             site = rig.site()
             site.pages["/first.txt"], site.pages[f"/{file.name}"] = prose("a"), file.read_bytes()
             rig.enqueue([site.url("/first.txt")])

@@ -16,6 +16,7 @@ from freshdex.clean import limits
 from ops.drills import processes
 from ops.drills.rig import Report, Rig, column, main
 from tests.support.accidents import prose
+from tests.support.models import MINILM
 
 CAP_MEGABYTES = 600
 
@@ -62,7 +63,7 @@ PAGES: dict[str, Callable[[], str]] = {
 
 def drill(report: Report, names: Sequence[str]) -> None:
     for name in names:
-        with Rig(EMBED__MODEL="", QDRANT_URL="") as rig:
+        with Rig(EMBED__MODEL=MINILM, QDRANT_URL="") as rig:
             site = rig.site()
             site.pages[f"/{name}"] = PAGES[name]().encode()
             rig.enqueue([url := site.url(f"/{name}")])

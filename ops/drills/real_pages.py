@@ -13,6 +13,7 @@ from pathlib import Path
 from freshdex.settings.fetch import FetchSettings
 from ops.drills.costs import Meter
 from ops.drills.rig import Report, Rig, main
+from tests.support.models import MINILM
 from tests.support.product import Freshdex
 
 LIMITS = FetchSettings()
@@ -20,7 +21,8 @@ LIMITS = FetchSettings()
 
 def drill(report: Report, folder: Path) -> None:
     with Rig() as rig:
-        del rig.freshdex.env["EMBED__MODEL"], rig.freshdex.env["FETCH__REQUESTS_PER_SECOND"]
+        rig.freshdex.env["EMBED__MODEL"] = MINILM
+        del rig.freshdex.env["FETCH__REQUESTS_PER_SECOND"]
         site = rig.site()
         for file in sorted(folder.rglob("*.html")):
             site.pages[f"/{file.relative_to(folder)}"] = file.read_bytes()

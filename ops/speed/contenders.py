@@ -28,6 +28,7 @@ class Freshdex:
         return others | {
             "FRESHDEX_DATA": str(folder),
             "FRESHDEX_FETCH__REQUESTS_PER_SECOND": "10000",
+            "FRESHDEX_EMBED__MODEL": "sentence-transformers/all-MiniLM-L6-v2",  # as the peers have
             "FRESHDEX_EMBED__PRECISION": self.precision,
         }
 
