@@ -35,7 +35,7 @@ def model(request):
         name = os.environ.get("FRESHDEX_TEST_EMBED_MODEL", MINILM)
         key = KEY if KEY in os.environ else None
         return load_model(EmbedSettings(url=REAL_URL, model=name, api_key_env=key))
-    return load_model(EmbedSettings(precision=request.param))
+    return load_model(EmbedSettings(model=MINILM, precision=request.param))
 
 
 def test_a_query_finds_its_passage(model):

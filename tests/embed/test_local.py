@@ -19,7 +19,6 @@ import json, os, sys
 import numpy
 from freshdex.embed import load_model
 from freshdex.settings.embed import EmbedSettings
-from tests.support.models import MINILM
 
 def heavy():
     return sorted({"torch", "onnxruntime", "huggingface_hub", "httpx"} & set(sys.modules))
@@ -28,7 +27,7 @@ def threads():
     return len(os.listdir("/proc/self/task")) if sys.platform == "linux" else 0
 
 before = threads()
-model = load_model(EmbedSettings(device="cpu"))
+model = load_model(EmbedSettings(model="all-MiniLM-L6-v2", device="cpu"))
 model.info, model.count_tokens("a"), model.static_vectors(["a"]), model.pages_per_batch
 described = heavy()
 model.embed_query("a"), model.embed_passages(["a", "b"])
@@ -55,7 +54,15 @@ def test_a_prepared_model_needs_no_torch_no_hub_and_no_more_threads(minilm):
 
 def test_the_fingerprint_follows_prompts_and_precision_but_not_name_or_device(minilm):
     changes = [{}, {"precision": "int8"}, {"query_prompt": "q: "}, {"passage_prompt": "q: "}]
-    assert len({load_model(EmbedSettings(**change)).info.fingerprint for change in changes}) == 4
+    assert (
+        len(
+            {
+                load_model(EmbedSettings(model=MINILM, **change)).info.fingerprint
+                for change in changes
+            }
+        )
+        == 4
+    )
     assert load("all-MiniLM-L6-v2", device="cpu").info.fingerprint == minilm.info.fingerprint
 
 
@@ -67,7 +74,9 @@ def test_int8_changes_passages_a_little_and_queries_not_at_all(minilm):
 
 
 def test_prompts_are_embedded_and_counted(minilm):
-    model = load_model(EmbedSettings(query_prompt="ask: ", passage_prompt="tell me: "))
+    model = load_model(
+        EmbedSettings(model=MINILM, query_prompt="ask: ", passage_prompt="tell me: ")
+    )
     assert model.count_tokens("tides") == minilm.count_tokens("tides") + 3
     assert list(model.token_starts("tides")) == [0]
     np.testing.assert_array_equal(model.embed_query("tides"), minilm.embed_query("ask: tides"))
