@@ -12,13 +12,14 @@ from tempfile import TemporaryDirectory
 from freshdex.operations.history import cite
 from ops.drills.rig import Report, main
 from ops.speed.races import pages_in
+from tests.support.models import MINILM
 from tests.support.product import Freshdex
 from tests.support.site import Site
 
 
 def compare(folder: Path, report: Report) -> None:
     with Site(pages_in(folder / "before")) as site, TemporaryDirectory() as scratch:
-        synced, fresh = Freshdex(Path(scratch, "synced")), Freshdex(Path(scratch, "fresh"))
+        synced, fresh = (Freshdex(Path(scratch, name), EMBED__MODEL=MINILM) for name in ("a", "b"))
         urls = list(map(site.url, site.pages))
         first, served = synced.ingest(*urls).json, synced.points()
         site.pages = pages_in(folder / "after")
