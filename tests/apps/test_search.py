@@ -12,7 +12,7 @@ from tests.apps.support import BACKUPS, stock
 from tests.support.product import Freshdex
 from tests.support.qdrant_stand_in import QdrantStandIn
 from tests.support.site import article
-from tests.web.support import serving
+from tests.web.support import serving, view
 
 
 @pytest.fixture(scope="module", params=["embedded", pytest.param("strict", marks=pytest.mark.slow)])
@@ -96,7 +96,8 @@ def test_no_route_ignores_a_parameter(stocked):
         assert "takes one value" in refusal("/v1/search?q=a&k=1&k=2")
         assert "source" in refusal("/v1/search?q=a&source=")
         assert "Did you mean 'source'?" in refusal("/v1/changes?sources=v1")
-        assert "Did you mean 'label'?" in refusal("/search?q=a&labels=version=2")
+        page = view(http, "/search", 400, q="a", labels="version=2")
+        assert "Did you mean 'label'?" in page.text_content()
         for path, methods in http.get("/openapi.json").json()["paths"].items():
             for method in methods if path != "/healthz" else ():
                 answer = http.request(method, path, params={"unheard_of": 1})

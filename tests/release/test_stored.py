@@ -15,7 +15,13 @@ def test_the_current_format_has_its_fixtures():
     assert all(archive.exists() for archive in archives(FORMAT))
 
 
-@pytest.mark.parametrize("archive", sorted(STORED.iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "archive",
+    [
+        pytest.param(path, id=path.name, marks=[] if "0001.tar" in path.name else pytest.mark.slow)
+        for path in sorted(STORED.iterdir())
+    ],
+)
 def test_it_opens_whole(archive, tmp_path, postgres):
     with tarfile.open(archive) as tar:
         tar.extraction_filter = getattr(tarfile, "data_filter", None)  # new in Python 3.11.4

@@ -61,6 +61,7 @@ def test_so_they_do_when_they_fall_due_in_a_trickle(freshdex, site, crawl, accid
     assert (freshdex.points(), held(freshdex)) == (before, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("accident", ["404", "a block page with noindex"])
 def test_a_few_witnesses_are_enough_on_a_large_site(freshdex, site, crawl, accident):
     paths = crawl(90)

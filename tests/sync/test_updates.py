@@ -13,7 +13,7 @@ from freshdex.lifecycle import identity
 from freshdex.reasons import Reason
 from freshdex.runners import embedded
 from freshdex.steps import processing
-from tests.support.models import tiny_model
+from tests.support.models import MINILM, tiny_model
 from tests.support.product import Freshdex
 from tests.support.site import Reply, Site, article
 from tests.sync.conftest import CASES
@@ -161,9 +161,9 @@ def test_a_canonical_link_merges_nothing(freshdex, site):
 
 @pytest.fixture(scope="module")
 def ingested_cases(tmp_path_factory):
-    """All the cleaner's cases through `ingest`, with the default model."""
+    """All the cleaner's cases through `ingest`, with a real model."""
 
-    freshdex = Freshdex(tmp_path_factory.mktemp("cases"))
+    freshdex = Freshdex(tmp_path_factory.mktemp("cases"), EMBED__MODEL=MINILM)
     with Site(
         {f"/{name}.html": (CASES / f"{name}.html").read_bytes() for name in EXPECTED}
     ) as site:
