@@ -3,15 +3,19 @@ from pydantic import ValidationError
 
 from freshdex.embed.prompts import Prompts, choose_prompts
 from freshdex.settings.embed import EmbedSettings
+from tests.support.models import MINILM
 
 URL = "http://127.0.0.1/v1"
 
 
 def test_identity_holds_what_changes_vectors_and_nothing_else():
-    plain = EmbedSettings().identity()
-    assert EmbedSettings(url=URL, batch_size=4, device="cpu", api_key_env="K").identity() == plain
+    plain = EmbedSettings(model=MINILM).identity()
+    assert (
+        EmbedSettings(model=MINILM, url=URL, batch_size=4, device="cpu", api_key_env="K").identity()
+        == plain
+    )
     for change in ({"model": "a/b"}, {"precision": "int8"}, {"passage_prompt": "p: "}):
-        assert EmbedSettings(**change).identity() == plain | change
+        assert EmbedSettings(**{"model": MINILM} | change).identity() == plain | change
 
 
 @pytest.mark.parametrize("typed", [URL, f"{URL}/", f"{URL}/embeddings"])
