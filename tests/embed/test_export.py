@@ -1,6 +1,7 @@
 """Whatever needs torch, or prepares a model afresh."""
 
 import json
+import logging
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -64,6 +65,7 @@ def test_many_at_once_prepare_once_quietly_and_get_the_same_fingerprint(
     monkeypatch.setattr(cache, "cache_root", lambda: tmp_path / "cache")
     entry = cache.entry_for(Path(tiny))
     entry.with_suffix(".draft-of-a-killed-process").mkdir()
+    monkeypatch.setattr(logging.root, "handlers", [caplog.handler])  # not an earlier command's
     capfd.readouterr()
     with caplog.at_level("INFO", "freshdex"), ThreadPoolExecutor(3) as pool:
         models = list(pool.map(load, [tiny] * 3))
