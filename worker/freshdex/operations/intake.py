@@ -325,12 +325,14 @@ def _plant(
 
     With `assign` they go to their `owners` even from within another source's scope.
     """
-    for page in pages.by_urls(tx, owners).values():
-        if page.channel and revive and page.reason == Reason.FORGOTTEN:
-            pages.update(tx, page.id, reason=None, detail=None)  # it may be delivered again
-        elif page.channel and revive:
-            delivery.release_to_web(tx, page)
     known, claimed = pages.by_urls(tx, owners), approval.owners(tx, owners)
+    if revive and (delivered := [page for page in known.values() if page.channel]):
+        for page in delivered:
+            if page.reason == Reason.FORGOTTEN:
+                pages.update(tx, page.id, reason=None, detail=None)  # it may be delivered again
+            else:
+                delivery.release_to_web(tx, page)
+        known = pages.by_urls(tx, owners)
 
     def source_id(url: str) -> int:
         if assign or kind != Kind.PAGE:
