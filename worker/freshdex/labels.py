@@ -28,3 +28,8 @@ def parse_labels(pairs: Iterable[str] | None) -> dict[str, str]:
 
 def as_pairs(choices: Labels) -> list[str]:
     return [f"{key}={value}" for key, values in choices.items() for value in values]
+
+
+def pairs_of(*labelled: Mapping[str, str]) -> set[str]:
+    """The `KEY=VALUE`s that any of these sources or points has."""
+    return {f"{key}={value}" for labels in labelled for key, value in labels.items()}

@@ -11,6 +11,7 @@ from freshdex.catalog.counts import Age
 from freshdex.catalog.sources import REMOVED
 from freshdex.catalog.states import Kind, State, Step
 from freshdex.catalog.visibility import visible_sources
+from freshdex.labels import pairs_of
 from freshdex.operations.addresses import stored_spellings
 from freshdex.operations.changes import as_change
 from freshdex.printable import printable
@@ -100,6 +101,6 @@ def choices(runtime: Runtime, in_sources: Iterable[tuple[int, str]]) -> Choices:
         own = {each.id: each.spec for each in visible_sources(tx) if each.paused != REMOVED}
     return Choices(
         sorted(spec.name for spec in own.values()),
-        sorted({f"{key}={value}" for spec in own.values() for key, value in spec.labels.items()}),
+        sorted(pairs_of(*(spec.labels for spec in own.values()))),
         sorted({language for source_id, language in in_sources if source_id in own}),
     )

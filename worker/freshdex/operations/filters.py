@@ -10,7 +10,7 @@ from freshdex.catalog.visibility import visible_sources
 from freshdex.document import primary_language
 from freshdex.errors import UsageError
 from freshdex.index.protocol import Filters
-from freshdex.labels import as_pairs, parse_choices
+from freshdex.labels import as_pairs, pairs_of, parse_choices
 from freshdex.operations.history import address_of
 from freshdex.operations.search_options import SearchOptions
 from freshdex.suggestions import require_known
@@ -42,7 +42,7 @@ def require_sources_and_labels(
     known: Sequence[Source], names: Sequence[str], labels: Sequence[str] = ()
 ) -> None:
     require_known("source", names, {source.name for source in known})
-    pairs = {f"{key}={value}" for source in known for key, value in source.labels.items()}
+    pairs = pairs_of(*(source.labels for source in known))
     require_known("label", as_pairs(parse_choices(labels)), pairs)
 
 

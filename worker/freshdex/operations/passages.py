@@ -9,6 +9,7 @@ from typing import Any
 from freshdex.catalog import captures, versions
 from freshdex.catalog.database import Tx
 from freshdex.catalog.versions import StoredChunk
+from freshdex.labels import pairs_of
 from freshdex.results import Hit
 
 
@@ -16,7 +17,7 @@ def collapsed(hits: Sequence[Hit], preferred: Sequence[str]) -> list[Hit]:
     """Each text once, with the place and score of its best copy."""
 
     def preference(hit: Hit) -> list[bool]:
-        own = {f"{key}={value}" for key, value in hit.metadata.get("labels", {}).items()}
+        own = pairs_of(hit.metadata.get("labels", {}))
         return [pair in own for pair in preferred]
 
     copies = defaultdict(list)
