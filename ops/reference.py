@@ -4,10 +4,9 @@ import ast
 import inspect
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from enum import Enum
 from itertools import groupby, pairwise
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 import typer
 from pydantic import BaseModel
@@ -18,6 +17,7 @@ from freshdex.agents import quoting
 from freshdex.chunk import limits as chunking
 from freshdex.chunk import ready_made
 from freshdex.clean import limits as cleaning
+from freshdex.cli import usage
 from freshdex.cli.main import app
 from freshdex.evaluate import candidates, questions
 from freshdex.fetch import robots
@@ -36,7 +36,6 @@ from freshdex_producers.sources import CRAWL_PAGE_LIMIT, Source
 DOCS = Path(__file__).parents[1] / "docs"
 _NOTICE = "<!-- Written by `python -m ops.reference`. Change the code, and run that. -->"
 _MIB = 2**20
-_PLACEHOLDERS: dict[object, str] = {int: "N", float: "N", Path: "PATH"}
 
 _SETTINGS = """\
 # Settings
@@ -91,7 +90,7 @@ def pages() -> dict[Path, str]:
     }
 
 
-def settings() -> Iterator[tuple[str, str, FieldInfo, str | None]]:
+def settings() -> Iterator[tuple[str, str, FieldInfo, str]]:
     """Each setting's TOML header, key, field and description."""
     fields = Settings.model_fields
     tables: dict[str, type[BaseModel]] = {"": Settings}
@@ -106,7 +105,7 @@ def settings() -> Iterator[tuple[str, str, FieldInfo, str | None]]:
         described = _strings_under_fields(model)
         for key, field in model.model_fields.items():
             if f"{header.strip('[]')}.{key}".lstrip(".") not in nested:
-                yield header, key, field, described.get(key)
+                yield header, key, field, described[key]
 
 
 def _strings_under_fields(model: type[BaseModel]) -> dict[str, str]:
@@ -126,21 +125,12 @@ def commands() -> Iterator[tuple[str, Any]]:
         yield from [(f"{name} {k}", member) for k, member in members.items()] or [(name, command)]
 
 
-def choices(annotation: Any) -> list[str]:
-    for kind in (annotation, *get_args(annotation)):
-        if get_origin(kind) is Literal:
-            return list(get_args(kind))
-        if isinstance(kind, type) and issubclass(kind, Enum):
-            return [member.value for member in kind]
-    return []
-
-
 def _settings() -> Iterator[str]:
     yield _SETTINGS
     for header, keys in groupby(settings(), key=lambda setting: setting[0]):
         yield f"## `{header}`" if header else "## Top level"
         rows = (
-            (f"`{key}`", _default(field), _meaning(description, choices(field.annotation)))
+            (f"`{key}`", _default(field), usage.meaning(description, field.annotation))
             for _, key, field, description in keys
         )
         yield _table(("Key", "Default", "Meaning"), rows)
@@ -155,31 +145,25 @@ def _default(field: FieldInfo) -> str:
 
 def _commands() -> Iterator[str]:
     yield _COMMANDS
+    of_ingest: list[usage.Option] = []
     for name, command in commands():
-        arguments = [p for p in command.params if p.param_type_name == "argument"]
-        options = [p for p in command.params if p not in arguments and not p.hidden]
-        usage = " ".join([name, *map(_argument, arguments)])
-        has_json = any(option.name == "as_json" for option in options)
-        yield f"## `freshdex {usage}`"
-        yield " ".join(command.help.split()) + " *JSON*" * has_json
-        rows = [_option(option) for option in options if option.name not in ("as_json", "config")]
-        if rows:
+        options = list(usage.options(command))
+        has_json = any(option.spellings == ["--json"] for option in options)
+        own = [each for each in options if each.spellings not in (["--json"], ["--config PATH"])]
+        about = " ".join(command.help.split())
+        if name == "ingest":
+            of_ingest = own
+        elif name == "enqueue":
+            lacking = " and ".join(
+                f"`{each.spellings[0]}`" for each in of_ingest if each not in own
+            )
+            about += f" It has the options of `ingest` but for {lacking}."
+            own = [each for each in own if each not in of_ingest]
+        yield f"## `freshdex {name} {usage.usage(command)}".strip() + "`"
+        yield about + " *JSON*" * has_json
+        if own:
+            rows = ((", ".join(f"`{s}`" for s in o.spellings), o.default, o.meaning) for o in own)
             yield _table(("Option", "Default", "Meaning"), rows)
-
-
-def _argument(argument: Any) -> str:
-    name = str(argument.metavar or argument.name.upper())
-    return (name if argument.required else f"[{name}]") + "..." * bool(argument.nargs != 1)
-
-
-def _option(option: Any) -> tuple[str, str, str]:
-    kind = option.type_descriptor.annotation
-    placeholder = option.metavar or _PLACEHOLDERS.get(kind) or option.name.upper()
-    value = "" if option.is_flag else f" {placeholder}"
-    names = ", ".join(f"`{name}{value}`" for name in (*option.opts, *option.secondary_opts))
-    default = "" if option.default is None or option.default is False else f"`{option.default}`"
-    meaning = _meaning(option.help, choices(kind))
-    return names, default.lower(), meaning + " May be repeated." * option.multiple
 
 
 def _reasons() -> Iterator[str]:
@@ -246,13 +230,6 @@ def _limits() -> Iterator[str]:
         ("MiB of a request's body, but for a pushed document", guard.MAX_BODY_BYTES // _MIB, "413"),
     ]
     yield _table(("What", "Limit", "Past it"), ((a, f"{n:,.0f}", b) for a, n, b in rows))
-
-
-def _meaning(text: str | None, allowed: Sequence[str]) -> str:
-    if not text:
-        raise ValueError("Every setting and option needs a description.")
-    listed = f" One of {', '.join(f'`{name}`' for name in allowed)}." if allowed else ""
-    return " ".join(text.split()) + listed
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

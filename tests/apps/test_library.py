@@ -15,7 +15,7 @@ from freshdex.operations import changes
 from tests.apps.support import BACKUPS
 from tests.support.services import free_port
 from tests.support.site import article
-from tests.web.support import serving
+from tests.web.support import TOKEN, serving
 
 
 @pytest.fixture(params=["open", "connect"])
@@ -26,7 +26,10 @@ def opened(request):
             with package.open(installation.env["DATA"]) as dex:
                 yield dex
         else:
-            with serving(installation) as http, package.connect(str(http.base_url)) as dex:
+            with (
+                serving(installation, API_TOKEN=TOKEN) as http,
+                package.connect(str(http.base_url), TOKEN) as dex,
+            ):
                 yield dex
 
     return open_it
@@ -133,7 +136,8 @@ def test_with_no_fleet_a_push_is_searchable_when_it_returns(freshdex, light_mode
 
 
 def test_a_document_may_be_larger_than_other_bodies_but_not_than_its_source_allows(own):
-    with serving(own) as http:
+    with serving(own, API_TOKEN=TOKEN) as http:
+        http.headers["Authorization"] = f"Bearer {TOKEN}"
 
         def status(body):
             return http.put("/v1/documents?url=https://cms.test/a.txt", content=body).status_code
@@ -145,7 +149,10 @@ def test_a_document_may_be_larger_than_other_bodies_but_not_than_its_source_allo
 def test_a_wrong_folder_is_named_and_not_made(tmp_path):
     with pytest.raises(package.UsageError, match=f"no catalog in {tmp_path}/typo"):
         package.open(tmp_path / "typo")
-    assert list(tmp_path.iterdir()) == []
+    (config := tmp_path / "freshdex.toml").write_text('[[sources]]\nname = "a"\nfolders = "."')
+    with pytest.raises(package.UsageError, match="no catalog"):
+        package.open(tmp_path / "typo", config=config)
+    assert list(tmp_path.iterdir()) == [config]
 
 
 def test_a_server_that_is_away_is_an_outage():

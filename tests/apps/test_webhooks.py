@@ -100,6 +100,17 @@ def test_a_new_webhook_hears_of_its_sources_from_then_on(freshdex, site, receive
     assert freshdex.json("status")["webhooks"] == []
 
 
+def test_a_corrected_address_gets_what_the_wrong_one_missed(freshdex, site, receiver):
+    subscribe(freshdex, f"{receiver.origin}/typo")
+    receiver.status = 404
+    missed = add(freshdex, site, "ash")
+    refused = len(received(receiver))
+    subscribe(freshdex, receiver.origin)
+    receiver.status = 200
+    freshdex.ingest()
+    assert received(receiver)[refused:] == missed != []
+
+
 @pytest.mark.parametrize("status", [500, 302])
 def test_a_failure_shows_and_its_message_is_repeated_as_it_was(freshdex, site, receiver, status):
     receiver.status = status

@@ -21,7 +21,6 @@ from tests.support.site import Reply, article
         (["enqueue", "http://127.0.0.1/"], "FRESHDEX_REDIS_URL"),
         (["search", "anything"], "Run `freshdex ingest URL` first"),
         (["search"], "Give either a query"),
-        (["sources", "pause", "nobody"], "nobody"),
         (["status", "--config", "missing.toml"], "Cannot read the settings file"),
     ],
 )

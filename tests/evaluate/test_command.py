@@ -108,7 +108,7 @@ def test_unjudged_answers_fail_the_run_but_keep_its_scores(freshdex, ingested, c
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
-        ("q.jsonl", "no indexed pages"),
+        ("q.jsonl", "no catalog"),
         ("bare.csv", "has evidence"),
         ("q.jsonl --fail-under 80", "from 0 to 1"),
         ("q.jsonl --strategy fixd", "takes some of"),

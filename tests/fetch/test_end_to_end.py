@@ -52,6 +52,19 @@ def test_a_drawn_table_is_rejected_under_plain_http_with_the_remedy(freshdex, pl
 
 
 @pytest.mark.slow
+def test_a_frame_needs_the_approval_and_the_consent_that_a_page_does(freshdex, site):
+    framed = {"/docs/fares": "Euros", "/docs/closed": "Swordfish", "/staff/pay": "Marlin"}
+    frames = "".join(f'<iframe src="{path}"></iframe>' for path in framed)
+    site.pages = {path: f"<p>This frame speaks of {word}." for path, word in framed.items()}
+    site.pages["/robots.txt"] = "User-agent: *\nDisallow: /docs/closed"
+    site.pages["/docs/"] = article("Home", links=["ferry"])
+    site.pages["/docs/ferry"] = GUIDE.replace("</h1>", f"</h1>{frames}")
+    freshdex.ingest("--crawl", site.url("/docs/"), FETCH__METHOD="browser")
+    assert "Euros" in freshdex.text()
+    assert set(site.paths()) & set(framed) == {"/docs/fares"}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["browser", "auto"])
 def test_a_drawn_table_is_indexed_and_kept_true(freshdex, site, plans, method):
     approve(freshdex, plans, f'method = "{method}"\nwait_for = "td"')

@@ -12,6 +12,7 @@ from pathlib import Path
 import freshdex as package
 import freshdex_producers
 from freshdex.agents.server import agent_server
+from freshdex.cli.usage import choices
 from freshdex.reasons import Reason
 from freshdex.web.app import create_app
 from ops import reference
@@ -36,7 +37,7 @@ def settings():
     for header, key, field, _ in reference.settings():
         name = f"{header.strip('[]')}.{key}".lstrip(".")
         yield f"setting {name}"
-        yield from (f"setting {name} = {value}" for value in reference.choices(field.annotation))
+        yield from (f"setting {name} = {value}" for value in choices(field.annotation))
 
 
 def routes(runtime):

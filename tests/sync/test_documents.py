@@ -6,7 +6,7 @@ import pytest
 
 from freshdex.catalog import pages
 from freshdex.catalog.states import Step
-from freshdex.errors import PageError, UsageError
+from freshdex.errors import UsageError
 from freshdex.operations import documents
 from freshdex.operations.history import NotFound
 from freshdex.operations.intake import NotApproved
@@ -15,7 +15,7 @@ from freshdex.steps import run_step
 from tests.support.clock import DAY, let_pass, work_off
 from tests.support.files import note, write
 from tests.support.site import article
-from tests.web.support import serving
+from tests.web.support import TOKEN, serving
 
 slow = pytest.mark.slow
 
@@ -91,7 +91,12 @@ def test_over_http_a_push_is_indexed_and_a_file_url_reads_nothing(freshdex, site
     docs = write(tmp_path / "docs", ["a.md"])
     freshdex.ingest(docs)
     write(docs, {"a.md": note("secret"), "secret.md": note("secret")})
-    with serving(freshdex) as http:
+    with serving(freshdex) as http:  # which any user of the machine can call
+        for method in ("PUT", "DELETE"):
+            refused = http.request(method, f"/v1/documents?url={site.url('/kb/b.md')}", content="B")
+            assert refused.status_code == 403 and "tokens create" in refused.text
+    with serving(freshdex, API_TOKEN=TOKEN) as http:
+        http.headers["Authorization"] = f"Bearer {TOKEN}"
         for url in (file.as_uri() for file in docs.iterdir()):
             replies = [
                 http.post("/v1/pages", json={"urls": [url]}),
@@ -121,9 +126,9 @@ def test_what_cannot_be_taken_is_refused_and_leaves_nothing(freshdex, site, cms,
     url = site.url("/kb/a")
     with pytest.raises(UsageError, match="empty"):
         put(cms, url, "")
-    with pytest.raises(PageError, match="max_bytes"):
+    with pytest.raises(UsageError, match=r"not taken.*max_bytes`, [\d,]+ bytes\. Exclude"):
         put(cms, url, "x" * 20_000_001)
-    with pytest.raises(PageError, match="image/png"):
+    with pytest.raises(UsageError, match="image/png"):
         documents.put(cms, url, b"\x89PNG", "image/png")
     with pytest.raises(NotFound):
         documents.delete(cms, url)

@@ -98,6 +98,7 @@ def test_an_emptied_folder_is_held(freshdex, tmp_path, files, missing):
     assert [(h["ground"], h["pages"]) for h in freshdex.json("status")["holds"]] == [
         ("emptied", files)
     ]
+    assert "sources release docs" in freshdex.explain((docs / "0.md").as_uri())["remedy"]
     if missing:
         (tmp_path / "away").rename(docs)
         assert freshdex.ingest().pages == {"unchanged": files}

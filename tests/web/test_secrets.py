@@ -144,5 +144,5 @@ def test_the_data_folder_is_private(freshdex, mode, other_file, after):
         folder.chmod(mode)
     if other_file:
         (folder / "notes.txt").touch()
-    freshdex.json("status")
+    freshdex.json("tokens", "create", "app")
     assert stat.S_IMODE(folder.stat().st_mode) == after

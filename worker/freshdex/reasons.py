@@ -61,7 +61,7 @@ class Reason(StrEnum):
     BROWSER_FAILED = "browser_failed", _TRANSIENT, "Check Chromium and `fetch.wait_for`."
     VENDOR_ERROR = "vendor_error", _TRANSIENT, "Check the vendor's status and your account."
     VENDOR_THROTTLED = "vendor_throttled", _TRANSIENT, "Lower `fetch.vendor_concurrency`."
-    VENDOR_CACHED = "vendor_cached", _REJECTED, "None needed: a later check will be afresh."
+    VENDOR_CACHED = "vendor_cached", _REJECTED, "None needed: a later check asks again."
     VENDOR_KEY_REFUSED = "vendor_key_refused", _FAILED, "Correct the key, then resume the source."
     FILE_UNREADABLE = "file_unreadable", _FAILED, "Give Freshdex's user the right to read it."
     GIT_FAILED = "git_failed", _FAILED, "Check the repository's address, its ref and credentials."
@@ -85,10 +85,10 @@ class Reason(StrEnum):
     TOO_COMPLEX = "too_complex", _REJECTED, "Exclude the page, or split it at its source."
 
     # Removal
-    GONE = "gone", _REMOVED, "None needed: the site answered 410, or the file was deleted."
+    GONE = "gone", _REMOVED, "Restore the page or the file, unless it was meant to go."
     NOT_FOUND = "not_found", _REMOVED, "Correct the link, or restore the page."
     NOINDEX = "noindex", _REMOVED, "Take `noindex` off the page if it should be found."
-    MOVED = "moved", _REMOVED, "None needed: the page is kept under its new address."
+    MOVED = "moved", _REMOVED, "Correct the redirect, unless the move was meant."
     TEMPORARY_REDIRECT = "temporary_redirect", _REMOVED, "If it is gone for good, `forget` it."
     REPLACED = "replaced", _REMOVED, "If the new text is meant, run `freshdex sources release`."
     DUPLICATE = "duplicate", _REMOVED, "None needed: the page is kept under another spelling."

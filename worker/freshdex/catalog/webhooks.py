@@ -33,12 +33,17 @@ class Delivery:
 
 
 def declare(tx: Tx, file: str, declared: Sequence[Webhook]) -> None:
-    """A new one begins at the feed's end, and one that waits is tried again at once."""
+    """One that waits is tried again at once.
+
+    A new one begins at the feed's end, or where one that it replaces had got to: a URL is often
+    changed because nothing arrived.
+    """
     by_key = {digest(webhook.url): webhook for webhook in declared}
-    tx.run(sa.delete(webhooks).where(column.declared_in == file, column.key.not_in(list(by_key))))
+    gone = sa.delete(webhooks).where(column.declared_in == file, column.key.not_in(list(by_key)))
+    start = min(tx.values(gone.returning(column.delivered)), default=feed.last_id(tx))
     for key, webhook in by_key.items():
         values = {"declared_in": file, "sources": webhook.sources, "retry_at": 0}
-        first = {"key": key, "url": public(webhook.url), "delivered": feed.last_id(tx)}
+        first = {"key": key, "url": public(webhook.url), "delivered": start}
         insert = tx.insert(webhooks).values(first | values)
         tx.run(insert.on_conflict_do_update(index_elements=["key"], set_=values))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
@@ -17,6 +18,7 @@ from freshdex_producers.secrets import public
 if TYPE_CHECKING:
     from freshdex.operations.intake import Seeds
     from freshdex.runtime import Runtime
+    from freshdex.settings.root import Settings
     from freshdex_producers.repositories import Repository
     from freshdex_producers.trees import Place
 
@@ -69,18 +71,23 @@ class Asked:
             )
         return asked
 
-    def require_something(self, runtime: Runtime) -> None:
-        """Before the model is loaded, which can take a while."""
+    def require_something(self, settings: Settings) -> None:
+        """Before a data folder is made, or the model is loaded, which can take a while."""
         from freshdex.operations.trees import is_approved
+        from freshdex.runtime import Runtime, has_catalog
 
-        for path, problem in self.missing.items():
-            if not is_approved(runtime, path):  # or else its files are lost, and that is held
-                raise UsageError(problem)
-        if not (self.seeds or runtime.settings.sources or runtime.generations()):
-            raise UsageError(
-                "There is nothing to sync. Name a URL or a folder, or add [[sources]] to "
-                "freshdex.toml."
-            )
+        if self.seeds and not self.missing:
+            return
+        with Runtime.open(settings) if has_catalog(settings) else nullcontext() as runtime:
+            for path, problem in self.missing.items():
+                # If it is approved, its files are lost, and that is held.
+                if not (runtime and is_approved(runtime, path)):
+                    raise UsageError(problem)
+            if not (self.seeds or settings.sources or (runtime and runtime.generations())):
+                raise UsageError(
+                    f"There is nothing to sync in {settings.data.absolute()}. Name a URL or a "
+                    "folder, or add [[sources]] to freshdex.toml."
+                )
 
     def submit(self, runtime: Runtime) -> int:
         from freshdex.operations import syncing

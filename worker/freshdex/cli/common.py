@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -30,7 +32,7 @@ SourceOption = Annotated[
 ]
 SourcesOption = Annotated[
     list[str] | None,
-    typer.Option("--source", metavar="NAME", help="Only this source. Repeat it for several."),
+    typer.Option("--source", metavar="NAME", help="Only this source."),
 ]
 
 # `--config` may also come before the command's name.
@@ -48,15 +50,32 @@ def read_settings(config: Path | None, **flags: Any) -> Settings:
 
 
 def open_runtime(config: Path | None, **flags: Any) -> Runtime:
-    from freshdex.runtime import Runtime
+    """For a command that acts on what is stored, and so has no use for a new catalog."""
+    from freshdex.runtime import Runtime, require_catalog
 
-    return Runtime.open(read_settings(config, **flags))
+    require_catalog(settings := read_settings(config, **flags))
+    return Runtime.open(settings)
 
 
 def open_reader(config: Path | None) -> Runtime:
     from freshdex.runtime import Runtime
 
     return Runtime.open_to_read(read_settings(config))
+
+
+@contextmanager
+def open_or_empty(config: Path | None, *, reader: bool = False) -> Iterator[Runtime]:
+    """For a command to which "nothing yet" is an answer. It has that from a scratch catalog."""
+    from freshdex.runtime import Runtime, has_catalog, no_catalog
+
+    settings = read_settings(config)
+    with ExitStack() as stack:
+        if not has_catalog(settings):
+            remark(str(no_catalog(settings)), "yellow")
+            scratch = Path(stack.enter_context(TemporaryDirectory(prefix="freshdex-")))
+            yield stack.enter_context(Runtime.open(settings.model_copy(update={"data": scratch})))
+        else:
+            yield stack.enter_context((Runtime.open_to_read if reader else Runtime.open)(settings))
 
 
 def emit_json(value: Any) -> None:

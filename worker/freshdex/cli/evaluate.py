@@ -66,9 +66,7 @@ def evaluate(
     without_context: Annotated[
         bool, _grid("Also try each without title and headings.", "--without-context")
     ] = False,
-    model: Annotated[
-        list[str] | None, _grid("Also try this model, by hub name or folder. Repeat it for more.")
-    ] = None,
+    model: Annotated[list[str] | None, _grid("Also try this model, by hub name or folder.")] = None,
     mode: Annotated[
         list[str] | None, _grid("How to search, as in hybrid,dense. The first is the baseline's.")
     ] = None,
@@ -138,7 +136,7 @@ def _compare_stored(
     from freshdex.runtime.folder import make_private
     from freshdex.settings.embed import EmbedSettings
 
-    with Runtime.open(settings) as runtime, ExitStack() as stack:
+    with Runtime.open_to_read(settings) as runtime, ExitStack() as stack:
         show = stack.enter_context(_progress())
         stored = (
             CorpusPage(p.url, p.document, p.chunk_settings) for p in live_pages(runtime, source)

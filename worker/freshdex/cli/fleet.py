@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from freshdex import log
-from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, open_runtime, read_settings, say
+from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, open_or_empty, read_settings, say
 from freshdex.errors import UsageError
 
 _FETCH_PROCESSES = 8
@@ -44,12 +44,13 @@ def scheduler(config: ConfigOption = None) -> None:
     from freshdex.operations import installation, intake
     from freshdex.runners import fleet
     from freshdex.runners.redis_link import redis_url
+    from freshdex.runtime import Runtime
 
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    with open_runtime(config) as runtime:
-        redis_url(runtime.settings)
-        if runtime.settings.sources:
+    redis_url(settings := read_settings(config))
+    with Runtime.open(settings) as runtime:
+        if settings.sources:
             installation.prepare(runtime)
         intake.sync_file(runtime)
         fleet.run_scheduler(runtime, stop)
@@ -59,7 +60,7 @@ def health(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Exit with status 1 if this machine's workers or scheduler are gone or stuck."""
     from freshdex.runners.health import faults
 
-    with open_runtime(config) as runtime:
+    with open_or_empty(config) as runtime:
         found = faults(runtime)
     if as_json:
         emit_json({"healthy": not found, "faults": found})

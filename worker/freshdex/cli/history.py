@@ -14,8 +14,8 @@ from freshdex.cli.common import (
     counted,
     emit_json,
     emit_text,
+    open_or_empty,
     open_reader,
-    open_runtime,
     say,
     show_table,
 )
@@ -28,7 +28,7 @@ def status(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Pages by state, waiting work, workers, and whatever needs attention."""
     from freshdex.operations import reports
 
-    with open_runtime(config) as runtime:
+    with open_or_empty(config) as runtime:
         report = reports.status(runtime)
     if as_json:
         emit_json(report)
@@ -123,7 +123,7 @@ def changes(
     """The pages that were added, edited or removed, oldest first."""
     from freshdex.operations.changes import changes as follow
 
-    with open_reader(config) as runtime:
+    with open_or_empty(config, reader=True) as runtime:
         found = follow(runtime, since=since, cursor=cursor, source=source or (), limit=limit)
     if as_json:
         emit_json(found)
@@ -150,7 +150,7 @@ def _show_status(report: dict[str, Any]) -> None:
     for generation in report["generations"]:
         say(f"{generation['role'].title():<8} {generation['collection']} ({generation['model']})")
     if not report["generations"]:
-        say("Nothing is indexed here. Run `freshdex ingest URL`, or check FRESHDEX_DATA.", "dim")
+        say("Nothing is indexed yet.", "dim")
     for hold in report["holds"]:
         say(
             f"Held     {hold['pages']:,} {hold['reason']} in {hold['source']}: {hold['why']}",

@@ -15,7 +15,6 @@ from freshdex.cli.common import (
     ConfigOption,
     JsonFlag,
     emit_json,
-    open_runtime,
     read_settings,
     remark,
     say,
@@ -27,9 +26,7 @@ from freshdex_producers.urls import UrlStyle
 if TYPE_CHECKING:
     from freshdex.settings.root import Settings
 
-Urls = Annotated[
-    list[str] | None, typer.Argument(metavar="URL|FOLDER", help="With none: all sources.")
-]
+Urls = Annotated[list[str] | None, typer.Argument(metavar="URL|FOLDER")]
 FromFile = Annotated[Path | None, typer.Option(help="URLs, one a line or in a CSV column.")]
 Sitemaps = Annotated[
     list[str] | None,
@@ -62,7 +59,9 @@ Exclude = Annotated[
 ]
 Failing = Annotated[
     runs.FailOn,
-    typer.Option(help="Which failures give exit status 1. `listed` passes over dead links."),
+    typer.Option(
+        metavar="WHICH", help="The failures that give exit status 1. `listed` spares dead links."
+    ),
 ]
 Crawl = Annotated[bool, typer.Option("--crawl", help="Follow links within each URL's folder.")]
 SourceName = Annotated[
@@ -109,20 +108,23 @@ def ingest(
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
-    """Approve pages and bring the collection up to date with them, in this process."""
-    from freshdex.operations import installation, reconcile
+    """Approve pages and bring the collection up to date with them, in this process.
+
+    With no URL and no folder, it checks every source.
+    """
+    from freshdex.operations import reconcile, syncing
     from freshdex.operations.verify import await_repairs
     from freshdex.runners.embedded import EmbeddedRunner
+    from freshdex.runtime import Runtime
 
     asked = Asked.of(context.params)
     if dry_run and watch:
         raise UsageError("--dry-run stores nothing, so there would be nothing to --watch.")
+    asked.require_something(settings := read_settings(config))
     if dry_run:
-        _exit(asked, _try_out(asked, read_settings(config), fail_on, as_json=as_json), fail_on)
-    with open_runtime(config) as runtime:
-        asked.require_something(runtime)
-        installation.check_model(runtime, installation.prepare(runtime))
-        if reconcile.reconcile(runtime):
+        _exit(asked, _try_out(asked, settings, fail_on, as_json=as_json), fail_on)
+    with Runtime.open(settings) as runtime:
+        if syncing.get_ready(runtime):
             runs.finish_here(runtime, await_repairs(runtime), "Repairing", fetch=False)
         run_id = asked.submit(runtime)
         runs.finish_here(runtime, run_id, "Syncing", fetch=True)
@@ -161,7 +163,10 @@ def enqueue(
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
-    """Approve pages and leave them to the Celery workers."""
+    """Approve pages and leave them to the Celery workers.
+
+    With no URL and no folder, it has every source checked.
+    """
     from freshdex.catalog.runs import progress
     from freshdex.operations import installation, reconcile
     from freshdex.runners import fleet
@@ -173,9 +178,9 @@ def enqueue(
     asked = Asked.of(context.params)
     settings = read_settings(config)
     redis_url(settings)
+    asked.require_something(settings)
     failed = 0
     with Runtime.open(settings) as runtime:
-        asked.require_something(runtime)
         installation.prepare(runtime)
         try:
             reconcile.reconcile(runtime)
@@ -210,7 +215,6 @@ def _try_out(asked: Asked, settings: Settings, fail_on: runs.FailOn, *, as_json:
     from freshdex.runtime.scratch import scratch_runtime
 
     with scratch_runtime(settings) as runtime:
-        asked.require_something(runtime)
         installation.check_model(runtime, installation.prepare(runtime))
         started = time.monotonic()
         run_id = asked.submit(runtime)

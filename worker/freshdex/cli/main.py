@@ -1,10 +1,9 @@
 """The `freshdex` command: its subcommands, and how errors become exit statuses."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperCommand
 
 from freshdex import __version__
 from freshdex.cli import (
@@ -23,25 +22,18 @@ from freshdex.cli.common import ConfigOption, before_command, remark, say
 from freshdex.cli.questions import questions
 from freshdex.cli.rollback import rollback
 from freshdex.cli.serve import mcp, serve
+from freshdex.cli.usage import Command, Group
 from freshdex.errors import FreshdexError, UsageError
 
 app = typer.Typer(
-    help="Keep a Qdrant collection true to a set of approved web sources.",
+    cls=Group,
+    help="Keep a Qdrant collection true to a set of approved sources.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-
-class _Command(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Of several `--source`s, a command that takes one would keep the last without a word."""
-        _, _, given = self.make_parser(ctx).parse_args(list(args))
-        if sum("--source" in each.opts and not each.multiple for each in given) > 1:
-            raise UsageError("This command takes one --source. Run it once for each.")
-        return super().parse_args(ctx, args)
-
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Sync": [
@@ -75,8 +67,8 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(cls=_Command, rich_help_panel=panel)(command)
-app.command("eval", cls=_Command, rich_help_panel="Try things out")(evaluate.evaluate)
+        app.command(cls=Command, rich_help_panel=panel)(command)
+app.command("eval", cls=Command, rich_help_panel="Try things out")(evaluate.evaluate)
 app.add_typer(sources.app, name="sources", rich_help_panel="Maintain")
 app.add_typer(tokens.app, name="tokens", rich_help_panel="Maintain")
 

@@ -11,6 +11,7 @@ from freshdex.cli.common import (
     JsonFlag,
     SourcesOption,
     emit_json,
+    open_or_empty,
     open_reader,
     say,
 )
@@ -106,7 +107,7 @@ def export(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Print every point, read back from Qdrant, as a line of JSON."""
     from freshdex.operations.search import export as every_point
 
-    with open_reader(config) as runtime:
+    with open_or_empty(config, reader=True) as runtime:
         for point in every_point(runtime):
             emit_json(point)
 

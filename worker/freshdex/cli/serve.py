@@ -18,15 +18,19 @@ def serve(
     config: ConfigOption = None,
 ) -> None:
     """Serve the HTTP API, MCP, the metrics and the inspector."""
-    from freshdex.operations import installation, intake, reconcile
+    from freshdex.operations import intake, syncing
     from freshdex.operations.documents import open_for_pushes
     from freshdex.runners.embedded import EmbeddedRunner
+    from freshdex.runtime import Runtime, has_catalog
     from freshdex.web import server
 
-    with open_reader(config) as runtime, server.listen(host, port, runtime) as listener:
+    if not has_catalog(settings := read_settings(config)):
+        # It may be started before the first ingest, and has to share that one's catalog.
+        remark(f"There is no catalog in {settings.data.absolute()}, so it starts empty.", "yellow")
+        Runtime.open(settings).close()
+    with Runtime.open_to_read(settings) as runtime, server.listen(host, port, runtime) as listener:
         if watch:
-            installation.check_model(runtime, installation.prepare(runtime))
-            reconcile.reconcile(runtime)  # a restored catalog must be noticed before any work
+            syncing.get_ready(runtime)
             intake.sync_file(runtime)
         else:
             open_for_pushes(runtime)
@@ -34,8 +38,6 @@ def serve(
         remark(f"The inspector is at {url}/ and the API's reference at {url}/docs")
         if link := server.sign_in_link(built, listener):
             remark(f"To act in the inspector, sign in with {link}")
-            if any(source.push for source in runtime.settings.sources):
-                remark("With no token set, any user of this machine can push documents.", "yellow")
         if watch:
             server.run_beside(built, listener, EmbeddedRunner(runtime, scheduled=True).watch)
         else:
@@ -45,8 +47,6 @@ def serve(
 def mcp(config: ConfigOption = None) -> None:
     """Let an agent search and read, by the Model Context Protocol on standard input and output."""
     from freshdex.agents.server import agent_server
-    from freshdex.runtime import Runtime, require_catalog
 
-    require_catalog(settings := read_settings(config))
-    with Runtime.open_to_read(settings) as runtime:
+    with open_reader(config) as runtime:
         agent_server(lambda _: runtime).run()

@@ -10,13 +10,15 @@ from freshdex.cli.common import (
     JsonFlag,
     counted,
     emit_json,
+    open_or_empty,
     open_runtime,
     say,
     show_table,
 )
 from freshdex.cli.upkeep import Purge
+from freshdex.cli.usage import Command, Group
 
-app = typer.Typer(help="List the sources, or act on one.")
+app = typer.Typer(cls=Group, help="List the sources, or act on one.")
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
@@ -27,14 +29,16 @@ def _default(
 ) -> None:
     if context.invoked_subcommand is None:
         list_sources(as_json, config)
+    else:  # they were given before its name
+        context.default_map = {context.invoked_subcommand: {"as_json": as_json, "config": config}}
 
 
-@app.command("list")
+@app.command("list", cls=Command)
 def list_sources(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Every source, with its pages by state."""
     from freshdex.operations import reports
 
-    with open_runtime(config) as runtime:
+    with open_or_empty(config) as runtime:
         found = reports.list_sources(runtime)
     if as_json:
         emit_json({"sources": found})
@@ -54,7 +58,7 @@ def list_sources(as_json: JsonFlag = False, config: ConfigOption = None) -> None
         say("There are no sources yet. `freshdex ingest URL` makes one.")
 
 
-@app.command()
+@app.command(cls=Command)
 def pause(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Stop checking a source. Its pages stay in the collection."""
     from freshdex.catalog import sources
@@ -64,7 +68,7 @@ def pause(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) ->
     emit_json({"name": name, "paused": True}) if as_json else say(f"Paused {name}.")
 
 
-@app.command()
+@app.command(cls=Command)
 def resume(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Start checking a paused source again."""
     from freshdex.catalog import sources
@@ -74,7 +78,7 @@ def resume(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -
     emit_json({"name": name, "paused": False}) if as_json else say(f"Resumed {name}.")
 
 
-@app.command()
+@app.command(cls=Command)
 def release(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Carry out the removals and replacements that the review has held."""
     from freshdex.operations import forgetting
@@ -86,7 +90,7 @@ def release(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) 
         runs.conclude(runtime, run_id, as_json=as_json)
 
 
-@app.command()
+@app.command(cls=Command)
 def remove(
     name: Name, purge: Purge = False, as_json: JsonFlag = False, config: ConfigOption = None
 ) -> None:

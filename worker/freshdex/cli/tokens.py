@@ -11,19 +11,24 @@ from freshdex.cli.common import (
     SourcesOption,
     emit_json,
     emit_text,
+    open_or_empty,
     open_runtime,
+    read_settings,
     remark,
     say,
     show_table,
 )
+from freshdex.cli.usage import Command, Group
 from freshdex.labels import as_pairs
 
-app = typer.Typer(help="Give programs and people access to `serve`.", no_args_is_help=True)
+app = typer.Typer(
+    cls=Group, help="Give programs and people access to `serve`.", no_args_is_help=True
+)
 
 Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 
-@app.command()
+@app.command(cls=Command)
 def create(
     name: Name,
     role: Annotated[TokenRole, typer.Option(help="What it may do.")] = TokenRole.READ,
@@ -39,8 +44,9 @@ def create(
 ) -> None:
     """Make a token, and print it once. From the first one on, every caller needs a token."""
     from freshdex.operations import tokens
+    from freshdex.runtime import Runtime
 
-    with open_runtime(config) as runtime:
+    with Runtime.open(read_settings(config)) as runtime:
         token = tokens.create(runtime, name, role, source or (), label or ())
     if as_json:
         emit_json({"name": name, "token": token})
@@ -49,12 +55,12 @@ def create(
         remark("Keep it now: only its hash is stored.", "dim")
 
 
-@app.command("list")
+@app.command("list", cls=Command)
 def list_tokens(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """Every token that is not revoked, with what it may do and see."""
     from freshdex.operations import tokens
 
-    with open_runtime(config) as runtime:
+    with open_or_empty(config) as runtime:
         found = tokens.listed(runtime)
     if as_json:
         emit_json({"tokens": found})
@@ -73,7 +79,7 @@ def list_tokens(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
         say("There are no tokens. `freshdex tokens create NAME` makes one.")
 
 
-@app.command()
+@app.command(cls=Command)
 def revoke(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
     """End a token. A running server refuses it from the next request on."""
     from freshdex.operations import tokens

@@ -13,6 +13,7 @@ from freshdex.cli.common import (
     SourceOption,
     counted,
     emit_json,
+    open_or_empty,
     open_runtime,
     remark,
     say,
@@ -164,7 +165,7 @@ def prune(
         asks = any(counts.values()) and sys.stdin.isatty() and not as_json
         return yes or (asks and typer.confirm("Delete them?", err=True))
 
-    with open_runtime(config) as runtime:
+    with open_or_empty(config) as runtime:
         counts, deleted = forgetting.prune(
             runtime,
             capture_days=capture_days,

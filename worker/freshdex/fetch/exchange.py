@@ -20,6 +20,7 @@ class Request:
     max_bytes: int | None = None  # in place of the source's limit
     truncate: bool = False  # keep the first `max_bytes` instead of refusing, as robots.txt needs
     on_sent: Callable[[], None] = lambda: None  # tells the host gate when the request left
+    may_frame: Callable[[str], bool] = lambda _: True  # whether a browser may load this in a frame
 
 
 @dataclass(frozen=True, slots=True)

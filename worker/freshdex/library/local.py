@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from freshdex.catalog import runs
-from freshdex.errors import FreshdexError, PageError, UsageError
+from freshdex.errors import FreshdexError
 from freshdex.library.dex import Dex
 from freshdex.operations import documents, history, reading, reports
 from freshdex.operations.changes import changes
@@ -14,7 +14,7 @@ from freshdex.operations.reconcile import reconcile
 from freshdex.operations.search import search
 from freshdex.operations.search_options import SearchOptions
 from freshdex.results import Changes, Citation, Hits, PageText, Pushed, SourceSummary
-from freshdex.runtime import Runtime, require_catalog
+from freshdex.runtime import Runtime
 from freshdex.settings.loading import load_settings
 
 
@@ -23,7 +23,8 @@ class LocalDex(Dex):
         self, data: str | PathLike[str] | None, config: str | PathLike[str] | None
     ) -> None:
         settings = load_settings(Path(config) if config else None, data=data)
-        require_catalog(settings)
+        if any(source.push for source in settings.sources):  # its first document may come here
+            Runtime.open(settings).close()
         # The program may change its working directory before the index is first opened.
         self._runtime = Runtime.open_to_read(
             settings.model_copy(update={"data": settings.data.absolute()})
@@ -58,10 +59,7 @@ class LocalDex(Dex):
         if not runtime.settings.redis_url:
             with runtime.catalog.write() as tx:
                 run_id = runs.start(tx)
-        try:
-            pushed = hand_in(run_id=run_id)
-        except PageError as error:
-            raise UsageError(f"It was not taken: {error}. {error.reason.remedy}") from None
+        pushed = hand_in(run_id=run_id)
         if run_id:
             reconcile(runtime)  # the collection may be yet to be made
             EmbeddedRunner(runtime).finish(run_id)

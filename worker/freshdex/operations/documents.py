@@ -10,7 +10,7 @@ from freshdex.catalog.pages import Page
 from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Channel, Kind
 from freshdex.clean.formats import format_of, media_type_of
-from freshdex.errors import NotFound, PageError, UsageError
+from freshdex.errors import Forbidden, NotFound, PageError, UsageError
 from freshdex.lifecycle import delivery
 from freshdex.lifecycle.delivery import Content, Route
 from freshdex.operations import installation, intake
@@ -29,6 +29,12 @@ _NO_TYPE = ("", "application/octet-stream", "application/x-www-form-urlencoded")
 _LONGEST_TYPE = 200
 
 
+class NotTaken(UsageError):
+    def __init__(self, error: PageError) -> None:
+        super().__init__(f"It was not taken: {error.detail.rstrip('.')}. {error.reason.remedy}")
+        self.reason = error.reason
+
+
 def open_for_pushes(runtime: Runtime) -> None:
     """A source that is only in the settings file so far cannot take a document."""
     if any(source.push for source in runtime.settings.sources):
@@ -42,18 +48,25 @@ def source_of(runtime: Runtime, url: str) -> StoredSource:
         return _source_of(tx, _identity(url))
 
 
+def require_room(size: int, limit: int) -> None:
+    if size > limit:
+        raise NotTaken(too_large(limit))
+
+
 def put(
     runtime: Runtime, url: str, body: bytes, content_type: str = "", *, run_id: int | None = None
 ) -> Pushed:
     url, limit = _identity(url), source_of(runtime, url).fetch.max_bytes
     if not body:
         raise UsageError("The document is empty. Send its bytes, or delete it.")
-    if len(body) > limit:
-        raise too_large(limit)
+    require_room(len(body), limit)
     if content_type.partition(";")[0].strip().lower() in _NO_TYPE:
         content_type = media_type_of(unquote(path_and_query(url)[0])) or ""
     content = Content(body, printable(content_type[:_LONGEST_TYPE]))
-    format_of(body, content.content_type, url)  # the sender can still be told
+    try:
+        format_of(body, content.content_type, url)
+    except PageError as error:  # the sender can still be told
+        raise NotTaken(error) from None
     return runtime.catalog.write_retrying(partial(_hand_in, url, content, run_id))
 
 
@@ -86,6 +99,8 @@ def _was_pushed(tx: Tx, page: Page | None) -> bool:
 def _source_of(tx: Tx, url: str) -> StoredSource:
     """The one with the longest prefix, if it takes pushes and the page is no other's."""
     tx.access.require(TokenRole.WRITE)
+    if tx.access.name is None:  # or any user of the machine could change what readers are told
+        raise Forbidden("To push, make a token: `freshdex tokens create NAME --role write`.")
     claims = {
         (scope.claim(each.spec, url), each.spec.push, not each.paused, -each.id): each
         for each in sources.around(tx, [url])[url]

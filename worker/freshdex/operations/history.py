@@ -1,6 +1,7 @@
 """A page's story, and what an old citation said."""
 
 import difflib
+import shlex
 import uuid
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -84,15 +85,16 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
         if tx.access.limited:  # a detail may name a page of another source
             page = replace(page, detail=None)
             recent = [replace(event, detail=None) for event in recent]
+        source = sources.get(tx, page.source_id).spec.name
         kept_as = page.alias_of if page.reason in (Reason.MOVED, Reason.DUPLICATE) else None
         return {
             "url": page.url,
             "state": page.state,
             "reason": page.reason,
             "detail": page.detail,
-            "remedy": page.reason and page.reason.remedy,
+            "remedy": _remedy(page, source),
             "kind": page.kind,
-            "source": sources.get(tx, page.source_id).spec.name,
+            "source": source,
             "found_by": _url_of(tx, page.found_by),
             "kept_as": _url_of(tx, kept_as),
             "step": None if page.step == Step.REST else page.step,
@@ -105,6 +107,13 @@ def explain(runtime: Runtime, url: str) -> dict[str, Any]:
             "events": [asdict(event) | {"at": rfc3339(event.at)} for event in reversed(recent)],
             "skipped": skips.of_page(tx, page.id),
         }
+
+
+def _remedy(page: Page, source: str) -> str | None:
+    if page.held:
+        release = f"freshdex sources release {shlex.quote(source)}"
+        return f"If the change is meant, run `{release}`. If not, undo it and run `freshdex retry`."
+    return page.reason and page.reason.remedy
 
 
 def _url_of(tx: Tx, page_id: int | None) -> str | None:

@@ -15,8 +15,10 @@ from freshdex.catalog import (
     sources,
     telemetry,
     trees,
+    versions,
 )
 from freshdex.catalog.database import Tx
+from freshdex.catalog.generations import Generation
 from freshdex.catalog.sources import REMOVED, StoredSource
 from freshdex.catalog.states import Outcome, Role
 from freshdex.catalog.visibility import visible_sources
@@ -24,6 +26,7 @@ from freshdex.errors import OutageError
 from freshdex.operations import census, webhooks
 from freshdex.operations.census import Census, Counts
 from freshdex.operations.changes import MAX_CHANGES, as_change
+from freshdex.reasons import Reason
 from freshdex.results import SourceSummary, from_json
 from freshdex.runtime import Runtime, collection_of
 from freshdex_producers.repositories import Repository
@@ -100,8 +103,27 @@ def services(runtime: Runtime) -> dict[str, Any]:
 
 def points(runtime: Runtime) -> int:
     runtime.access.require_unlimited()
-    serving = runtime.generations().get(Role.SERVING)
+    serving = made_collection(runtime)
     return runtime.index(serving).count(collection_of(serving)) if serving else 0
+
+
+def made_collection(runtime: Runtime) -> Generation | None:
+    """The serving generation, unless a first ingest has yet to make its collection."""
+    if not (serving := runtime.generations().get(Role.SERVING)):
+        return None
+    with runtime.catalog.read() as tx:
+        written = versions.newest_id(tx)
+    folder = runtime.settings.data
+    if not (serving.on_server or folder.exists()):  # opening the index would make it
+        if not written:
+            return None
+        raise OutageError(
+            Reason.INDEX_UNAVAILABLE,
+            f"There is no index in {folder.absolute()}. Name the data folder in FRESHDEX_DATA, or "
+            "build it again here with `freshdex verify --repair`.",
+        )
+    made = written or runtime.index(serving).metadata(collection_of(serving)) is not None
+    return serving if made else None
 
 
 def list_sources(runtime: Runtime) -> list[dict[str, Any]]:

@@ -8,7 +8,6 @@ from typing import Any
 from freshdex.access import Access
 from freshdex.catalog import publications, versions
 from freshdex.catalog.generations import Generation
-from freshdex.catalog.states import Role
 from freshdex.document import in_context
 from freshdex.errors import OutageError, UsageError
 from freshdex.index.protocol import Found, Query, SearchMode
@@ -16,6 +15,7 @@ from freshdex.index.relevance import RELEVANT, share_of_terms
 from freshdex.operations import passages
 from freshdex.operations.calibrating import calibration_of, with_relevance
 from freshdex.operations.filters import filters_for
+from freshdex.operations.reports import made_collection
 from freshdex.operations.reranking import reranked
 from freshdex.operations.search_options import MAX_QUERY_CHARACTERS, SearchOptions
 from freshdex.results import Hit, Hits, Notice
@@ -38,7 +38,7 @@ def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
         raise UsageError("`parents` and `expand` both widen a hit. Choose one.")
     if options.rerank and not runtime.settings.rerank.model:
         raise UsageError("No reranker is configured. Set `rerank.model`, or search without one.")
-    if not (generation := runtime.generations().get(Role.SERVING)):
+    if not (generation := made_collection(runtime)):
         return Hits()
     try:
         return _search(runtime, generation, text, options)
@@ -51,7 +51,7 @@ def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
 def export(runtime: Runtime) -> Iterator[dict[str, Any]]:
     """Every point, as Qdrant has it."""
     runtime.access.require_unlimited()
-    if serving := runtime.generations().get(Role.SERVING):
+    if serving := made_collection(runtime):
         for point in map(_as_public, runtime.index(serving).scroll(collection_of(serving))):
             yield {"id": point.id, "document": point.document, "metadata": point.metadata}
 

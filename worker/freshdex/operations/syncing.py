@@ -2,10 +2,16 @@
 
 from freshdex.catalog import runs, selections, sources
 from freshdex.catalog.database import batches
-from freshdex.operations import intake, trees
+from freshdex.operations import installation, intake, reconcile, trees
 from freshdex.operations.intake import Seeds
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
+
+
+def get_ready(runtime: Runtime) -> bool:
+    """Before this process does any work itself. Returns whether repairs are due."""
+    installation.check_model(runtime, installation.prepare(runtime))
+    return reconcile.reconcile(runtime)  # a restored catalog must be noticed first
 
 
 def start(runtime: Runtime, seeds: Seeds | None, source: str | None) -> int:

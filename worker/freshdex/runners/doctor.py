@@ -13,10 +13,10 @@ from freshdex.catalog.states import Role
 from freshdex.embed import load_model
 from freshdex.errors import FreshdexError, UsageError
 from freshdex.index import describe_server
-from freshdex.operations import installation, reconcile
+from freshdex.operations import installation, reconcile, reports
 from freshdex.runners.redis_link import RedisLink
 from freshdex.runners.scheduler import STEPS
-from freshdex.runtime import Runtime, collection_of, reveal
+from freshdex.runtime import Runtime, collection_of, has_catalog, reveal
 from freshdex.runtime.folder import is_open_to_all
 from freshdex.settings.fetch import FetchSettings
 from freshdex.settings.root import Settings, overridden
@@ -37,8 +37,8 @@ def examine(settings: Settings) -> Iterator[Finding]:
         opened: list[Runtime] = []
 
         def catalog() -> str:
-            if not (settings.database_url or (settings.data / "catalog.sqlite").exists()):
-                return f"None yet. The first command makes one in {settings.data}."
+            if not has_catalog(settings):
+                return f"None yet. `freshdex ingest` makes one in {settings.data}."
             opened.append(runtime := stack.enter_context(Runtime.open(settings)))
             with runtime.catalog.write() as tx:
                 telemetry.forget_silent(tx)  # which a read-only server refuses
@@ -103,6 +103,8 @@ def _collection(runtime: Runtime) -> str:
     serving = runtime.serving()
     if problem := installation.mismatch(runtime, serving):
         raise UsageError(problem)
+    if reports.made_collection(runtime) is None:
+        return "None yet. The first ingest makes it."
     index, collection = runtime.index(serving), collection_of(serving)
     points = index.count(collection)
     reconcile.check_alias(runtime, serving)

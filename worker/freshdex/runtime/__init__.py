@@ -58,7 +58,7 @@ class Runtime:
     @classmethod
     def open(cls, settings: Settings, *, streams: int | None = None) -> Self:
         """`streams` is how many cores the model may use: by default, all."""
-        if not (settings.database_url and settings.qdrant_url):
+        if not settings.database_url:
             make_private(settings.data)
         url = reveal(settings.database_url) or sqlite_url(settings.data)
         catalog = Catalog(url, settings.database_timeout_seconds)
@@ -66,7 +66,8 @@ class Runtime:
 
     @classmethod
     def open_to_read(cls, settings: Settings) -> Self:
-        """Refuses settings that name another collection than this catalog's."""
+        """Makes no catalog, and refuses settings that name another collection than its own."""
+        require_catalog(settings)
         runtime = cls.open(settings)
         kept = [generation.alias for generation in runtime.generations().values()]
         if kept and "collection" in settings.model_fields_set and settings.collection not in kept:
@@ -107,7 +108,7 @@ class Runtime:
     def index(self, generation: Generation) -> Index:
         settings = self.settings
         if not generation.on_server:
-            return self._once("embedded", lambda: open_embedded(settings.data / "index"))
+            return self._once("embedded", self._open_embedded)
         if not (url := reveal(settings.qdrant_url)):
             raise OutageError(
                 Reason.INDEX_UNAVAILABLE,
@@ -159,6 +160,10 @@ class Runtime:
     def serving_model(self) -> Model:
         return self.model(self.serving())
 
+    def _open_embedded(self) -> Index:
+        make_private(self.settings.data)
+        return open_embedded(self.settings.data / "index")
+
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:
         with self._opening.setdefault(key, threading.Lock()):
             if key not in self._opened:
@@ -171,13 +176,21 @@ def collection_of(generation: Generation) -> Collection:
     return Collection(generation.collection, generation.vector_name, generation.dimension)
 
 
+def has_catalog(settings: Settings) -> bool:
+    return bool(settings.database_url) or (settings.data / SQLITE_FILE).exists()
+
+
 def require_catalog(settings: Settings) -> None:
     """For a program that may have been started in any folder, and should not leave a new one."""
-    if not (settings.database_url or settings.sources or (settings.data / SQLITE_FILE).exists()):
-        raise UsageError(
-            f"There is no catalog in {settings.data.absolute()}. Name the data folder in "
-            "FRESHDEX_DATA, or run `freshdex ingest URL` first."
-        )
+    if not has_catalog(settings):
+        raise no_catalog(settings)
+
+
+def no_catalog(settings: Settings) -> UsageError:
+    return UsageError(
+        f"There is no catalog in {settings.data.absolute()}. Run `freshdex ingest URL` first, or "
+        "name the data folder in FRESHDEX_DATA."
+    )
 
 
 def other_collection(kept: str, asked: str) -> UsageError:

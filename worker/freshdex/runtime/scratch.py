@@ -8,12 +8,11 @@ from typing import Any, cast
 
 import numpy as np
 
-from freshdex.catalog.database import SQLITE_FILE
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.scratch import ScratchCatalog
 from freshdex.index.protocol import Index
 from freshdex.model import LoadedModel, Vectors
-from freshdex.runtime import Runtime
+from freshdex.runtime import Runtime, has_catalog
 from freshdex.runtime.cores import usable_cores
 from freshdex.settings.root import Settings
 
@@ -35,7 +34,7 @@ class ScratchRuntime(Runtime):
 def scratch_runtime(settings: Settings) -> Iterator[ScratchRuntime]:
     with ExitStack() as opened:
         original = None
-        if settings.database_url or (settings.data / SQLITE_FILE).exists():
+        if has_catalog(settings):
             original = opened.enter_context(Runtime.open(settings)).catalog
         folder = Path(opened.enter_context(TemporaryDirectory(prefix="freshdex-dry-run-")))
         catalog = ScratchCatalog(folder, original)

@@ -1,4 +1,4 @@
-"""What the tables that name a model's server have in common."""
+"""What the tables that name a server have in common."""
 
 import re
 from typing import Annotated

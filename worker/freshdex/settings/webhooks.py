@@ -1,16 +1,17 @@
 """Where changes are posted."""
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from freshdex.settings.section import Section
+from freshdex.settings.servers import VariableName
 from freshdex_producers.urls import normalize
 
 
 class Webhook(Section):
     url: str
     """The receiver of the changes."""
-    secret_env: str = Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
-    """The variable that holds the signing secret: `whsec_` and base64."""
+    secret_env: VariableName
+    """The name, in capitals, of the variable that holds the signing secret: `whsec_` and base64."""
     sources: tuple[str, ...] = ()
     """Only the changes of these. Unset, those of all."""
     allow_private: bool = False

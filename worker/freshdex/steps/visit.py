@@ -16,7 +16,7 @@ from freshdex.lifecycle.identity import recipe_hash
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
-from freshdex.steps import discovery, gate, redirects
+from freshdex.steps import discovery, frames, gate, redirects
 from freshdex.steps.guard import guarded
 from freshdex.steps.replies import status_error
 
@@ -25,7 +25,8 @@ def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permi
     started = time.monotonic()
     with runtime.keeper.holding([page]), guarded(runtime, [page]):
         try:
-            _read_reply(runtime, page, source, gate.send(runtime, permit))
+            response = gate.send(runtime, frames.judged(runtime, page, source, permit))
+            _read_reply(runtime, page, source, response)
         except PageError as error:
             if error.reason == Reason.VENDOR_KEY_REFUSED:
                 with runtime.catalog.write() as tx:

@@ -14,7 +14,6 @@ from freshdex.operations.search import search
 from freshdex.reasons import Reason
 from freshdex.results import Changes, Citation, PageText, Pushed
 from freshdex.suggestions import require_known
-from freshdex.trees.snapshot import too_large
 from freshdex.web import bodies, metrics
 from freshdex.web.context import TheCensusTaker, TheRuntime
 from freshdex.web.guard import DOCUMENTS
@@ -177,8 +176,7 @@ async def put(runtime: TheRuntime, request: Request, url: Url) -> Pushed:
     body = bytearray()
     async for part in request.stream():
         body += part
-        if len(body) > limit:
-            raise too_large(limit)
+        documents.require_room(len(body), limit)
     content_type = request.headers.get("content-type", "")
     return await run_in_threadpool(documents.put, runtime, url, bytes(body), content_type)
 

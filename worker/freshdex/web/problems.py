@@ -9,6 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from freshdex.errors import Forbidden, NotFound, OutageError, PageError, UsageError
+from freshdex.operations.documents import NotTaken
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.web.rendering import render
@@ -30,6 +31,8 @@ def explain(request: Request, error: Exception) -> Response:
                 for fault in error.errors()[:_FAULTS_NAMED]
             )
             return problem(request, 422, " ".join(faults))
+        case NotTaken():
+            return problem(request, 413 if error.reason == Reason.TOO_LARGE else 415, str(error))
         case UsageError():
             return problem(request, 400, str(error))
         case Forbidden():
@@ -38,9 +41,6 @@ def explain(request: Request, error: Exception) -> Response:
             return problem(request, 404, str(error))
         case OutageError():
             return problem(request, 503, str(error), RETRY)
-        case PageError(reason=Reason.TOO_LARGE | Reason.UNSUPPORTED_TYPE):  # of a pushed document
-            status = 413 if error.reason == Reason.TOO_LARGE else 415
-            return problem(request, status, f"It was not taken: {error}. {error.reason.remedy}")
         case PageError():  # from a model that gave no usable vector
             return problem(request, 503, f"{error} {error.reason.remedy}", RETRY)
     raise error

@@ -24,7 +24,7 @@ class Tokens:
         self._operators = _operators_token(runtime.settings)
         # It never goes back, even if the catalog does.
         self.required = self._operators is not None
-        # Where no token is set, any user of the machine may read, but acting takes this.
+        # Where no token is set, any user of the machine may read, but to change takes this.
         self._key = secrets.token_urlsafe(24)
         self._access_by_catalog("")
 

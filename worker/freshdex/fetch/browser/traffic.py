@@ -11,7 +11,7 @@ from typing import Any
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
 
-from freshdex.errors import PageError
+from freshdex.errors import OutageError, PageError
 from freshdex.fetch.browser.network import Answer, Network
 from freshdex.fetch.deadline import Deadline, in_background
 from freshdex.fetch.transport import parse_url
@@ -88,6 +88,12 @@ class Traffic:
     async def _fetch_frame(self, request: dict[str, Any]) -> Answer | None:
         """A frame of the page's own origin is part of the page, unless it shows an error."""
         if request["method"] != "GET" or not self._network.is_own(parse_url(request["url"])):
+            return None
+        try:
+            if not await asyncio.to_thread(self._network.page.may_frame, request["url"]):
+                return None
+        except OutageError as error:
+            self.missing = f"a frame could not be judged: {error.detail}"
             return None
         answer = await self._fetch(request, shapes_text=True)
         is_page = "html" in dict(answer.headers).get("content-type", "html").lower()
