@@ -12,9 +12,10 @@ from enum import StrEnum
 CLEANER_VERSION = 2
 CHUNKER_VERSION = 2
 
-_TABLE_ROW = re.compile(r"^\| .*", re.MULTILINE)
+# Each branch opens with its sign, for which `re` can scan, and then checks that it begins a line.
+_TABLE_ROW = re.compile(r"\|(?<!..) .*")
+_MARKUP = re.compile(r"``*|\|(?<!..)(?:-\|)+$\n?|#(?<!..)#{0,5} |>(?<!..) ", re.MULTILINE)
 _CELL_BORDER = re.compile(r"(?<!\S)\|(?: |$)")
-_MARKUP = re.compile(r"`+|^(?:\|-)+\|$\n?|^(?:#{1,6}|>) ", re.MULTILINE)
 
 
 class BlockKind(StrEnum):

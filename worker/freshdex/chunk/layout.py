@@ -28,6 +28,8 @@ class Layout:
         self._unit_ends = [unit.end for unit in self.units]
         self._token_starts = model.token_starts(document.text)
         self._framer = Framer(document, model, context=context)
+        # The latest, since a span is tried and then taken.
+        self._framed: tuple[Span | None, Frame] = None, Frame("", "", "")
 
     @property
     def whole(self) -> Span:
@@ -70,11 +72,12 @@ class Layout:
     def fits(self, span: Span) -> bool:
         """Whether the model takes the span's embedded string whole. This count is exact."""
         limit = self.model.info.max_tokens
-        if self.measure(span) > limit or span.end - span.start > limit * _MOST_CHARACTERS_PER_TOKEN:
+        tokens = self.measure(span)
+        if tokens > limit or span.end - span.start > limit * _MOST_CHARACTERS_PER_TOKEN:
             return False
         chunk = self.chunk(span)
         # Near the limit its markup must fit too, so that readers can embed the stored text.
-        near = self.measure(span) > self.room(span) - _SPARE_TOKENS
+        near = tokens > self.room(span) - _SPARE_TOKENS
         texts = (chunk.searched, chunk.embedded) if near else (chunk.embedded,)
         return all(self.model.count_tokens(text) <= limit for text in texts)
 
@@ -121,6 +124,8 @@ class Layout:
         return block
 
     def _frame(self, span: Span) -> Frame:
-        units = self.units_in(span)
-        first, last = self.units[units.start], self.units[units.stop - 1]
-        return self._framer.frame(span, first.block, last.block, first.start)
+        if span != self._framed[0]:
+            units = self.units_in(span)
+            first, last = self.units[units.start], self.units[units.stop - 1]
+            self._framed = span, self._framer.frame(span, first.block, last.block, first.start)
+        return self._framed[1]

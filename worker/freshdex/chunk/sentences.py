@@ -16,6 +16,7 @@ import sentencex
 
 from freshdex.chunk.limits import MAX_SENTENCES, at_most
 from freshdex.chunk.spans import Span, between
+from freshdex.document import primary_language
 
 # Those of pysbd's languages that end a sentence with a stop, a space and a capital.
 _PYSBD_LANGUAGES = frozenset(
@@ -47,7 +48,7 @@ _CITATION = re.compile(r"(?<=\.)\[[\d\s,\-\[\]]*|(?<=\D\.)\d[\d ]*")
 
 def split_sentences(text: str, language: str | None = None) -> list[Span]:
     """Ordered spans that hold everything in `text` but the white space between them."""
-    code = re.split("[-_]", language or "en")[0].lower()
+    code = primary_language(language or "en")
     if code in _PYSBD_LANGUAGES and not _UNSPACED_STOP.search(text):
         cuts = _guarded_cuts(text, code)
     else:
@@ -121,6 +122,8 @@ def _pysbd_cuts(text: str, language: str) -> list[int] | None:
     masked = _CITATION.sub(lambda citation: " " * len(citation.group()), masked)
     # A Segmenter keeps the text as state, so threads cannot share one.
     segmenter = _pysbd().Segmenter(language=language, clean=False)
+    if language == "en" and masked.isascii():
+        segmenter.language_module = _english_for(masked.lower())
     try:
         sentences = segmenter.processor(masked).process()
     except (ValueError, IndexError, re.error):
@@ -136,6 +139,16 @@ def _pysbd_cuts(text: str, language: str) -> list[int] | None:
                 cuts.append(position)
             position += len(word)
     return None if masked[position:].strip() else cuts
+
+
+def _english_for(text: str) -> Any:
+    """pysbd's rules, with only the abbreviations that can matter. Most of its time is the rest."""
+    rules = _pysbd().languages.English()
+    rules.Abbreviation = rules.Abbreviation()
+    known = rules.Abbreviation.ABBREVIATIONS
+    # It takes a stop within one for any character.
+    rules.Abbreviation.ABBREVIATIONS = [word for word in known if "." in word or f"{word}." in text]
+    return rules
 
 
 def _sentencex_cuts(text: str, language: str) -> Iterator[int]:

@@ -116,8 +116,9 @@ class Divider:
         self, span: Span, size: int, unit: SizeUnit, weaker_than: float = NEVER
     ) -> int | None:
         layout, starts = self._layout, self._layout.unit_starts
+        if not (inner := layout.units_in(span)[1:]):
+            return None
         smallest = int(size * _SMALLEST_SHARE)
-        inner = layout.units_in(span)[1:]
         first = max(inner.start, bisect_left(starts, layout.move(span.start, smallest, unit)))
         stop = min(inner.stop, bisect_right(starts, layout.move(span.end, -smallest, unit)))
         for start in range(first, stop, _HORIZON):

@@ -5,7 +5,6 @@ import re
 import zlib
 from array import array
 from collections.abc import Sequence
-from itertools import islice
 
 import numpy as np
 
@@ -32,16 +31,23 @@ class ByteTokens:
         return math.ceil(len(text.encode()) / BYTES_PER_TOKEN)
 
     def starts(self, text: str) -> Sequence[int]:
-        owners = (offset for offset, character in enumerate(text) for _ in character.encode())
-        return array("I", islice(owners, 0, None, BYTES_PER_TOKEN))
+        if text.isascii():
+            return range(0, len(text), BYTES_PER_TOKEN)
+        opens_character = np.frombuffer(text.encode(), np.uint8) & 0xC0 != 0x80
+        owners = opens_character.cumsum(dtype=np.uintc)[::BYTES_PER_TOKEN] - 1
+        return array("I", owners.tobytes())
 
 
 def word_vectors(texts: Sequence[str]) -> Vectors:
     """Hashed bags of words. Longer words weigh more, since they tend to be the rarer ones."""
+    rows, hashes, lengths = array("I"), array("I"), array("I")
+    for row, text in enumerate(texts):
+        spellings = list(map(str.encode, set(_WORD.findall(text.casefold()))))
+        rows.extend([row] * len(spellings))
+        hashes.extend(map(zlib.crc32, spellings))
+        lengths.extend(map(len, spellings))
+    buckets, negative = np.divmod(np.asarray(hashes) % (2 * _BUCKETS), 2)
+    weights = np.log1p(lengths).astype(np.float32)
     bags = np.zeros((len(texts), _BUCKETS), dtype=np.float32)
-    for bag, text in zip(bags, texts, strict=True):
-        for word in set(_WORD.findall(text.casefold())):
-            spelling = word.encode()
-            bucket, negative = divmod(zlib.crc32(spelling) % (2 * _BUCKETS), 2)
-            bag[bucket] += math.log1p(len(spelling)) * (-1 if negative else 1)
+    np.add.at(bags, (np.asarray(rows), buckets), np.where(negative, -weights, weights))
     return unit(bags)

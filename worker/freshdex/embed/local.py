@@ -1,6 +1,7 @@
 """A model that runs on this machine."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,6 +28,7 @@ from freshdex.settings.embed import EmbedSettings
 
 GPU_PAGES_PER_BATCH = 32
 PASSAGES_PER_CALL = 256
+_TEXTS_AT_ONCE = 256
 
 T = TypeVar("T")
 # Texts and their token ids, prompt included, to vectors. A graph needs only the ids.
@@ -85,8 +87,13 @@ class LocalModel:
     def static_vectors(self, texts: Sequence[str]) -> Vectors:
         tokens, table = self._tokens(), self._table()
         sums = np.zeros((len(texts), table.shape[1]), dtype=np.float32)
-        for row, ids in zip(sums, tokens.bare_ids(texts), strict=True):
-            table[ids].sum(axis=0, dtype=np.float32, out=row)
+        for start in range(0, len(texts), _TEXTS_AT_ONCE):
+            ids = list(tokens.bare_ids(texts[start : start + _TEXTS_AT_ONCE]))
+            # Widening a row takes far longer than adding it, so each is widened once.
+            used, places = np.unique(np.fromiter(chain(*ids), np.intp), return_inverse=True)
+            rows = table[used].astype(np.float32)
+            for number, (first, end) in enumerate(pairwise([0, *accumulate(map(len, ids))]), start):
+                np.add.reduce(rows.take(places[first:end], axis=0), out=sums[number])
         return unit(sums)
 
     def embed_passages(self, passages: Sequence[str]) -> Vectors:
