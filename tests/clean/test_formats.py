@@ -6,6 +6,7 @@ import hashlib
 import pytest
 
 from freshdex.clean import clean_file, limits
+from freshdex.clean.formats import Format, format_of
 from freshdex.document import BlockKind, PageMetadata
 from freshdex.errors import PageError, UsageError
 from freshdex.reasons import Reason
@@ -139,6 +140,18 @@ def test_pdf_that_cannot_be_read(body, reason):
 @pytest.mark.usefixtures("in_this_process")
 def test_mislabelled_page(body, right, wrong, url):
     assert cleaned(body, content_type=wrong, url=url) == cleaned(body, content_type=right, url=url)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (b"<!-- a --> <!-- b -->\n<html>", Format.HTML),
+        (b"<!--<html> is never closed", Format.TEXT),
+        (b"<!-- a --> text <!-- b --><html>", Format.TEXT),
+    ],
+)
+def test_only_whole_comments_may_come_before_html(body, expected):
+    assert format_of(body, "text/plain", "https://a.example/a") is expected
 
 
 @pytest.mark.parametrize(

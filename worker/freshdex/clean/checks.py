@@ -50,7 +50,7 @@ class _ShortPage:
         return [f"it says {phrase!r}" for phrase in dict.fromkeys(pattern.findall(self.text))]
 
     def has_markup(self, pattern: re.Pattern[str]) -> str | None:
-        for node in self.page.nodes:
+        for node in (node for node in self.page.nodes if node.attrs):
             values = " ".join(node.attr(name)[:300] for name in ("id", "class", "src", "action"))
             if match := pattern.search(values.lower()):
                 return f"its markup holds {match[0]!r}"
@@ -151,8 +151,10 @@ def _headlines_of_other_pages(page: HtmlTree) -> set[str]:
 
 
 def _challenge(short: _ShortPage) -> list[str | None]:
-    title, said = short.titled(phrases.CHALLENGE), short.says(phrases.CHALLENGE)
-    markup = short.has_markup(phrases.CHALLENGE_MARKUP)
+    title, markup = short.titled(phrases.CHALLENGE), short.has_markup(phrases.CHALLENGE_MARKUP)
+    if not (title or markup or short.size < _SHORT):
+        return []
+    said = short.says(phrases.CHALLENGE)
     if markup and (title or said or short.size < 50):
         return [markup, title, *said]
     bare, widget = short.bare, short.has_markup(phrases.CAPTCHA_WIDGET)
@@ -181,7 +183,10 @@ def _guards_no_form(page: HtmlTree) -> bool:
 
 
 def _login_wall(short: _ShortPage) -> list[str | None]:
-    title, demands = short.titled(phrases.LOGIN_TITLE), short.says(phrases.LOGIN_DEMAND)
+    title = short.titled(phrases.LOGIN_TITLE)
+    if not (title or short.size < _SHORT):
+        return []
+    demands = short.says(phrases.LOGIN_DEMAND)
     fields = [node for node in short.page.named("input", "a", "button") if _takes_login(node)]
     field = None
     if fields:
@@ -220,7 +225,10 @@ def _is_central(field: Node, short: _ShortPage) -> bool:
 
 
 def _soft_404(short: _ShortPage) -> list[str | None]:
-    title, explained = short.titled(phrases.NOT_FOUND), short.says(phrases.NOT_FOUND_EXPLAINED)
+    title = short.titled(phrases.NOT_FOUND)
+    if not (title or short.size < _TINY):
+        return []
+    explained = short.says(phrases.NOT_FOUND_EXPLAINED)
     if title and explained and (short.size < _SHORT or not phrases.DESCRIBES.search(short.text)):
         return [title, *explained]
     if short.size >= _TINY or phrases.DESCRIBES.search(short.text):

@@ -61,8 +61,9 @@ _DATA = re.compile(r"json|yaml|openapi")  # in the many media types that these a
 _OFFICE_START = b"\xd0\xcf\x11\xe0"  # of the older formats, and of any file with a password
 _OPENAPI = re.compile(r"""(?:^["']?|")(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.M)
 _OPENAPI_PART = re.compile(r"""(?:^["']?|")(?:paths|webhooks|components)["']?\s*:""", re.M)
+# No group is possessive, as `(...)*+` keeps a repeat that failed half-way before Python 3.11.5.
 _HTML_START = re.compile(
-    r"\s*+(?:<\?xml[^>]*>\s*+)?(?:<!--(?>.*?-->)\s*+)*+<(?:!doctype\s+html|html|head|body)[\s>]",
+    r"\s*+(?:<\?xml[^>]*>\s*+)?(?:<!--(?>.*?-->)\s*+)*<(?:!doctype\s+html|html|head|body)[\s>]",
     re.I | re.S,
 )
 _BINARY = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")

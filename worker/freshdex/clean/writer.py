@@ -205,6 +205,8 @@ class Writer:
     def _take_links(self, marked: str, offset: int) -> str:
         """A link is marked in pieces. Those that no other word parts are joined again."""
         text, stretches = take_links(marked)
+        if not stretches:
+            return text
         joined: list[tuple[int, int, int]] = []
         for number, start, end in stretches:
             if joined and joined[-1][0] == number and not text[joined[-1][2] : start].strip(" `"):

@@ -54,9 +54,13 @@ def atom(node: Node, *, in_code: bool = False) -> str | None:
         return tex and NUMBER_GAP + tex
     if name == "img":
         return _image(node) or NUMBER_GAP
-    if name in _CODE and not any(inner.name == "pre" for inner in node.walk()):
+    if name in _CODE and not _holds_listing(node):
         return _code_span(_inside(node, in_code=True))
     return None
+
+
+def _holds_listing(node: Node) -> bool:
+    return bool(node.elements()) and any(inner.name == "pre" for inner in node.walk())
 
 
 def trace_of(dropped: Node) -> str:

@@ -57,6 +57,8 @@ class _Renderer:
             before = child
 
     def end_paragraph(self) -> None:
+        if not self.pieces:
+            return
         text = "".join(self.pieces)
         self.pieces.clear()
         if not text or text.isspace():

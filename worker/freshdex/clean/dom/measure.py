@@ -69,12 +69,12 @@ def parts(node: Node) -> Iterator[Node]:
     while stack:
         node = stack.pop()
         yield node
-        if node.dropped or node.name in _INDIVISIBLE or is_data_table(node):
+        name = node.name
+        if node.dropped or name in _INDIVISIBLE or (name == "table" and is_data_table(node)):
             continue
-        children = node.elements()
-        if node.has_text:
-            children = [child for child in children if child.is_block]
-        stack += reversed(children)
+        for child in reversed(node.contents):
+            if type(child) is Node and not child.dropped and (child.is_block or not node.has_text):
+                stack.append(child)
 
 
 def is_data_table(node: Node) -> bool:

@@ -136,6 +136,7 @@ class _Builder(_Sieve):
         self.data = self._texts.append
 
     def start(self, tag: str, attrib: dict[str, str]) -> bool:
+        attrib = attrib or {}  # lxml's empty mapping is slow to ask
         self._opened += 1
         if self.in_hollow:
             self._look_into_hollow(tag, attrib)
@@ -176,7 +177,8 @@ class _Builder(_Sieve):
         if self._texts:
             self._flush()
         self._depth -= 1
-        if len(self._stack) > max(1, min(DEEPEST, self._depth)):  # the root outlasts </html>
+        height = len(self._stack)
+        if height > 1 and (height > self._depth or height > DEEPEST):  # the root outlasts </html>
             self._closed = self._stack.pop()
         return True
 

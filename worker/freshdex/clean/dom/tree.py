@@ -114,7 +114,9 @@ class Node:
             node = stack.pop()
             yield node
             if not node.dropped:
-                stack += [c for c in node.contents[::-1] if type(c) is Node and not c.dropped]
+                for child in reversed(node.contents):
+                    if type(child) is Node and not child.dropped:
+                        stack.append(child)
 
     def descendants(self) -> Iterator["Node"]:
         """The elements inside it, in order, dropped or not."""
@@ -122,7 +124,10 @@ class Node:
 
     def find(self, wanted: Container[str]) -> "Node | None":
         """The first of `descendants` that has one of these names."""
-        return next((n for n in self._all() if type(n) is Node and n.name in wanted), None)
+        for child in self._all():
+            if type(child) is Node and child.name in wanted:
+                return child
+        return None
 
     def texts(self) -> Iterator[str]:
         """Each piece of text inside, dropped or not, without its outer white space."""
@@ -130,6 +135,8 @@ class Node:
         return filter(None, pieces)
 
     def source_text(self) -> str:
+        if len(self.contents) == 1 and type(only := self.contents[0]) is str:
+            return unmarked(only)
         return unmarked("".join([child for child in self._all() if type(child) is str]))
 
     def plain(self) -> str:
