@@ -46,7 +46,7 @@ default. A key's variable is `FRESHDEX_` and its name in capitals, with `__` aft
 an unknown variable is a warning. [`config/freshdex.toml`](../config/freshdex.toml) is an example.
 
 `ingest` and `enqueue` store each source's `fetch`, `clean` and `chunk` settings in the catalog, and
-workers follow those. After a change, run one of the two."""
+workers follow those. So run one of the two after a change, and never without your settings file."""
 
 _COMMANDS = """\
 # Commands

@@ -69,7 +69,7 @@ def test_in_a_wrong_folder_none_is_made(freshdex, monkeypatch, name):
 
 
 def test_a_mistyped_folder_makes_no_data_folder(freshdex):
-    assert "Nor is it a folder" in freshdex.run("ingest", "./hnadbook").err
+    assert "no folder or file './hnadbook'" in freshdex.run("ingest", "./hnadbook").err
     assert not freshdex.env["DATA"].exists()
 
 

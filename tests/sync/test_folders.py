@@ -224,6 +224,24 @@ def test_a_bad_file_fails_alone_and_its_last_version_stays(freshdex, docs, monke
 
 
 @slow
+def test_a_file_can_be_named_by_its_path(freshdex, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "docs", ["in/README.md", "in/index.md", "out/README.md", "a b.md"])
+    write(tmp_path, ["alone.md"])
+    freshdex.ingest("docs", "--base-url", "https://docs.test/", "--url-style", "slash")
+    freshdex.ingest("alone.md")
+    for path, url in {
+        "docs/in/README.md": "https://docs.test/in/README/",
+        "./docs/out/README.md": "https://docs.test/out/",
+        "alone.md": (tmp_path / "alone.md").as_uri(),
+    }.items():
+        assert freshdex.explain(path)["url"] == freshdex.json("diff", path)["url"] == url
+    (tmp_path / "docs" / "a b.md").unlink()
+    assert freshdex.json("forget", "docs/a b.md")["changes"][0]["url"] == "https://docs.test/a%20b/"
+    assert freshdex.run("explain", "docs/typo.md").status == 2
+
+
+@slow
 def test_a_forgotten_file_is_erased_and_stays_out_until_it_is_named(freshdex, docs):
     freshdex.ingest(docs)
     freshdex.json("forget", (docs / "a.md").as_uri(), "--purge")
@@ -321,7 +339,7 @@ def test_watch_follows_a_folder(freshdex, docs):
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
-        (["dcos"], "Nor is it a folder"),
+        (["dcos"], "no folder or file 'dcos'"),
         (["urls.txt"], "--from-file"),
         (["docs", "--base-url", "docs.example.com"], "has no scheme"),
         (["docs", "--url-style", "slash"], "needs `base_url`"),

@@ -86,7 +86,7 @@ class Reason(StrEnum):
 
     # Removal
     GONE = "gone", _REMOVED, "Restore the page or the file, unless it was meant to go."
-    NOT_FOUND = "not_found", _REMOVED, "Correct the link, or restore the page."
+    NOT_FOUND = "not_found", _REMOVED, "Correct the link, restore the page, or `forget` it."
     NOINDEX = "noindex", _REMOVED, "Take `noindex` off the page if it should be found."
     MOVED = "moved", _REMOVED, "Correct the redirect, unless the move was meant."
     TEMPORARY_REDIRECT = "temporary_redirect", _REMOVED, "If it is gone for good, `forget` it."

@@ -54,7 +54,7 @@ class Asked:
         if not places and options.keys() & {"base_url", "url_style"}:
             raise UsageError("--base-url and --url-style need a folder, or --git.")
         if crawl and not (urls or from_file):
-            raise UsageError("--crawl needs a URL to start from.")
+            raise UsageError("--crawl needs a URL to start from, with its https:// or http://.")
         if urls or from_file or sitemaps or feeds or places:
             listed = asked._read_list(from_file) if from_file else iter(())
             first = [url for url in [next(listed, None)] if url]
@@ -122,7 +122,10 @@ class Asked:
         except InvalidUrl as error:
             if ":" in argument or not argument.strip():
                 raise UsageError(str(error)) from None
-            self.missing[path] = f"{error}. Nor is it a folder or a file on this disk."
+            self.missing[path] = (
+                f"There is no folder or file {argument!r}. If it is a URL, write the whole "
+                "address, starting with https:// or http://."
+            )
             return path
         return None
 

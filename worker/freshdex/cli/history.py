@@ -21,7 +21,7 @@ from freshdex.cli.common import (
 )
 from freshdex.errors import UsageError
 
-Url = Annotated[str, typer.Argument(metavar="URL")]
+Url = Annotated[str, typer.Argument(metavar="URL|FILE")]
 
 
 def status(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
@@ -46,14 +46,15 @@ def explain(
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
-    """A URL's whole story: its state and why, its versions, and what happened when."""
-    from freshdex.operations import history
+    """A page's whole story: its state and why, its versions, and what happened when."""
+    from freshdex.operations import history, paths
 
     if raw + text + as_json > 1 or (revision and not (raw or text)):
         raise UsageError(
             "Give one of --raw, --text and --json; --revision goes with the first two."
         )
     with open_reader(config) as runtime:
+        url = paths.url_of(runtime, url)
         if raw:
             capture = history.raw_capture(runtime, url, revision)
             _write_capture(capture.body, capture.content_type)
@@ -97,10 +98,10 @@ def diff(
     config: ConfigOption = None,
 ) -> None:
     """What changed in a page: by default, its last change."""
-    from freshdex.operations import history
+    from freshdex.operations import history, paths
 
     with open_reader(config) as runtime:
-        change = history.diff(runtime, url, old, new)
+        change = history.diff(runtime, paths.url_of(runtime, url), old, new)
     if as_json:
         emit_json(change)
         return

@@ -27,17 +27,17 @@ Purge = Annotated[
 
 
 def forget(
-    urls: Annotated[list[str], typer.Argument(metavar="URL")],
+    urls: Annotated[list[str], typer.Argument(metavar="URL|FILE")],
     purge: Purge = False,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
     """Remove pages. Only naming them to `ingest` or `enqueue` brings them back."""
-    from freshdex.operations import forgetting
+    from freshdex.operations import forgetting, paths
 
     with open_runtime(config) as runtime:
         run_id = runs.start_run(runtime)
-        page_ids = forgetting.forget(runtime, run_id, urls)
+        page_ids = forgetting.forget(runtime, run_id, [paths.url_of(runtime, url) for url in urls])
         runs.finish_here(runtime, run_id, "Removing", fetch=False)
         if purge:
             forgetting.purge(runtime, page_ids)
