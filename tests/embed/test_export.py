@@ -11,6 +11,7 @@ import pytest
 from safetensors.numpy import load_file, save_file
 
 from freshdex.embed import cache, load_model, suits
+from freshdex.embed.gpu import Batches
 from freshdex.embed.original import Original, load_original
 from freshdex.errors import UsageError
 from freshdex.settings.embed import EmbedSettings
@@ -148,6 +149,23 @@ def test_masked_attention_gets_a_faithful_graph(tiny, tmp_path, architecture, po
     np.testing.assert_allclose(ours, load_original(tiny).encode(texts, batch_size=1), atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    ("left", "right", "as_text"), [("a", "b", True), (" ", "b", False), ("#version", "b", False)]
+)
+def test_a_tokenizer_is_written_for_quick_loading_only_where_it_stays_the_same(
+    left, right, as_text
+):
+    from tokenizers import Tokenizer
+    from tokenizers.models import BPE
+
+    from freshdex.embed.export import quick_to_load
+
+    given = Tokenizer(BPE({left: 0, right: 1, left + right: 2}, [(left, right)])).to_str()
+    written = quick_to_load(given)
+    assert (json.loads(written)["model"]["merges"] == [f"{left} {right}"]) is as_text
+    assert Tokenizer.from_str(written).to_str() == given
+
+
 def add_outlier(weights):
     """One huge activation, which the layer ignores and then cancels: harmless only in float32."""
     layer = "encoder.layer.0"
@@ -172,5 +190,5 @@ def overflow_half_precision(weights):
 def test_the_gpu_path_run_on_a_cpu_keeps_order_and_values(tiny, edit):
     edit_weights(tiny, edit)
     original = load_original(tiny)
-    vectors = Original(original, batched=True).run(TEXTS, "", [len(text) for text in TEXTS])
+    vectors = Batches(Original(original)).run(TEXTS, "", [len(text) for text in TEXTS])
     np.testing.assert_allclose(vectors, original.encode(TEXTS), atol=5e-3)

@@ -3,13 +3,13 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from freshdex.embed import cache, load_model, suits, tokens
-from freshdex.embed.original import batches_by_length
 from freshdex.errors import OutageError, UsageError
 from freshdex.settings.embed import EmbedSettings
 from tests.support.models import MINILM
@@ -137,8 +137,15 @@ def test_an_english_model_suits_only_english(minilm, tiny, language, expected):
     assert suits(load(tiny).info, language)  # it has no card, so nothing is known against it
 
 
-def test_gpu_batches_group_like_lengths_within_the_budget():
-    assert list(batches_by_length([10, 50, 12, 48, 200, 11], 100)) == [[4], [1, 3], [2, 5, 0]]
+def test_a_model_that_claims_a_great_length_is_held_to_one_that_fits_in_memory(tiny, monkeypatch):
+    usual = load(tiny).info
+    claim = cache.Manifest.read(cache.prepared(Path(tiny))).model_copy(update={"max_tokens": 32768})
+    monkeypatch.setattr(cache.Manifest, "read", lambda _: claim)
+    assert load(tiny).info == replace(usual, max_tokens=512)
+    with pytest.raises(UsageError, match="at most 512"):
+        load(tiny).embed_query("tide " * 600)
+    assert load(tiny, max_tokens=2048).info == replace(usual, max_tokens=2048)
+    assert load(tiny, max_tokens=50_000).info.max_tokens == 32768
 
 
 def test_several_streams_give_the_vectors_of_one_in_the_same_order(minilm):

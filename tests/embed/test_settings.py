@@ -31,7 +31,7 @@ def test_an_address_is_taken_as_people_copy_it(typed):
         ({"url": f"{URL}?key=secret"}, "api_key_env"),
         ({"url": URL, "api_key_env": "sk-secret"}, "api_key_env"),
         ({"url": URL, "precision": "int8"}, "its own precision"),
-        ({"max_tokens": 128}, "describes a server"),
+        ({"dimensions": 128}, "describes a server"),
     ],
 )
 def test_settings_that_cannot_work_are_refused_without_echoing_a_key(fields, message):

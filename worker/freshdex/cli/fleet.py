@@ -6,36 +6,26 @@ from typing import Annotated
 
 import typer
 
-from freshdex import log
 from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, open_or_empty, read_settings, say
 from freshdex.errors import UsageError
-
-_FETCH_PROCESSES = 8
 
 
 def worker(
     queues: Annotated[str, typer.Option(help="The steps to run.")] = "fetch,process,index",
     concurrency: Annotated[
         int | None,
-        typer.Option(min=1, help="Processes. By default one a core, or 8 to fetch only."),
+        typer.Option(min=1, help="Processes. By default one a core; 8 to fetch only; 1 on a GPU."),
     ] = None,
     config: ConfigOption = None,
 ) -> None:
     """Run a Celery worker. SIGTERM lets it finish what it has begun."""
-    from freshdex.catalog.states import Step
     from freshdex.runners.scheduler import STEPS
     from freshdex.runners.worker import run_worker
-    from freshdex.runtime.cores import usable_cores
 
     names = {name.strip().lower() for name in queues.split(",")} - {""}
     if not names or names - set(STEPS):
         raise UsageError(f"--queues takes some of {','.join(STEPS)}, not {queues!r}.")
     settings = read_settings(config)
-    cores = usable_cores()
-    concurrency = concurrency or (_FETCH_PROCESSES if names == {Step.FETCH} else cores)
-    if Step.PROCESS in names and concurrency > cores and not settings.embed.url:
-        advice = "more processes than cores only slow embedding; lower --concurrency"
-        log.warning(advice, concurrency=concurrency, cores=cores)
     raise typer.Exit(run_worker(settings, [step for step in STEPS if step in names], concurrency))
 
 

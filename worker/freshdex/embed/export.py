@@ -42,14 +42,14 @@ def export(source: str, folder: Path, revision: str = "") -> None:
         refusal = f"Cannot load the model {source}: {_summary(error)}. {advice}"
         (folder / REFUSAL).write_text(refusal, "utf-8")
         return
-    (folder / TOKENIZER).write_text(tokenizer_json, "utf-8")
+    (folder / TOKENIZER).write_text(quick_to_load(tokenizer_json), "utf-8")
     np.save(folder / STATIC_TABLE, _token_table(model))
     files = _published_files(source, revision or None)
     max_tokens = min(model.max_seq_length or LONGEST_TEXT, LONGEST_TEXT)
     manifest = Manifest(
         weights=digest(_module_digests(files), tokenizer.get_vocab()),
         revision=None if Path(source).is_dir() else files.name,
-        dimension=Original(model).run(["size"], "", [1]).shape[1],
+        dimension=Original(model).run(["size"], "").shape[1],
         max_tokens=max_tokens,
         prompts=_declared_prompts(model),
         languages=_languages(files),
@@ -59,13 +59,24 @@ def export(source: str, folder: Path, revision: str = "") -> None:
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
 
 
+def quick_to_load(tokenizer_json: str) -> str:
+    """The same tokenizer with each merge as one string. As pairs they take 500 bytes to load."""
+    tokenizer = json.loads(tokenizer_json)
+    merges = [" ".join(pair) for pair in tokenizer["model"].get("merges", ())]
+    # That form has no way to write a space, and skips what looks like the header of a file.
+    if not merges or any(each.count(" ") != 1 or each.startswith("#version") for each in merges):
+        return tokenizer_json
+    tokenizer["model"]["merges"] = merges
+    return json.dumps(tokenizer, ensure_ascii=False, separators=(",", ":"))
+
+
 def _try_graph(model: Any, folder: Path, max_tokens: int) -> str | None:
     """Leave a graph that matches the original, or leave none and say why."""
     tokens = Tokens(folder / TOKENIZER)
     prompt = "" if _skips_prompt(model) else "query: "
     texts = probes(tokens, max_tokens - tokens.count(prompt))
     ids = [tokens.ids(prompt + text) for text in texts]
-    expected = Original(model).run(texts, prompt, [len(row) for row in ids])
+    expected = Original(model).run(texts, prompt)
     # With no padding there is nothing to mask, and a graph without a mask is faster. But causal
     # and sliding-window attention are built from the mask, and only for a text past the window.
     ways = [(ids[0], False), (ids[-1], True)]

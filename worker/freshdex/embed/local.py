@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 
 from freshdex import log
 from freshdex.embed import cache
+from freshdex.embed.gpu import Batches, uses_gpu
 from freshdex.embed.lazy import Lazy
+from freshdex.embed.original import Original, load_original
 from freshdex.embed.prompts import choose_prompts
 from freshdex.embed.tokens import Tokens
 from freshdex.embed.vectors import (
@@ -39,7 +41,6 @@ class LocalModel:
     """An exported graph on the CPU; sentence-transformers on a GPU, or where there is no graph."""
 
     def __init__(self, settings: EmbedSettings, streams: int) -> None:
-        self._settings = settings
         self._streams = streams
         self._source = cache.locate(settings.model)
         self._entry = cache.prepared(self._source, settings.revision)
@@ -60,11 +61,12 @@ class LocalModel:
             name=settings.model,
             fingerprint=digest(manifest.weights, self._prompts, settings.precision),
             dimension=manifest.dimension,
-            max_tokens=manifest.max_tokens,
+            # Models claim lengths that no worker has the memory for: 4,096 tokens take 2.5 GB.
+            max_tokens=min(manifest.max_tokens, settings.max_tokens),
             languages=manifest.languages,
             revision=manifest.revision,
         )
-        self._on_gpu = Lazy(self._choose_gpu)
+        self._on_gpu = Lazy(lambda: uses_gpu(settings))
         self._tokens = self._lazy(lambda: Tokens(self._entry / cache.TOKENIZER))
         self._table = self._lazy(self._load_table)
         self._run_passages = self._lazy(self._load_for_passages)
@@ -112,12 +114,6 @@ class LocalModel:
         check_query_length(len(ids), self.info)
         return checked(self._run_queries()([query], [ids]), 1, self.info.dimension).ravel()
 
-    def _choose_gpu(self) -> bool:
-        from freshdex.embed.original import has_gpu
-
-        settings = self._settings
-        return settings.device == "auto" and settings.precision == "float32" and has_gpu()
-
     def _load_table(self) -> NDArray[np.float16]:
         return np.asarray(np.load(self._entry / cache.STATIC_TABLE, mmap_mode="r"))
 
@@ -132,8 +128,6 @@ class LocalModel:
         return _load_graph(self._entry, for_queries=True)
 
     def _load_original(self, prompt: str, *, gpu: bool) -> Run:
-        from freshdex.embed.original import Original, load_original
-
         if isinstance(self._source, Path) and cache.entry_for(self._source) != self._entry:
             raise RuntimeError("its files have changed since this process started")
         log.info(
@@ -141,8 +135,11 @@ class LocalModel:
             because="a GPU is present" if gpu else self._export_failure,
         )
         model = load_original(self._source, self._manifest.revision)
-        original = Original(model, "cuda" if gpu else "cpu", batched=gpu)
-        return lambda texts, ids: original.run(texts, prompt, [len(row) for row in ids])
+        if gpu:
+            batches = Batches(Original(model, "cuda"))
+            return lambda texts, ids: batches.run(texts, prompt, [len(row) for row in ids])
+        original = Original(model)
+        return lambda texts, _: original.run(texts, prompt)
 
     def _lazy(self, load: Callable[[], T]) -> Lazy[T]:
         """A part that fails to load is every page's problem, and no page's fault."""

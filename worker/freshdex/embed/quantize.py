@@ -12,19 +12,17 @@ from freshdex.embed.tokens import Tokens
 from freshdex.model import Vectors
 
 MIN_AGREEMENT = 0.97
+WEIGHTS = {
+    "op_types_to_quantize": ["MatMul"],
+    "weight_type": QuantType.QInt8,
+    "per_channel": True,
+    # Full-range products overflow on CPUs without VNNI, whose vectors would then differ.
+    "reduce_range": True,
+}
 
 
 def quantize(entry: Path, folder: Path) -> None:
-    quantize_dynamic(
-        entry / GRAPH,
-        folder / GRAPH,
-        op_types_to_quantize=["MatMul"],
-        weight_type=QuantType.QInt8,
-        per_channel=True,
-        # Full-range products overflow on CPUs without VNNI, whose vectors would then differ.
-        reduce_range=True,
-        use_external_data_format=True,
-    )
+    quantize_dynamic(entry / GRAPH, folder / GRAPH, use_external_data_format=True, **WEIGHTS)
     tokens = Tokens(entry / TOKENIZER)
     ids = [tokens.ids(text) for text in probes(tokens, Manifest.read(entry).max_tokens)]
     found = agreement(Graph(folder / GRAPH).run(ids), Graph(entry / GRAPH).run(ids))

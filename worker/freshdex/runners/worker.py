@@ -18,6 +18,7 @@ from freshdex.lifecycle import faults
 from freshdex.operations import installation
 from freshdex.runners.broker import MESSAGE_FORMAT, TASK, Broker, queue_name
 from freshdex.runners.outages import OutageLog
+from freshdex.runners.pool_size import pool_size
 from freshdex.runners.redis_link import RedisLink, make_app
 from freshdex.runtime import Runtime
 from freshdex.settings.root import Settings
@@ -27,11 +28,12 @@ _FETCH_THREADS = 16  # of a whole worker
 _FEWEST_FETCH_THREADS = 4  # of one process
 
 
-def run_worker(settings: Settings, steps: Sequence[Step], concurrency: int) -> int:
+def run_worker(settings: Settings, steps: Sequence[Step], processes: int | None) -> int:
     """Consume until SIGTERM, which lets the steps under way finish. Returns an exit status."""
     app = make_app(settings)
     with Runtime.open(settings) as runtime:  # closed again before the fork
         installation.check_worker(runtime, steps)
+        concurrency = pool_size(runtime, steps, processes)
         queues = [queue_name(runtime.catalog.uuid, step) for step in steps]
     with closing(RedisLink(settings)) as link, OutageLog().survived():
         link.check()

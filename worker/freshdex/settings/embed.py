@@ -44,6 +44,9 @@ class EmbedSettings(Section):
     """Put before each query. Unset: what the model declares, or its family is known to need."""
     passage_prompt: str | None = None
     """Put before each passage. Unset: what the model declares, or its family is known to need."""
+    max_tokens: int = Field(512, ge=64)
+    """The longest passage or query, in tokens. With `url`, no more than the server reads. On
+    this machine the model's own limit holds too, and memory grows with the square of a length."""
 
     url: Address | None = None
     """The base of an OpenAI-compatible API, such as `https://api.openai.com/v1`. Azure's ends
@@ -56,8 +59,6 @@ class EmbedSettings(Section):
     """With `url`: ask for vectors of this size, from a model that can shorten them."""
     tokens_per_minute: int | None = Field(None, ge=1000)
     """With `url`: the most tokens of passages to send in any minute, over all workers."""
-    max_tokens: int = Field(512, ge=64)
-    """With `url`: the longest text that the server's model reads, in tokens."""
     batch_size: int = Field(32, ge=1, le=2048)
     """With `url`: the most texts in one request."""
     timeout_seconds: float = Field(60, gt=0)
@@ -69,7 +70,7 @@ class EmbedSettings(Section):
     def _one_place_to_run(self) -> Self:
         if self.url and self.precision != "float32":
             raise ValueError("a server chooses its own precision: unset `precision` or `url`")
-        for name in ("api_key_env", "tokenizer", "max_tokens", "dimensions", "tokens_per_minute"):
+        for name in ("api_key_env", "tokenizer", "dimensions", "tokens_per_minute"):
             if not self.url and getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f"`{name}` describes a server: set `url` too, or unset it")
         return self
