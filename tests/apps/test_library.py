@@ -149,6 +149,8 @@ def test_a_document_may_be_larger_than_other_bodies_but_not_than_its_source_allo
 def test_a_wrong_folder_is_named_and_not_made(tmp_path):
     with pytest.raises(package.UsageError, match=f"no catalog in {tmp_path}/typo"):
         package.open(tmp_path / "typo")
+    with pytest.raises(package.UsageError, match="connect"):
+        package.open("http://127.0.0.1:1")
     (config := tmp_path / "freshdex.toml").write_text('[[sources]]\nname = "a"\nfolders = "."')
     with pytest.raises(package.UsageError, match="no catalog"):
         package.open(tmp_path / "typo", config=config)

@@ -21,6 +21,8 @@ from tests.support.site import Reply, article
         (["ingest", "http://127.0.0.1/", "--label", "v2"], "KEY=VALUE"),
         (["enqueue", "http://127.0.0.1/"], "FRESHDEX_REDIS_URL"),
         (["search", "anything"], "Run `freshdex ingest URL` first"),
+        (["clean", "http://127.0.0.1:1/a"], "Save the page first"),
+        (["chunk", "http://127.0.0.1:1/a"], "Save the page first"),
         (["search"], "Give either a query"),
         (["status", "--config", "missing.toml"], "Cannot read the settings file"),
     ],

@@ -13,8 +13,11 @@ def run() -> None:
     gc.set_threshold(50_000)
     # httpx would load a command line of its own, with click and pygments, and does without it.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
-    from freshdex.cli.common import remark
-    from freshdex.cli.main import main
+    try:
+        from freshdex.cli.common import remark
+        from freshdex.cli.main import main
+    except KeyboardInterrupt:
+        sys.exit(130)
 
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     status = main()

@@ -6,7 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, emit_text, read_settings
+from freshdex.cli.common import (
+    ConfigOption,
+    JsonFlag,
+    emit_json,
+    emit_text,
+    read_settings,
+    refuse_urls,
+)
 from freshdex.errors import UsageError
 from freshdex.settings.chunk import OVERLAPPING, ChunkSettings, Rule, SizeUnit, Strategy
 from freshdex.settings.clean import CleanSettings
@@ -16,10 +23,7 @@ Row = dict[str, Any]
 
 
 def chunk(
-    file: Annotated[
-        Path,
-        typer.Argument(help="A page or a document; or a .json of sentences and vectors."),
-    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE")],
     strategy: Annotated[Strategy | None, typer.Option(help="Which chunker to use.")] = None,
     size: Annotated[int | None, typer.Option(help="The size of a chunk, in --unit.")] = None,
     unit: Annotated[SizeUnit | None, typer.Option(help="What size and overlap count.")] = None,
@@ -34,7 +38,11 @@ def chunk(
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
-    """Print the chunks of a local file. Nothing is stored."""
+    """Print the chunks of a local file. Nothing is stored.
+
+    It may be a page, a document, or a .json of sentences and their vectors.
+    """
+    refuse_urls([file])
     if threshold is not None and not -1 <= threshold <= 1:
         raise UsageError(f"--threshold is a cosine and must be from -1 to 1, not {threshold}.")
     if max_chars is not None:

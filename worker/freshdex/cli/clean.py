@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from freshdex.cli.common import ConfigOption, JsonFlag, emit_json, emit_text, read_settings, remark
+from freshdex.cli.common import (
+    ConfigOption,
+    JsonFlag,
+    emit_json,
+    emit_text,
+    read_settings,
+    refuse_urls,
+    remark,
+)
 from freshdex.errors import PageError, UsageError
 from freshdex.reasons import Reason
 
@@ -18,10 +26,7 @@ _LOCAL_REMEDIES = {Reason.EMPTY: "If the file has text, name its element in `cle
 
 
 def clean(
-    files: Annotated[
-        list[Path],
-        typer.Argument(metavar="FILE", help="Web pages or documents, gzipped or not."),
-    ],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE")],
     encoding: Annotated[
         str | None, typer.Option(help="Use this encoding, whatever the files declare.")
     ] = None,
@@ -37,11 +42,15 @@ def clean(
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
-    """Print the main content of local files as Markdown. No page checks are applied."""
+    """Print the main content of local files as Markdown.
+
+    They may be web pages or documents, gzipped or not. No page checks are applied.
+    """
     from freshdex.clean import clean_file
 
     if explain and out:
         raise UsageError("--explain writes no Markdown. Leave out either it or --out.")
+    refuse_urls(files)
     settings = read_settings(config).clean
     targets = _targets(files, out) if out else {}
     failed = False

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from freshdex import log
+from freshdex.errors import UsageError
 from freshdex.printable import printable
 
 if TYPE_CHECKING:
@@ -76,6 +77,14 @@ def open_or_empty(config: Path | None, *, reader: bool = False) -> Iterator[Runt
             yield stack.enter_context(Runtime.open(settings.model_copy(update={"data": scratch})))
         else:
             yield stack.enter_context((Runtime.open_to_read if reader else Runtime.open)(settings))
+
+
+def refuse_urls(files: Iterable[Path]) -> None:
+    if any(file.parts[:1] in (("http:",), ("https:",)) for file in files):
+        raise UsageError(
+            "This command reads files, and requests nothing. Save the page first, or `ingest` it "
+            "and see it with `freshdex explain URL --text` or in the inspector."
+        )
 
 
 def emit_json(value: Any) -> None:

@@ -48,7 +48,7 @@ def _chat(text: str) -> Any:
 
 
 def evaluate(
-    questions: Annotated[Path, typer.Argument(help="JSON lines, or a spreadsheet's CSV.")],
+    questions: Annotated[Path, typer.Argument(metavar="QUESTIONS")],
     report: Annotated[Path | None, typer.Option(help="Write an HTML report here.")] = None,
     budget: Annotated[int, typer.Option(min=1, help="Letters and digits to read.")] = 3000,
     k: Annotated[int, typer.Option("-k", min=1, max=100, help="Hits for the scores at k.")] = 5,
@@ -77,7 +77,10 @@ def evaluate(
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
-    """Compare chunkers, models and search modes on your questions. The collection is untouched."""
+    """Compare chunkers, models and search modes on your questions.
+
+    They are JSON lines, or a spreadsheet's CSV. The collection is untouched.
+    """
     from freshdex.evaluate.bench import Plan
     from freshdex.evaluate.candidates import Grid
     from freshdex.evaluate.questions import read_questions

@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from freshdex.catalog import runs
-from freshdex.errors import FreshdexError
+from freshdex.errors import FreshdexError, UsageError
 from freshdex.library.dex import Dex
 from freshdex.operations import documents, history, reading, reports
 from freshdex.operations.changes import changes
@@ -22,6 +22,10 @@ class LocalDex(Dex):
     def __init__(
         self, data: str | PathLike[str] | None, config: str | PathLike[str] | None
     ) -> None:
+        if "://" in str(data):
+            raise UsageError(
+                "`freshdex.open` takes a folder. For a server, use `freshdex.connect`."
+            )
         settings = load_settings(Path(config) if config else None, data=data)
         if any(source.push for source in settings.sources):  # its first document may come here
             Runtime.open(settings).close()
