@@ -53,7 +53,8 @@ _COMMANDS = """\
 
 Results go to standard output, and progress and logs to standard error. Every command takes
 `--config FILE`, and those marked *JSON* take `--json`, after which standard output holds nothing
-else. A flag beats [the setting](settings.md) of the same meaning.
+else. A flag beats [the setting](settings.md) of the same meaning. Only `ingest`, `enqueue`,
+`worker`, `scheduler`, `serve` and `tokens create` make a data folder.
 
 | Exit status | Meaning |
 |---|---|

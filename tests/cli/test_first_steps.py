@@ -78,7 +78,7 @@ def test_beside_postgresql_a_wrong_folder_is_not_made_either(freshdex, postgres,
     freshdex.env["DATABASE_URL"] = postgres.new_database()
     site.pages["/a"] = article("Tides")
     freshdex.ingest(site.url("/a"))
-    for command in (["status"], ["export"], ["search", "tides"], ["doctor"]):
+    for command in (["status"], ["export"], ["search", "tides"], ["verify"], ["doctor"]):
         result = freshdex.run(*command, DATA=tmp_path / "wrong")
         assert result.status == 1 and "There is no index in" in result.out + result.err
     assert freshdex.json("sources", DATA=tmp_path / "wrong")["sources"]

@@ -70,12 +70,13 @@ def verify(
     config: ConfigOption = None,
 ) -> None:
     """Compare Qdrant with the catalog. Exit status 1 if a fault remains."""
-    from freshdex.operations import reconcile
+    from freshdex.operations import reconcile, reports
     from freshdex.operations import verify as checking
 
     with open_runtime(config) as runtime:
         serving = runtime.serving()
-        found = left = checking.verify(runtime, serving)
+        made = repair or reports.made_collection(runtime)
+        found = left = checking.verify(runtime, serving) if made else checking.Findings()
         if repair:
             reconcile.reconcile(runtime)
             for generation in runtime.generations().values():
