@@ -4,15 +4,23 @@ import gc
 import os
 import sys
 
+# Imports and parsed pages make objects by the million, and at the default of 700 the collector
+# keeps walking them, only to find them all alive.
+_OBJECTS_PER_COLLECTION = 50_000
+_OBJECTS_AT_START = 400_000  # more than a short command makes, imports included
+# Loaded only for the case that they are wanted, by libraries that do without them: httpx's own
+# command line, and HTTP/2, which no client here asks for.
+_UNWANTED = ("httpx._main", "httpcore._sync.http2", "httpcore._async.http2")
+
 
 def run() -> None:
     # Each embedding stream has a core to itself; a BLAS pool beside it would only compete.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and parsed pages make objects by the million, and at the default of 700 the collector
-    # keeps walking them, only to find them all alive. So this comes before the imports.
-    gc.set_threshold(50_000)
-    # httpx would load a command line of its own, with click and pygments, and does without it.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    # To find its plugins, pydantic would read the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    gc.set_threshold(_OBJECTS_AT_START)
+    gc.callbacks.append(_end_start)
+    sys.modules.update(dict.fromkeys(_UNWANTED))  # type: ignore[arg-type]
     try:
         from freshdex.cli.common import remark
         from freshdex.cli.main import main
@@ -26,6 +34,11 @@ def run() -> None:
         os._exit(status)  # threads may be inside the model, and their pages were handed back
     gc.freeze()  # the last collection would take longer than some commands do
     sys.exit(status)
+
+
+def _end_start(*_: object) -> None:
+    gc.callbacks.remove(_end_start)
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
 
 if __name__ == "__main__":

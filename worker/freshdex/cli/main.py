@@ -1,6 +1,8 @@
 """The `freshdex` command: its subcommands, and how errors become exit statuses."""
 
+import sys
 from collections.abc import Callable
+from copy import copy
 from typing import Annotated
 
 import typer
@@ -67,7 +69,7 @@ _PANELS: dict[str, list[Callable[..., None]]] = {
 }
 for panel, commands in _PANELS.items():
     for command in commands:
-        app.command(cls=Command, rich_help_panel=panel)(command)
+        app.command(command.__name__, cls=Command, rich_help_panel=panel)(command)
 app.command("eval", cls=Command, rich_help_panel="Try things out")(evaluate.evaluate)
 app.add_typer(sources.app, name="sources", rich_help_panel="Maintain")
 app.add_typer(tokens.app, name="tokens", rich_help_panel="Maintain")
@@ -89,9 +91,20 @@ def _options(
     before_command["config"] = config
 
 
+def _narrowed(first_word: list[str]) -> typer.Typer:
+    """Only the command that is named, if one is: Typer would build every command to run one."""
+    named = [each for each in app.registered_commands if [each.name] == first_word]
+    if not named:
+        return app
+    narrowed = copy(app)
+    narrowed.registered_commands, narrowed.registered_groups = named, []
+    return narrowed
+
+
 def main(arguments: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="freshdex")
+        _narrowed(arguments[:1])(arguments, prog_name="freshdex")
     except SystemExit as done:
         return int(done.code or 0)
     except FreshdexError as error:

@@ -8,8 +8,6 @@ from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
 
-import numpy as np
-
 from freshdex.embed.original import Original
 from freshdex.errors import OutageError
 from freshdex.model import Vectors
@@ -49,6 +47,8 @@ class Batches:
         self._turn = threading.Lock()
 
     def run(self, texts: Sequence[str], prompt: str, lengths: Sequence[int]) -> Vectors:
+        import numpy as np
+
         waiting = sorted(range(len(texts)), key=lengths.__getitem__, reverse=True)
         budget = BATCH_TOKENS
         rows: dict[int, Vectors] = {}
@@ -71,6 +71,8 @@ class Batches:
 
     def _attempt(self, texts: list[str], prompt: str) -> Vectors | str:
         """Vectors, or the device's complaint as mere text: an exception would hold its memory."""
+        import numpy as np
+
         try:
             with self._turn:
                 vectors = self._original.forward(texts, prompt, half=True)

@@ -1,12 +1,8 @@
 """A model that runs on this machine."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import accumulate, chain, pairwise
 from pathlib import Path
-from typing import TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, TypeVar
 
 from freshdex import log
 from freshdex.embed import cache
@@ -14,13 +10,11 @@ from freshdex.embed.gpu import Batches, uses_gpu
 from freshdex.embed.lazy import Lazy
 from freshdex.embed.original import Original, load_original
 from freshdex.embed.prompts import choose_prompts
-from freshdex.embed.tokens import Tokens
 from freshdex.embed.vectors import (
     check_passage_length,
     check_query_length,
     checked,
     digest,
-    unit,
     well_formed,
 )
 from freshdex.errors import OutageError, UsageError
@@ -28,9 +22,12 @@ from freshdex.model import ModelInfo, Vectors
 from freshdex.reasons import Reason
 from freshdex.settings.embed import EmbedSettings
 
+if TYPE_CHECKING:  # a sync with nothing to embed asks only for `info`
+    from freshdex.embed.static import StaticTable
+    from freshdex.embed.tokens import Tokens
+
 GPU_PAGES_PER_BATCH = 32
 PASSAGES_PER_CALL = 256
-_TEXTS_AT_ONCE = 256
 
 T = TypeVar("T")
 # Texts and their token ids, prompt included, to vectors. A graph needs only the ids.
@@ -67,7 +64,7 @@ class LocalModel:
             revision=manifest.revision,
         )
         self._on_gpu = Lazy(lambda: uses_gpu(settings))
-        self._tokens = self._lazy(lambda: Tokens(self._entry / cache.TOKENIZER))
+        self._tokens = self._lazy(self._load_tokens)
         self._table = self._lazy(self._load_table)
         self._run_passages = self._lazy(self._load_for_passages)
         self._run_queries = self._lazy(self._load_for_queries)
@@ -87,19 +84,12 @@ class LocalModel:
         return self._tokens().starts(text)
 
     def static_vectors(self, texts: Sequence[str]) -> Vectors:
-        tokens, table = self._tokens(), self._table()
-        sums = np.zeros((len(texts), table.shape[1]), dtype=np.float32)
-        for start in range(0, len(texts), _TEXTS_AT_ONCE):
-            ids = list(tokens.bare_ids(texts[start : start + _TEXTS_AT_ONCE]))
-            # Widening a row takes far longer than adding it, so each is widened once.
-            used, places = np.unique(np.fromiter(chain(*ids), np.intp), return_inverse=True)
-            rows = table[used].astype(np.float32)
-            for number, (first, end) in enumerate(pairwise([0, *accumulate(map(len, ids))]), start):
-                np.add.reduce(rows.take(places[first:end], axis=0), out=sums[number])
-        return unit(sums)
+        return self._table().vectors(texts, self._tokens())
 
     def embed_passages(self, passages: Sequence[str]) -> Vectors:
         if not passages:
+            import numpy as np
+
             return np.empty((0, self.info.dimension), dtype=np.float32)
         ids = [self._tokens().ids(self._prompts.passage + passage) for passage in passages]
         check_passage_length(max(map(len, ids)), self.info)
@@ -114,8 +104,15 @@ class LocalModel:
         check_query_length(len(ids), self.info)
         return checked(self._run_queries()([query], [ids]), 1, self.info.dimension).ravel()
 
-    def _load_table(self) -> NDArray[np.float16]:
-        return np.asarray(np.load(self._entry / cache.STATIC_TABLE, mmap_mode="r"))
+    def _load_tokens(self) -> "Tokens":
+        from freshdex.embed.tokens import Tokens
+
+        return Tokens(self._entry / cache.TOKENIZER)
+
+    def _load_table(self) -> "StaticTable":
+        from freshdex.embed.static import StaticTable
+
+        return StaticTable(self._entry / cache.STATIC_TABLE)
 
     def _load_for_passages(self) -> Run:
         if self._on_gpu() or self._export_failure:

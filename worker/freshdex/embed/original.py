@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from freshdex.model import Vectors
 
 
@@ -34,9 +32,12 @@ class Original:
 
     def run(self, texts: Sequence[str], prompt: str) -> Vectors:
         """One text at a time, since on a CPU padding costs more than a batch saves."""
+        import numpy as np
+
         return np.concatenate([self.forward([text], prompt) for text in texts])
 
     def forward(self, texts: list[str], prompt: str, *, half: bool = False) -> Vectors:
+        import numpy as np
         import torch
         from sentence_transformers.util import batch_to_device
 

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-
-import numpy as np
-from numpy.typing import ArrayLike
+from typing import TYPE_CHECKING
 
 from freshdex.errors import PageError, UsageError
 from freshdex.model import ModelInfo, Vectors
 from freshdex.reasons import Reason
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 
 def digest(*parts: object) -> str:
@@ -17,12 +18,16 @@ def digest(*parts: object) -> str:
 
 def unit(rows: Vectors) -> Vectors:
     """Each row at length one. A row of zeros stays as it is."""
+    import numpy as np
+
     lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
     return np.asarray(rows / np.where(lengths, lengths, 1), dtype=np.float32)
 
 
-def checked(rows: ArrayLike, count: int, dimension: int) -> Vectors:
+def checked(rows: "ArrayLike", count: int, dimension: int) -> Vectors:
     """`count` unit vectors, or a refusal of them all: the embedded index would store a NaN."""
+    import numpy as np
+
     try:
         vectors = np.asarray(rows, dtype=np.float32)
     except (TypeError, ValueError):

@@ -1,0 +1,31 @@
+"""A command that has little to do is mostly imports, so it must make no needless ones."""
+
+import os
+import subprocess
+import sys
+
+from tests.support.site import article
+
+LISTING_ITS_MODULES = """
+import atexit, sys
+atexit.register(lambda: print(*(name for name, module in sys.modules.items() if module)))
+from freshdex.__main__ import run
+run()
+"""
+FOR_NEW_TEXT = {"numpy", "tokenizers", "onnxruntime", "freshdex.clean.html", "freshdex.chunk"}
+FOR_OTHER_WORK = {"alembic", "celery", "fastapi", "h2", "qdrant_client", "rich", "structlog"}
+
+
+def modules_of(freshdex, *arguments):
+    command = [sys.executable, "-c", LISTING_ITS_MODULES, *arguments, "--json"]
+    env = os.environ | freshdex.variables()
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    return set(done.stdout.splitlines()[-1].split())
+
+
+def test_an_unchanged_sync_and_status_load_nothing_heavy(freshdex, site):
+    site.pages["/a"] = article("Tides")
+    freshdex.ingest(site.url("/a"))
+    syncing, asking = modules_of(freshdex, "ingest", site.url("/a")), modules_of(freshdex, "status")
+    assert "httpcore" in syncing - asking
+    assert not (syncing | asking) & (FOR_NEW_TEXT | FOR_OTHER_WORK)
