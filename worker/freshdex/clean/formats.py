@@ -61,7 +61,7 @@ _DATA = re.compile(r"json|yaml|openapi")  # in the many media types that these a
 _OFFICE_START = b"\xd0\xcf\x11\xe0"  # of the older formats, and of any file with a password
 _OPENAPI = re.compile(r"""(?:^["']?|")(?:openapi|swagger)["']?\s*:\s*["']?[23]\.\d""", re.M)
 _OPENAPI_PART = re.compile(r"""(?:^["']?|")(?:paths|webhooks|components)["']?\s*:""", re.M)
-# No group is possessive, as `(...)*+` keeps a repeat that failed half-way before Python 3.11.5.
+# No group is possessive, as `(...)*+` keeps a repeat that failed half-way in Python 3.11.2.
 _HTML_START = re.compile(
     r"\s*+(?:<\?xml[^>]*>\s*+)?(?:<!--(?>.*?-->)\s*+)*<(?:!doctype\s+html|html|head|body)[\s>]",
     re.I | re.S,

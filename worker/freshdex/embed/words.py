@@ -81,10 +81,8 @@ def word_pattern(tokenizer: Tokenizer) -> re.Pattern[str] | None:
     else:
         return None
     added = tokenizer.get_added_tokens_decoder().values()
-    is_exact = framer.get("type") == "TemplateProcessing" and all(
-        _stands_alone(t, word) for t in added
-    )
-    return word if is_exact else None
+    keeps_offsets = framer.get("type") == "TemplateProcessing"
+    return word if keeps_offsets and all(_stands_alone(token, word) for token in added) else None
 
 
 def _settings_of(part: Any) -> Any:
