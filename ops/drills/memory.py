@@ -1,6 +1,6 @@
 """The largest pages that the limits allow, each through a worker that is killed past a cap.
 
-The model is the default one. The pages repeat themselves, so that it has little to embed.
+The model is all-MiniLM-L6-v2. The pages repeat themselves, so that it has little to embed.
 """
 
 import argparse

@@ -94,3 +94,15 @@ def test_a_worker_holds_one_copy_of_the_model_unless_asked_for_more(
     monkeypatch.setattr(pool_size, "usable_cores", lambda: 16)
     with freshdex.runtime(**env) as runtime:
         assert pool_size.pool_size(runtime, steps, asked) == processes
+
+
+@pytest.mark.parametrize("present", [True, False])
+def test_torch_is_asked_in_another_process_so_that_a_worker_can_still_fork(
+    present, tmp_path, monkeypatch
+):
+    stand_in = f"class cuda:\n    is_available = lambda: {present}"
+    (tmp_path / "torch.py").write_text(stand_in)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr(gpu.ctypes, "CDLL", lambda _: None)
+    monkeypatch.setattr(gpu, "version", lambda _: "2.9.0")
+    assert gpu._has_gpu.__wrapped__() is present
