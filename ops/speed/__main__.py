@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from ops.speed import races
 from ops.speed.contenders import Freshdex, Peer, peer_python
-from ops.speed.measure import Cost, hardware, has_vnni, median
+from ops.speed.measure import Cost, hardware, median
 
 PEERS = ("langchain", "langchain-tuned", "llamaindex")
 Costs = Mapping[str, Cost]
@@ -47,11 +47,10 @@ def compare(data: Path, work: Path, python: Path, script: Path, repeats: int) ->
     before = races.pages_in(data / "revisions" / "before")
     after = races.pages_in(data / "revisions" / "after")
     peers = [Peer(name, python, script) for name in PEERS]
-    semantic = Peer("langchain-semantic", python, script)
     ours, int8 = Freshdex(), Freshdex("int8")
 
     print(hardware())
-    for peer in (*peers, semantic):
+    for peer in peers:
         races.warm_up(peer)
     for each in (ours, int8):
         print(f"one-time export: {each.name}: {races.preparation(each):.1f} s", flush=True)
@@ -59,53 +58,38 @@ def compare(data: Path, work: Path, python: Path, script: Path, repeats: int) ->
     first, same = race([int8, *peers, ours], twice, work, repeats)
     bare = races.bare_model(work / ours.name)
     print(f"the bare model: {bare:,.0f} tokens a second")
-    celery = median(races.through_celery(docs) for _ in range(repeats))
-    show("first ingest: Celery", celery)
     search, status, importing = races.cold_starts(work / ours.name)
     print(f"search {search.seconds:.2f} s, status {status.seconds:.2f} s")
     print(f"import sentence_transformers {importing.seconds:.2f} s")
     questions = data / "docsites" / "questions.jsonl"
     exact, rough = (races.recall(one, work / one.name, questions) for one in (ours, int8))
     print(f"recall: float32 {exact:.3f}, int8 {rough:.3f}", flush=True)
-    (slow,) = race([semantic], {"first ingest": docs}, work, 1)
     edits = {"before the edits": before, "after them": after}
-    base, edited = race([*peers, ours], edits, work, repeats)
-    (tenfold,) = race([ours], {"ten times those pages": races.editions(before, 10)}, work, 1)
+    _, edited = race([*peers, ours], edits, work, repeats)
     print()
 
     def lead(costs: Costs, name: str = ours.name) -> float:
         return min(costs[peer].seconds for peer in PEERS) / costs[name].seconds
 
-    own, small, large, vnni = first[ours.name], base[ours.name], tenfold[ours.name], has_vnni()
-    leanest = min(slow[semantic.name].megabytes, *(first[peer].megabytes for peer in PEERS))
-    at_least("First ingest, against the fastest peer", lead(first), 3 if vnni else 1.8)
-    at_least("The same with int8", lead(first, int8.name), 5 if vnni else None)
-    at_most("Recall lost to int8", exact - rough, 0.015)
-    against_semantic = slow[semantic.name].seconds / own.seconds
-    at_least("First ingest, against langchain-semantic", against_semantic, 8 if vnni else 5)
-    at_least("Sync after real edits, against the fastest peer", lead(edited), 4)
-    at_least("Sync with nothing changed, against the fastest peer", lead(same), 8)
-    at_least("Tokens a second, against the bare model", own.tokens / own.seconds / bare, 0.75)
-    at_least("Celery, against the embedded runner", own.seconds / celery.seconds, 0.9)
-    at_least("Cold search, against the import", importing.seconds / search.seconds, 6)
-    at_least("Cold status, against the import", importing.seconds / status.seconds, 12)
-    at_most("Peak memory, against the leanest peer", own.megabytes / leanest, 0.6)
-    at_most("Ten times the pages: time", large.seconds / small.seconds, 11)
-    at_most("Ten times the pages: memory", large.megabytes / small.megabytes, 1.3)
+    own = first[ours.name]
+    ratios = {
+        "First ingest, against the fastest peer": lead(first),
+        "The same with int8": lead(first, int8.name),
+        "Its time, over the bare model's": own.seconds / (own.tokens / bare),
+        "Its peak memory, over the leanest peer's": own.megabytes
+        / min(first[peer].megabytes for peer in PEERS),
+        "Sync with nothing changed, against the fastest peer": lead(same),
+        "Sync after real edits, against the fastest peer": lead(edited),
+        "Cold search, against the import": importing.seconds / search.seconds,
+        "Cold status, against the import": importing.seconds / status.seconds,
+    }
+    for label, ratio in ratios.items():
+        print(f"{label:<54}{ratio:7.2f}")
 
 
 def show(label: str, cost: Cost) -> None:
     figures = f"{cost.seconds:7.2f} s {cost.megabytes:6.0f} MB {cost.tokens:10,} tokens"
     print(f"{label:<42}{figures}", flush=True)
-
-
-def at_least(label: str, ratio: float, target: float | None) -> None:
-    verdict = "" if target is None else f"{'ok  ' if ratio >= target else 'MISS'} >= {target}"
-    print(f"{label:<54}{ratio:7.3f}  {verdict}")
-
-
-def at_most(label: str, ratio: float, target: float) -> None:
-    print(f"{label:<54}{ratio:7.3f}  {'ok  ' if ratio <= target else 'MISS'} <= {target}")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ def main() -> None:
     with Runtime.open(load_settings(), streams=1) as runtime:
         model = runtime.serving_model()
         with runtime.catalog.read() as tx:
-            rows = tx.run(sa.select(schema.chunks.c.context, schema.chunks.c.document))
+            rows = tx.run(sa.select(schema.passages.c.context, schema.passages.c.document))
             passages = sorted({without_markup(in_context(*row)) for row in rows})[::SAMPLE_EVERY]
     model.embed_passages(passages[:10])  # loads the graph
     batches = [passages[start : start + 16] for start in range(0, len(passages), 16)]

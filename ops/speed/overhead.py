@@ -1,8 +1,8 @@
 """What a page costs beside the model: CPU, bytes written and disk, against another checkout.
 
-The model is a stand-in on loopback, whose own cost is not counted. A page has about 1.5 KB of text,
-and its edit changes one sentence. Under Celery, the workers, the scheduler, Redis and PostgreSQL
-all count.
+The model is a stand-in on loopback, whose own cost is not counted. A made-up page has about 1.5 KB
+of text. An edit changes one sentence. Under Celery, the workers, the scheduler, Redis and
+PostgreSQL all count.
 """
 
 import argparse
@@ -10,11 +10,12 @@ import base64
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import time
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
@@ -26,7 +27,7 @@ import psycopg
 
 from ops.drills import processes
 from ops.speed.measure import Cost, hardware, measure
-from ops.speed.races import track
+from ops.speed.races import WARM_UP, Pages, pages_in, track
 from tests.support.loopback import Loopback
 from tests.support.services import Postgres, Redis
 from tests.support.site import article
@@ -34,13 +35,16 @@ from tests.support.site import article
 HERE = Path(__file__).parents[2]
 SYNCS = ("first", "unchanged", "edited")
 DIMENSIONS = 384
+_CATALOG, _INDEX = "catalog.sqlite*", "index/**/*"
+_SENTENCE = re.compile(rb"(?<=\. )[A-Z][a-z ,]{40,}\.")
 _WORDS = [f"{a}{b}{c}" for a in "bdfgklmnprst" for b in ("an", "el", "ir", "os") for c in "aeiouy"]
 
 
 class Bill(NamedTuple):
     cpu_seconds: float
     written_bytes: int
-    disk_bytes: int  # that the sync added
+    catalog_bytes: int  # that the sync added, as with the index
+    index_bytes: int
     peak_megabytes: float
 
 
@@ -68,7 +72,7 @@ class _FreeModel(BaseHTTPRequestHandler):
         pass
 
 
-def pages(count: int, *, edited: bool) -> dict[str, bytes]:
+def made_up(count: int, *, edited: bool) -> dict[str, bytes]:
     def page(number: int) -> bytes:
         dice = random.Random(number)
         sentences = [" ".join(dice.choices(_WORDS, k=14)).capitalize() + "." for _ in range(20)]
@@ -78,6 +82,15 @@ def pages(count: int, *, edited: bool) -> dict[str, bytes]:
         return str(article(f"Page {number}", *parts)).encode()
 
     return {f"/{number}.html": page(number) for number in range(count)}
+
+
+def with_one_edit(body: bytes) -> bytes:
+    """A real page, in which a sentence near the middle is replaced."""
+    sentences = list(_SENTENCE.finditer(body))
+    if not sentences:
+        return body
+    start, end = sentences[len(sentences) // 2].span()
+    return body[:start] + b"This sentence was rewritten for the new release." + body[end:]
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,8 +116,8 @@ class Installation:
         path = os.pathsep.join(str(self.checkout / part) for part in ("worker", "producers"))
         return kept | {"PYTHONPATH": path} | {f"FRESHDEX_{k}": v for k, v in settings.items()}
 
-    def disk_bytes(self) -> int:
-        return sum(file.stat().st_blocks * 512 for file in (self.folder / "data").rglob("*"))
+    def disk_bytes(self, pattern: str) -> int:
+        return sum(file.stat().st_blocks * 512 for file in (self.folder / "data").glob(pattern))
 
 
 Sync = Callable[[Path], Bill]
@@ -113,18 +126,19 @@ Sync = Callable[[Path], Bill]
 @contextmanager
 def embedded(installation: Installation) -> Iterator[Sync]:
     def sync(urls: Path) -> Bill:
-        before = installation.disk_bytes()
+        before = [installation.disk_bytes(part) for part in (_CATALOG, _INDEX)]
         command = installation.command("ingest", "--json", "--from-file", urls)
         cost = _whole(measure(command, installation.environment()))
-        added = installation.disk_bytes() - before
-        return Bill(cost.cpu_seconds, cost.written_bytes, added, cost.megabytes)
+        catalog = installation.disk_bytes(_CATALOG) - before[0]
+        index = installation.disk_bytes(_INDEX) - before[1]
+        return Bill(cost.cpu_seconds, cost.written_bytes, catalog, index, cost.megabytes)
 
     yield sync
 
 
 @contextmanager
 def celery(installation: Installation) -> Iterator[Sync]:
-    with Redis() as redis, Postgres() as postgres, ExitStack() as running:
+    with Redis() as redis, Postgres(fsync=True) as postgres, ExitStack() as running:
         database = postgres.new_database()
         env = installation.environment(REDIS_URL=redis.url, DATABASE_URL=database)
         log = running.enter_context((installation.folder / "log").open("w"))
@@ -134,25 +148,28 @@ def celery(installation: Installation) -> Iterator[Sync]:
             running.enter_context(process)
             running.callback(process.terminate)
             fleet.append(process.pid)
-        time.sleep(15)  # so that their start is not counted
+        time.sleep(10)  # so that their start is not counted
 
-        def spent() -> tuple[float, int, int]:
+        def spent() -> tuple[float, int, int, int]:
             everybody = [*fleet, redis.pid, postgres.pid]
             with psycopg.connect(database) as connection:
                 [(size,)] = connection.execute("SELECT pg_database_size(current_database())")
             return (
                 sum(map(processes.cpu_seconds, everybody)),
                 sum(map(processes.written_bytes, everybody)),
-                size + installation.disk_bytes(),
+                size,
+                installation.disk_bytes(_INDEX),
             )
 
         def sync(urls: Path) -> Bill:
-            cpu, written, disk = spent()
+            cpu, written, catalog, index = spent()
             command = installation.command("enqueue", "--wait", "--json", "--from-file", urls)
             cost, after = _whole(measure(command, env)), spent()
             peak = max(map(processes.peak_megabytes, processes.children(fleet[0])))
             cpu, written = cpu - cost.cpu_seconds, written - cost.written_bytes
-            return Bill(after[0] - cpu, after[1] - written, after[2] - disk, peak)
+            return Bill(
+                after[0] - cpu, after[1] - written, after[2] - catalog, after[3] - index, peak
+            )
 
         yield sync
 
@@ -166,13 +183,25 @@ def _whole(cost: Cost) -> Cost:
     return cost
 
 
-def bills(checkout: Path, runner: str, count: int, model_url: str) -> list[Bill]:
+def bills(checkout: Path, runner: str, before: Pages, after: Pages, model_url: str) -> list[Bill]:
     with track() as on, RUNNERS[runner](Installation(checkout, on.folder, model_url)) as sync:
-        return [sync(on.publish(pages(count, edited=name == "edited"))) for name in SYNCS]
+        return [sync(on.publish(pages)) for pages in (before, before, after)]
+
+
+def sites(counts: Sequence[int], real: Path | None) -> Iterator[tuple[str, Pages, Pages]]:
+    """Each with its name, and before and after its edits."""
+    if real:
+        edits = {path: (body, with_one_edit(body)) for path, body in pages_in(real).items()}
+        changed = {path: both for path, both in edits.items() if both[0] != both[1]}
+        before, after = ({path: both[n] for path, both in changed.items()} for n in (0, 1))
+        yield f"{len(changed)} real", before, after
+    for count in counts:
+        yield f"{count:,}", made_up(count, edited=False), made_up(count, edited=True)
 
 
 def show(name: str, count: int, ours: Bill, theirs: Bill) -> None:
-    units = [("ms", 1000 / count), ("KB written", 0.001 / count), ("KB kept", 0.001 / count)]
+    units = [("ms", 1000 / count)]
+    units += [(f"KB {what}", 0.001 / count) for what in ("written", "catalog", "index")]
     cells = (
         f"{new * scale:7.1f} / {old * scale:7.1f} {unit} = {new / old if old > 0 else 0:.2f}"
         for (unit, scale), new, old in zip([*units, ("MB", 1)], ours, theirs, strict=True)
@@ -183,19 +212,20 @@ def show(name: str, count: int, ours: Bill, theirs: Bill) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m ops.speed.overhead", description=__doc__)
     parser.add_argument("other", type=Path, help="a checkout of the commit to compare with")
-    parser.add_argument("--pages", type=int, nargs="+", default=[1000, 10_000])
+    parser.add_argument("--pages", type=int, nargs="*", default=[1000, 10_000])
+    parser.add_argument("--real", type=Path, help="a folder of HTML pages to measure as well")
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, default=list(RUNNERS))
     options = parser.parse_args()
     print(f"{hardware()}. For each page, this checkout / the other; and peak memory.")
     with Loopback(_FreeModel) as model:
         url, checkouts = f"{model.origin}/v1", (HERE, options.other.resolve())
         for checkout in checkouts:  # compiles its modules, and lets it get to know the server
-            bills(checkout, "embedded", 2, url)
-        for runner in options.runners:
-            for count in options.pages:
-                ours, theirs = (bills(checkout, runner, count, url) for checkout in checkouts)
+            bills(checkout, "embedded", WARM_UP, WARM_UP, url)
+        for site, before, after in sites(options.pages, options.real):
+            for runner in options.runners:
+                ours, theirs = (bills(each, runner, before, after, url) for each in checkouts)
                 for name, new, old in zip(SYNCS, ours, theirs, strict=True):
-                    show(f"{runner}, {count:,}, {name}", count, new, old)
+                    show(f"{runner}, {site}, {name}", len(before), new, old)
 
 
 if __name__ == "__main__":

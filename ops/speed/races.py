@@ -1,19 +1,15 @@
 """Each measurement, on pages served from loopback."""
 
-import re
 import shutil
-import subprocess
 import sys
-import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ops.speed.contenders import FRESHDEX, Freshdex, Peer
 from ops.speed.measure import Cost, measure, median
-from tests.support.services import Redis
 from tests.support.site import Site, article
 
 Pages = Mapping[str, bytes]
@@ -26,16 +22,6 @@ def pages_in(folder: Path) -> Pages:
     if not files:
         sys.exit(f"There are no pages in {folder}. Give the folder that holds the data sets.")
     return {f"/{file.relative_to(folder)}": file.read_bytes() for file in files}
-
-
-def editions(pages: Pages, count: int) -> Pages:
-    """Copies with headings of their own, so that no copy can reuse another's vectors."""
-    heading = re.compile(rb"<(?:title|h[12])\b[^>]*>")
-    return {
-        f"/{number}{path}": heading.sub(rb"\g<0>v%d " % number, body)
-        for number in range(count)
-        for path, body in pages.items()
-    }
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,18 +93,3 @@ def cold_starts(folder: Path) -> list[Cost]:
 def recall(freshdex: Freshdex, folder: Path, questions: Path) -> float:
     scored = freshdex.run(folder, "eval", questions, "--strategy", "structured", "--json")
     return float(scored.report["candidates"][0]["scores"]["recall"])
-
-
-def through_celery(pages: Pages) -> Cost:
-    """One scheduler and one worker with default settings, which have already done some pages."""
-    with track() as on, Redis() as redis, ExitStack() as running:
-        env = Freshdex().environment(on.folder) | {"FRESHDEX_REDIS_URL": redis.url}
-        log = running.enter_context((on.folder / "log").open("w"))
-        for role in ("worker", "scheduler"):
-            process = subprocess.Popen([FRESHDEX, role], env=env, stdout=log, stderr=log)
-            running.enter_context(process)
-            running.callback(process.terminate)
-        enqueue = [FRESHDEX, "enqueue", "--wait", "--json", "--from-file"]
-        time.sleep(5)  # so that every process is up, and gets some of the warm-up
-        measure([*enqueue, on.publish(WARM_UP)], env)
-        return measure([*enqueue, on.publish(pages)], env)

@@ -174,12 +174,13 @@ class Sentinel(Redis):
 
 
 class Postgres(_Server):
-    """Keeps what was committed across a restart, though without fsync."""
+    """Keeps what was committed across a restart, though by default without fsync."""
 
     _stop_signal = signal.SIGINT  # "fast" shutdown; SIGTERM would wait for every client
 
-    def __init__(self) -> None:
+    def __init__(self, *, fsync: bool = False) -> None:
         super().__init__()
+        self._fsync = "on" if fsync else "off"
         self._numbers = itertools.count(1)
 
     @property
@@ -221,7 +222,8 @@ class Postgres(_Server):
             raise RuntimeError(f"{program} failed:\n{done.stderr}")
 
     def _command(self) -> list[str]:
-        options = f"-D data -h 127.0.0.1 -p {self.port} -F -N 200 --unix_socket_directories="
+        options = f"-D data -h 127.0.0.1 -p {self.port} -N 200 --unix_socket_directories="
+        options += f" --fsync={self._fsync}"
         return [_program("postgres", "postgresql"), *options.split()]
 
     def _answers(self) -> bool:
