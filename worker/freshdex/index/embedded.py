@@ -16,8 +16,8 @@ from freshdex.index.protocol import Collection, Found, Point, Query, SearchMode
 SCROLL_POINTS = 2000  # each batch pays for opening the shard
 # Opening a shard rebuilds the keyword index of its one writable segment, at a cost for each point.
 # So that segment is sealed at this size, and sealed ones merge only while that is a short pause.
-SEAL_VECTOR_KB = 8_000
-MERGE_VECTOR_KB = 32_000
+SEAL_VECTOR_KB = 4_000
+MERGE_VECTOR_KB = 12_000
 OPTIMIZE_BYTES = 256 * 2**20  # ample room for the copy that sealing or merging makes
 
 
@@ -87,7 +87,9 @@ class EmbeddedIndex:
             for point in points
         ]
         size = sum(point.vector.nbytes + 8 * len(point.document) for point in points)
-        self._write(collection, UpdateOperation.upsert_points(prepared), size)
+        with self._shard(collection) as shard:
+            self._optimize(shard)  # not afterwards, when it would copy what is about to be retired
+            self._write(collection, UpdateOperation.upsert_points(prepared), size)
 
     def retire(self, collection: Collection, published: Mapping[str, int]) -> None:
         if not published:
@@ -96,6 +98,7 @@ class EmbeddedIndex:
         with self._shard(collection) as shard:
             if shard.count(edge.CountRequest(filter=stale)):
                 self._write(collection, UpdateOperation.delete_points_by_filter(stale))
+            self._optimize(shard)
 
     def revisions(
         self, collection: Collection, urls: Sequence[str]
@@ -137,7 +140,8 @@ class EmbeddedIndex:
             while some := list(islice(records, SCROLL_POINTS)):
                 points = [edge.Point(each.id, each.vector or {}, each.payload) for each in some]
                 copy.update(UpdateOperation.upsert_points(points))
-                self._flush(copy)
+                copy.flush()
+                self._optimize(copy)
             self._folder.replace_shard(collection.name, draft)
 
     def room_to_compact(self, collection: Collection) -> int:
@@ -164,10 +168,9 @@ class EmbeddedIndex:
         with self._shard(collection) as shard:
             self._folder.require_space(size)
             shard.update(operation)
-            self._flush(shard)
+            shard.flush()
 
-    def _flush(self, shard: edge.EdgeShard) -> None:
-        shard.flush()
+    def _optimize(self, shard: edge.EdgeShard) -> None:
         if self._folder.has_space(OPTIMIZE_BYTES):
             shard.optimize()  # does nothing until enough has been added or deleted
 
