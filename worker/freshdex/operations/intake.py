@@ -14,12 +14,11 @@ from freshdex.access import TokenRole
 from freshdex.catalog import generations, pages, runs, selections, sources, visibility
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation, Recipe
-from freshdex.catalog.pages import Changes, NewPage, Page
 from freshdex.catalog.sources import MISSING_FROM_FILE, REMOVED, StoredSource
 from freshdex.catalog.states import Kind, Role
 from freshdex.errors import Forbidden, UsageError
-from freshdex.lifecycle import approval, delivery, ownership, transitions
-from freshdex.operations import webhooks
+from freshdex.lifecycle import approval, transitions
+from freshdex.operations import planting, webhooks
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.loading import describe
@@ -74,7 +73,9 @@ def sync_file(runtime: Runtime) -> None:
     for spec in settings.sources:
         for kind, depth, urls in _roots(spec):
             for some in batches(urls):
-                runtime.catalog.write_retrying(partial(_plant_roots, spec.name, some, kind, depth))
+                runtime.catalog.write_retrying(
+                    partial(planting.plant_roots, spec.name, some, kind, depth)
+                )
 
 
 def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
@@ -83,7 +84,7 @@ def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
     def take(urls: Sequence[str], kind: Kind, depth: int | None, key: str, tx: Tx) -> None:
         owners = _approve(tx, runtime.settings, seeds, key, list(dict.fromkeys(urls)))
         assign = not key and bool(seeds.source or seeds.options.get("labels"))
-        added, known = _plant(tx, owners, kind, depth, assign=assign, revive=True)
+        added, known = planting.plant(tx, owners, kind, depth, assign=assign, revive=True)
         runs.await_pages(tx, run_id, added, follows=bool(key))
         transitions.request_in_run(tx, run_id, known, follows=bool(key))
         pages.forgive_hosts(tx, set(map(origin, owners)))
@@ -230,7 +231,7 @@ def _approve(
     }
     present = {
         url: source.spec.name
-        for url, source in _present_owners(tx, urls).items()
+        for url, source in planting.present_owners(tx, urls).items()
         if source.paused != REMOVED and not (key and source.from_file)
     }
     groups = defaultdict(list)
@@ -277,19 +278,6 @@ def _refuse_to_relabel(
         )
 
 
-def _present_owners(tx: Tx, urls: Sequence[str]) -> dict[str, StoredSource]:
-    """The source that each URL was assigned to, or whose scope holds it, or that has it."""
-    known = pages.by_urls(tx, urls)
-    by_id = sources.by_ids(tx, {page.source_id for page in known.values()})
-    holding = {url: by_id[page.source_id] for url, page in known.items()}
-    free = (url for url in urls if not (url in known and _stays_assigned(known[url])))
-    return holding | approval.owners(tx, free)
-
-
-def _stays_assigned(page: Page) -> bool:
-    return bool(page.assigned) and page.reason != Reason.SOURCE_REMOVED
-
-
 def widened(spec: Source, key: str, more: Sequence[Place], options: Mapping[str, Any]) -> Source:
     keys = spec.model_dump(exclude_defaults=True)
     added = {key: (*keys.get(key, ()), *more)} if key else {}
@@ -305,63 +293,6 @@ def activate(tx: Tx, source: StoredSource) -> None:
         sources.resume(tx, source.id)
     else:
         _refuse_if_paused(source)
-
-
-def _plant_roots(name: str, urls: Sequence[str], kind: Kind, depth: int | None, tx: Tx) -> None:
-    owners = dict.fromkeys(urls, sources.require(tx, name))
-    _plant(tx, owners, kind, depth, assign=kind == Kind.PAGE and depth is None)
-
-
-def _plant(
-    tx: Tx,
-    owners: Mapping[str, StoredSource],
-    kind: Kind,
-    depth: int | None,
-    *,
-    assign: bool,
-    revive: bool = False,
-) -> tuple[list[int], list[int]]:
-    """Make these the operator's own pages. Returns the ids of the new ones, and of the rest.
-
-    With `assign` they go to their `owners` even from within another source's scope.
-    """
-    known, claimed = pages.by_urls(tx, owners), approval.owners(tx, owners)
-    if revive and (delivered := [page for page in known.values() if page.channel]):
-        for page in delivered:
-            if page.reason == Reason.FORGOTTEN:
-                pages.update(tx, page.id, reason=None, detail=None)  # it may be delivered again
-            else:
-                delivery.release_to_web(tx, page)
-        known = pages.by_urls(tx, owners)
-
-    def source_id(url: str) -> int:
-        if assign or kind != Kind.PAGE:
-            return owners[url].id
-        if (page := known.get(url)) and _stays_assigned(page):
-            return page.source_id
-        return claimed.get(url, owners[url]).id
-
-    for url, page in sorted(known.items(), key=lambda item: item[1].id):
-        if page.channel:
-            continue
-        pages.renew_secret(tx, page, url)
-        ownership.transfer(tx, page, source_id(url))
-        wanted = Changes(named=True, assigned=assign or _stays_assigned(page))
-        wanted |= {} if depth is None else {"depth": depth}
-        if page.kind != kind and page.capture_id is None:  # named as the wrong kind before
-            wanted["kind"] = kind
-        if revive and page.reason == Reason.FORGOTTEN:
-            wanted |= {"reason": None, "detail": None}
-        if any(getattr(page, key) != new for key, new in wanted.items()):
-            pages.update(tx, page.id, **wanted)
-    new = [
-        NewPage(
-            url=url, kind=kind, source_id=source_id(url), named=True, assigned=assign, depth=depth
-        )
-        for url in owners
-        if url not in known
-    ]
-    return pages.add(tx, new), sorted({page.id for page in known.values()})
 
 
 def _refuse_if_paused(source: StoredSource) -> None:
