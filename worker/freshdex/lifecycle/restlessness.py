@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
-_WORD = re.compile(r"[0-9A-Za-z]++(?:[:.,/-][0-9A-Za-z]++)*+|\S")
+_WORD = re.compile(r"[0-9A-Za-z]++(?:[:.,/-][0-9A-Za-z]++)*|\S")
 _TIME_OF_DAY = re.compile(r"(?<![\d:])(\d{1,2}):(\d\d)")
 _MOST_CHANGED_WORDS = 12
 _LONGEST_TEXT = 1_000_000  # characters, which bounds the memory of its words
