@@ -24,20 +24,11 @@ from freshdex.steps import fetching, run_step
 from freshdex_producers.sources import Source
 from ops.drills.rig import Report, Rig, main
 from tests.support.accidents import chapter
+from tests.support.filler import add_resting_pages
 
 ROUNDS = 60
 LINKS = 50
 
-# Live pages of the crawled source, on its host, none of them due.
-_FILL = sa.text("""
-    INSERT INTO pages (url, kind, source_id, host_id, created_at, named, listed, chain, state, step,
-        due_at, attempts, requested, served, render, revision, watched, changes, failures, held,
-        content_hash, capture_id, depth)
-    WITH RECURSIVE numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < :size)
-    SELECT pages.url || 'old/' || n, kind, source_id, host_id, created_at, FALSE, TRUE, 0,
-        'indexed', 'rest', created_at + 1e7, 0, 1, 1, FALSE, 1, 0, 0, 0, FALSE, 'hash' || n, 1, 1
-    FROM numbers, pages WHERE pages.id = 1
-""")
 
 _numbers = count()
 
@@ -80,8 +71,9 @@ def _installation(rig: Rig, site: Any, database: str, size: int, others: int) ->
     seeds = intake.Seeds([site.url("/")], crawl=True, source="all", options={"max_pages": 10**8})
     intake.submit(runtime, run_id, seeds)
     with runtime.catalog.write() as tx:
-        tx.run(_FILL, size=size)
-        tx.run(sa.text("ANALYZE"))
+        add_resting_pages(tx, size)
+        if database == "postgresql":  # which would soon do so by itself
+            tx.run(sa.text("ANALYZE"))
     _rest_all(runtime)
     return runtime
 

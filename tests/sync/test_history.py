@@ -27,7 +27,7 @@ def edited(freshdex, site):
 
 
 def rows(freshdex):
-    tables = (schema.bodies, schema.texts, schema.chunks, schema.vectors)
+    tables = (schema.bodies, schema.texts, schema.chunks, schema.passages, schema.vectors)
     with freshdex.runtime() as runtime, runtime.catalog.read() as tx:
         return {t.name: tx.value(sa.select(sa.func.count()).select_from(t)) for t in tables}
 
@@ -69,7 +69,7 @@ def test_a_purge_erases_all_but_what_another_page_says_too(freshdex, site, edite
     site.pages["/b"] = article("Harbour", KEPT)
     freshdex.ingest(site.url("/b"))
     freshdex.json("forget", url, "--purge")
-    assert rows(freshdex) == {"bodies": 1, "texts": 1, "chunks": 1, "vectors": 1}
+    assert rows(freshdex) == {"bodies": 1, "texts": 1, "chunks": 1, "passages": 1, "vectors": 1}
     assert freshdex.run("cite", before[1]["id"]).status == 1
     files = [file for file in (freshdex.folder / "data").rglob("*") if file.is_file()]
     assert [file for file in files if b"florins" in file.read_bytes()] == []
@@ -90,5 +90,5 @@ def test_prune_says_what_it_would_delete_and_spares_what_is_live(freshdex, edite
     assert freshdex.json("prune", *at_once, "--yes") == {**doomed, "deleted": True}
     assert freshdex.json("cite", before[1]["id"])["text"] == before[1]["document"]
     freshdex.json("prune", *at_once, "--version-days", 0, "--yes")
-    assert rows(freshdex) == {"bodies": 1, "texts": 1, "chunks": 2, "vectors": 2}
+    assert rows(freshdex) == {"bodies": 1, "texts": 1, "chunks": 2, "passages": 2, "vectors": 2}
     assert freshdex.json("verify")["clean"]

@@ -123,10 +123,10 @@ class Worker(threading.Thread):
 
 
 def interruptible(write):
-    def call(*arguments):
+    def call(*arguments, **options):
         if isinstance(worker := threading.current_thread(), Worker):
             worker.before_write()
-        return write(*arguments)
+        return write(*arguments, **options)
 
     return call
 

@@ -39,4 +39,10 @@ def word(words: type[StrEnum]) -> sa.Enum:
 
 
 def partial_index(name: str, where: sa.TextClause, *columns: str) -> sa.Index:
-    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
+    """The migrations make it so on PostgreSQL too. To say that here would import its dialect."""
+    return sa.Index(name, *columns, sqlite_where=where)
+
+
+def sparse_index(table: str, column: str) -> sa.Index:
+    """For a column that is mostly unset, whose rows then cost the index nothing."""
+    return partial_index(f"ix_{table}_{column}", sa.text(f"{column} IS NOT NULL"), column)

@@ -14,9 +14,12 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
+from sqlalchemy.engine.interfaces import DBAPICursor
 
 from freshdex.access import OPERATOR, Access
-from freshdex.catalog.engines import open_engine
+from freshdex.catalog import engines
+from freshdex.catalog.engines import Begin, open_engine
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import installation
 from freshdex.errors import OutageError, UsageError
 from freshdex.reasons import Reason
@@ -24,10 +27,11 @@ from freshdex.reasons import Reason
 FORMAT = "0002"  # the newest migration
 SQLITE_FILE = "catalog.sqlite"
 _BATCH = 1000  # well below both databases' limits on parameters
-_SETUP_LOCK = 0x46524458
-# A frozen worker must not keep its row locks for ever. A pooler takes no option of a session.
-_IDLE_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
+_LOCKS = 0x46524458
+SETUP = ""  # the subject of creating or changing the installation
 _DEADLOCK_SQLSTATE = "40P01"
+_READ_ONLY_SQLSTATE = "25006"
+_DISMISSED = (_READ_ONLY_SQLSTATE, "25P03")  # by a standby, or for idling in a transaction
 _DEADLOCK_RETRIES = 5
 
 T = TypeVar("T")
@@ -45,11 +49,7 @@ def batches(items: Iterable[T], size: int = _BATCH) -> Iterator[list[T]]:
 
 @dataclass
 class Tx:
-    """One transaction.
-
-    Building a statement costs more than running it. So those that every request needs are built
-    once, beside the function that runs them, and take their `parameters` by name.
-    """
+    """One transaction."""
 
     connection: sa.Connection
     skew: float = 0
@@ -58,15 +58,17 @@ class Tx:
     original: "Catalog | None" = None  # of a scratch copy
 
     @cached_property
+    def cursor(self) -> DBAPICursor:
+        """The driver's own, for `Prepared` statements."""
+        return self.connection.connection.cursor()
+
+    @cached_property
     def now(self) -> float:
         """The database's clock, read once, so that machines need not agree on the time."""
         return self.clock()
 
     def clock(self) -> float:
-        if self._sqlite:
-            return time.time() + self.skew
-        epoch = self.connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())")
-        return float(epoch.scalar_one()) + self.skew
+        return (time.time() if self._sqlite else float(_CLOCK.value(self))) + self.skew
 
     def run(
         self,
@@ -77,8 +79,8 @@ class Tx:
     ) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters if rows is None else rows)
 
-    def value(self, statement: sa.Executable, /, **parameters: Any) -> Any:
-        return self.connection.scalar(statement, parameters)
+    def value(self, statement: sa.Executable) -> Any:
+        return self.connection.scalar(statement)
 
     def values(self, statement: sa.Executable, /, **parameters: Any) -> list[Any]:
         return list(self.connection.scalars(statement, parameters))
@@ -90,27 +92,39 @@ class Tx:
         """An INSERT that offers ON CONFLICT, which the two dialects spell alike."""
         return _insert(table, on_sqlite=self._sqlite)
 
-    def insert_new(self, table: sa.Table) -> sqlite.Insert:
-        """An INSERT that passes over the rows that are there already."""
-        return _insert_new(table, on_sqlite=self._sqlite)
+    def insert_new(self, table: sa.Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Pass over the rows that are there already."""
+        _upsert(table, (), on_sqlite=self._sqlite).run_each(self, rows)
 
-    def upsert(self, table: sa.Table, *changing: str) -> sqlite.Insert:
-        """An INSERT that sets these columns of a row that is there already."""
-        return _upsert(table, changing, on_sqlite=self._sqlite)
+    def upsert(self, table: sa.Table, **row: Any) -> None:
+        """Of a row that is there already, only the columns that are given change."""
+        changing = tuple(name for name in row if not table.c[name].primary_key)
+        _upsert(table, changing, on_sqlite=self._sqlite).run(self, **row)
 
     def gather(self, flush: Callable[["Tx", list[T]], None], items: Iterable[T]) -> None:
         """Keep items for one call of `flush`, just before the commit."""
         self.gathered.setdefault(flush, []).extend(items)
 
-    def exclusive(self, subject: str = "") -> None:
-        """Wait for every other transaction on this subject: by default, on the setup."""
+    def exclusive(self, *subjects: str) -> None:
+        """Wait for every other transaction on any of these."""
         if not self._sqlite:  # which has only one writer anyway
-            key = sa.literal(_SETUP_LOCK + zlib.crc32(subject.encode()), sa.BigInteger)
-            self.run(sa.select(sa.func.pg_advisory_xact_lock(key)))
+            keys = sorted({_LOCKS + zlib.crc32(subject.encode()) for subject in subjects})
+            _LOCK.run_each(self, [{"key": key} for key in keys])
+
+    def make_durable(self) -> None:
+        """For one that was begun with `durable=False`, and has turned out to matter."""
+        if not self._sqlite:
+            self.connection.exec_driver_sql("SET LOCAL synchronous_commit TO DEFAULT")
 
     @property
     def _sqlite(self) -> bool:
         return self.connection.dialect.name == "sqlite"
+
+
+_CLOCK = Prepared(sa.select(sa.extract("epoch", sa.func.clock_timestamp())))
+
+
+_LOCK = Prepared(sa.select(sa.func.pg_advisory_xact_lock(sa.bindparam("key", type_=sa.BigInteger))))
 
 
 def _insert(table: sa.Table, *, on_sqlite: bool) -> sqlite.Insert:
@@ -122,15 +136,12 @@ def _insert(table: sa.Table, *, on_sqlite: bool) -> sqlite.Insert:
 
 
 @cache
-def _insert_new(table: sa.Table, *, on_sqlite: bool) -> sqlite.Insert:
-    return _insert(table, on_sqlite=on_sqlite).on_conflict_do_nothing()
-
-
-@cache
-def _upsert(table: sa.Table, changing: tuple[str, ...], *, on_sqlite: bool) -> sqlite.Insert:
+def _upsert(table: sa.Table, changing: tuple[str, ...], *, on_sqlite: bool) -> Prepared:
     insert = _insert(table, on_sqlite=on_sqlite)
+    if not changing:
+        return Prepared(insert.inline().on_conflict_do_nothing())
     values = {name: insert.excluded[name] for name in changing}
-    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
+    return Prepared(insert.on_conflict_do_update(index_elements=table.primary_key, set_=values))
 
 
 class Catalog:
@@ -148,10 +159,14 @@ class Catalog:
         self.uuid: str = self._identity() or self._migrate(url, timeout_seconds)
 
     @contextmanager
-    def write(self) -> Iterator[Tx]:
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as tx:
-            if not self._sqlite:
-                tx.connection.exec_driver_sql(_IDLE_LIMIT)
+    def write(self, *, durable: bool = True) -> Iterator[Tx]:
+        """One that is not `durable` does not wait for PostgreSQL's disk, and a crash may undo it.
+
+        That suits work which a lease brings back, and which has changed nothing outside the
+        catalog. A durable commit makes all earlier ones durable too.
+        """
+        begin = engines.WRITE if durable else engines.WRITE_LAZILY
+        with self._writer, self._transaction(begin) as tx:
             yield tx
             for flush, items in tx.gathered.items():
                 flush(tx, items)
@@ -169,20 +184,16 @@ class Catalog:
             return work(tx)
 
     def read(self) -> AbstractContextManager[Tx]:
-        return self._transaction("BEGIN")
+        return self._transaction(engines.READ)
 
-    @contextmanager
-    def snapshot(self) -> Iterator[Tx]:
+    def snapshot(self) -> AbstractContextManager[Tx]:
         """A read whose statements all see one moment, as SQLite's always do."""
-        with self.read() as tx:
-            if not self._sqlite:
-                tx.connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-            yield tx
+        return self._transaction(engines.SNAPSHOT)
 
     def compact(self) -> None:
         """Give the space of deleted rows back, and leave none of their bytes in SQLite's files."""
         if self._sqlite:
-            with self._writer, self._transaction(None) as tx:
+            with self._writer, self._transaction(engines.NOTHING) as tx:
                 tx.connection.exec_driver_sql("VACUUM")
                 if tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                     busy = "A reader keeps deleted rows in the catalog's log. Run this again."
@@ -196,25 +207,30 @@ class Catalog:
         self._engine.dispose()
 
     @contextmanager
-    def _transaction(self, sqlite_begin: str | None) -> Iterator[Tx]:
+    def _transaction(self, begin: Begin) -> Iterator[Tx]:
+        driver = self._engine.dialect.loaded_dbapi
         try:
-            with self._engine.begin() as connection:
-                if self._sqlite and sqlite_begin:
-                    connection.exec_driver_sql(sqlite_begin)
+            with self._engine.connect() as connection:
+                engines.start(connection, begin)
                 yield Tx(connection, self.skew, self.access)
-        except sa.exc.DBAPIError as error:
-            away = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
-            damaged = type(error) is sa.exc.DatabaseError
-            if not (away or damaged or error.connection_invalidated):
+                connection.commit()
+        except (sa.exc.DBAPIError, driver.Error) as error:
+            cause = getattr(error, "orig", error)
+            sqlstate = getattr(cause, "sqlstate", None)
+            if sqlstate == _READ_ONLY_SQLSTATE:  # new connections may find the new primary
+                self._engine.dispose()
+            away = isinstance(cause, (driver.OperationalError, driver.InterfaceError))
+            if not (away or sqlstate in _DISMISSED or type(cause) is driver.DatabaseError):
                 raise
-            where = self._engine.url.set(query={}).render_as_string(hide_password=True)
-            cause = str(error.orig).partition("\n")[0]
-            reason = Reason.CATALOG_UNAVAILABLE
-            if getattr(error.orig, "sqlstate", None) == _DEADLOCK_SQLSTATE:
-                detail = f"Two writers met in the catalog: {cause}. Nothing is damaged; try again."
-                raise _Deadlock(reason, detail) from None
-            detail = f"Cannot use the catalog at {where}: {cause}. {reason.remedy}"
-            raise OutageError(reason, detail) from None
+            raise self._outage(str(cause).partition("\n")[0], sqlstate) from None
+
+    def _outage(self, cause: str, sqlstate: str | None) -> OutageError:
+        reason = Reason.CATALOG_UNAVAILABLE
+        if sqlstate == _DEADLOCK_SQLSTATE:
+            detail = f"Two writers met in the catalog: {cause}. Nothing is damaged; try again."
+            return _Deadlock(reason, detail)
+        where = self._engine.url.set(query={}).render_as_string(hide_password=True)
+        return OutageError(reason, f"Cannot use the catalog at {where}: {cause}. {reason.remedy}")
 
     def _identity(self) -> str | None:
         """None unless the catalog has this release's format."""
@@ -227,8 +243,8 @@ class Catalog:
         if timeout_seconds:  # an index over a large catalog takes what it takes
             with closing(Catalog(url)) as patient:
                 return patient.uuid
-        with self._writer, self._transaction("BEGIN IMMEDIATE") as tx:
-            tx.exclusive()
+        with self._writer, self._transaction(engines.WRITE) as tx:
+            tx.exclusive(SETUP)
             if (found := _format(tx)) and found > FORMAT:
                 raise UsageError(
                     f"The catalog has format {found}, from a newer Freshdex; this one reads up to "

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from freshdex.catalog import schema
 from freshdex.catalog.database import Tx
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import captures, deliveries
 from freshdex.catalog.states import Step
 from freshdex.reasons import Reason
@@ -44,18 +45,17 @@ class Known(NamedTuple):
 
 
 def get(tx: Tx, page_id: int) -> Delivery | None:
-    row = tx.run(_ONE, page=page_id).first()
+    row = _ONE.first(tx, page=page_id)
     return Delivery(*row) if row else None
 
 
-_ONE = sa.select(*(own[name] for name in Delivery._fields)).where(
-    own.page_id == sa.bindparam("page")
+_ONE = Prepared(
+    sa.select(*(own[name] for name in Delivery._fields)).where(own.page_id == sa.bindparam("page"))
 )
 
 
 def save(tx: Tx, page_id: int, delivery: Delivery) -> None:
-    insert = tx.insert(deliveries).values(page_id=page_id, **delivery._asdict())
-    tx.run(insert.on_conflict_do_update(index_elements=["page_id"], set_=delivery._asdict()))
+    tx.upsert(deliveries, page_id=page_id, **delivery._asdict())
 
 
 def delete(tx: Tx, page_id: int) -> None:

@@ -1,13 +1,47 @@
-"""How a connection to each database is set up."""
+"""How each database is connected to, and how a transaction begins there."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from freshdex.errors import UsageError
 
-# Errors leave parameters out: those hold whole pages.
-_OPTIONS: dict[str, Any] = {"hide_parameters": True, "pool_size": 8, "max_overflow": -1}
+# Errors leave parameters out: those hold whole pages. The last connection has the warmest cache.
+_OPTIONS: dict[str, Any] = {
+    "hide_parameters": True,
+    "pool_size": 8,
+    "max_overflow": -1,
+    "pool_use_lifo": True,
+}
+
+
+class Begin(NamedTuple):
+    """The drivers are told to begin nothing themselves."""
+
+    sqlite: str
+    postgresql: str
+
+
+# A frozen worker must not keep its row locks for ever. A pooler takes no option of a session.
+WRITE = Begin("BEGIN IMMEDIATE", "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'")
+WRITE_LAZILY = Begin(WRITE.sqlite, f"{WRITE.postgresql}; SET LOCAL synchronous_commit = off")
+READ = Begin("BEGIN", "BEGIN")
+SNAPSHOT = Begin("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ")
+NOTHING = Begin("", "")
+
+
+def start(connection: sa.Connection, begin: Begin) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.begin()
+        connection.connection.cursor().execute(begin.sqlite)
+        return
+    try:
+        connection.exec_driver_sql(begin.postgresql)
+    except sa.exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        connection.rollback()  # it died in the pool, and the next statement gets a new one
+        connection.exec_driver_sql(begin.postgresql)
 
 
 def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
@@ -19,7 +53,6 @@ def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
         from freshdex.catalog.postgresql import open_postgresql
 
         return open_postgresql(url, timeout_seconds, _OPTIONS)
-    # With no isolation level the driver leaves BEGIN to us.
     engine = sa.create_engine(
         url, connect_args={"timeout": 60, "isolation_level": None}, **_OPTIONS
     )
@@ -29,7 +62,7 @@ def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
         # Each commit writes every page that it touched, and most touch a few rows in many indexes.
         # Only a new file takes the size.
         connection.executescript(
-            "PRAGMA page_size=1024; PRAGMA wal_autocheckpoint=8000;"
+            "PRAGMA page_size=512; PRAGMA wal_autocheckpoint=64000;"
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"
         )
 

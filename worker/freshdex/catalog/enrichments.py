@@ -21,7 +21,7 @@ def load(tx: Tx, keys: Iterable[str]) -> dict[str, str]:
 def store(tx: Tx, page_id: int, texts: Mapping[str, str]) -> None:
     for some in batches(sorted(texts)):
         rows = [{"key": key, "page_id": page_id, "text": texts[key]} for key in some]
-        tx.run(tx.insert_new(enrichments), rows)
+        tx.insert_new(enrichments, rows)
 
 
 def keep_only(tx: Tx, page_id: int, keys: Collection[str]) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import events
 from freshdex.catalog.states import Outcome
 from freshdex.reasons import Reason
@@ -21,8 +22,10 @@ class Event:
 def record(
     tx: Tx, page_id: int, outcome: Outcome, reason: Reason | None, detail: str | None
 ) -> None:
-    row = {"page_id": page_id, "at": tx.now, "outcome": outcome, "reason": reason, "detail": detail}
-    tx.run(sa.insert(events), [row])
+    _ADD.run(tx, page_id=page_id, at=tx.now, outcome=outcome, reason=reason, detail=detail)
+
+
+_ADD = Prepared(sa.insert(events).inline())
 
 
 def latest(tx: Tx, page_id: int, limit: int) -> list[Event]:

@@ -82,7 +82,9 @@ def cursor_up_to(tx: Tx, entry_id: int, sources: Sequence[str]) -> str | None:
 def of_run(tx: Tx, run_id: int, limit: int) -> list[Entry]:
     started_at = sa.select(runs.c.started_at).where(runs.c.id == run_id).scalar_subquery()
     own = (run_pages.c.page_id == column.page_id) & (run_pages.c.run_id == run_id)
-    query = _ENTRIES.join(run_pages, own).where(column.at >= started_at).order_by(column.id)
+    query = (
+        _ENTRIES.join(run_pages, own).where(column.at >= started_at).order_by(column.at, column.id)
+    )
     return [Entry(*row) for row in tx.run(query.limit(limit))]
 
 

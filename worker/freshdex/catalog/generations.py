@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import starmap
 from typing import Any
 
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import generations, recipes
 from freshdex.catalog.states import Role
 from freshdex.settings.chunk import ChunkSettings
@@ -29,13 +31,13 @@ class Generation:
 
     @property
     def embed(self) -> EmbedSettings:
-        return EmbedSettings.model_validate_json(self.embed_settings)
+        return _embed_settings(self.embed_settings)
 
     def summary(self) -> dict[str, str]:
         return {"role": self.role, "collection": self.collection, "model": self.embed.model}
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)  # a row is loaded once, so caches can go by identity
 class Recipe:
     generation: Generation
     clean: CleanSettings
@@ -44,11 +46,11 @@ class Recipe:
 
 def by_role(tx: Tx) -> dict[Role, Generation]:
     """Every generation, the serving one first."""
-    found = {row.role: Generation(*row) for row in tx.run(_ALL)}
+    found = {each.role: each for each in starmap(Generation, _ALL.run(tx))}
     return {role: found[role] for role in Role if role in found}
 
 
-_ALL = sa.select(generations)
+_ALL = Prepared(sa.select(generations))
 
 
 def add(tx: Tx, **values: Any) -> Generation:
@@ -76,31 +78,35 @@ def delete(tx: Tx, generation: Generation) -> None:
 
 def recipes_of(tx: Tx, source_id: int) -> list[Recipe]:
     """How a source is to be processed for every generation, the serving one first."""
-    rows = tx.run(_RECIPES, source=source_id)
-    found = [Recipe(Generation(*row[:-2]), *_parse(*row[-2:])) for row in rows]
+    found = starmap(_recipe, _RECIPES.run(tx, source=source_id))
     return sorted(found, key=lambda recipe: recipe.generation.role != Role.SERVING)
 
 
-_RECIPES = (
-    sa.select(generations, recipes.c.clean_settings, recipes.c.chunk_settings)
-    .join(recipes)
+_RECIPES = Prepared(
+    sa.select(recipes.c.clean_settings, recipes.c.chunk_settings, generations)
+    .join_from(generations, recipes)
     .where(recipes.c.source_id == sa.bindparam("source"))
 )
 
 
 def save_recipe(tx: Tx, source_id: int, recipe: Recipe, *, replace: bool) -> None:
-    values = {
+    values: dict[str, Any] = {
         "clean_settings": recipe.clean.model_dump_json(),
         "chunk_settings": recipe.chunk.model_dump_json(),
     }
     key = {"source_id": source_id, "generation_id": recipe.generation.id}
-    insert = tx.insert(recipes).values(**key, **values)
     if replace:
-        tx.run(insert.on_conflict_do_update(index_elements=list(key), set_=values))
+        tx.upsert(recipes, **key, **values)
     else:
-        tx.run(insert.on_conflict_do_nothing())
+        tx.insert_new(recipes, [key | values])
 
 
-@lru_cache(maxsize=1024)
-def _parse(clean: str, chunk: str) -> tuple[CleanSettings, ChunkSettings]:
-    return CleanSettings.model_validate_json(clean), ChunkSettings.model_validate_json(chunk)
+@lru_cache(maxsize=8192)
+def _recipe(clean: str, chunk: str, *generation: Any) -> Recipe:
+    settings = CleanSettings.model_validate_json(clean), ChunkSettings.model_validate_json(chunk)
+    return Recipe(Generation(*generation), *settings)
+
+
+@lru_cache
+def _embed_settings(stored: str) -> EmbedSettings:
+    return EmbedSettings.model_validate_json(stored)

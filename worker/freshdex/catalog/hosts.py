@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import hosts, pages, slots
 from freshdex.catalog.states import Step
 
@@ -53,58 +54,67 @@ def ensure(tx: Tx, names: Iterable[str]) -> dict[str, int]:
     lookup = sa.select(hosts.c.name, hosts.c.id).where(hosts.c.name.in_(wanted))
     known = {row.name: row.id for row in tx.run(lookup)}
     if missing := sorted(wanted - known.keys()):
-        tx.run(tx.insert_new(hosts), [{"name": name} for name in missing])
+        tx.insert_new(hosts, [{"name": name} for name in missing])
         known = {row.name: row.id for row in tx.run(lookup)}
     return known
 
 
 def lock(tx: Tx, host_id: int) -> Host | None:
     """None for an id from a message that is newer than a restored catalog."""
-    row = tx.run(_LOCK_ONE, host=host_id).first()
+    row = _LOCK_ONE.first(tx, host=host_id)
     return Host(*row) if row else None
 
 
-_LOCK_ONE = (
+_LOCK_ONE = Prepared(
     sa.select(hosts).where(hosts.c.id == sa.bindparam("host")).with_for_update(key_share=True)
 )
 
 
 def named(tx: Tx, name: str) -> Host:
+    if row := _LOCK_NAMED.first(tx, name=name):
+        return Host(*row)
     ensure(tx, [name])
-    query = sa.select(hosts).where(hosts.c.name == name).with_for_update(key_share=True)
-    return Host(*tx.run(query).one())
+    return named(tx, name)
+
+
+_LOCK_NAMED = Prepared(
+    sa.select(hosts).where(hosts.c.name == sa.bindparam("name")).with_for_update(key_share=True)
+)
 
 
 def update(tx: Tx, host_id: int, **values: float | None) -> None:
-    tx.run(_UPDATE_ONE, host=host_id, **values)
+    _UPDATE_ONE.run(tx, host=host_id, **values)
 
 
-_UPDATE_ONE = sa.update(hosts).where(hosts.c.id == sa.bindparam("host"))
+_UPDATE_ONE = Prepared(sa.update(hosts).where(hosts.c.id == sa.bindparam("host")))
 
 
 def opens_at(tx: Tx, host: Host, limits: Limits) -> float:
     """When the next request may start, as far as is known now."""
     interval = _interval(host, limits)
-    expiries = tx.values(_TAKEN, host=host.id, now=tx.now)
+    expiries = _TAKEN.values(tx, host=host.id, now=tx.now)
     slot_free_at = min(expiries) if len(expiries) >= limits.in_flight else 0
     return max(min(host.last_request_at, tx.now) + interval, host.paused_until, slot_free_at)
 
 
-_TAKEN = sa.select(slots.c.expires_at).where(
-    slots.c.host_id == sa.bindparam("host"), slots.c.expires_at > sa.bindparam("now")
+_TAKEN = Prepared(
+    sa.select(slots.c.expires_at).where(
+        slots.c.host_id == sa.bindparam("host"), slots.c.expires_at > sa.bindparam("now")
+    )
 )
 
 
 def enter(tx: Tx, host: Host, limits: Limits, token: str, seconds: float) -> float:
     """Take a slot, which expires by itself should the worker die. Returns the host's interval."""
     interval = _interval(host, limits)
-    tx.run(_TAKE, host_id=host.id, token=token, expires_at=tx.now + seconds)
+    _TAKE.run(tx, host_id=host.id, token=token, expires_at=tx.now + seconds)
     sent_by = tx.now + (_SENDING_SECONDS if is_paced(interval) else 0)
-    update(tx, host.id, last_request_at=sent_by, interval=interval)
+    # Once the interval is over, its other slots may be used.
+    update(tx, host.id, last_request_at=sent_by, interval=interval, due_at=tx.now + interval)
     return interval
 
 
-_TAKE = sa.insert(slots)
+_TAKE = Prepared(sa.insert(slots))
 
 
 def _interval(host: Host, limits: Limits) -> float:
@@ -124,7 +134,7 @@ def note_sent(tx: Tx, host_id: int) -> None:
 def leave(tx: Tx, request: Departure) -> None:
     if (host := lock(tx, request.host_id)) is None:
         return
-    tx.run(_FREE, host=host.id, own=request.token, now=tx.now)
+    _FREE.run(tx, host=host.id, own=request.token, now=tx.now)
     paused_until = max(host.paused_until, tx.now + request.pause if request.pause else 0)
     weight = _LATENCY_WEIGHT if host.latency else 1
     update(
@@ -137,9 +147,11 @@ def leave(tx: Tx, request: Departure) -> None:
     )
 
 
-_FREE = sa.delete(slots).where(
-    slots.c.host_id == sa.bindparam("host"),
-    (slots.c.token == sa.bindparam("own")) | (slots.c.expires_at <= sa.bindparam("now")),
+_FREE = Prepared(
+    sa.delete(slots).where(
+        slots.c.host_id == sa.bindparam("host"),
+        (slots.c.token == sa.bindparam("own")) | (slots.c.expires_at <= sa.bindparam("now")),
+    )
 )
 
 
@@ -165,44 +177,51 @@ def wake(tx: Tx, host_ids: Iterable[int], at: float) -> None:
 
 
 def _wake_all(tx: Tx, wishes: list[tuple[int, float]]) -> None:
-    """A row is written even when nothing changes: its lock orders this against `rest`."""
-    if soonest := dict(sorted(wishes, reverse=True)):
-        tx.run(_WAKE, [{"host": host_id, "at": at} for host_id, at in sorted(soonest.items())])
-
-
-_AT = sa.bindparam("at", type_=sa.Double)
-_WAKE = _UPDATE_ONE.values(due_at=sa.case((hosts.c.due_at < _AT, hosts.c.due_at), else_=_AT))
+    """A row is locked even when nothing changes, which orders this against `rest`."""
+    soonest = dict(sorted(wishes, reverse=True))
+    for host_id, at in sorted(soonest.items()):
+        if (host := lock(tx, host_id)) and (host.due_at is None or at < host.due_at):
+            update(tx, host_id, due_at=at)
 
 
 def rest(tx: Tx, host: Host, *, at_least: float) -> None:
     """Leave a host until its first page is due; for a scheduled check, `at_least` that long."""
 
     def first(step: Step, earliest: float) -> float:
-        own = (pages.c.host_id == host.id) & (pages.c.step == step)
-        at = tx.value(sa.select(sa.func.min(pages.c.due_at)).where(own))
+        at = _FIRST_DUE.value(tx, host=host.id, step=step)
         return math.inf if at is None else max(float(at), earliest)
 
     due_at = min(first(Step.FETCH, tx.now), first(Step.REST, tx.now + at_least))
     update(tx, host.id, due_at=None if due_at == math.inf else due_at)
 
 
+_FIRST_DUE = Prepared(
+    sa.select(sa.func.min(pages.c.due_at)).where(
+        pages.c.host_id == sa.bindparam("host"), pages.c.step == sa.bindparam("step")
+    )
+)
+
+
 def any_due(tx: Tx, lead: float) -> bool:
-    return tx.value(_DUE, by=tx.now + lead, limit=1) is not None
+    return _DUE.value(tx, by=tx.now + lead, limit=1) is not None
 
 
-_DUE = (
+_DUE_HOSTS = (
     sa.select(hosts.c.id)
     .where(hosts.c.due_at <= sa.bindparam("by"))
     .order_by(hosts.c.due_at)
     .limit(sa.bindparam("limit"))
 )
-_DUE_AND_FREE = _DUE.with_for_update(key_share=True, skip_locked=True)
+_DUE = Prepared(_DUE_HOSTS)
+_DUE_AND_FREE = Prepared(_DUE_HOSTS.with_for_update(key_share=True, skip_locked=True))
 
 
 def offer(tx: Tx, limit: int, *, lead: float, again_after: float) -> list[int]:
     """The hosts that have waited longest. Each is offered again if no worker takes it up."""
-    if host_ids := tx.values(_DUE_AND_FREE, by=tx.now + lead, limit=limit):
-        tx.run(_UPDATE_ONE, [{"host": key, "due_at": tx.now + again_after} for key in host_ids])
+    if host_ids := _DUE_AND_FREE.values(tx, by=tx.now + lead, limit=limit):
+        _UPDATE_ONE.run_each(
+            tx, [{"host": key, "due_at": tx.now + again_after} for key in host_ids]
+        )
     return host_ids
 
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from freshdex.catalog import leases, pages, schema
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page, Where
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import losses
 from freshdex.catalog.sites import Site
 from freshdex.catalog.states import Ground, Standing, Step
@@ -111,9 +112,16 @@ def open_of(tx: Tx, page_ids: Sequence[int]) -> dict[int, Loss]:
 
 
 def last_decided(tx: Tx, page_id: int) -> Loss | None:
-    query = sa.select(losses).where(loss.page_id == page_id, ~_OPEN)
-    row = tx.run(query.order_by(loss.id.desc()).limit(1)).first()
+    row = _LAST_DECIDED.first(tx, page=page_id)
     return Loss(*row) if row else None
+
+
+_LAST_DECIDED = Prepared(
+    sa.select(losses)
+    .where(loss.page_id == sa.bindparam("page"), ~_OPEN)
+    .order_by(loss.id.desc())
+    .limit(1)
+)
 
 
 def sites_waiting(tx: Tx) -> list[Site]:

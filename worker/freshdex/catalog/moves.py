@@ -20,15 +20,16 @@ def hand_on(
     state: State | None = None,
 ) -> None:
     """End any lease. The page's attempts start again unless `changes` says otherwise."""
-    values = {"attempts": 0, "embedding": None, **changes, **({"state": state} if state else {})}
-    tx.run(UPDATE_ONE, page_id=page.id, step=step, due_at=due_at, lease=None, **values)
+    values = {"attempts": 0, "embedding": None, **changes}
+    values |= {"state": state} if state else {}
+    UPDATE_ONE.run(tx, page_id=page.id, step=step, due_at=due_at, lease=None, **values)
     if step in (Step.FETCH, Step.REST) and due_at is not None:
         hosts.wake(tx, [changes.get("host_id", page.host_id)], due_at)
 
 
 def claim_for_fetch(tx: Tx, page: Page, served: int, seconds: float) -> Page:
     lease = leases.new_lease(tx, seconds)
-    return Page(*tx.run(leases.CLAIM, ids=[page.id], step=Step.FETCH, served=served, **lease).one())
+    return leases.claim(tx, page, step=Step.FETCH, served=served, **lease)
 
 
 def request(tx: Tx, page_ids: Sequence[int], due_at: float) -> None:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import pages, robots
 from freshdex.catalog.states import Channel, Hop, Kind, State, Step
 from freshdex.reasons import Reason
@@ -179,7 +180,7 @@ def by_urls(tx: Tx, urls: Iterable[str]) -> dict[str, Page]:
 def renew_secret(tx: Tx, page: Page, url: str) -> None:
     """Request a page with the secret that it was last named with, since signatures expire."""
     if url not in (page.secret_url, page.url):
-        tx.run(UPDATE_ONE, page_id=page.id, secret_url=url)
+        UPDATE_ONE.run(tx, page_id=page.id, secret_url=url)
 
 
 def by_ids(tx: Tx, page_ids: Iterable[int]) -> list[Page]:
@@ -201,10 +202,11 @@ def ids(tx: Tx, *where: Where, after: int = 0, limit: int | None = 1000) -> list
 
 
 def update(tx: Tx, page_id: int, **changes: Unpack[Changes]) -> None:
-    tx.run(UPDATE_ONE, page_id=page_id, **changes)
+    UPDATE_ONE.run(tx, page_id=page_id, **changes)
 
 
-UPDATE_ONE = sa.update(pages).where(pages.c.id == sa.bindparam("page_id"))
+THE_PAGE = pages.c.id == sa.bindparam("page_id")
+UPDATE_ONE = Prepared(sa.update(pages).where(THE_PAGE))
 
 
 def add(tx: Tx, new: Sequence[NewPage], *, host: str | None = None) -> list[int]:
@@ -223,17 +225,17 @@ def add(tx: Tx, new: Sequence[NewPage], *, host: str | None = None) -> list[int]
         }
         for page, key in zip(new, keys, strict=True)
     ]
-    added = tx.run(tx.insert_new(pages).returning(pages.c.id), rows)
+    added = tx.run(tx.insert(pages).on_conflict_do_nothing().returning(pages.c.id), rows)
     page_ids = list(added.scalars())
     hosts.wake(tx, host_ids.values(), tx.now)
     return page_ids
 
 
 def requested(tx: Tx, page_id: int) -> int:
-    return int(tx.value(_REQUESTED, id=page_id))
+    return int(_REQUESTED.value(tx, page_id=page_id))
 
 
-_REQUESTED = sa.select(pages.c.requested).where(pages.c.id == sa.bindparam("id"))
+_REQUESTED = Prepared(sa.select(pages.c.requested).where(THE_PAGE))
 
 
 def bring_forward(tx: Tx, page: Page, at: float) -> None:

@@ -10,7 +10,6 @@ from psycopg.pq import TransactionStatus
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 10
-_READ_ONLY_SQLSTATE = "25006"
 
 
 class _Connection(psycopg.Connection[Any]):
@@ -32,29 +31,20 @@ class _Connection(psycopg.Connection[Any]):
 def open_postgresql(
     url: sa.URL, timeout_seconds: float | None, options: dict[str, Any]
 ) -> sa.Engine:
-    engine = sa.create_engine(
-        url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, **options
-    )
+    engine = sa.create_engine(url.set(drivername="postgresql+psycopg"), **options)
 
     @sa.event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, arguments: Any, given: Any) -> _Connection:
         defaults: dict[str, Any] = {"connect_timeout": _CONNECT_SECONDS}
         if "," in str(given.get("host")):
             defaults["target_session_attrs"] = "read-write"
-        connection = _Connection.connect(*arguments, **defaults | given)
+        connection = _Connection.connect(*arguments, autocommit=True, **defaults | given)
         connection.timeout_seconds = timeout_seconds
         # A pooler gives a process id of its own, and each transaction to any of its connections.
         if connection.execute("SELECT pg_backend_pid()").fetchone() != (
             connection.info.backend_pid,
         ):
             connection.prepare_threshold = None
-        connection.rollback()
         return connection
-
-    @sa.event.listens_for(engine, "handle_error")
-    def leave_a_standby(context: sa.engine.ExceptionContext) -> None:
-        """After a failover, new connections may find the new primary."""
-        if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY_SQLSTATE:
-            context.is_disconnect = True
 
     return engine

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import intents, pages, publications, versions
 from freshdex.catalog.states import Step
 from freshdex.catalog.versions import Version
@@ -48,11 +49,11 @@ def _of(generation_id: int, page_ids: Sequence[int]) -> sa.ColumnElement[bool]:
 
 def wanted(tx: Tx, page_id: int) -> dict[int, Version]:
     """By generation."""
-    return {row[0]: Version(*row[1:]) for row in tx.run(_WANTED, page=page_id)}
+    return {row[0]: Version(*row[1:]) for row in _WANTED.run(tx, page=page_id)}
 
 
 _OF_PAGE = publications.c.page_id == sa.bindparam("page")
-_WANTED = (
+_WANTED = Prepared(
     sa.select(publications.c.generation_id, versions)
     .join(versions, versions.c.id == publications.c.wanted_id)
     .where(_OF_PAGE)
@@ -61,8 +62,7 @@ _WANTED = (
 
 def want(tx: Tx, generation_id: int, version: Version) -> None:
     key = {"page_id": version.page_id, "generation_id": generation_id}
-    values = {"wanted_id": version.id, "unwritten": True}
-    tx.run(tx.upsert(publications, *values), [key | values])
+    tx.upsert(publications, **key, wanted_id=version.id, unwritten=True)
 
 
 def want_nothing(tx: Tx, page_id: int, *, but_in: Collection[int] = ()) -> None:
@@ -73,10 +73,12 @@ def want_nothing(tx: Tx, page_id: int, *, but_in: Collection[int] = ()) -> None:
 
 def unwritten_in(tx: Tx, page_id: int) -> set[int]:
     """The generations that may lack the version which they should hold of a page."""
-    return set(tx.values(_UNWRITTEN_IN, page=page_id))
+    return set(_UNWRITTEN_IN.values(tx, page=page_id))
 
 
-_UNWRITTEN_IN = sa.select(publications.c.generation_id).where(_OF_PAGE, publications.c.unwritten)
+_UNWRITTEN_IN = Prepared(
+    sa.select(publications.c.generation_id).where(_OF_PAGE, publications.c.unwritten)
+)
 
 
 def unwritten(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> list[Version]:
@@ -99,8 +101,8 @@ def published(tx: Tx, generation_id: int, page_ids: Sequence[int]) -> dict[int, 
 
 
 def publish(tx: Tx, generation_id: int, version: Version) -> None:
-    tx.run(
-        _UPDATE_ONE,
+    _UPDATE_ONE.run(
+        tx,
         page=version.page_id,
         generation=generation_id,
         published_id=version.id,
@@ -110,8 +112,10 @@ def publish(tx: Tx, generation_id: int, version: Version) -> None:
     )
 
 
-_UPDATE_ONE = sa.update(publications).where(
-    _OF_PAGE, publications.c.generation_id == sa.bindparam("generation")
+_UPDATE_ONE = Prepared(
+    sa.update(publications).where(
+        _OF_PAGE, publications.c.generation_id == sa.bindparam("generation")
+    )
 )
 
 

@@ -1,9 +1,12 @@
 """The work that waits at each step."""
 
+import math
+
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
-from freshdex.catalog.pages import Page, count, ids, lock_some
+from freshdex.catalog.pages import Page, ids, load
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import pages
 from freshdex.catalog.states import Step
 
@@ -12,26 +15,28 @@ column = pages.c
 
 def fetched_and_waiting(tx: Tx, *, up_to: int) -> int:
     """A page that is processed again from what is stored does not count."""
-    return int(tx.value(_FETCHED, limit=up_to))
+    return int(_FETCHED.value(tx, limit=up_to))
 
 
 # In the order of an index, or a planner that expects an early match would read the whole table.
-_FETCHED = sa.select(sa.func.count()).select_from(
-    sa.select(column.step)
-    .where((column.step == Step.PROCESS) | (column.step == Step.INDEX))
-    .where((column.step == Step.INDEX) | column.candidate_id.is_not(None))
-    .order_by(column.step)
-    .limit(sa.bindparam("limit"))
-    .subquery()
+_FETCHED = Prepared(
+    sa.select(sa.func.count()).select_from(
+        sa.select(column.step)
+        .where((column.step == Step.PROCESS) | (column.step == Step.INDEX))
+        .where((column.step == Step.INDEX) | column.candidate_id.is_not(None))
+        .order_by(column.step)
+        .limit(sa.bindparam("limit"))
+        .subquery()
+    )
 )
 
 
 def due(tx: Tx, step: Step, limit: int, *, overdue: float = 0) -> list[int]:
     """The pages that have waited longest."""
-    return tx.values(_DUE, step=step, by=tx.now - overdue, limit=limit) if limit else []
+    return _DUE.values(tx, step=step, by=tx.now - overdue, limit=limit) if limit else []
 
 
-_DUE = (
+_DUE = Prepared(
     sa.select(column.id)
     .where(column.step == sa.bindparam("step"), column.due_at <= sa.bindparam("by"))
     .order_by(column.due_at)
@@ -46,7 +51,7 @@ def head_of_line(tx: Tx, host_id: int) -> float:
 
 
 def any_at(tx: Tx, step: Step) -> bool:
-    return bool(count(tx, column.step == step, up_to=1))
+    return bool(_DUE.run(tx, step=step, by=math.inf, limit=1))
 
 
 def all_at(tx: Tx, *steps: Step) -> list[int]:
@@ -61,9 +66,26 @@ def oldest_due_seconds(tx: Tx) -> float:
 
 
 def is_being_embedded(tx: Tx, content_hash: str, *, other_than: Page) -> bool:
-    another = column.lease != other_than.lease, column.due_at > tx.now
-    return bool(count(tx, column.embedding == content_hash, *another, up_to=1))
+    return bool(_EMBEDDING.run(tx, text=content_hash, lease=other_than.lease, now=tx.now))
+
+
+_EMBEDDING = Prepared(
+    sa.select(column.id).where(
+        column.embedding == sa.bindparam("text"),
+        column.lease != sa.bindparam("lease"),
+        column.due_at > sa.bindparam("now"),
+    )
+)
 
 
 def lock_expired(tx: Tx, limit: int) -> list[Page]:
-    return lock_some(tx, column.expires_at <= tx.now, column.step == Step.REST, limit=limit)
+    return load(_EXPIRED.run(tx, now=tx.now, limit=limit))
+
+
+_EXPIRED = Prepared(
+    sa.select(pages)
+    .where(column.expires_at <= sa.bindparam("now"), column.step == Step.REST)
+    .order_by(column.expires_at)
+    .limit(sa.bindparam("limit"))
+    .with_for_update(key_share=True, skip_locked=True)
+)

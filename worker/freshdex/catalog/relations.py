@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from freshdex.catalog import pages, schema
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.states import Kind
 from freshdex.reasons import Reason
 
@@ -25,19 +26,32 @@ def unlist(tx: Tx, page_ids: Sequence[int]) -> list[int]:
 
 def twins(tx: Tx, page: Page, alias_key: str, content_hash: str) -> list[Page]:
     """The other spellings of an address that have this text, and show no sign of losing it."""
-    return pages.load(tx.run(_TWINS, page=page.id, key=alias_key, text=content_hash))
+    return pages.load(_TWINS.run(tx, page=page.id, key=alias_key, text=content_hash))
 
 
 _OTHERS = sa.select(schema.pages).where(column.id != sa.bindparam("page"))
-_TWINS = _OTHERS.where(
-    column.alias_key == sa.bindparam("key"),
-    column.content_hash == sa.bindparam("text"),
-    column.missing_since.is_(None),
+_TWINS = Prepared(
+    _OTHERS.where(
+        column.alias_key == sa.bindparam("key"),
+        column.content_hash == sa.bindparam("text"),
+        column.missing_since.is_(None),
+    )
 )
 
 
 def gave_way_to(tx: Tx, page_ids: Collection[int], *reasons: Reason) -> list[int]:
     return pages.ids(tx, column.alias_of.in_(page_ids), column.reason.in_(reasons), limit=None)
+
+
+def duplicates_of(tx: Tx, page: Page) -> list[int]:
+    return _DUPLICATES.values(tx, page=page.id)
+
+
+_DUPLICATES = Prepared(
+    sa.select(column.id).where(
+        column.alias_of == sa.bindparam("page"), column.reason == Reason.DUPLICATE
+    )
+)
 
 
 def is_live_elsewhere(tx: Tx, page: Page, alias_key: str) -> bool:
@@ -48,8 +62,8 @@ def is_live_elsewhere(tx: Tx, page: Page, alias_key: str) -> bool:
 
 def with_gist(tx: Tx, page: Page, gist: str, kind: Kind, *, limit: int | None) -> list[Page]:
     """Others on its host."""
-    query = _WITH_GIST if limit is None else _SOME_WITH_GIST
-    found = tx.run(query, page=page.id, host=page.host_id, gist=gist, kind=kind, limit=limit)
+    query = _ALL_WITH_GIST if limit is None else _SOME_WITH_GIST
+    found = query.run(tx, page=page.id, host=page.host_id, gist=gist, kind=kind, limit=limit)
     return pages.load(found)
 
 
@@ -58,4 +72,5 @@ _WITH_GIST = _OTHERS.where(
     column.kind == sa.bindparam("kind"),
     column.host_id == sa.bindparam("host"),
 )
-_SOME_WITH_GIST = _WITH_GIST.limit(sa.bindparam("limit"))
+_ALL_WITH_GIST = Prepared(_WITH_GIST)
+_SOME_WITH_GIST = Prepared(_WITH_GIST.limit(sa.bindparam("limit")))

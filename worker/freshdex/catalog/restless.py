@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import pages, restless, sources
 
 
@@ -24,12 +25,14 @@ class Group(NamedTuple):
 
 
 def watch_of(tx: Tx, page_id: int) -> Any:
-    return tx.value(sa.select(restless.c.watch).where(restless.c.page_id == page_id))
+    return _WATCH.value(tx, page=page_id)
+
+
+_WATCH = Prepared(sa.select(restless.c.watch).where(restless.c.page_id == sa.bindparam("page")))
 
 
 def save_watch(tx: Tx, page_id: int, watch: Any) -> None:
-    insert = tx.insert(restless).values(page_id=page_id, watch=watch)
-    tx.run(insert.on_conflict_do_update(index_elements=["page_id"], set_={"watch": watch}))
+    tx.upsert(restless, page_id=page_id, watch=watch)
 
 
 def save_finding(tx: Tx, page_id: int, finding: Finding | None) -> None:
@@ -38,10 +41,10 @@ def save_finding(tx: Tx, page_id: int, finding: Finding | None) -> None:
 
 
 def delete(tx: Tx, page_id: int) -> None:
-    tx.run(_DELETE, page=page_id)
+    _DELETE.run(tx, page=page_id)
 
 
-_DELETE = sa.delete(restless).where(restless.c.page_id == sa.bindparam("page"))
+_DELETE = Prepared(sa.delete(restless).where(restless.c.page_id == sa.bindparam("page")))
 
 
 def finding_of(tx: Tx, page_id: int) -> Finding | None:

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
+from freshdex.catalog.blobs import BODIES, TEXTS
 from freshdex.catalog.captures import AWAITED
-from freshdex.catalog.database import Catalog, Tx
+from freshdex.catalog.database import Catalog, Tx, batches
 from freshdex.catalog.schema import (
-    bodies,
     captures,
     chunks,
     enrichments,
     events,
     pages,
+    passages,
     publications,
-    texts,
     vectors,
     versions,
 )
@@ -23,9 +23,11 @@ Where = sa.ColumnElement[bool]
 Doomed = dict[sa.Table, Where]
 
 _ROWS_PER_DELETE = 5000
+_BLOBS_PER_DELETE = 100  # each may have others resting on it, which are compressed anew
 _in_use = sa.exists().where(publications.c.wanted_id == versions.c.id) | sa.exists().where(
     publications.c.published_id == versions.c.id
 )
+_unplaced = ~sa.exists().where(chunks.c.passage_id == passages.c.id)
 _later = versions.alias("later")
 
 
@@ -51,7 +53,8 @@ def prunable(
         (pages.c.capture_id == captures.c.id) | (pages.c.candidate_id == captures.c.id),
     )
     used = sa.exists().where(
-        chunks.c.vector_key == vectors.c.key,
+        passages.c.vector_key == vectors.c.key,
+        chunks.c.passage_id == passages.c.id,
         chunks.c.version_id == versions.c.id,
         ~_retired_before(vectors_before),
         ~old_versions,
@@ -72,20 +75,19 @@ def counts(tx: Tx, doomed: Doomed) -> dict[str, int]:
 
 def delete(catalog: Catalog, doomed: Doomed) -> None:
     """In short transactions, so that the workers go on."""
-    for table, where in (doomed | _orphans()).items():
+    for table, where in (doomed | {passages: _unplaced}).items():
         (key,) = table.primary_key
         deleted = 1
         while deleted:
             with catalog.write() as tx:
                 some = tx.values(sa.select(key).where(where).limit(_ROWS_PER_DELETE))
                 deleted = tx.run(sa.delete(table).where(key.in_(some))).rowcount
-
-
-def _orphans() -> Doomed:
-    return {
-        bodies: ~sa.exists().where(captures.c.body_hash == bodies.c.hash),
-        texts: ~sa.exists().where(versions.c.content_hash == texts.c.hash),
-    }
+    for blobs in (BODIES, TEXTS):
+        with catalog.read() as tx:
+            unused = blobs.all_unused(tx)
+        for some in batches(unused, _BLOBS_PER_DELETE):
+            with catalog.write() as tx:
+                blobs.delete_unused(tx, some)
 
 
 def purge(tx: Tx, page_ids: Sequence[int]) -> None:
@@ -94,17 +96,18 @@ def purge(tx: Tx, page_ids: Sequence[int]) -> None:
     Their rows stay, with the URL and the revision, which must never go back.
     """
     own = versions.c.page_id.in_(page_ids) & versions.c.content_hash.is_not(None)
-    other = chunks.alias("other")
-    own_ids = sa.select(versions.c.id).where(own)
-    keys = sa.select(chunks.c.vector_key).where(chunks.c.version_id.in_(own_ids))
-    shared = sa.exists().where(
-        other.c.vector_key == vectors.c.key, other.c.version_id.not_in(own_ids)
-    )
-    tx.run(sa.delete(vectors).where(vectors.c.key.in_(keys), ~shared))
+    placed = sa.select(chunks.c.passage_id).join(versions).where(own)
+    passage_ids = tx.values(placed.distinct())
     text_hashes = tx.values(sa.delete(versions).where(own).returning(versions.c.content_hash))
+    shared = sa.exists().where(passages.c.vector_key == vectors.c.key, ~_unplaced)
+    for some in batches(passage_ids):
+        said = sa.delete(passages).where(passages.c.id.in_(some))
+        keys = tx.values(said.returning(passages.c.vector_key))
+        tx.run(sa.delete(vectors).where(vectors.c.key.in_(keys), ~shared))
     gone = sa.delete(captures).where(captures.c.page_id.in_(page_ids))
     body_hashes = tx.values(gone.returning(captures.c.body_hash))
-    for table, hashes in ((texts, text_hashes), (bodies, body_hashes)):
-        tx.run(sa.delete(table).where(table.c.hash.in_(set(hashes)), _orphans()[table]))
+    for blobs, hashes in ((TEXTS, text_hashes), (BODIES, body_hashes)):
+        for some in batches(hashes):
+            blobs.delete_unused(tx, some)
     tx.run(sa.delete(enrichments).where(enrichments.c.page_id.in_(page_ids)))
     tx.run(sa.update(events).where(events.c.page_id.in_(page_ids)).values(detail=None))

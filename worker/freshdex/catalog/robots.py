@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import robots
 from freshdex.reasons import Reason
 from freshdex_producers.urls import host_key
@@ -29,15 +30,14 @@ class RobotsFile:
 
 
 def get(tx: Tx, origin: str) -> RobotsFile:
-    row = tx.run(_ONE, origin=origin).first()
+    row = _ONE.first(tx, origin=origin)
     return RobotsFile(*row) if row else RobotsFile(origin)
 
 
-_ONE = sa.select(robots).where(robots.c.origin == sa.bindparam("origin"))
+_ONE = Prepared(sa.select(robots).where(robots.c.origin == sa.bindparam("origin")))
 
 
 def save(tx: Tx, origin: str, **values: Any) -> None:
     """The host is locked first, as it is at the gate. The other order would deadlock with that."""
     hosts.named(tx, host_key(origin))
-    insert = tx.insert(robots).values(origin=origin, **values)
-    tx.run(insert.on_conflict_do_update(index_elements=["origin"], set_=values))
+    tx.upsert(robots, origin=origin, **values)

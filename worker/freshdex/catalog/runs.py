@@ -6,6 +6,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import hosts, pages, run_pages, runs
 from freshdex.catalog.states import Kind, Outcome, Step
 from freshdex.reasons import Reason
@@ -80,8 +81,7 @@ def note_unchanged(tx: Tx, run_id: int, page_ids: Sequence[int]) -> None:
     """Count pages that are known to need no check."""
     done = {"run_id": run_id, "ticket": 0, "follows": False, "done": True}
     rows = [{**done, "page_id": page_id, "outcome": Outcome.UNCHANGED} for page_id in page_ids]
-    if rows:
-        tx.run(tx.insert_new(run_pages), rows)
+    tx.insert_new(run_pages, rows)
 
 
 def awaiting(tx: Tx, page_id: int) -> list[int]:
@@ -94,10 +94,10 @@ def following(tx: Tx, page_id: int) -> list[int]:
 
 
 def tally(tx: Tx, page_id: int, **counts: int) -> None:
-    tx.run(_TALLY, page=page_id, **{f"more_{name}": counts.get(name, 0) for name in Totals._fields})
+    _TALLY.run(tx, page=page_id, **{f"more_{name}": counts.get(name, 0) for name in Totals._fields})
 
 
-_TALLY = (
+_TALLY = Prepared(
     sa.update(run_pages)
     .where(run_pages.c.page_id == sa.bindparam("page"), ~run_pages.c.done)
     .values({name: run_pages.c[name] + sa.bindparam(f"more_{name}") for name in Totals._fields})
@@ -107,26 +107,34 @@ _TALLY = (
 def conclude(tx: Tx, page_id: int, served: int, outcome: Outcome) -> None:
     """Record how a page ended. Earlier work that a run saw finished outranks "unchanged"."""
     if outcome == Outcome.UNCHANGED:
-        tx.run(_CONCLUDE_UNCHANGED, page=page_id, served=served)
+        _CONCLUDE_UNCHANGED.run(tx, page=page_id, served=served)
     else:
-        tx.run(_CONCLUDE, page=page_id, served=served, outcome=outcome)
+        _CONCLUDE.run(tx, page=page_id, served=served, outcome=outcome)
 
 
-_CONCLUDE = (
+_CONCLUDING = (
     sa.update(run_pages)
     .where(run_pages.c.page_id == sa.bindparam("page"), ~run_pages.c.done)
     .values(done=run_pages.c.ticket <= sa.bindparam("served"))
 )
-_CONCLUDE_UNCHANGED = _CONCLUDE.values(
-    outcome=sa.case(
-        (run_pages.c.outcome.in_([Outcome.INDEXED, Outcome.REMOVED]), run_pages.c.outcome),
-        else_=Outcome.UNCHANGED.value,
+_CONCLUDE = Prepared(_CONCLUDING)
+_WRITTEN = (run_pages.c.outcome == Outcome.INDEXED) | (run_pages.c.outcome == Outcome.REMOVED)
+_CONCLUDE_UNCHANGED = Prepared(
+    _CONCLUDING.values(
+        outcome=sa.case((_WRITTEN, run_pages.c.outcome), else_=Outcome.UNCHANGED.value)
     )
 )
 
 
 def unfinished(tx: Tx, run_id: int) -> bool:
-    return bool(tx.value(sa.select(sa.exists().where(_open(run_id)))))
+    return bool(_UNFINISHED.value(tx, run=run_id))
+
+
+_UNFINISHED = Prepared(
+    sa.select(
+        sa.exists().where(run_pages.c.run_id == sa.bindparam("run"), run_pages.c.done == sa.false())
+    )
+)
 
 
 def progress(tx: Tx, run_id: int) -> tuple[int, int]:
@@ -149,9 +157,8 @@ def changed_urls(tx: Tx, run_id: int) -> dict[str, list[str]]:
     """The pages that were added, changed and removed. One that retired no chunk was not there."""
     member = run_pages.c
     query = sa.select(pages.c.url, member.outcome, member.retired).join_from(run_pages, pages)
-    written = member.outcome.in_([Outcome.INDEXED, Outcome.REMOVED])
     found: dict[str, list[str]] = {"add": [], "change": [], "remove": []}
-    for url, outcome, retired in tx.run(query.where(member.run_id == run_id, written)):
+    for url, outcome, retired in tx.run(query.where(member.run_id == run_id, _WRITTEN)):
         kind = "remove" if outcome == Outcome.REMOVED else "change" if retired else "add"
         found[kind].append(url)
     return {kind: sorted(urls) for kind, urls in found.items()}

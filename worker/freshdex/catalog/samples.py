@@ -5,12 +5,13 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from freshdex.catalog.database import Tx, batches
-from freshdex.catalog.schema import chunks, pages, publications, vectors
+from freshdex.catalog.schema import chunks, pages, passages, publications, vectors
 from freshdex.catalog.visibility import visible_pages
 
 _OF_CHUNKS = (
     sa.select(chunks.c.id, vectors.c.floats)
-    .join(vectors, vectors.c.key == chunks.c.vector_key)
+    .join_from(chunks, passages)
+    .join(vectors, vectors.c.key == passages.c.vector_key)
     .where(chunks.c.id.in_(sa.bindparam("ids", expanding=True)))
 )
 
@@ -23,10 +24,11 @@ def vectors_of(tx: Tx, chunk_ids: Iterable[str]) -> dict[str, bytes]:
 def published_keys(tx: Tx, generation_id: int, limit: int) -> list[str]:
     """Of vectors that the caller may see. Keys are hashes, so the first are a stable sample."""
     published = sa.exists().where(
+        chunks.c.passage_id == passages.c.id,
         publications.c.published_id == chunks.c.version_id,
         publications.c.generation_id == generation_id,
         pages.c.id == publications.c.page_id,
         visible_pages(tx),
     )
-    keys = sa.select(chunks.c.vector_key).distinct().where(published)
-    return tx.values(keys.order_by(chunks.c.vector_key).limit(limit))
+    keys = sa.select(passages.c.vector_key).distinct().where(published)
+    return tx.values(keys.order_by(passages.c.vector_key).limit(limit))

@@ -6,7 +6,17 @@ A change here needs a migration; a test compares the two.
 import sqlalchemy as sa
 
 from freshdex.access import TokenRole
-from freshdex.catalog.columns import Hops, Id, Time, child_of, key, partial_index, required, word
+from freshdex.catalog.columns import (
+    Hops,
+    Id,
+    Time,
+    child_of,
+    key,
+    partial_index,
+    required,
+    sparse_index,
+    word,
+)
 from freshdex.catalog.states import Channel, Ground, Kind, Outcome, Role, Standing, State, Step
 from freshdex.reasons import Reason
 
@@ -88,6 +98,7 @@ slots = sa.Table(
     child_of("hosts", "host_id", primary_key=True),
     sa.Column("token", sa.Text, primary_key=True),
     required("expires_at", Time),
+    sqlite_with_rowid=False,
 )
 
 robots = sa.Table(
@@ -106,7 +117,8 @@ robots = sa.Table(
 # As text, since a planner uses a partial index only for a query with the very same condition.
 LIVE = sa.text("content_hash IS NOT NULL")
 NOT_A_PAGE = sa.text("kind <> 'page'")
-LIVE_AND_BUSY = sa.text("content_hash IS NOT NULL AND step <> 'rest'")
+# Not spelled as `LIVE` is, or SQLite would prefer that larger index for its further column.
+LIVE_AND_BUSY = sa.text("content_hash <> '' AND step <> 'rest'")
 
 # `catalog.pages.Page` says what each column means.
 pages = sa.Table(
@@ -138,10 +150,10 @@ pages = sa.Table(
     sa.Column("candidate_id", Id),
     sa.Column("capture_id", Id),
     sa.Column("recipe_hash", sa.Text),
-    sa.Column("embedding", sa.Text, index=True),
+    sa.Column("embedding", sa.Text),
     sa.Column("content_hash", sa.Text),
     sa.Column("alias_key", sa.Text, index=True),
-    sa.Column("alias_of", Id, index=True),
+    sa.Column("alias_of", Id),
     required("revision", sa.BigInteger, 0),
     sa.Column("checked_at", Time),
     sa.Column("changed_at", Time),
@@ -151,11 +163,12 @@ pages = sa.Table(
     required("failures", sa.Integer, 0),
     sa.Column("missing_since", Time),
     required("held", sa.Boolean, False),
-    sa.Column("expires_at", Time, index=True),
+    sa.Column("expires_at", Time),
     sa.Column("gist", sa.Text, index=True),
     sa.Column("assigned", sa.Boolean),
     sa.Column("secret_url", sa.Text),
     sa.Column("channel", word(Channel)),
+    *(sparse_index("pages", name) for name in ("embedding", "alias_of", "expires_at")),
     partial_index("ix_pages_not_pages", NOT_A_PAGE, "kind"),
     partial_index("ix_pages_live", LIVE, "source_id", "host_id", "content_hash"),
     partial_index("ix_pages_live_and_busy", LIVE_AND_BUSY, "source_id", "host_id"),
@@ -224,8 +237,14 @@ events = sa.Table(
 
 
 def _blobs(name: str) -> sa.Table:
-    digest = sa.Column("hash", sa.Text, primary_key=True)
-    return sa.Table(name, metadata, digest, required("compressed", sa.LargeBinary))
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("hash", sa.Text, primary_key=True),
+        required("compressed", sa.LargeBinary),
+        sa.Column("base_hash", sa.Text, sa.ForeignKey(f"{name}.hash")),  # see `catalog.blobs`
+        sparse_index(name, "base_hash"),
+    )
 
 
 bodies = _blobs("bodies")
@@ -285,18 +304,33 @@ versions = sa.Table(
     sqlite_autoincrement=True,
 )
 
-chunks = sa.Table(
-    "chunks",
+# What a chunk says. The revisions of a page share those that an edit left alone.
+passages = sa.Table(
+    "passages",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
-    child_of("versions", "version_id", index=True),
-    required("position", sa.Integer),
+    sa.Column("id", Id, primary_key=True, autoincrement=False),
     required("document", sa.Text),
     required("context", sa.Text),
     required("vector_key", sa.Text, index=True),
     required("payload", sa.JSON),
+)
+
+# Where a passage stands in one version.
+chunks = sa.Table(
+    "chunks",
+    metadata,
+    child_of("versions", "version_id", primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    required("id", sa.Text, unique=True),
+    sa.Column("passage_id", Id, sa.ForeignKey("passages.id"), nullable=False, index=True),
+    *(
+        required(name, sa.Integer)
+        for name in ("start_char", "end_char", "start_sentence", "end_sentence")
+    ),
+    sa.Column("parent_id", sa.Text),
     sa.Column("parent_start", sa.Integer),
     sa.Column("parent_end", sa.Integer),
+    sqlite_with_rowid=False,
 )
 
 vectors = sa.Table(

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from freshdex.catalog import schema
 from freshdex.catalog.database import Catalog, Tx, sqlite_url
+from freshdex.catalog.engines import Begin
 
 # In an order that their foreign keys allow. No step reads the others, but to add to them.
 _TABLES = (
@@ -15,7 +16,7 @@ _TABLES = (
     "bodies texts captures deliveries trees versions vectors publications"
 )
 # Most of a catalog's size. Their keys are copied, and a body or a text is read where it lies.
-_BULK = ("compressed", "floats")
+_BULK = {"compressed": b"", "base_hash": None, "floats": b""}
 _ROWS_PER_WRITE = 2000
 
 
@@ -29,8 +30,8 @@ class ScratchCatalog(Catalog):
                 _copy(old, new)
 
     @contextmanager
-    def _transaction(self, sqlite_begin: str | None) -> Iterator[Tx]:
-        with super()._transaction(sqlite_begin) as tx:
+    def _transaction(self, begin: Begin) -> Iterator[Tx]:
+        with super()._transaction(begin) as tx:
             tx.original = self._original
             yield tx
 
@@ -38,7 +39,7 @@ class ScratchCatalog(Catalog):
 def _copy(old: Tx, new: Tx) -> None:
     for table in (schema.metadata.tables[name] for name in _TABLES.split()):
         kept = [column for column in table.c if column.name not in _BULK]
-        empty = {column.name: b"" for column in table.c if column.name in _BULK}
+        empty = {column.name: _BULK[column.name] for column in table.c if column.name in _BULK}
         rows = old.run(sa.select(*kept).execution_options(yield_per=_ROWS_PER_WRITE)).mappings()
         for some in rows.partitions():
             new.run(sa.insert(table), [{**row, **empty} for row in some])

@@ -21,7 +21,7 @@ def of_host(tx: Tx, host: str) -> frozenset[str]:
 
 def add(tx: Tx, host: str, names: Collection[str]) -> None:
     rows = [{"host": host, "name": name} for name in names]
-    tx.run(tx.insert_new(session_parameters), rows)
+    tx.insert_new(session_parameters, rows)
 
 
 def urls_with_text(tx: Tx, site: Site, content_hash: str, limit: int) -> list[str]:

@@ -1,15 +1,16 @@
 """Sources, with the settings that every worker must use for them."""
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import sqlalchemy as sa
 
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx, batches
+from freshdex.catalog.prepared import Prepared
 from freshdex.catalog.schema import pages, scopes, sources
 from freshdex.catalog.states import Step
 from freshdex.errors import UsageError
@@ -22,7 +23,7 @@ MISSING_FROM_FILE = "it is no longer in the settings file"
 REMOVED = "it was removed"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)  # a row is loaded once, so caches can go by identity
 class StoredSource:
     id: int
     spec: Source  # without its single URLs: those are the pages marked `named`
@@ -33,10 +34,15 @@ class StoredSource:
 
 
 def get(tx: Tx, source_id: int) -> StoredSource:
-    return _load(tx.run(_ONE, id=source_id).one())
+    [row] = _ONE.run(tx, id=source_id)
+    return _load(*row)
 
 
-_ONE = sa.select(sources).where(sources.c.id == sa.bindparam("id"))
+_ALL = sa.select(
+    *sources.c["id", "definition", "fetch_settings", "from_file", "paused"],
+    sa.cast(sources.c.folders, sa.Text),
+)
+_ONE = Prepared(_ALL.where(sources.c.id == sa.bindparam("id")))
 
 
 def by_name(tx: Tx, name: str) -> StoredSource | None:
@@ -106,7 +112,7 @@ def paused(tx: Tx) -> dict[int, str]:
 
 
 def find(tx: Tx, *where: sa.ColumnElement[bool]) -> list[StoredSource]:
-    return [_load(row) for row in tx.run(sa.select(sources).where(*where).order_by(sources.c.id))]
+    return [_load(*row) for row in tx.run(_ALL.where(*where).order_by(sources.c.id))]
 
 
 def save(tx: Tx, spec: Source, fetch: FetchSettings, *, from_file: bool) -> int:
@@ -159,15 +165,13 @@ def retire(tx: Tx, source: StoredSource) -> None:
     tx.run(sa.update(sources).where(sources.c.id == source.id).values(paused=REMOVED))
 
 
-def _load(row: Any) -> StoredSource:
-    spec, fetch = _parse(row.definition, row.fetch_settings)
-    folders = row.folders or {}
-    if any(folders.values()):
-        starts = (f"{url.partition('?')[0]}/" if folders.get(url) else url for url in spec.crawl)
-        spec = spec.model_copy(update={"crawl": tuple(dict.fromkeys(starts))})
-    return StoredSource(row.id, spec, fetch, row.from_file, row.paused, folders)
-
-
 @lru_cache(maxsize=8192)
-def _parse(definition: str, fetch: str) -> tuple[Source, FetchSettings]:
-    return Source.model_validate_json(definition), FetchSettings.model_validate_json(fetch)
+def _load(
+    key: int, definition: str, fetch: str, from_file: bool, paused: str | None, starts: str | None
+) -> StoredSource:
+    spec, folders = Source.model_validate_json(definition), json.loads(starts or "{}")
+    if any(folders.values()):
+        crawl = (f"{url.partition('?')[0]}/" if folders.get(url) else url for url in spec.crawl)
+        spec = spec.model_copy(update={"crawl": tuple(dict.fromkeys(crawl))})
+    settings = FetchSettings.model_validate_json(fetch)
+    return StoredSource(key, spec, settings, from_file, paused, folders)

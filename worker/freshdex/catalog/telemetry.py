@@ -42,8 +42,7 @@ def read_counts(tx: Tx) -> list[tuple[str, dict[str, str], float]]:
 
 
 def beat(tx: Tx, process: Process) -> None:
-    insert = tx.insert(processes).values(asdict(process))
-    tx.run(insert.on_conflict_do_update(index_elements=["machine", "pid"], set_=asdict(process)))
+    tx.upsert(processes, **asdict(process))
 
 
 def sign_off(tx: Tx, machine: str, pid: int) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from freshdex.access import Access
-from freshdex.catalog.captures import digest
+from freshdex.catalog.blobs import digest
 from freshdex.catalog.database import Tx
 from freshdex.catalog.schema import tokens
 

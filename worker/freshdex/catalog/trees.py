@@ -25,9 +25,7 @@ def readings(tx: Tx) -> dict[str, Reading]:
 
 
 def note_read(tx: Tx, page_id: int, machine: str) -> None:
-    values = {"machine": machine, "read_at": tx.now}
-    insert = tx.insert(trees).values(page_id=page_id, **values)
-    tx.run(insert.on_conflict_do_update(index_elements=["page_id"], set_=values))
+    tx.upsert(trees, page_id=page_id, machine=machine, read_at=tx.now)
 
 
 def note_commit(tx: Tx, page_id: int, commit: str | None) -> None:

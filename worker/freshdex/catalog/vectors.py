@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 import sqlalchemy as sa
 
-from freshdex.catalog.captures import digest
+from freshdex.catalog.blobs import digest
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.schema import vectors
 
@@ -33,4 +33,4 @@ def load(tx: Tx, keys: Iterable[str]) -> dict[str, bytes]:
 
 def store(tx: Tx, new: Mapping[str, bytes]) -> None:
     rows = [{"key": key, "floats": new[key], "created_at": tx.now} for key in sorted(new)]
-    tx.run(tx.insert_new(vectors), rows)
+    tx.insert_new(vectors, rows)

@@ -1,13 +1,14 @@
-"""Versions of a page and their chunks. Neither changes once it is written."""
+"""Versions of a page. None changes once it is written."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
 
-from freshdex.catalog.database import Tx, batches
-from freshdex.catalog.schema import chunks, vectors, versions
+from freshdex.catalog.database import Tx
+from freshdex.catalog.prepared import Prepared
+from freshdex.catalog.schema import versions
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,28 +25,12 @@ class Version:
     created_at: float
 
 
-@dataclass(frozen=True, slots=True)
-class StoredChunk:
-    id: str
-    version_id: int
-    position: int
-    document: str
-    context: str
-    vector_key: str
-    payload: dict[str, Any]
-    parent_start: int | None
-    parent_end: int | None
+def add(tx: Tx, **values: Any) -> Version:
+    [row] = _ADD.run(tx, created_at=tx.now, **values)
+    return Version(*row)
 
 
-def add(tx: Tx, new_chunks: Iterable[Mapping[str, Any]], **values: Any) -> Version:
-    version = Version(*tx.run(_ADD, created_at=tx.now, **values).one())
-    for some in batches(new_chunks):
-        tx.run(_ADD_CHUNKS, [{**chunk, "version_id": version.id} for chunk in some])
-    return version
-
-
-_ADD = sa.insert(versions).returning(versions)
-_ADD_CHUNKS = sa.insert(chunks)
+_ADD = Prepared(sa.insert(versions).returning(versions))
 
 
 def get(tx: Tx, version_id: int) -> Version:
@@ -76,40 +61,3 @@ def with_first_revision(tx: Tx, page_ids: Sequence[int]) -> set[int]:
 def newest_id(tx: Tx) -> int:
     """Never falls but in a restore: a page's last version is neither pruned nor purged."""
     return int(tx.value(sa.select(sa.func.max(versions.c.id))) or 0)
-
-
-def chunks_of(tx: Tx, version_id: int) -> list[StoredChunk]:
-    query = sa.select(chunks).where(chunks.c.version_id == version_id).order_by(chunks.c.position)
-    return [StoredChunk(*row) for row in tx.run(query)]
-
-
-def chunks_near(tx: Tx, chunk: StoredChunk, reach: int) -> list[StoredChunk]:
-    near = chunks.c.position.between(chunk.position - reach, chunk.position + reach)
-    return _beside(tx, chunk, near)
-
-
-def chunks_of_parent(tx: Tx, chunk: StoredChunk) -> list[StoredChunk]:
-    return _beside(tx, chunk, chunks.c.parent_start == chunk.parent_start)
-
-
-def _beside(tx: Tx, chunk: StoredChunk, where: sa.ColumnElement[bool]) -> list[StoredChunk]:
-    query = sa.select(chunks).where(chunks.c.version_id == chunk.version_id, where)
-    return [StoredChunk(*row) for row in tx.run(query.order_by(chunks.c.position))]
-
-
-def chunk_ids(tx: Tx, version_id: int) -> list[str]:
-    return tx.values(_CHUNK_IDS, version=version_id)
-
-
-def lacks_a_vector(tx: Tx, version_id: int) -> bool:
-    """`prune` can take one between its lookup and its use."""
-    return tx.value(_LACKING, version=version_id) is not None
-
-
-_CHUNK_IDS = sa.select(chunks.c.id).where(chunks.c.version_id == sa.bindparam("version"))
-_LACKING = _CHUNK_IDS.where(~sa.exists().where(vectors.c.key == chunks.c.vector_key)).limit(1)
-
-
-def chunks_by_id(tx: Tx, chunk_ids: Sequence[str]) -> dict[str, StoredChunk]:
-    rows = tx.run(sa.select(chunks).where(chunks.c.id.in_(chunk_ids)))
-    return {row.id: StoredChunk(*row) for row in rows}

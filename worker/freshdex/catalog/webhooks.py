@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from freshdex.catalog import feed
-from freshdex.catalog.captures import digest
+from freshdex.catalog.blobs import digest
 from freshdex.catalog.database import Tx
 from freshdex.catalog.schema import webhooks
 from freshdex.settings.webhooks import Webhook

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from freshdex.catalog import captures, deliveries, hosts, pages, runs
+from freshdex.catalog.blobs import digest
 from freshdex.catalog.database import Tx
 from freshdex.catalog.deliveries import Delivery
 from freshdex.catalog.pages import Changes, NewPage, Page
@@ -52,12 +53,12 @@ def hand_in(tx: Tx, page: Page, content: Content | PageError, stamp: str | None 
     before = deliveries.get(tx, page.id) or Delivery()
     if isinstance(content, PageError):
         now = Delivery(reason=content.reason, detail=printable(content.detail))
-    elif _is_same(captures.get(tx, before.capture_id), content):
+    elif _is_same(last := captures.get(tx, before.capture_id), content):
         now = before._replace(stamp=stamp)
     else:
         about = {"content_type": content.content_type, "git_commit": content.git_commit}
         about |= {"final_url": page.url, "file_url": content.file_url}
-        now = Delivery(captures.add(tx, page.id, content.body, **about), stamp)
+        now = Delivery(captures.add(tx, page.id, content.body, after=last, **about), stamp)
     deliveries.save(tx, page.id, now)
     if before.capture_id not in (None, now.capture_id):
         captures.drop_unused(tx, page.id, keep=[page.capture_id, page.candidate_id])
@@ -90,7 +91,7 @@ def is_barred(page: Page) -> bool:
 
 
 def _is_same(capture: captures.Capture | None, content: Content) -> bool:
-    now = captures.digest(content.body), content.content_type, content.file_url
+    now = digest(content.body), content.content_type, content.file_url
     return capture is not None and now == (
         capture.body_hash,
         capture.content_type,

@@ -3,11 +3,13 @@
 import json
 import uuid
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from freshdex.catalog import generations
-from freshdex.catalog.captures import digest
+from freshdex.catalog.blobs import digest
 from freshdex.catalog.database import Tx
+from freshdex.catalog.generations import Recipe
 from freshdex.catalog.sources import StoredSource
 from freshdex.document import CHUNKER_VERSION, CLEANER_VERSION
 
@@ -20,12 +22,17 @@ def hash_of(*parts: Any) -> str:
 
 def recipe_hash(tx: Tx, source: StoredSource) -> str:
     """Changes whenever the same bytes might have to be processed differently."""
-    recipes = sorted(
+    return _recipe_hash(source, *generations.recipes_of(tx, source.id))
+
+
+@lru_cache(maxsize=8192)
+def _recipe_hash(source: StoredSource, *recipes: Recipe) -> str:
+    steps = sorted(
         (recipe.generation.id, recipe.clean.model_dump_json(), recipe.chunk.model_dump_json())
         + ((enrich.model,) if (enrich := recipe.generation.embed.enrich) else ())
-        for recipe in generations.recipes_of(tx, source.id)
+        for recipe in recipes
     )
-    return hash_of(source.spec.model_dump(mode="json"), recipes, CLEANER_VERSION, CHUNKER_VERSION)
+    return hash_of(source.spec.model_dump(mode="json"), steps, CLEANER_VERSION, CHUNKER_VERSION)
 
 
 def point_id(url: str, revision: int, version: str, part: int | str) -> str:

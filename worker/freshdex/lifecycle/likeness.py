@@ -3,13 +3,13 @@
 import re
 from urllib.parse import unquote
 
-from freshdex.catalog.captures import digest
+from freshdex.catalog.blobs import digest
 from freshdex_producers.urls import path_and_query
 
 # These scripts put no spaces between words, so each of their characters counts as one.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
-_ID = re.compile(r"\D*+\d.*|[a-f]{4,}")  # a part of a UUID may have letters only
+_ID = re.compile(r"\D*\d.*|[a-f]{4,}")  # a part of a UUID may have letters only
 _PHRASE_WORDS = 3
 _MOST_CHARACTERS = 500_000  # a text is judged by its start
 _ANY = "#"
@@ -31,15 +31,16 @@ def gist(text: str, url: str, title: str | None = None) -> str:
     path, query = path_and_query(url)
     own = {url, f"{path}?{query}", path, path.strip("/"), title or ""}
     for part in sorted(own | set(map(unquote, own)), key=len, reverse=True):
-        if part.strip("/"):
+        if part.strip("/") and part in text:
             whole = rf"(?<![A-Za-z0-9]){re.escape(part)}(?![A-Za-z0-9])"
-            text = re.sub(whole, " ", text) if part in text else text
+            text = re.sub(whole, " ", text)
     return digest(" ".join(word for word in _words(text) if word != _ANY))
 
 
 def _words(text: str) -> list[str]:
-    words = (found[0] for found in _WORD.finditer(text[:_MOST_CHARACTERS].casefold()))
-    return [_ANY if _ID.fullmatch(word) else word for word in words]
+    words = _WORD.findall(text[:_MOST_CHARACTERS].casefold())
+    ids = set(filter(_ID.fullmatch, set(words)))
+    return [_ANY if word in ids else word for word in words]
 
 
 def _phrases(words: list[str], length: int) -> set[tuple[str, ...]]:

@@ -1,7 +1,7 @@
 """A site's not-found page, in whatever words: it is what a made-up address answers with."""
 
 from freshdex.catalog import leases, pages, relations, runs
-from freshdex.catalog.captures import digest
+from freshdex.catalog.blobs import digest
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Changes, NewPage, Page
 from freshdex.catalog.states import Kind, Step

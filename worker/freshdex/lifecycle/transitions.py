@@ -68,7 +68,7 @@ def request_along(tx: Tx, cause: Page, page_ids: Sequence[int], *, follows: bool
 
 def request_duplicates(tx: Tx, page: Page) -> None:
     """Spellings that gave way to a page get their turn when it changes or goes."""
-    request_along(tx, page, relations.gave_way_to(tx, [page.id], Reason.DUPLICATE))
+    request_along(tx, page, relations.duplicates_of(tx, page))
 
 
 def start_fetch(tx: Tx, page: Page, seconds: float) -> Page:
@@ -209,7 +209,6 @@ def remove(tx: Tx, page: Page, changes: Changes) -> None:
     revision = page.revision + 1
     empty = versions.add(
         tx,
-        [],
         chunk_count=0,
         page_id=page.id,
         revision=revision,

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 from freshdex import chunk as chunking
-from freshdex.catalog import captures, versions
+from freshdex.catalog import captures, chunks, versions
+from freshdex.catalog.chunks import StoredChunk
 from freshdex.catalog.pages import Page
-from freshdex.catalog.versions import StoredChunk, Version
+from freshdex.catalog.versions import Version
 from freshdex.document import Block
 from freshdex.errors import FreshdexError, NotFound
 from freshdex.model import Model, Vectors
@@ -54,12 +55,12 @@ def revision_of(runtime: Runtime, url: str, number: int | None) -> Revision | No
         version, live = history.version_at(tx, page, number), history.live_version(tx, page.id)
         if version.content_hash is None:
             raise NotFound(f"Revision {number} removed {page.url}, and has no text.")
-        chunks = versions.chunks_of(tx, version.id)
+        own = chunks.of_version(tx, version.id)
         earlier = [v for v in worded if v.revision < version.revision]
-        before = {c.document for v in earlier[-1:] for c in versions.chunks_of(tx, v.id)}
+        before = {c.document for v in earlier[-1:] for c in chunks.of_version(tx, v.id)}
         text = captures.text(tx, version.content_hash)
-    new = {chunk.id for chunk in chunks if before and chunk.document not in before}
-    return Revision(page, version, bool(live and live.id == version.id), text, chunks, new)
+    new = {chunk.id for chunk in own if before and chunk.document not in before}
+    return Revision(page, version, bool(live and live.id == version.id), text, own, new)
 
 
 def analyse(runtime: Runtime, revision: Revision, against: Strategy | None) -> Analysis:

@@ -10,6 +10,7 @@ from typing import Any
 from freshdex.access import TokenRole
 from freshdex.catalog import (
     captures,
+    chunks,
     events,
     generations,
     pages,
@@ -19,10 +20,11 @@ from freshdex.catalog import (
     sources,
     versions,
 )
+from freshdex.catalog.chunks import StoredChunk
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Role, Step
-from freshdex.catalog.versions import StoredChunk, Version
+from freshdex.catalog.versions import Version
 from freshdex.catalog.visibility import sees_page
 from freshdex.errors import NotFound, UsageError
 from freshdex.lifecycle.identity import rfc3339
@@ -185,7 +187,7 @@ def cite(runtime: Runtime, chunk_id: str) -> Citation:
     except ValueError:
         raise UsageError("A chunk id is a UUID, as `freshdex search` prints it.") from None
     with runtime.catalog.read() as tx:
-        chunk = versions.chunks_by_id(tx, [chunk_id]).get(chunk_id)
+        chunk = chunks.by_id(tx, [chunk_id]).get(chunk_id)
         version = chunk and versions.get(tx, chunk.version_id)
         if not (chunk and version and _sees(tx, version)):
             raise NotFound(
@@ -195,7 +197,7 @@ def cite(runtime: Runtime, chunk_id: str) -> Citation:
         live = live_in_place_of(tx, pages.get(tx, version.page_id))
         current = live is not None and live.id == version.id
         successor = (
-            None if current or live is None else _successor(chunk, versions.chunks_of(tx, live.id))
+            None if current or live is None else _successor(chunk, chunks.of_version(tx, live.id))
         )
     metadata = metadata_of(version, chunk)
     return Citation(chunk.id, chunk.document, chunk.context, current, successor, metadata)
@@ -207,8 +209,8 @@ def in_place_of(runtime: Runtime, old: Citation) -> Citation | None:
         return cite(runtime, old.successor)
     with runtime.catalog.read() as tx:
         live = live_in_place_of(tx, page_at(tx, old.metadata["url"]))
-        chunks = versions.chunks_of(tx, live.id) if live else []
-    kept = {chunk.id: share_kept(old.text, chunk.document) for chunk in chunks}
+        present = chunks.of_version(tx, live.id) if live else []
+    kept = {chunk.id: share_kept(old.text, chunk.document) for chunk in present}
     best = max(kept, key=lambda key: kept[key], default=None)
     return cite(runtime, best) if best and kept[best] >= _KEPT_BY_AN_EDIT else None
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from freshdex.catalog import counts, generations, sources, versions
+from freshdex.catalog.database import SETUP
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.states import Role, Step
 from freshdex.embed import load_model
@@ -86,7 +87,7 @@ def add_generation(runtime: Runtime, role: Role) -> Generation:
     info = load_model(embed).info
     embed = embed.model_copy(update={"revision": info.revision})
     with runtime.catalog.write() as tx:
-        tx.exclusive()
+        tx.exclusive(SETUP)
         if existing := generations.by_role(tx).get(role):
             return existing
         generation = generations.add(

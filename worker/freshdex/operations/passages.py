@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
-from freshdex.catalog import captures, versions
+from freshdex.catalog import captures, chunks
+from freshdex.catalog.chunks import StoredChunk
 from freshdex.catalog.database import Tx
-from freshdex.catalog.versions import StoredChunk
 from freshdex.labels import pairs_of
 from freshdex.results import Hit
 
@@ -36,15 +36,15 @@ def parents(tx: Tx, hits: Sequence[Hit]) -> list[Hit]:
     best: dict[str, Hit] = {}
     for hit in hits:
         best.setdefault(hit.metadata.get("parent_id", hit.id), hit)
-    chunks = versions.chunks_by_id(tx, [hit.id for hit in best.values()])
+    stored = chunks.by_id(tx, [hit.id for hit in best.values()])
     text_of = cache(partial(captures.text, tx))
     sections = []
     for hit in best.values():
-        chunk = chunks.get(hit.id)
+        chunk = stored.get(hit.id)
         if chunk and chunk.parent_start is not None:
             text = text_of(hit.metadata["content_hash"])[chunk.parent_start : chunk.parent_end]
             span = {"start_char": chunk.parent_start, "end_char": chunk.parent_end}
-            links = _links(versions.chunks_of_parent(tx, chunk))
+            links = _links(chunks.of_parent(tx, chunk))
             hit = replace(hit, text=text, metadata=hit.metadata | span | links)
         sections.append(hit)
     return sections
@@ -58,10 +58,10 @@ class _Window:
 
 def expanded(tx: Tx, hits: Sequence[Hit], reach: int) -> list[Hit]:
     """Hits that then overlap become one, under the id and score of the best."""
-    chunks = versions.chunks_by_id(tx, [hit.id for hit in hits])
+    stored = chunks.by_id(tx, [hit.id for hit in hits])
     windows: list[_Window] = []
-    for hit in (hit for hit in hits if hit.id in chunks):
-        near = {chunk.id: chunk for chunk in versions.chunks_near(tx, chunks[hit.id], reach)}
+    for hit in (hit for hit in hits if hit.id in stored):
+        near = {chunk.id: chunk for chunk in chunks.near(tx, stored[hit.id], reach)}
         if met := [window for window in windows if not window.chunks.keys().isdisjoint(near)]:
             for window in met[1:]:
                 windows.remove(window)
@@ -75,13 +75,13 @@ def expanded(tx: Tx, hits: Sequence[Hit], reach: int) -> list[Hit]:
 
 def _joined(window: _Window, page: str) -> Hit:
     """The page's own text, within the table header or the fences that its ends were given."""
-    chunks = sorted(window.chunks.values(), key=lambda chunk: chunk.position)
-    first, last = chunks[0], chunks[-1]
+    joined = sorted(window.chunks.values(), key=lambda chunk: chunk.position)
+    first, last = joined[0], joined[-1]
     span = {key: first.payload[key] for key in ("start_char", "start_sentence")}
     span |= {key: last.payload[key] for key in ("end_char", "end_sentence")}
     opening = first.document.partition(_slice(page, first.payload))[0]
     closing = last.document.rpartition(_slice(page, last.payload))[2]
-    metadata = window.hit.metadata | span | _links(chunks)
+    metadata = window.hit.metadata | span | _links(joined)
     return replace(window.hit, text=opening + _slice(page, span) + closing, metadata=metadata)
 
 
@@ -89,7 +89,7 @@ def _slice(page: str, span: dict[str, Any]) -> str:
     return page[span["start_char"] : span["end_char"]]
 
 
-def _links(chunks: Sequence[StoredChunk]) -> dict[str, Any]:
-    every = (link for chunk in chunks for link in chunk.payload.get("links", ()))
+def _links(joined: Sequence[StoredChunk]) -> dict[str, Any]:
+    every = (link for chunk in joined for link in chunk.payload.get("links", ()))
     distinct = {(link["text"], link["url"]): link for link in every}
     return {"links": list(distinct.values())} if distinct else {}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from freshdex.catalog import captures, versions
+from freshdex.catalog import captures, chunks
 from freshdex.catalog.database import Tx
 from freshdex.catalog.versions import Version
 from freshdex.errors import NotFound
@@ -40,7 +40,7 @@ def read(runtime: Runtime, url: str) -> PageText:
 def anchors(runtime: Runtime, url: str) -> dict[str, int]:
     """Where in the text the first chunk with each anchor begins."""
     with runtime.catalog.read() as tx:
-        places = [chunk.payload for chunk in versions.chunks_of(tx, _live(tx, url).id)]
+        places = [chunk.payload for chunk in chunks.of_version(tx, _live(tx, url).id)]
     return {place["anchor"]: place["start_char"] for place in places[::-1] if "anchor" in place}
 
 

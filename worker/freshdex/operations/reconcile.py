@@ -29,9 +29,11 @@ def reconcile(runtime: Runtime) -> bool:
 
 def reconcile_generation(runtime: Runtime, generation: Generation) -> bool:
     index, collection = runtime.index(generation), collection_of(generation)
-    marks = index.metadata(collection)
-    with runtime.catalog.read() as tx:
-        newest, started = versions.newest_id(tx), tx.now
+    with index.session():
+        marks = index.metadata(collection)
+        with runtime.catalog.read() as tx:
+            newest, started = versions.newest_id(tx), tx.now
+        is_behind = marks is not None and _is_behind(runtime, generation)
     if generation.role == Role.SERVING:
         check_alias(runtime, generation)
     repairs = True
@@ -42,7 +44,7 @@ def reconcile_generation(runtime: Runtime, generation: Generation) -> bool:
         index.create(collection, {**owner, "model": generation.embed.model})
     elif marks.get("newest_version", 0) > newest:
         _catch_up_with(runtime, generation)
-    elif repairs := _is_behind(runtime, generation):
+    elif repairs := is_behind:
         log.warning("the collection is behind the catalog, as after a restore; repairing it")
         verify.verify(runtime, generation, repair=True)
 

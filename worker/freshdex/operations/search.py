@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from freshdex.access import Access
-from freshdex.catalog import publications, versions
+from freshdex.catalog import chunks, publications
 from freshdex.catalog.generations import Generation
 from freshdex.document import in_context
 from freshdex.errors import OutageError, UsageError
@@ -140,7 +140,7 @@ def _as_hits(runtime: Runtime, found: Sequence[Found]) -> list[Hit]:
     contexts = {}
     if lacking := [point.id for point in found if "context" not in point.metadata]:
         with runtime.catalog.read() as tx:
-            contexts = {c.id: c.context for c in versions.chunks_by_id(tx, lacking).values()}
+            contexts = {c.id: c.context for c in chunks.by_id(tx, lacking).values()}
     return [
         Hit(
             point.id,

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from freshdex.catalog import pages, publications, queues, runs, vectors, versions
+from freshdex.catalog import chunks, pages, publications, queues, runs, vectors, versions
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.generations import Generation
 from freshdex.catalog.pages import Page
@@ -95,17 +95,17 @@ def rewrite_all(runtime: Runtime, generation: Generation) -> int:
 def _judge(
     tx: Tx, generation: Generation, batch: Sequence[Found], seen: Counter[int], writing: set[int]
 ) -> Iterator[tuple[str, Found, Page | None]]:
-    chunks = versions.chunks_by_id(tx, [point.id for point in batch])
-    version_ids = {chunk.version_id for chunk in chunks.values()}
+    stored = chunks.by_id(tx, [point.id for point in batch])
+    version_ids = {chunk.version_id for chunk in stored.values()}
     made = {version_id: versions.get(tx, version_id) for version_id in version_ids}
-    floats = vectors.load(tx, {chunk.vector_key for chunk in chunks.values()})
+    floats = vectors.load(tx, {chunk.vector_key for chunk in stored.values()})
     claims = {str(point.metadata.get("url")) for point in batch}
     claimed = pages.by_urls(tx, set(filter(str.isprintable, claims)))
     page_ids = {version.page_id for version in made.values()}
     owners = {page.id: page for page in pages.by_ids(tx, page_ids)}
     published = publications.published(tx, generation.id, list(owners))
     for point in batch:
-        if (chunk := chunks.get(point.id)) is None:
+        if (chunk := stored.get(point.id)) is None:
             yield "foreign", point, claimed.get(str(point.metadata.get("url")))
             continue
         version = made[chunk.version_id]

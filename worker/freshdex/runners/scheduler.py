@@ -33,7 +33,7 @@ def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int
         limit = min(room[Step.FETCH], backlog_room(runtime, tx)) if fetchable else 0
     if not limit:
         return work
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         offered = hosts.offer(tx, limit, lead=LEAD_SECONDS, again_after=_OFFER_AGAIN_SECONDS)
     return work + [(Step.FETCH, host_id) for host_id in offered]
 

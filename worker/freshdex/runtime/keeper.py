@@ -44,6 +44,11 @@ class Keeper:
         self._role = role, list(queues)
         self._start()
 
+    @property
+    def is_closing(self) -> bool:
+        """A step that claimed a page now would leave it waiting for its lease to run out."""
+        return self._closing.is_set()
+
     def note_activity(self) -> None:
         self._active_at = time.monotonic()
 
@@ -66,7 +71,7 @@ class Keeper:
     def write_now_or_later(self, write: Write) -> None:
         """Write now or, if the catalog is away, as soon as it is back."""
         try:
-            with self._catalog.write() as tx:
+            with self._catalog.write(durable=False) as tx:
                 write(tx)
         except OutageError:
             self._owe(write)
@@ -86,12 +91,12 @@ class Keeper:
         self._nudge.set()
         if self._thread is None and not self._counts:
             return
-        with self._lock:
-            self._owed.append(partial(_refund, list(self._held)))
-            self._held.clear()
         with suppress(OutageError):
-            self._save()
+            self._save()  # by the end of which a claim that was under way is held too
             with self._catalog.write() as tx:
+                with self._lock:
+                    held = list(self._held)
+                _refund(held, tx)
                 hosts.vacate(tx, self.slots.copy())
                 telemetry.sign_off(tx, socket.gethostname(), os.getpid())
 
@@ -123,7 +128,7 @@ class Keeper:
     def _save(self) -> None:
         with self._saving:
             while self._owed:
-                with self._catalog.write() as tx:
+                with self._catalog.write(durable=False) as tx:
                     self._owed[0](tx)
                 self._owed.popleft()
             self._renew()
@@ -132,7 +137,7 @@ class Keeper:
     def _renew(self) -> None:
         with self._lock:
             held = dict(self._held)
-        with self._catalog.write() as tx:
+        with self._catalog.write(durable=False) as tx:
             oldest_renewed = time.monotonic() - self._settings.step_seconds
             in_time = [page for page, since in held.items() if since > oldest_renewed]
             leases.renew(tx, in_time, self._settings.lease_seconds)
@@ -145,7 +150,7 @@ class Keeper:
         if not counts:
             return
         try:
-            with self._catalog.write() as tx:
+            with self._catalog.write(durable=False) as tx:
                 telemetry.add_counts(tx, counts)
         except OutageError:
             for (name, labels), amount in counts.items():

@@ -1,10 +1,12 @@
 """The commit of the process step: a capture is accepted, and its versions are wanted."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from freshdex.catalog import (
     captures,
+    chunks,
     generations,
     leases,
     losses,
@@ -22,21 +24,42 @@ from freshdex.errors import PageError
 from freshdex.lifecycle import not_found, schedule, spellings, transitions
 from freshdex.lifecycle.identity import recipe_hash
 from freshdex.reasons import Reason
+from freshdex.runtime import Runtime
 from freshdex.steps import drafts
-from freshdex.steps.drafts import Draft
+from freshdex.steps.drafts import Draft, Job
+from freshdex.steps.guard import guarded
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import alias_key, host_key
 
 
-def accept(tx: Tx, claimed: Page, capture: Capture, recipe: str, made: Sequence[Draft]) -> None:
-    """`made` has a draft for every generation that is there, the serving one first."""
-    gist = not_found.gist_of(made[0].document, claimed.url)
-    # What one page teaches about others must not miss one that is being accepted meanwhile.
-    # These locks come before that of the row, since their holder goes on to lock other rows.
-    if "?" in claimed.url:
-        tx.exclusive(host_key(claimed.url))
-    tx.exclusive(gist)
-    page = leases.confirm(tx, claimed)
+def accept(runtime: Runtime, jobs: Sequence[Job]) -> None:
+    """In one transaction, which writes far less. Should that fail, each page answers for itself."""
+    if len(jobs) > 1:
+        with suppress(Exception):
+            _commit(runtime, jobs)
+            return
+    for job in jobs:
+        with guarded(runtime, [job.page]):
+            _commit(runtime, [job])
+
+
+def _commit(runtime: Runtime, jobs: Sequence[Job]) -> None:
+    gists = [not_found.gist_of(job.drafts[0].document, job.page.url) for job in jobs]
+    with runtime.catalog.write(durable=False) as tx:
+        # What one page teaches about others must not miss one that is being accepted meanwhile.
+        # These locks come before those of the rows, since their holder goes on to lock other rows.
+        tx.exclusive(*(host_key(job.page.url) for job in jobs if "?" in job.page.url), *gists)
+        for job, gist in zip(jobs, gists, strict=True):
+            _accept(tx, job, gist)
+
+
+def _accept(tx: Tx, job: Job, gist: str) -> None:
+    page, capture, recipe, made = (
+        leases.confirm(tx, job.page),
+        job.capture,
+        job.recipe_hash,
+        job.drafts,
+    )
     source = sources.get(tx, page.source_id)
     if recipe != recipe_hash(tx, source):  # a setting or a generation came in meanwhile
         leases.refund(tx, page)
@@ -121,16 +144,17 @@ def _want(tx: Tx, page: Page, capture: Capture, new: Sequence[Draft]) -> int:
             highest = page.revision + 1
             version = versions.add(
                 tx,
-                drafts.chunk_rows(draft, page.url, highest),
                 page_id=page.id,
                 chunk_count=len(draft.chunks),
                 revision=highest,
                 version=draft.version,
-                content_hash=captures.store_text(tx, draft.document.text),
+                content_hash=captures.store_text(tx, draft.document.text, after=page.content_hash),
                 capture_id=capture.id,
                 fingerprint=draft.generation.fingerprint,
                 payload={**draft.payload, "version": draft.version, "revision": highest},
             )
+            placed = drafts.placed_passages(draft, page.url, highest)
+            chunks.add(tx, version.id, placed, after=own.id if own else None)
         wanted[draft.generation.id] = version
         publications.want(tx, draft.generation.id, version)
         runs.tally(tx, page.id, chunks=version.chunk_count)

@@ -40,13 +40,13 @@ def spending(runtime: Runtime, embed: EmbedSettings, tokens: int) -> Iterator[No
         yield
     except ThrottledError as error:
         raise _pause(runtime, name, error) from None
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         hosts.forgive(tx, [name])
 
 
 def _take_turn(runtime: Runtime, name: str, embed: EmbedSettings, tokens: int) -> float:
     """Returns how long it is until the next, if it is not now."""
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         gate = hosts.named(tx, name)
         wait = max(gate.paused_until, gate.last_request_at + gate.interval) - tx.now
         if wait > 0 and _is_spent(gate.failures, wait):
@@ -59,7 +59,7 @@ def _take_turn(runtime: Runtime, name: str, embed: EmbedSettings, tokens: int) -
 
 
 def _pause(runtime: Runtime, name: str, error: ThrottledError) -> OutageError:
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         gate = hosts.named(tx, name)
         refusals = gate.failures + (gate.paused_until <= tx.now)  # once for each pause
         wait = max(error.wait or 0, min(2 ** (refusals - 1), _LONGEST_BACKOFF_SECONDS))

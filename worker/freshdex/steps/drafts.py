@@ -2,13 +2,16 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from freshdex import chunk as chunking
 from freshdex.catalog import vectors
-from freshdex.catalog.captures import Capture, digest
+from freshdex.catalog.blobs import digest
+from freshdex.catalog.captures import Capture
+from freshdex.catalog.chunks import Passage, Place
 from freshdex.catalog.generations import Generation, Recipe
 from freshdex.catalog.pages import Page
 from freshdex.catalog.versions import Version
@@ -40,8 +43,24 @@ class Draft:
         own = chunk.embedded
         return self.enriched.get(own, own)
 
-    def vector_key(self, chunk: Chunk) -> str:
-        return vectors.key(self.generation.fingerprint, self.embedded(chunk))
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """A page on its way through the process step."""
+
+    page: Page
+    capture: Capture
+    recipe_hash: str
+    drafts: list[Draft]  # for every generation that is there, the serving one first
+
+    @property
+    def is_new(self) -> bool:
+        return any(draft.chunks for draft in self.drafts)
+
+    def without(self, generation_ids: Container[int]) -> "Job":
+        """Those that have this version already stay, since they need no vector."""
+        kept = [d for d in self.drafts if not (d.chunks and d.generation.id in generation_ids)]
+        return replace(self, drafts=kept)
 
 
 def with_language(document: Document, source: Source) -> Document:
@@ -93,35 +112,30 @@ def is_current(draft: Draft, wanted: Mapping[int, Version]) -> bool:
     return current is not None and current.version == draft.version
 
 
-def chunk_rows(draft: Draft, url: str, revision: int) -> Iterator[dict[str, Any]]:
+def placed_passages(draft: Draft, url: str, revision: int) -> Iterator[tuple[Place, Passage]]:
+    named = partial(point_id, url, revision, draft.version)
     for position, chunk in enumerate(draft.chunks):
         parent_start, parent_end = chunk.parent or (None, None)
-        parent = f"parent {parent_start}-{parent_end}"
+        place = Place(
+            id=named(position),
+            position=position,
+            start_char=chunk.start,
+            end_char=chunk.end,
+            start_sentence=chunk.start_sentence,
+            end_sentence=chunk.end_sentence,
+            parent_id=named(f"parent {parent_start}-{parent_end}") if chunk.parent else None,
+            parent_start=parent_start,
+            parent_end=parent_end,
+        )
         payload = {
-            "chunk_index": position,
             "anchor": chunk.anchor,
             "context": chunk.context,
             "links": _links_in(draft.document, chunk) or None,
             "heading_path": list(chunk.heading_path),
-            "start_char": chunk.start,
-            "end_char": chunk.end,
-            "start_sentence": chunk.start_sentence,
-            "end_sentence": chunk.end_sentence,
             "text_hash": digest(chunk.text),
-            "parent_id": point_id(url, revision, draft.version, parent) if chunk.parent else None,
         }
-        yield (
-            {
-                "id": point_id(url, revision, draft.version, position),
-                "position": position,
-                "document": chunk.text,
-                "context": chunk.context,
-                "vector_key": draft.vector_key(chunk),
-                "payload": _without_unset(payload),
-                "parent_start": parent_start,
-                "parent_end": parent_end,
-            }
-        )
+        key = vectors.key(draft.generation.fingerprint, draft.embedded(chunk))
+        yield place, Passage(chunk.text, chunk.context, key, _without_unset(payload))
 
 
 def _links_in(document: Document, chunk: Chunk) -> list[dict[str, str]]:

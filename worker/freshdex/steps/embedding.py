@@ -2,32 +2,21 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from freshdex.catalog import leases, pages, queues, runs, vectors
-from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import batches
 from freshdex.catalog.generations import Generation
-from freshdex.catalog.pages import Page
 from freshdex.catalog.states import Role
 from freshdex.errors import ThrottledError
 from freshdex.model import Model, Vectors
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.steps import allowance
-from freshdex.steps.drafts import Draft
+from freshdex.steps.drafts import Job
 
 _KEYS_PER_LOOKUP = 256
 _TWIN_WAIT_SECONDS = 0.3
-
-
-@dataclass(frozen=True, slots=True)
-class Job:
-    page: Page
-    capture: Capture
-    recipe_hash: str
-    drafts: list[Draft]
 
 
 class _Passage(NamedTuple):
@@ -78,7 +67,8 @@ def _missing(
     runtime: Runtime, model: Model, generation: Generation, jobs: Sequence[Job]
 ) -> Iterator[_Passage]:
     own = ((job, d) for job in jobs for d in job.drafts if d.generation.id == generation.id)
-    chunks = ((d.vector_key(c), d.embedded(c), job.page.id) for job, d in own for c in d.chunks)
+    texts = ((draft.embedded(chunk), job.page.id) for job, draft in own for chunk in draft.chunks)
+    chunks = ((vectors.key(generation.fingerprint, text), text, page) for text, page in texts)
     met: set[str] = set()
     for some in batches(chunks, _KEYS_PER_LOOKUP):
         with runtime.catalog.read() as tx:
@@ -115,20 +105,23 @@ def _save(runtime: Runtime, jobs: Sequence[Job], done: Sequence[tuple[Vectors, _
             raise leases.LeaseLost
         vectors.store(tx, {each.key: row.astype(vectors.FLOATS).tobytes() for row, each in done})
         for page in held:
-            own = [each.tokens for _, each in done if each.page_id == page.id]
-            runs.tally(tx, page.id, embedded=len(own), tokens=sum(own))
+            if own := [each.tokens for _, each in done if each.page_id == page.id]:
+                runs.tally(tx, page.id, embedded=len(own), tokens=sum(own))
     runtime.keeper.count("tokens", sum(each.tokens for _, each in done), vectors="embedded")
 
 
-def waits_for_twin(runtime: Runtime, page: Page, made: Sequence[Draft]) -> bool:
-    """If another worker is embedding the very same text, come back when its vectors are there."""
-    if not any(draft.chunks for draft in made):
-        return False
-    content_hash = made[0].payload["content_hash"]
-    with runtime.catalog.write() as tx:
-        tx.exclusive(content_hash)
-        if queues.is_being_embedded(tx, content_hash, other_than=page):
-            leases.refund(tx, page, _TWIN_WAIT_SECONDS)
-            return True
-        pages.update(tx, leases.confirm(tx, page).id, embedding=content_hash)
-    return False
+def without_twins(runtime: Runtime, jobs: Sequence[Job]) -> list[Job]:
+    """A page whose very text another worker is embedding comes back when its vectors are there."""
+    texts = {job.page.id: job.drafts[0].payload["content_hash"] for job in jobs if job.is_new}
+    if not texts:
+        return list(jobs)
+    kept = {job.page.id for job in jobs} - texts.keys()
+    with runtime.catalog.write(durable=False) as tx:
+        tx.exclusive(*texts.values())
+        for page in leases.still_held(tx, [job.page for job in jobs if job.is_new]):
+            if queues.is_being_embedded(tx, texts[page.id], other_than=page):
+                leases.refund(tx, page, _TWIN_WAIT_SECONDS)
+            else:
+                pages.update(tx, page.id, embedding=texts[page.id])
+                kept.add(page.id)
+    return [job for job in jobs if job.page.id in kept]

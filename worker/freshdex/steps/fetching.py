@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from freshdex.catalog import captures, hosts, leases, robots, sources
+from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
 from freshdex.catalog.hosts import Host
 from freshdex.catalog.pages import Page
@@ -49,7 +50,7 @@ def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
     started = time.monotonic()
     worked = False
     while time.monotonic() - started < _SLICE_SECONDS:
-        with runtime.catalog.write() as tx:
+        with runtime.catalog.write(durable=False) as tx:
             turn = take_turn(runtime, tx, host_id, scheduled)
             wait = turn.until - tx.now if isinstance(turn, Closed) else 0
             stays = not worked and 0 < wait <= LEAD_SECONDS * 1.5
@@ -72,7 +73,7 @@ def fetch(runtime: Runtime, host_id: int, *, scheduled: bool = True) -> bool:
 
 def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn | Closed | None:
     """Choose the host's next request and pass the gate for it, in one transaction."""
-    if (host := hosts.lock(tx, host_id)) is None:
+    if runtime.keeper.is_closing or (host := hosts.lock(tx, host_id)) is None:
         return None
     # A busy host is mostly found between two requests, and its own row is enough to tell.
     if tx.now < (next_at := host.last_request_at + host.interval) <= tx.now + _SLICE_SECONDS:
@@ -100,12 +101,14 @@ def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn |
     if error := robots_rules.refusal(file, page.next_url):
         return _refuse(runtime, tx, page, error)
 
-    permit = gate.enter(tx, host, _request(tx, page, source), source.fetch)
+    accepted = captures.get(tx, page.capture_id)
+    permit = gate.enter(tx, host, _request(page, source, accepted), source.fetch)
     if isinstance(permit, Closed):
         return permit
-    hosts.update(tx, host_id, due_at=tx.now + permit.interval)  # its other slots may be used then
+    if permit.account_id:
+        tx.make_durable()  # or the request could be billed twice
     page = transitions.start_fetch(tx, page, runtime.settings.lease_seconds)
-    return Turn(partial(visit, runtime, page, source, permit), permit, page)
+    return Turn(partial(visit, runtime, page, source, accepted, permit), permit, page)
 
 
 def _check_delivered(runtime: Runtime, tx: Tx, page: Page, source: StoredSource) -> Turn:
@@ -161,11 +164,10 @@ def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Turn:
     return Turn(lambda: None)
 
 
-def _request(tx: Tx, page: Page, source: StoredSource) -> Request:
+def _request(page: Page, source: StoredSource, capture: Capture | None) -> Request:
     request = gate.request_for(page, source, page.next_url, _via(page, source))
     most_bytes = MAX_LISTING_BYTES if page.kind.is_listing else None
     request = replace(request, cookie=redirects.cookie_for(page), max_bytes=most_bytes)
-    capture = captures.get(tx, page.capture_id)
     if capture and capture.final_url == page.final_url and request.via == "http":
         return replace(request, etag=capture.etag, last_modified=capture.last_modified)
     return request

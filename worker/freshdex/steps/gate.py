@@ -89,7 +89,7 @@ def send(runtime: Runtime, permit: Permit) -> Response:
         nonlocal unsent
         unsent = False
         if hosts.is_paced(permit.interval):
-            with suppress(OutageError), runtime.catalog.write() as tx:
+            with suppress(OutageError), runtime.catalog.write(durable=False) as tx:
                 hosts.note_sent(tx, permit.host_id)
 
     request = replace(permit.request, on_sent=on_sent)

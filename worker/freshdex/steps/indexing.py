@@ -11,6 +11,7 @@ from contextlib import nullcontext
 
 from freshdex import log
 from freshdex.catalog import (
+    chunks,
     feed,
     generations,
     leases,
@@ -18,7 +19,6 @@ from freshdex.catalog import (
     publications,
     runs,
     selections,
-    versions,
 )
 from freshdex.catalog.database import Tx
 from freshdex.catalog.generations import Generation
@@ -33,7 +33,7 @@ from freshdex.runtime import Runtime, collection_of
 from freshdex.steps.guard import guarded
 from freshdex.steps.points import POINTS_PER_WRITE, points_of
 
-BATCH_PAGES = 32
+BATCH_PAGES = 64
 _INTENTS_PER_SWEEP = 200
 
 
@@ -41,6 +41,8 @@ def index(runtime: Runtime, page_id: int) -> bool:
     """Write this page and others that are waiting. Returns whether there were any."""
     started = time.monotonic()
     with runtime.catalog.write() as tx:
+        if runtime.keeper.is_closing:
+            return False
         seconds = runtime.settings.lease_seconds
         claimed = leases.claim_batch(tx, Step.INDEX, page_id, BATCH_PAGES, seconds)
         living = faults.drop_exhausted(tx, claimed)
@@ -111,7 +113,8 @@ def _replace_points(
     target, collection = runtime.index(generation), collection_of(generation)
     urls = {page.id: page.url for page in claimed}
     with runtime.catalog.read() as tx:
-        whole = [version for version in unwritten if not versions.lacks_a_vector(tx, version.id)]
+        lacking = chunks.lacking_a_vector(tx, [version.id for version in unwritten])
+    whole = [version for version in unwritten if version.id not in lacking]
 
     # A large write lets go of the embedded engine between batches, for readers and for memory.
     small = sum(version.chunk_count for version in whole) <= POINTS_PER_WRITE
@@ -151,7 +154,8 @@ def _publish(
         return
     for source, kind in changes_between(old, new):
         feed.record(tx, page.id, source, kind, new.revision)
-    runs.tally(tx, page.id, retired=old.chunk_count if old else 0)
+    if old:
+        runs.tally(tx, page.id, retired=old.chunk_count)
     if (
         page.changed_at
         and new.content_hash

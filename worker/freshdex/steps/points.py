@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from freshdex.catalog import vectors, versions
+from freshdex.catalog import chunks, vectors
+from freshdex.catalog.chunks import StoredChunk
 from freshdex.catalog.database import Catalog, batches
-from freshdex.catalog.versions import StoredChunk, Version
+from freshdex.catalog.versions import Version
 from freshdex.document import in_context
 from freshdex.errors import OutageError
 from freshdex.index.protocol import Point
@@ -24,12 +25,12 @@ def points_of(catalog: Catalog, made: Sequence[Version]) -> Iterator[list[Point]
 
     by_id = {version.id: version for version in made}
     with catalog.read() as tx:
-        chunk_ids = [chunk_id for key in by_id for chunk_id in versions.chunk_ids(tx, key)]
+        chunk_ids = chunks.ids(tx, *by_id)
     for some in batches(chunk_ids, POINTS_PER_WRITE):
         with catalog.read() as tx:
-            chunks = versions.chunks_by_id(tx, some).values()
-            floats = vectors.load(tx, {chunk.vector_key for chunk in chunks})
-        if len(chunks) < len(some) or any(chunk.vector_key not in floats for chunk in chunks):
+            found = chunks.by_id(tx, some).values()
+            floats = vectors.load(tx, {chunk.vector_key for chunk in found})
+        if len(found) < len(some) or any(chunk.vector_key not in floats for chunk in found):
             raise OutageError(
                 Reason.CATALOG_UNAVAILABLE, "A version was pruned while it was written."
             )
@@ -41,5 +42,5 @@ def points_of(catalog: Catalog, made: Sequence[Version]) -> Iterator[list[Point]
                 document=chunk.document,
                 metadata=metadata_of(by_id[chunk.version_id], chunk),
             )
-            for chunk in chunks
+            for chunk in found
         ]

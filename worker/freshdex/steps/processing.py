@@ -28,8 +28,7 @@ from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.clean import CleanSettings
 from freshdex.steps import acceptance, calming, drafts, embedding, enriching, screening
-from freshdex.steps.drafts import Draft
-from freshdex.steps.embedding import Job
+from freshdex.steps.drafts import Draft, Job
 from freshdex.steps.guard import guarded
 from freshdex_producers.trees import published_url
 
@@ -37,25 +36,26 @@ from freshdex_producers.trees import published_url
 def process(runtime: Runtime, page_id: int) -> bool:
     """Process this page, or else whichever has waited longest. Returns whether there was one."""
     started = time.monotonic()
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
+        if runtime.keeper.is_closing:
+            return False
         limit, seconds = runtime.pages_per_batch, runtime.settings.lease_seconds
         claimed = leases.claim_batch(tx, Step.PROCESS, page_id, limit, seconds)
         living = faults.drop_exhausted(tx, claimed)
     with runtime.keeper.holding(living):
-        jobs = []
+        jobs: list[Job] = []
+        own: list[Job] = []
         for page in living:
             with guarded(runtime, [page]):
                 if job := _prepare(runtime, page):
                     jobs.append(job)
         if jobs:
             with guarded(runtime, [job.page for job in jobs]):
-                left_out = embedding.embed(runtime, jobs)
-                for job in jobs:
-                    ready = [
-                        d for d in job.drafts if not (d.chunks and d.generation.id in left_out)
-                    ]
-                    with guarded(runtime, [job.page]), runtime.catalog.write() as tx:
-                        acceptance.accept(tx, job.page, job.capture, job.recipe_hash, ready)
+                own = embedding.without_twins(runtime, jobs)
+        if own:
+            with guarded(runtime, [job.page for job in own]):
+                left_out = embedding.embed(runtime, own)
+                acceptance.accept(runtime, [job.without(left_out) for job in own])
     if claimed:
         runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.PROCESS)
     return bool(claimed)
@@ -115,8 +115,6 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
                 cut = _cut(runtime, source, draft, each)
                 cut = enriching.enrich(runtime, page, cut, runtime.model(each.generation))
                 ready.append(replace(cut, chunks=[]) if drafts.is_current(cut, wanted) else cut)
-    if embedding.waits_for_twin(runtime, page, ready):
-        return None
     return Job(page, capture, recipe, ready)
 
 

@@ -3,6 +3,7 @@
 import time
 
 from freshdex.catalog import captures, leases, runs, sources
+from freshdex.catalog.blobs import digest
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Changes, Page
@@ -21,12 +22,18 @@ from freshdex.steps.guard import guarded
 from freshdex.steps.replies import status_error
 
 
-def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permit) -> None:
+def visit(
+    runtime: Runtime,
+    page: Page,
+    source: StoredSource,
+    accepted: Capture | None,
+    permit: gate.Permit,
+) -> None:
     started = time.monotonic()
     with runtime.keeper.holding([page]), guarded(runtime, [page]):
         try:
             response = gate.send(runtime, frames.judged(runtime, page, source, permit))
-            _read_reply(runtime, page, source, response)
+            _read_reply(runtime, page, source, accepted, response)
         except PageError as error:
             if error.reason == Reason.VENDOR_KEY_REFUSED:
                 with runtime.catalog.write() as tx:
@@ -39,7 +46,9 @@ def visit(runtime: Runtime, page: Page, source: StoredSource, permit: gate.Permi
     runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.FETCH)
 
 
-def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Response) -> None:
+def _read_reply(
+    runtime: Runtime, page: Page, source: StoredSource, accepted: Capture | None, response: Response
+) -> None:
     if hop := redirects.by_status(page, response):
         _follow(runtime, page, source, hop)
         return
@@ -48,8 +57,6 @@ def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Re
         raise PageError(Reason.VENDOR_CACHED, detail)
     if response.status == 404 and _is_asked_again(runtime, page):
         return
-    with runtime.catalog.read() as tx:
-        accepted = captures.get(tx, page.capture_id)
     unchanged = _same(accepted, page, response)
     if not unchanged and (error := status_error(response)):
         raise error
@@ -69,8 +76,9 @@ def _read_reply(runtime: Runtime, page: Page, source: StoredSource, response: Re
         _discover(runtime, page, source, response, accepted if unchanged else None)
     if page.kind == Kind.PAGE and forbids_indexing(response.headers):
         raise PageError(Reason.NOINDEX, "Its X-Robots-Tag header says noindex.")
-    with runtime.catalog.write() as tx:
-        _commit(tx, leases.confirm(tx, page), source, response, unchanged=unchanged)
+    # What a vendor was paid for is not to be lost.
+    with runtime.catalog.write(durable=source.fetch.method in gate.VENDORS) as tx:
+        _commit(tx, leases.confirm(tx, page), source, accepted, response, unchanged=unchanged)
 
 
 def _follow(runtime: Runtime, page: Page, source: StoredSource, hop: Hop) -> None:
@@ -94,11 +102,7 @@ def _same(accepted: Capture | None, page: Page, response: Response) -> bool:
     if response.status == 304:
         return True
     same_type = accepted.content_type == _header(response, "content-type", "")
-    return (
-        response.status == 200
-        and same_type
-        and accepted.body_hash == captures.digest(response.body)
-    )
+    return response.status == 200 and same_type and accepted.body_hash == digest(response.body)
 
 
 def _discover(
@@ -118,7 +122,13 @@ def _discover(
 
 
 def _commit(
-    tx: Tx, page: Page, source: StoredSource, response: Response, *, unchanged: bool
+    tx: Tx,
+    page: Page,
+    source: StoredSource,
+    accepted: Capture | None,
+    response: Response,
+    *,
+    unchanged: bool,
 ) -> None:
     validators = {
         "etag": _header(response, "etag"),
@@ -132,6 +142,7 @@ def _commit(
             tx,
             page.id,
             response.body,
+            after=accepted,
             final_url=page.final_url,
             content_type=content_type,
             temporary=page.redirected_temporarily,

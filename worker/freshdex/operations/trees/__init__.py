@@ -6,7 +6,7 @@ from functools import partial
 
 from freshdex import log
 from freshdex.catalog import deliveries, pages, sources, trees
-from freshdex.catalog.database import Tx
+from freshdex.catalog.database import SETUP, Tx
 from freshdex.catalog.sources import StoredSource
 from freshdex.lifecycle import transitions
 from freshdex.operations.intake import Seeds
@@ -25,7 +25,7 @@ def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
     alone = not (seeds.source or seeds.options)
     places = [_enclosing(runtime, place) if alone else place for place in seeds.places]
     with runtime.catalog.write() as tx:
-        tx.exclusive()
+        tx.exclusive(SETUP)
         before = {source.id: source.spec for source in sources.find(tx)}
         owners = {place: approve(tx, runtime, seeds, place) for place in places}
         changed = [source for source in sources.find(tx) if source.spec != before.get(source.id)]

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from freshdex import log
-from freshdex.catalog import captures, deliveries, pages, runs, skips, sources, trees
+from freshdex.catalog import deliveries, pages, runs, skips, sources, trees
+from freshdex.catalog.blobs import digest
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.deliveries import DELETED, Known
 from freshdex.catalog.pages import NewPage, Page
@@ -219,7 +220,7 @@ class _Reading:
                 pages.update(tx, page.id, reason=None, detail=None)
             is_taken_over = url not in self.known
             if delivery.hand_in(tx, page, content, stamp) or is_taken_over:
-                body_hash = captures.digest(content.body) if isinstance(content, Content) else None
+                body_hash = digest(content.body) if isinstance(content, Content) else None
                 news.append(File(url, page.id, body_hash, self.tree_id))
         delivery.announce(tx, [file.page_id for file in news], self.run_id)
         return news

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from freshdex.catalog.versions import StoredChunk
+from freshdex.catalog.chunks import StoredChunk
 from freshdex.operations.cuts import Analysis, Revision, Span
 
 # In pixels: as much as keeps two dots apart, and as much as a finger needs.

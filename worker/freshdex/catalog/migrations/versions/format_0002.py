@@ -12,6 +12,8 @@ from sqlalchemy import PrimaryKeyConstraint as PrimaryKey
 from freshdex.catalog.migrations.actions_0002 import add_table_of_actions
 from freshdex.catalog.migrations.readers_0002 import add_tables_for_readers
 from freshdex.catalog.migrations.secrets_0002 import hide_secrets
+from freshdex.catalog.migrations.statistics_0002 import inform_planner
+from freshdex.catalog.migrations.storage_0002 import store_less
 
 revision = "0002"
 down_revision = "0001"
@@ -46,6 +48,8 @@ def upgrade() -> None:
     _keep_prompts()
     add_tables_for_readers()
     add_table_of_actions()
+    store_less()
+    inform_planner()
     hide_secrets(op.get_bind())
     # Each page is downloaded at its next check, since what was stored may be a meta refresh.
     op.execute("UPDATE captures SET etag = NULL, last_modified = NULL")
@@ -188,10 +192,10 @@ def _add_columns() -> None:
     op.add_column("pages", Column("assigned", sa.Boolean))
     op.add_column("pages", Column("secret_url", sa.Text))
     op.create_index("ix_pages_gist", "pages", ["gist"])
-    live, site = "content_hash IS NOT NULL", ["source_id", "host_id"]
+    site = ["source_id", "host_id"]
     for name, columns, where in (
         ("ix_pages_not_pages", ["kind"], sa.text("kind <> 'page'")),
-        ("ix_pages_live", [*site, "content_hash"], sa.text(live)),
-        ("ix_pages_live_and_busy", site, sa.text(f"{live} AND step <> 'rest'")),
+        ("ix_pages_live", [*site, "content_hash"], sa.text("content_hash IS NOT NULL")),
+        ("ix_pages_live_and_busy", site, sa.text("content_hash <> '' AND step <> 'rest'")),
     ):
         op.create_index(name, "pages", columns, sqlite_where=where, postgresql_where=where)
