@@ -58,8 +58,7 @@ def claim_batch(tx: Tx, step: Step, preferred: int, limit: int, seconds: float) 
     )
     if chosen and limit > 1 and chosen[0].attempts == 0:
         chosen += load(_COMPANY.run(tx, page_id=chosen[0].id, limit=limit - 1, **asked))
-    lease = new_lease(tx, seconds)
-    return [claim(tx, page, **lease) for page in chosen]
+    return claim(tx, chosen, **new_lease(tx, seconds))
 
 
 _ANY = Prepared(_DUE)
@@ -67,11 +66,12 @@ _PREFERRED = Prepared(_DUE.where(THE_PAGE))
 _COMPANY = Prepared(_DUE.where(~THE_PAGE, pages.c.attempts == 0))
 
 
-def claim(tx: Tx, page: Page, **values: Any) -> Page:
+def claim(tx: Tx, locked: Sequence[Page], **values: Any) -> list[Page]:
     """The attempt is counted now, so a page that kills its worker cannot come back for ever."""
-    values["attempts"] = page.attempts + 1
-    UPDATE_ONE.run(tx, page_id=page.id, **values)
-    return replace(page, **values)
+    claimed = [replace(page, attempts=page.attempts + 1, **values) for page in locked]
+    rows = [{"page_id": page.id, "attempts": page.attempts, **values} for page in claimed]
+    UPDATE_ONE.run_each(tx, rows)
+    return claimed
 
 
 def still_held(tx: Tx, claimed: Sequence[Page]) -> list[Page]:

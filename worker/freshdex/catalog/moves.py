@@ -29,7 +29,7 @@ def hand_on(
 
 def claim_for_fetch(tx: Tx, page: Page, served: int, seconds: float) -> Page:
     lease = leases.new_lease(tx, seconds)
-    return leases.claim(tx, page, step=Step.FETCH, served=served, **lease)
+    return leases.claim(tx, [page], step=Step.FETCH, served=served, **lease)[0]
 
 
 def request(tx: Tx, page_ids: Sequence[int], due_at: float) -> None:

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from freshdex.catalog import hosts
 from freshdex.catalog.database import Tx, batches
 from freshdex.catalog.prepared import Prepared
-from freshdex.catalog.schema import pages, robots
+from freshdex.catalog.schema import pages, robots, sources
 from freshdex.catalog.states import Channel, Hop, Kind, State, Step
 from freshdex.reasons import Reason
 from freshdex_producers.secrets import public
@@ -231,11 +231,13 @@ def add(tx: Tx, new: Sequence[NewPage], *, host: str | None = None) -> list[int]
     return page_ids
 
 
-def requested(tx: Tx, page_id: int) -> int:
-    return int(_REQUESTED.value(tx, page_id=page_id))
+def prospects(tx: Tx, page_id: int) -> tuple[int, bool]:
+    """How many checks have been asked for, and whether its source is paused."""
+    [(requested, paused)] = _PROSPECTS.run(tx, page_id=page_id)
+    return requested, bool(paused)
 
 
-_REQUESTED = Prepared(sa.select(pages.c.requested).where(THE_PAGE))
+_PROSPECTS = Prepared(sa.select(pages.c.requested, sources.c.paused).join(sources).where(THE_PAGE))
 
 
 def bring_forward(tx: Tx, page: Page, at: float) -> None:

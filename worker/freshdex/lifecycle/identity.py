@@ -22,11 +22,11 @@ def hash_of(*parts: Any) -> str:
 
 def recipe_hash(tx: Tx, source: StoredSource) -> str:
     """Changes whenever the same bytes might have to be processed differently."""
-    return _recipe_hash(source, *generations.recipes_of(tx, source.id))
+    return hash_of_recipes(source, *generations.recipes_of(tx, source.id))
 
 
 @lru_cache(maxsize=8192)
-def _recipe_hash(source: StoredSource, *recipes: Recipe) -> str:
+def hash_of_recipes(source: StoredSource, *recipes: Recipe) -> str:
     steps = sorted(
         (recipe.generation.id, recipe.clean.model_dump_json(), recipe.chunk.model_dump_json())
         + ((enrich.model,) if (enrich := recipe.generation.embed.enrich) else ())

@@ -320,10 +320,10 @@ def _rest(
     _close_loss(tx, page, changes)
     changes = changes | _end_of_redirects(tx, page)
     # Read again, since an earlier page of this very transaction may have asked.
-    if pages.requested(tx, page.id) > page.served:
+    requested, paused = pages.prospects(tx, page.id)
+    if requested > page.served:
         moves.hand_on(tx, page, Step.FETCH, tx.now, changes, state)
     else:
-        paused = sources.get(tx, page.source_id).paused
         due_at = None if paused else changes.get("check_at", page.check_at)
         moves.hand_on(tx, page, Step.REST, due_at, changes, state)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache, partial
 
 from freshdex.catalog import (
     captures,
@@ -19,6 +20,7 @@ from freshdex.catalog import (
 from freshdex.catalog.captures import Capture
 from freshdex.catalog.database import Tx
 from freshdex.catalog.pages import Changes, Page
+from freshdex.catalog.sources import StoredSource
 from freshdex.catalog.states import Standing
 from freshdex.errors import PageError
 from freshdex.lifecycle import not_found, schedule, spellings, transitions
@@ -49,21 +51,24 @@ def _commit(runtime: Runtime, jobs: Sequence[Job]) -> None:
         # What one page teaches about others must not miss one that is being accepted meanwhile.
         # These locks come before those of the rows, since their holder goes on to lock other rows.
         tx.exclusive(*(host_key(job.page.url) for job in jobs if "?" in job.page.url), *gists)
+        rules = cache(partial(_rules_of, tx))
         for job, gist in zip(jobs, gists, strict=True):
-            _accept(tx, job, gist)
+            page = leases.confirm(tx, job.page)
+            source, recipe, generation_count = rules(page.source_id)
+            if job.recipe_hash == recipe:
+                _accept(tx, page, source, job, gist, in_all=len(job.drafts) == generation_count)
+            else:  # a setting or a generation came in meanwhile
+                leases.refund(tx, page)
 
 
-def _accept(tx: Tx, job: Job, gist: str) -> None:
-    page, capture, recipe, made = (
-        leases.confirm(tx, job.page),
-        job.capture,
-        job.recipe_hash,
-        job.drafts,
-    )
-    source = sources.get(tx, page.source_id)
-    if recipe != recipe_hash(tx, source):  # a setting or a generation came in meanwhile
-        leases.refund(tx, page)
-        return
+def _rules_of(tx: Tx, source_id: int) -> tuple[StoredSource, str, int]:
+    source = sources.get(tx, source_id)
+    return source, recipe_hash(tx, source), len(generations.by_role(tx))
+
+
+def _accept(tx: Tx, page: Page, source: StoredSource, job: Job, gist: str, *, in_all: bool) -> None:
+    """`in_all` is whether every generation has its draft."""
+    capture, recipe, made = job.capture, job.recipe_hash, job.drafts
     content_hash = made[0].payload["content_hash"]
     spellings.learn_sessions(tx, page, content_hash)
     key = spellings.key_of(tx, capture.final_url)
@@ -95,7 +100,7 @@ def _accept(tx: Tx, job: Job, gist: str) -> None:
         expires_at=expires_at,
         revision=_want(tx, page, capture, [draft for draft in made if draft.chunks]),
     )
-    if len(made) < len(generations.by_role(tx)):
+    if not in_all:
         # The others catch up at the page's next check, or before they are promoted.
         publications.want_nothing(tx, page.id, but_in=[draft.generation.id for draft in made])
         changes["recipe_hash"] = None

@@ -2,9 +2,11 @@
 
 import time
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Self
 
 from freshdex import log
 from freshdex.catalog import hosts
@@ -81,43 +83,73 @@ def enter(tx: Tx, host: Host, request: Request, settings: FetchSettings) -> Perm
     return Permit(request, settings, token, target.id, account_id, interval)
 
 
-def send(runtime: Runtime, permit: Permit) -> Response:
-    """Make the request, then free its slot and tell the gate how the host answered."""
-    unsent = hosts.is_paced(permit.interval)
+class Admission:
+    """The one request that a permit allows. Its slot is free when the block ends, if not before."""
 
-    def on_sent() -> None:
-        nonlocal unsent
-        unsent = False
-        if hosts.is_paced(permit.interval):
-            with suppress(OutageError), runtime.catalog.write(durable=False) as tx:
-                hosts.note_sent(tx, permit.host_id)
+    def __init__(self, runtime: Runtime, permit: Permit) -> None:
+        self._runtime = runtime
+        self._permit = permit
+        self._unsent = hosts.is_paced(permit.interval)
+        self._departures: list[Departure] = []
 
-    request = replace(permit.request, on_sent=on_sent)
-    runtime.keeper.count("requests", via=request.via)
-    runtime.keeper.slots.add(permit.token)
-    started = time.monotonic()
-    unreachable, host_pause, account_pause = False, 0.0, 0.0
-    try:
-        response = runtime.fetcher.get(request, permit.settings)
-        log.debug("fetched", url=request.url, status=response.status, via=request.via)
-        host_pause = _pause_asked(response)
-        return response
-    except PageError as error:
-        unreachable = error.reason in _UNREACHABLE
-        if error.reason == Reason.VENDOR_THROTTLED:
-            account_pause = error.retry_after or _DEFAULT_PAUSE_SECONDS
-        raise
-    finally:
-        seconds = time.monotonic() - started
-        if host_pause or account_pause:
-            runtime.keeper.count("throttled", via=request.via)
-        if unsent:  # it never left, or a browser sent it
-            on_sent()
-        departures = [Departure(permit.host_id, permit.token, seconds, unreachable, host_pause)]
-        if permit.account_id:
-            departures.append(Departure(permit.account_id, permit.token, pause=account_pause))
-        runtime.keeper.write_now_or_later(partial(_leave, departures))
-        runtime.keeper.slots.discard(permit.token)
+    def __enter__(self) -> Self:
+        self._runtime.keeper.slots.add(self._permit.token)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.leave()
+        self._runtime.keeper.slots.discard(self._permit.token)
+
+    def send(self) -> Response:
+        runtime, permit = self._runtime, self._permit
+        request = replace(permit.request, on_sent=self._note_sent)
+        runtime.keeper.count("requests", via=request.via)
+        started = time.monotonic()
+        unreachable, host_pause, account_pause = False, 0.0, 0.0
+        try:
+            response = runtime.fetcher.get(request, permit.settings)
+            log.debug("fetched", url=request.url, status=response.status, via=request.via)
+            host_pause = _pause_asked(response)
+            return response
+        except PageError as error:
+            unreachable = error.reason in _UNREACHABLE
+            if error.reason == Reason.VENDOR_THROTTLED:
+                account_pause = error.retry_after or _DEFAULT_PAUSE_SECONDS
+            raise
+        finally:
+            seconds = time.monotonic() - started
+            if host_pause or account_pause:
+                runtime.keeper.count("throttled", via=request.via)
+            if self._unsent:  # it never left, or a browser sent it
+                self._note_sent()
+            self._departures = [
+                Departure(permit.host_id, permit.token, seconds, unreachable, host_pause)
+            ]
+            if permit.account_id:
+                self._departures.append(
+                    Departure(permit.account_id, permit.token, pause=account_pause)
+                )
+
+    def leave(self) -> None:
+        """Free the slot, and tell the gate how the host answered."""
+        if departures := self._departures:
+            self._departures = []
+            self._runtime.keeper.write_now_or_later(partial(_leave, departures))
+
+    @contextmanager
+    def leaving(self) -> Iterator[Tx]:
+        """A transaction at whose end that is done, which spares one."""
+        paid_for = self._permit.account_id is not None
+        with self._runtime.catalog.write(durable=paid_for) as tx:
+            yield tx
+            _leave(self._departures, tx)
+        self._departures = []
+
+    def _note_sent(self) -> None:
+        self._unsent = False
+        if hosts.is_paced(self._permit.interval):
+            with suppress(OutageError), self._runtime.catalog.write(durable=False) as tx:
+                hosts.note_sent(tx, self._permit.host_id)
 
 
 def _leave(departures: list[Departure], tx: Tx) -> None:

@@ -22,7 +22,7 @@ from freshdex.document import Document
 from freshdex.embed import suits
 from freshdex.errors import PageError
 from freshdex.lifecycle import faults, not_found, transitions
-from freshdex.lifecycle.identity import recipe_hash
+from freshdex.lifecycle.identity import hash_of_recipes
 from freshdex.model import ModelInfo
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
@@ -65,9 +65,8 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
     """Clean and chunk. None if the page has been dealt with some other way."""
     with runtime.catalog.read() as tx:
         source = sources.get(tx, page.source_id)
-        # The hash is read first: should a recipe change between the two, the commit sees it.
-        recipe = recipe_hash(tx, source)
         recipes = generations.recipes_of(tx, source.id)
+        recipe = hash_of_recipes(source, *recipes)
         wanted = publications.wanted(tx, page.id)
         capture = captures.get(tx, page.candidate_id or page.capture_id)
         body = captures.body(tx, capture) if capture else b""

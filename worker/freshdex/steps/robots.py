@@ -36,7 +36,8 @@ def refusal(file: RobotsFile, url: str) -> PageError | None:
 def refresh(runtime: Runtime, file: RobotsFile, permit: gate.Permit, host_id: int) -> None:
     body, target, error = b"", None, None
     try:
-        response = gate.send(runtime, permit)
+        with gate.Admission(runtime, permit) as admission:
+            response = admission.send()
         target = redirect_target(response, file.url)
         if response.status == 429 or response.status >= 500:
             raise PageError(Reason.SERVER_ERROR, f"it answered {response.status}")

@@ -32,8 +32,8 @@ def visit(
     started = time.monotonic()
     with runtime.keeper.holding([page]), guarded(runtime, [page]):
         try:
-            response = gate.send(runtime, frames.judged(runtime, page, source, permit))
-            _read_reply(runtime, page, source, accepted, response)
+            with gate.Admission(runtime, frames.judged(runtime, page, source, permit)) as admission:
+                _read_reply(runtime, page, source, accepted, admission)
         except PageError as error:
             if error.reason == Reason.VENDOR_KEY_REFUSED:
                 with runtime.catalog.write() as tx:
@@ -47,8 +47,15 @@ def visit(
 
 
 def _read_reply(
-    runtime: Runtime, page: Page, source: StoredSource, accepted: Capture | None, response: Response
+    runtime: Runtime,
+    page: Page,
+    source: StoredSource,
+    accepted: Capture | None,
+    admission: gate.Admission,
 ) -> None:
+    response = admission.send()
+    if page.hops or page.kind.is_listing or page.depth is not None:
+        admission.leave()  # other hosts' rows are to be locked, or links read at length
     if hop := redirects.by_status(page, response):
         _follow(runtime, page, source, hop)
         return
@@ -76,8 +83,7 @@ def _read_reply(
         _discover(runtime, page, source, response, accepted if unchanged else None)
     if page.kind == Kind.PAGE and forbids_indexing(response.headers):
         raise PageError(Reason.NOINDEX, "Its X-Robots-Tag header says noindex.")
-    # What a vendor was paid for is not to be lost.
-    with runtime.catalog.write(durable=source.fetch.method in gate.VENDORS) as tx:
+    with admission.leaving() as tx:
         _commit(tx, leases.confirm(tx, page), source, accepted, response, unchanged=unchanged)
 
 
