@@ -18,6 +18,7 @@ from freshdex.catalog.schema import bodies, captures, texts, versions
 
 _LEVEL = 3
 _LARGEST_DIFFERENCE = 1 / 3  # of the whole. Past this, it pays to start on a new base
+_MOST_BYTES_COMPARED = 2**25  # which bounds the memory that a difference takes
 
 
 class _Base(NamedTuple):
@@ -85,8 +86,10 @@ TEXTS = Blobs(texts, versions.c.content_hash)
 
 def _encoded(content: bytes, base: _Base | None) -> dict[str, Any]:
     whole = zlib.compress(content, _LEVEL)
-    if base and len(short := _difference(base.content, content)) < _LARGEST_DIFFERENCE * len(whole):
-        return {"compressed": short, "base_hash": base.hash}
+    if base and len(base.content) + len(content) <= _MOST_BYTES_COMPARED:
+        difference = _difference(base.content, content)
+        if len(difference) < _LARGEST_DIFFERENCE * len(whole):
+            return {"compressed": difference, "base_hash": base.hash}
     return {"compressed": whole, "base_hash": None}
 
 
@@ -98,11 +101,10 @@ def _difference(base: bytes, content: bytes) -> bytes:
         source_size=len(content),
         dict_size=len(base),
         window_log=window,
-        hash_log=min(window, 24),
+        hash_log=window - 3,
     )
-    return zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=far).compress(
-        content
-    )
+    compressor = zstandard.ZstdCompressor(dict_data=_dictionary(base), compression_params=far)
+    return compressor.compress(content)
 
 
 def _patched(base: bytes, difference: bytes) -> bytes:

@@ -26,9 +26,9 @@ from freshdex.reasons import Reason
 
 FORMAT = "0002"  # the newest migration
 SQLITE_FILE = "catalog.sqlite"
+SETUP = ""  # the subject of `Tx.exclusive` for creating or changing the installation
 _BATCH = 1000  # well below both databases' limits on parameters
-_LOCKS = 0x46524458
-SETUP = ""  # the subject of creating or changing the installation
+_FIRST_LOCK = 0x46524458
 _DEADLOCK_SQLSTATE = "40P01"
 _READ_ONLY_SQLSTATE = "25006"
 _DISMISSED = (_READ_ONLY_SQLSTATE, "25P03")  # by a standby, or for idling in a transaction
@@ -49,7 +49,7 @@ def batches(items: Iterable[T], size: int = _BATCH) -> Iterator[list[T]]:
 
 @dataclass
 class Tx:
-    """One transaction."""
+    """One transaction. The statements that every page needs are `Prepared`, and take it along."""
 
     connection: sa.Connection
     skew: float = 0
@@ -108,7 +108,7 @@ class Tx:
     def exclusive(self, *subjects: str) -> None:
         """Wait for every other transaction on any of these."""
         if not self._sqlite:  # which has only one writer anyway
-            keys = sorted({_LOCKS + zlib.crc32(subject.encode()) for subject in subjects})
+            keys = sorted({_FIRST_LOCK + zlib.crc32(subject.encode()) for subject in subjects})
             _LOCK.run_each(self, [{"key": key} for key in keys])
 
     def make_durable(self) -> None:
@@ -122,8 +122,6 @@ class Tx:
 
 
 _CLOCK = Prepared(sa.select(sa.extract("epoch", sa.func.clock_timestamp())))
-
-
 _LOCK = Prepared(sa.select(sa.func.pg_advisory_xact_lock(sa.bindparam("key", type_=sa.BigInteger))))
 
 

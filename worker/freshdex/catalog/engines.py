@@ -60,7 +60,8 @@ def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
         # Each commit writes every page that it touched, and most touch a few rows in many indexes.
-        # Only a new file takes the size.
+        # So pages are as small as can be, which only a new file takes up. A checkpoint writes
+        # whole blocks of the disk, and comes only after 32 MB of such pages.
         connection.executescript(
             "PRAGMA page_size=512; PRAGMA wal_autocheckpoint=64000;"
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"

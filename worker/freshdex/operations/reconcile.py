@@ -48,10 +48,10 @@ def reconcile_generation(runtime: Runtime, generation: Generation) -> bool:
         log.warning("the collection is behind the catalog, as after a restore; repairing it")
         verify.verify(runtime, generation, repair=True)
 
+    with runtime.catalog.write() as tx:  # first, since it makes the newest version durable
+        generations.note_compared(tx, generation.id, started)
     if marks is None or marks.get("newest_version") != newest:
         index.update_metadata(collection, {"ready": True, "newest_version": newest})
-    with runtime.catalog.write() as tx:
-        generations.note_compared(tx, generation.id, started)
     if generation.role == Role.SERVING:
         if repairs or index.alias_target(generation.alias) is None:
             index.point_alias(generation.alias, collection)

@@ -1,6 +1,7 @@
 """The process step: check, clean, chunk and embed a capture, and record the versions to publish."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 
@@ -43,22 +44,24 @@ def process(runtime: Runtime, page_id: int) -> bool:
         claimed = leases.claim_batch(tx, Step.PROCESS, page_id, limit, seconds)
         living = faults.drop_exhausted(tx, claimed)
     with runtime.keeper.holding(living):
-        jobs: list[Job] = []
-        own: list[Job] = []
+        jobs = []
         for page in living:
             with guarded(runtime, [page]):
                 if job := _prepare(runtime, page):
                     jobs.append(job)
         if jobs:
             with guarded(runtime, [job.page for job in jobs]):
-                own = embedding.without_twins(runtime, jobs)
-        if own:
-            with guarded(runtime, [job.page for job in own]):
-                left_out = embedding.embed(runtime, own)
-                acceptance.accept(runtime, [job.without(left_out) for job in own])
+                _embed_and_accept(runtime, embedding.without_twins(runtime, jobs))
     if claimed:
         runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.PROCESS)
     return bool(claimed)
+
+
+def _embed_and_accept(runtime: Runtime, jobs: Sequence[Job]) -> None:
+    if jobs:  # guarded anew, or a fault would be laid on the pages that were put off too
+        with guarded(runtime, [job.page for job in jobs]):
+            left_out = embedding.embed(runtime, jobs)
+            acceptance.accept(runtime, [job.without(left_out) for job in jobs])
 
 
 def _prepare(runtime: Runtime, page: Page) -> Job | None:
