@@ -43,3 +43,13 @@ def test_a_catalog_from_a_newer_release_is_left_alone(catalog, database_url):
         tx.run(sa.text("UPDATE freshdex_format SET version_num = '9999'"))
     with pytest.raises(UsageError, match="Upgrade Freshdex"):
         Catalog(database_url)
+
+
+def test_only_a_write_that_says_so_does_not_wait_for_the_disk(catalog, database_url):
+    on_sqlite = database_url.startswith("sqlite")
+    question = sa.text("PRAGMA synchronous" if on_sqlite else "SHOW synchronous_commit")
+    answers = []
+    for options in ({}, {"durable": False}, {}):
+        with catalog.write(**options) as tx:
+            answers.append(tx.value(question))
+    assert answers == ([2, 1, 2] if on_sqlite else ["on", "off", "on"])

@@ -111,11 +111,6 @@ class Tx:
             keys = sorted({_FIRST_LOCK + zlib.crc32(subject.encode()) for subject in subjects})
             _LOCK.run_each(self, [{"key": key} for key in keys])
 
-    def make_durable(self) -> None:
-        """For one that was begun with `durable=False`, and has turned out to matter."""
-        if not self._sqlite:
-            self.connection.exec_driver_sql("SET LOCAL synchronous_commit TO DEFAULT")
-
     @property
     def _sqlite(self) -> bool:
         return self.connection.dialect.name == "sqlite"
@@ -158,7 +153,7 @@ class Catalog:
 
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Tx]:
-        """One that is not `durable` does not wait for PostgreSQL's disk, and a crash may undo it.
+        """One that is not `durable` does not wait for the disk, so a power cut may undo it.
 
         That suits work which a lease brings back, and which has changed nothing outside the
         catalog. A durable commit makes all earlier ones durable too.

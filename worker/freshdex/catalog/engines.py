@@ -18,22 +18,28 @@ _OPTIONS: dict[str, Any] = {
 class Begin(NamedTuple):
     """The drivers are told to begin nothing themselves."""
 
-    sqlite: str
+    sqlite: list[str]
     postgresql: str
 
 
 # A frozen worker must not keep its row locks for ever. A pooler takes no option of a session.
-WRITE = Begin("BEGIN IMMEDIATE", "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'")
-WRITE_LAZILY = Begin(WRITE.sqlite, f"{WRITE.postgresql}; SET LOCAL synchronous_commit = off")
-READ = Begin("BEGIN", "BEGIN")
-SNAPSHOT = Begin("BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ")
-NOTHING = Begin("", "")
+_BEGIN_LIMITED = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+
+WRITE = Begin(["PRAGMA synchronous=FULL", "BEGIN IMMEDIATE"], _BEGIN_LIMITED)
+WRITE_LAZILY = Begin(
+    ["PRAGMA synchronous=NORMAL", "BEGIN IMMEDIATE"],
+    f"{_BEGIN_LIMITED}; SET LOCAL synchronous_commit = off",
+)
+READ = Begin(["BEGIN"], "BEGIN")
+SNAPSHOT = Begin(["BEGIN"], "BEGIN ISOLATION LEVEL REPEATABLE READ")
+NOTHING = Begin([], "")
 
 
 def start(connection: sa.Connection, begin: Begin) -> None:
     if connection.dialect.name == "sqlite":
         connection.begin()
-        connection.connection.cursor().execute(begin.sqlite)
+        for statement in begin.sqlite:
+            connection.connection.cursor().execute(statement)
         return
     try:
         connection.exec_driver_sql(begin.postgresql)
@@ -64,7 +70,7 @@ def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
         # whole blocks of the disk, and comes only after 32 MB of such pages.
         connection.executescript(
             "PRAGMA page_size=512; PRAGMA wal_autocheckpoint=64000;"
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON;"
+            "PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON;"
         )
 
     return engine

@@ -41,7 +41,7 @@ def withholds(runtime: Runtime, page: Page, source: Source, capture: Capture, dr
         return False
     finding = _finding(runtime, capture, draft, watch) if watch.ignored - before.ignored else None
 
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         page = leases.confirm(tx, page)
         restless.save_watch(tx, page.id, _WATCH.dump_python(watch, mode="json"))
         if finding or not watch.ignored:

@@ -50,11 +50,11 @@ def discover(
     reading = _Reading(parent, source, runtime.page_counts)
     try:
         for batch in batches(_approved(reading, _entries(parent, body, content_type))):
-            with runtime.catalog.write() as tx:
+            with runtime.catalog.write(durable=False) as tx:
                 _admit(tx, reading, batch)
     except BadListing as error:
         raise PageError(Reason.BAD_LISTING, str(error)) from None
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         _check_unlisted(tx, reading)
         skips.replace(tx, parent.id, list(reading.skipped.values()))
 
@@ -63,7 +63,7 @@ def keep_children(runtime: Runtime, parent: Page) -> None:
     """When a hub or a sitemap fails, a run still checks the pages that it is known to lead to."""
     if not parent.kind.is_listing and parent.depth is None:
         return
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         for run_id in runs.following(tx, parent.id):
             for some in batches(relations.live_children(tx, parent)):
                 transitions.request_in_run(tx, run_id, some, follows=True)

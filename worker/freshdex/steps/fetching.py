@@ -105,8 +105,6 @@ def take_turn(runtime: Runtime, tx: Tx, host_id: int, scheduled: bool) -> Turn |
     permit = gate.enter(tx, host, _request(page, source, accepted), source.fetch)
     if isinstance(permit, Closed):
         return permit
-    if permit.account_id:
-        tx.make_durable()  # or the request could be billed twice
     page = transitions.start_fetch(tx, page, runtime.settings.lease_seconds)
     return Turn(partial(visit, runtime, page, source, accepted, permit), permit, page)
 

@@ -40,7 +40,7 @@ _INTENTS_PER_SWEEP = 200
 def index(runtime: Runtime, page_id: int) -> bool:
     """Write this page and others that are waiting. Returns whether there were any."""
     started = time.monotonic()
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         if runtime.keeper.is_closing:
             return False
         seconds = runtime.settings.lease_seconds
@@ -54,7 +54,7 @@ def index(runtime: Runtime, page_id: int) -> bool:
                 with runtime.absences.tolerated(generation):
                     _write(runtime, generation, living)
                     left_out.remove(generation.id)
-            with runtime.catalog.write() as tx:
+            with runtime.catalog.write(durable=False) as tx:
                 for page in leases.still_held(tx, living):
                     _finish(tx, page, left_out)
         runtime.keeper.observe("step_seconds", time.monotonic() - started, step=Step.INDEX)
@@ -103,7 +103,7 @@ def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) ->
         with runtime.catalog.write() as tx:
             publications.absorb_intents(tx, generation.id, held, intents)
         raise
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         publications.close_intents(tx, intents)
 
 

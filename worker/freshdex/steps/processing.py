@@ -74,13 +74,13 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
         capture = captures.get(tx, page.candidate_id or page.capture_id)
         body = captures.body(tx, capture) if capture else b""
     if capture is None:
-        with runtime.catalog.write() as tx:
+        with runtime.catalog.write(durable=False) as tx:
             transitions.rest_unchanged(tx, leases.confirm(tx, page), Changes())
         return None
 
     if page.kind == Kind.PROBE:
         answer = _clean(source, capture, body, recipes[0].clean, checks=False)
-        with runtime.catalog.write() as tx:
+        with runtime.catalog.write(durable=False) as tx:
             not_found.record_answer(tx, page, answer, capture.final_url)
         return None
 
@@ -103,7 +103,7 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
             raise PageError(Reason.NOT_FOUND, f"It is a not-found page: {error.detail}") from None
         if error.reason != Reason.JS_SHELL or source.fetch.method != "auto" or page.render:
             raise
-        with runtime.catalog.write() as tx:
+        with runtime.catalog.write(durable=False) as tx:
             transitions.fetch_in_browser(tx, leases.confirm(tx, page))
         return None
     if _is_screened_out(runtime, page, source, capture, made[0], recipes[0].clean, recipe):

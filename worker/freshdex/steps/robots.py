@@ -46,7 +46,7 @@ def refresh(runtime: Runtime, file: RobotsFile, permit: gate.Permit, host_id: in
         error = caught
     crawl_delay = parse_robots(body).crawl_delay
 
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         if error:
             _save_failure(tx, file, error)
         elif target and file.tries < _MAX_REDIRECTS:

@@ -44,7 +44,7 @@ def goes_to_review(
         error, sighting = _describe(document), replace(found, capture_id=capture.id)
     else:
         return False
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         page = leases.confirm(tx, page)
         if lost_text and sighting.reason == Reason.REPLACED:
             if share_kept(lost_text, document.text) >= evidence.KEPT_BEYOND_DOUBT:

@@ -31,12 +31,15 @@ def visit(
 ) -> None:
     started = time.monotonic()
     with runtime.keeper.holding([page]), guarded(runtime, [page]):
+        if permit.account_id:  # were the claim lost, a vendor could bill the request twice
+            with runtime.catalog.write() as tx:
+                leases.renew(tx, [page], runtime.settings.lease_seconds)
         try:
             with gate.Admission(runtime, frames.judged(runtime, page, source, permit)) as admission:
                 _read_reply(runtime, page, source, accepted, admission)
         except PageError as error:
             if error.reason == Reason.VENDOR_KEY_REFUSED:
-                with runtime.catalog.write() as tx:
+                with runtime.catalog.write(durable=False) as tx:
                     sources.pause(tx, source.id, error.detail)
             discovery.keep_children(runtime, page)
             if page.kind.is_listing and error.reason == Reason.TOO_LARGE:
@@ -71,11 +74,11 @@ def _read_reply(
         _follow(runtime, page, source, hop)
         return
     if page.depth == 0 and not page.url.endswith("/"):
-        with runtime.catalog.write() as tx:
+        with runtime.catalog.write(durable=False) as tx:
             approval.settle_start(tx, page)
             source = sources.get(tx, source.id)
     if redirects.may_have_moved(page):
-        with runtime.catalog.write() as tx:
+        with runtime.catalog.write(durable=False) as tx:
             if redirects.hand_over(tx, leases.confirm(tx, page), source):
                 return
 
@@ -88,7 +91,7 @@ def _read_reply(
 
 
 def _follow(runtime: Runtime, page: Page, source: StoredSource, hop: Hop) -> None:
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         redirects.follow(tx, leases.confirm(tx, page), source, hop)
 
 
@@ -96,7 +99,7 @@ def _is_asked_again(runtime: Runtime, page: Page) -> bool:
     """One 404 can be a deploy in progress, so a page with something to lose is asked again."""
     if not page.capture_id or (page.reason == Reason.NOT_FOUND and page.missing_since):
         return False
-    with runtime.catalog.write() as tx:
+    with runtime.catalog.write(durable=False) as tx:
         delay = runtime.settings.removal.confirm_seconds
         transitions.confirm_404(tx, leases.confirm(tx, page), delay)
     return True
