@@ -36,7 +36,7 @@ HERE = Path(__file__).parents[2]
 SYNCS = ("first", "unchanged", "edited")
 DIMENSIONS = 384
 _CATALOG, _INDEX = "catalog.sqlite*", "index/**/*"
-_SENTENCE = re.compile(rb"(?<=\. )[A-Z][a-z ,]{40,}\.")
+_SENTENCE = re.compile(rb"(?<=[.>]\s)[A-Z][a-z\s,]{40,}\.")
 _WORDS = [f"{a}{b}{c}" for a in "bdfgklmnprst" for b in ("an", "el", "ir", "os") for c in "aeiouy"]
 
 

@@ -28,7 +28,7 @@ from freshdex.model import ModelInfo, Vectors
 from freshdex.reasons import Reason
 from freshdex.settings.embed import EmbedSettings
 
-PAGES_PER_BATCH = 8
+PAGES_PER_BATCH = 32
 REQUEST_TOKENS = 300_000  # OpenAI's limit on all the texts of one request
 
 # A server tells nothing about its weights, so it is known by its vector for this text.

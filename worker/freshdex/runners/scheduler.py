@@ -17,18 +17,18 @@ from freshdex.steps.backlog import LEAD_SECONDS, backlog_room
 
 STEPS = (Step.FETCH, Step.PROCESS, Step.INDEX)
 _OFFER_AGAIN_SECONDS = 2
-_INDEX_LINGER_SECONDS = 5
+_LINGER_SECONDS = {Step.PROCESS: 0.5, Step.INDEX: 5}
 
 
 def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int]]:
     """Up to `room` messages for each step: a host's id to fetch, or else a page's."""
     with runtime.catalog.read() as tx:
+        sizes = {Step.PROCESS: runtime.pages_per_batch, Step.INDEX: indexing.BATCH_PAGES}
         work = [
-            (Step.PROCESS, page_id) for page_id in queues.due(tx, Step.PROCESS, room[Step.PROCESS])
+            (step, page_id)
+            for step, size in sizes.items()
+            for page_id in _firsts_of_batches(runtime, tx, step, size, room[step])
         ]
-        waiting = queues.due(tx, Step.INDEX, room[Step.INDEX] * indexing.BATCH_PAGES)
-        if waiting and _worth_indexing(tx, len(waiting)):
-            work += [(Step.INDEX, page_id) for page_id in waiting[:: indexing.BATCH_PAGES]]
         fetchable = room[Step.FETCH] and hosts.any_due(tx, LEAD_SECONDS)
         limit = min(room[Step.FETCH], backlog_room(runtime, tx)) if fetchable else 0
     if not limit:
@@ -38,10 +38,18 @@ def due_work(runtime: Runtime, room: Mapping[Step, int]) -> list[tuple[Step, int
     return work + [(Step.FETCH, host_id) for host_id in offered]
 
 
-def _worth_indexing(tx: Tx, waiting: int) -> bool:
-    """A write costs much the same for one page as for many, so it waits briefly for company."""
-    if waiting >= indexing.BATCH_PAGES or queues.due(
-        tx, Step.INDEX, 1, overdue=_INDEX_LINGER_SECONDS
-    ):
+def _firsts_of_batches(runtime: Runtime, tx: Tx, step: Step, size: int, limit: int) -> list[int]:
+    """A batch costs much the same for one page as for many, so it waits briefly for company."""
+    waiting = queues.due(tx, step, limit * size)
+    whole = len(waiting) - len(waiting) % size
+    if whole < len(waiting) and _may_grow(runtime, tx, step):
+        waiting = waiting[:whole]
+    return waiting[::size]
+
+
+def _may_grow(runtime: Runtime, tx: Tx, step: Step) -> bool:
+    if queues.due(tx, step, 1, overdue=_LINGER_SECONDS[step]):
+        return False
+    if step == Step.INDEX and queues.any_at(tx, Step.PROCESS):
         return True
-    return not queues.any_at(tx, Step.PROCESS)
+    return bool(queues.due(tx, Step.FETCH, 1)) and backlog_room(runtime, tx) > 0

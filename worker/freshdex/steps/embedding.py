@@ -1,5 +1,6 @@
 """The vectors of the drafts in hand. No text is embedded twice, by this worker or by another."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from freshdex.runtime import Runtime
 from freshdex.steps import allowance
 from freshdex.steps.drafts import Job
 
+_CHUNKS_PER_BATCH = 1000
 _KEYS_PER_LOOKUP = 256
 _TWIN_WAIT_SECONDS = 0.3
 
@@ -48,7 +50,9 @@ def _embed_for(runtime: Runtime, generation: Generation, jobs: Sequence[Job]) ->
     """Embed the texts that have no vector yet, saving each answer as it comes."""
     model, settings = runtime.model(generation), generation.embed
     if generation.role == Role.SERVING:
-        runtime.pages_per_batch = model.pages_per_batch
+        # Short pages share their transactions and requests. Long ones would only share the memory.
+        longest = max(len(draft.chunks) for job in jobs for draft in job.drafts)
+        runtime.pages_per_batch = min(model.pages_per_batch, math.ceil(_CHUNKS_PER_BATCH / longest))
     # Well before the step's time is up, a page hands in what it has and goes back to its queue.
     deadline = time.monotonic() + runtime.settings.step_seconds / 2
     missing = _missing(runtime, model, generation, jobs)
