@@ -7,7 +7,8 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from queue import Empty, SimpleQueue
 
 from freshdex.catalog import runs
@@ -48,6 +49,10 @@ class EmbeddedRunner:
             Step.INDEX: 1,
         }
         self._busy: Counter[Step] = Counter()
+        self._started: Counter[Step] = Counter()
+        self._targets: dict[Step, SimpleQueue[int | None]] = {
+            step: SimpleQueue() for step in self._threads
+        }
         self._finished: SimpleQueue[tuple[Step, BaseException | None]] = SimpleQueue()
         self._log = OutageLog()
         self._chores = only_chores or chores.schedule(runtime, starting_up=False)
@@ -67,18 +72,19 @@ class EmbeddedRunner:
 
         look_if_due = chores.every(_LOOK_SECONDS, look)
         show_if_due = chores.showing(self._runtime, run_id, progress)
-        while True:
-            self.tick()
-            look_if_due()
-            show_if_due()
-            with catalog.read() as tx:
-                if not runs.unfinished(tx, run_id):
-                    break
-            if self._outage_lasts():
-                with catalog.write() as tx:
-                    runs.leave_all(tx, run_id)
-        while self._busy.total():
-            self._collect()
+        with self._ending_threads():
+            while True:
+                self._tick()
+                look_if_due()
+                show_if_due()
+                with catalog.read() as tx:
+                    if not runs.unfinished(tx, run_id):
+                        break
+                if self._outage_lasts():
+                    with catalog.write() as tx:
+                        runs.leave_all(tx, run_id)
+            while self._busy.total():
+                self._collect()
         finish_sending(self._runtime)
 
     def watch(self) -> None:
@@ -86,21 +92,24 @@ class EmbeddedRunner:
         from freshdex.runners.following import following
 
         self._runtime.keeper.announce("watcher")
-        with following(self._runtime, beside_folders=True):
+        with self._ending_threads(), following(self._runtime, beside_folders=True):
             while True:
                 try:
-                    self.tick()
+                    self._tick()
                 except OutageError as error:
                     self._log.note(error)
                     time.sleep(_PAUSE_SECONDS)
 
-    def tick(self) -> None:
+    def _tick(self) -> None:
         """Start what is due, and wait a moment."""
         self._do_chores()
         room = {step: threads - self._busy[step] for step, threads in self._threads.items()}
         for step, target in scheduler.due_work(self._runtime, room):
             self._busy[step] += 1
-            threading.Thread(target=self._work, args=(step, target), daemon=True).start()
+            self._targets[step].put(target)
+            if self._started[step] < self._busy[step]:
+                self._started[step] += 1
+                threading.Thread(target=self._work, args=(step,), daemon=True).start()
         self._collect()
 
     def _do_chores(self) -> None:
@@ -111,13 +120,24 @@ class EmbeddedRunner:
                 self._runtime.outage = error
                 self._log.note(error)
 
-    def _work(self, step: Step, target: int) -> None:
-        fault = None
+    def _work(self, step: Step) -> None:
+        """A thread keeps to one step, since its allocator holds on to the most that it needed."""
+        while (target := self._targets[step].get()) is not None:
+            fault = None
+            try:
+                run_step(self._runtime, step, target, scheduled=self._scheduled)
+            except BaseException as error:
+                fault = error
+            self._finished.put((step, fault))
+
+    @contextmanager
+    def _ending_threads(self) -> Iterator[None]:
         try:
-            run_step(self._runtime, step, target, scheduled=self._scheduled)
-        except BaseException as error:
-            fault = error
-        self._finished.put((step, fault))
+            yield
+        finally:
+            for step in self._started.elements():
+                self._targets[step].put(None)
+            self._started.clear()
 
     def _collect(self) -> None:
         try:
