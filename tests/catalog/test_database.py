@@ -1,5 +1,6 @@
 """Creating and opening a catalog."""
 
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import fields
@@ -11,7 +12,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 from freshdex.catalog import schema
-from freshdex.catalog.database import FORMAT, Catalog
+from freshdex.catalog.database import FORMAT, SQLITE_FILE, Catalog, sqlite_url
 from freshdex.catalog.migrations import alembic_config
 from freshdex.catalog.pages import Page
 from freshdex.errors import UsageError
@@ -53,3 +54,11 @@ def test_only_a_write_that_says_so_does_not_wait_for_the_disk(catalog, database_
         with catalog.write(**options) as tx:
             answers.append(tx.value(question))
     assert answers == ([2, 1, 2] if on_sqlite else ["on", "off", "on"])
+
+
+@pytest.mark.parametrize("page_bytes", [512, 4096])
+def test_sqlites_log_has_one_limit_whatever_the_size_of_a_page(tmp_path, page_bytes):
+    with closing(sqlite3.connect(tmp_path / SQLITE_FILE)) as earlier:
+        earlier.executescript(f"PRAGMA page_size={page_bytes}; PRAGMA journal_mode=WAL")
+    with closing(Catalog(sqlite_url(tmp_path))) as catalog, catalog.read() as tx:
+        assert tx.value(sa.text("PRAGMA wal_autocheckpoint")) * page_bytes == 32 * 2**20

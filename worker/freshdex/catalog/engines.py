@@ -13,6 +13,7 @@ _OPTIONS: dict[str, Any] = {
     "max_overflow": -1,
     "pool_use_lifo": True,
 }
+_LOG_BYTES = 2**25  # between SQLite's checkpoints, each of which writes whole blocks of the disk
 
 
 class Begin(NamedTuple):
@@ -66,11 +67,11 @@ def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
         # Each commit writes every page that it touched, and most touch a few rows in many indexes.
-        # So pages are as small as can be, which only a new file takes up. A checkpoint writes
-        # whole blocks of the disk, and comes only after 32 MB of such pages.
+        # So pages are as small as can be. A file that exists keeps the size that it has.
         connection.executescript(
-            "PRAGMA page_size=512; PRAGMA wal_autocheckpoint=64000;"
-            "PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON;"
+            "PRAGMA page_size=512; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON"
         )
+        [(page_bytes,)] = connection.execute("PRAGMA page_size")
+        connection.execute(f"PRAGMA wal_autocheckpoint={_LOG_BYTES // page_bytes}")
 
     return engine
