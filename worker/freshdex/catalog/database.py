@@ -205,7 +205,8 @@ class Catalog:
         try:
             with self._engine.connect() as connection:
                 engines.start(connection, begin)
-                yield Tx(connection, self.skew, self.access)
+                with _noting_disconnects(connection):
+                    yield Tx(connection, self.skew, self.access)
                 connection.commit()
         except (sa.exc.DBAPIError, driver.Error) as error:
             cause = getattr(error, "orig", error)
@@ -247,6 +248,18 @@ class Catalog:
             if not found:
                 tx.run(sa.insert(installation).values(uuid=str(uuid.uuid4())))
             return str(tx.value(sa.select(installation.c.uuid)))
+
+
+@contextmanager
+def _noting_disconnects(connection: sa.Connection) -> Iterator[None]:
+    """SQLAlchemy does not see a `Prepared` statement fail, and would go on to roll back."""
+    dialect, own = connection.dialect, connection.connection
+    try:
+        yield
+    except dialect.loaded_dbapi.Error as error:
+        if dialect.is_disconnect(error, own, None):
+            connection.invalidate()
+        raise
 
 
 def sqlite_url(folder: Path) -> str:

@@ -25,14 +25,18 @@ def recipe_hash(tx: Tx, source: StoredSource) -> str:
     return hash_of_recipes(source, *generations.recipes_of(tx, source.id))
 
 
-@lru_cache(maxsize=8192)
 def hash_of_recipes(source: StoredSource, *recipes: Recipe) -> str:
+    return _hash_of_recipes(source, recipes, CLEANER_VERSION, CHUNKER_VERSION)
+
+
+@lru_cache(maxsize=8192)
+def _hash_of_recipes(source: StoredSource, recipes: tuple[Recipe, ...], *code_versions: int) -> str:
     steps = sorted(
         (recipe.generation.id, recipe.clean.model_dump_json(), recipe.chunk.model_dump_json())
         + ((enrich.model,) if (enrich := recipe.generation.embed.enrich) else ())
         for recipe in recipes
     )
-    return hash_of(source.spec.model_dump(mode="json"), steps, CLEANER_VERSION, CHUNKER_VERSION)
+    return hash_of(source.spec.model_dump(mode="json"), steps, *code_versions)
 
 
 def point_id(url: str, revision: int, version: str, part: int | str) -> str:
