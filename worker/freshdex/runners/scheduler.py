@@ -50,6 +50,6 @@ def _firsts_of_batches(runtime: Runtime, tx: Tx, step: Step, size: int, limit: i
 def _may_grow(runtime: Runtime, tx: Tx, step: Step) -> bool:
     if queues.due(tx, step, 1, overdue=_LINGER_SECONDS[step]):
         return False
-    if step == Step.INDEX and queues.any_at(tx, Step.PROCESS):
-        return True
+    if step == Step.INDEX:
+        return queues.any_at(tx, Step.PROCESS)
     return bool(queues.due(tx, Step.FETCH, 1)) and backlog_room(runtime, tx) > 0
