@@ -183,9 +183,9 @@ def _whole(cost: Cost) -> Cost:
     return cost
 
 
-def bills(checkout: Path, runner: str, before: Pages, after: Pages, model_url: str) -> list[Bill]:
+def bills(checkout: Path, runner: str, states: Sequence[Pages], model_url: str) -> list[Bill]:
     with track() as on, RUNNERS[runner](Installation(checkout, on.folder, model_url)) as sync:
-        return [sync(on.publish(pages)) for pages in (before, before, after)]
+        return [sync(on.publish(pages)) for pages in states]
 
 
 def sites(counts: Sequence[int], real: Path | None) -> Iterator[tuple[str, Pages, Pages]]:
@@ -214,17 +214,19 @@ def main() -> None:
     parser.add_argument("other", type=Path, help="a checkout of the commit to compare with")
     parser.add_argument("--pages", type=int, nargs="*", default=[1000, 10_000])
     parser.add_argument("--real", type=Path, help="a folder of HTML pages to measure as well")
+    parser.add_argument("--no-edits", action="store_true", help="which halves the time")
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, default=list(RUNNERS))
     options = parser.parse_args()
     print(f"{hardware()}. For each page, this checkout / the other; and peak memory.")
     with Loopback(_FreeModel) as model:
         url, checkouts = f"{model.origin}/v1", (HERE, options.other.resolve())
         for checkout in checkouts:  # compiles its modules, and lets it get to know the server
-            bills(checkout, "embedded", WARM_UP, WARM_UP, url)
+            bills(checkout, "embedded", [WARM_UP], url)
         for site, before, after in sites(options.pages, options.real):
+            states = [before, before] if options.no_edits else [before, before, after]
             for runner in options.runners:
-                ours, theirs = (bills(each, runner, before, after, url) for each in checkouts)
-                for name, new, old in zip(SYNCS, ours, theirs, strict=True):
+                ours, theirs = (bills(each, runner, states, url) for each in checkouts)
+                for name, new, old in zip(SYNCS, ours, theirs, strict=False):
                     show(f"{runner}, {site}, {name}", len(before), new, old)
 
 
