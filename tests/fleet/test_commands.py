@@ -50,6 +50,7 @@ def test_a_refused_redis_password_is_named_as_the_cause(freshdex, redis, site):
     assert PASSWORD not in result.err
 
 
+@pytest.mark.slow
 def test_with_redis_down_each_command_says_so_and_waits(freshdex, redis, site):
     redis.stop()
     complaint = f"Cannot reach Redis at 127.0.0.1:{redis.port}"

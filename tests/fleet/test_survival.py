@@ -19,6 +19,7 @@ from tests.support.site import Reply, Site, article
 pytestmark = pytest.mark.usefixtures("redis")
 
 
+@pytest.mark.slow
 def test_redis_restarts_under_a_busy_worker(freshdex, redis, site, hold):
     freshdex.json("enqueue", *publish(site, 8, hold))
     # A worker that only fetches holds its message, unacknowledged, throughout the request.
@@ -32,6 +33,7 @@ def test_redis_restarts_under_a_busy_worker(freshdex, redis, site, hold):
     assert len(site.paths()) == 8
 
 
+@pytest.mark.slow
 def test_a_killed_workers_page_goes_to_another(freshdex, site, hold):
     urls = publish(site, 4)
     site.pages["/0.html"] = hold
@@ -176,6 +178,7 @@ def test_outages_use_no_attempts(freshdex, site, hold):
         assert [process.poll() for process in fleet] == [None, None]
 
 
+@pytest.mark.slow
 def test_a_worker_says_when_it_cannot_hand_work_on(freshdex, redis, site, hold):
     freshdex.json("enqueue", *publish(site, 1, hold))
     with freshdex.spawn(*ONE_PROCESS, "--queues", "fetch"):
