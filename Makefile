@@ -15,7 +15,7 @@ help:
 	@echo 'make run URL=...  ingest and search a page of your own'
 	@echo 'make up           start a whole installation under Docker Compose'
 	@echo 'make test         the tests, with private Redis and PostgreSQL servers'
-	@echo 'make test-full    the slow ones: browser, readers, installs and drills'
+	@echo 'make test-full    the slow ones: browser, readers, generators, drills (needs micromamba, npm)'
 	@echo 'make test-lowest  the tests, with the lowest versions that pyproject.toml allows (needs uv)'
 	@echo 'make lint         ruff, strict mypy and import-linter'
 
@@ -33,10 +33,10 @@ test: .venv/.dev
 	@ops/system-packages.sh redis-server postgresql git curl tesseract-ocr
 	$(PYTEST) -m 'not slow'
 
-test-full: .venv/.dev
+test-full: .venv/.dev .programs/.installed
 	@ops/system-packages.sh redis-server postgresql git curl tesseract-ocr pgbouncer chromium prometheus \
 		postgresql-doc-15 libreoffice-writer libreoffice-calc libreoffice-impress fonts-dejavu-core \
-		fonts-liberation
+		fonts-liberation jekyll mediawiki php-cli php-sqlite3 openssh-client
 	$(PYTEST) -m slow
 
 test-lowest: .venv/.dev
@@ -63,4 +63,8 @@ $(BIN)/pip:
 
 .venv/.dev: ops/requirements-dev.txt .venv/.run
 	$(BIN)/pip install --quiet -r ops/requirements.txt -r ops/requirements-dev.txt
+	@touch $@
+
+.programs/.installed: $(wildcard ops/programs/*) | $(BIN)/pip
+	ops/programs/install.sh $(abspath $(BIN))/python
 	@touch $@

@@ -11,6 +11,10 @@ present() {
         tesseract-ocr) command -v tesseract ;;
         libreoffice-*) ls "/usr/lib/libreoffice/program/s${1#*-}" ||
             { ! command -v dpkg && command -v soffice; } ;;
+        openssh-client) command -v ssh ;;
+        mediawiki) ls /usr/share/mediawiki/index.php ;;
+        php-cli) command -v php ;;
+        php-sqlite3) php -m | grep sqlite3 ;;
         fonts-*) ! command -v dpkg || dpkg -s "$1" ;;
         postgresql-doc-*) ls "/usr/share/doc/$1/html/index.html" ;;
         *) command -v "$1" ;;
