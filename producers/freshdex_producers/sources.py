@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from freshdex_producers.repositories import Repository, absolute_path
-from freshdex_producers.urls import UrlStyle, normalize
+from freshdex_producers.urls import GeneratorName, UrlStyle, normalize
 
 CRAWL_PAGE_LIMIT = 10_000
 """The number of pages at which a crawl stops when its source sets no `max_pages`."""
@@ -106,6 +106,8 @@ class Source(BaseModel):
     url_style: UrlStyle = "file"
     """How `guide/setup.md` is published under `base_url`: as it is, or as `guide/setup/`,
     `guide/setup.html` or `guide/setup`."""
+    generator: GeneratorName = "auto"
+    """The site generator that publishes the files. `auto` knows it by its config file."""
     push: bool = False
     """Take documents that are sent to the API, with URLs within `allow`."""
     allow: _Several[_Prefix] = ()

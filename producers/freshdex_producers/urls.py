@@ -12,6 +12,9 @@ from freshdex_producers.secrets import scrubbed
 MAX_URL_LENGTH = 2048
 
 UrlStyle = Literal["file", "slash", "html", "bare"]  # how a site publishes a file
+GeneratorName = Literal[
+    "auto", "none", "mkdocs", "docusaurus", "hugo", "sphinx", "jekyll", "vitepress", "mdbook"
+]
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")

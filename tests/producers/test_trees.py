@@ -7,9 +7,9 @@ import pytest
 from pydantic import ValidationError
 
 from freshdex.trees import folder
+from freshdex_producers.file_addresses import urls_of
 from freshdex_producers.repositories import Repository
 from freshdex_producers.sources import Source
-from freshdex_producers.trees import urls_of
 from freshdex_producers.urls import identity, normalize
 from tests.support.files import git, write
 

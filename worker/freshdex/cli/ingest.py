@@ -15,7 +15,7 @@ from freshdex.cli.common import ConfigOption, JsonFlag, read_settings
 from freshdex.cli.ingest_arguments import IngestArguments
 from freshdex.cli.output import emit, progress_bar, remark
 from freshdex.errors import OutageError, UsageError
-from freshdex_producers.urls import UrlStyle
+from freshdex_producers.urls import GeneratorName, UrlStyle
 
 if TYPE_CHECKING:
     from freshdex.settings.root import Settings
@@ -59,6 +59,10 @@ Failing = Annotated[
         metavar="WHICH", help="The failures that give exit status 1. `listed` spares dead links."
     ),
 ]
+Generator = Annotated[
+    GeneratorName | None,
+    typer.Option(help="The site generator that publishes the files. Default: auto."),
+]
 Crawl = Annotated[bool, typer.Option("--crawl", help="Follow links within each URL's folder.")]
 SourceName = Annotated[
     str | None,
@@ -88,6 +92,7 @@ def ingest(
     token_env: TokenEnv = None,
     base_url: BaseUrl = None,
     url_style: Style = None,
+    generator: Generator = None,
     crawl: Crawl = False,
     source: SourceName = None,
     labels: Labels = None,
@@ -148,6 +153,7 @@ def enqueue(
     token_env: TokenEnv = None,
     base_url: BaseUrl = None,
     url_style: Style = None,
+    generator: Generator = None,
     crawl: Crawl = False,
     source: SourceName = None,
     labels: Labels = None,

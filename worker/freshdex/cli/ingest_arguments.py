@@ -52,8 +52,8 @@ class IngestArguments:
         folders = {each: arguments._folder(each) for each in given["urls"] or ()}
         places: list[Place] = [*filter(None, folders.values()), *_repositories(given)]
         urls = [each for each, folder in folders.items() if not folder]
-        if not places and options.keys() & {"base_url", "url_style"}:
-            raise UsageError("--base-url and --url-style need a folder, or --git.")
+        if not places and options.keys() & {"base_url", "url_style", "generator"}:
+            raise UsageError("--base-url, --url-style and --generator need a folder, or --git.")
         if crawl and not (urls or from_file):
             raise UsageError("--crawl needs a URL to start from, with its https:// or http://.")
         if urls or from_file or sitemaps or feeds or places:
@@ -150,7 +150,8 @@ class IngestArguments:
 
 def _options(given: Mapping[str, Any]) -> dict[str, Any]:
     """Return the options that were given and are keys of a source."""
-    options = {key: given[key] for key in ("base_url", "url_style", "max_depth", "max_pages")}
+    options = {key: given[key] for key in ("base_url", "url_style", "generator")}
+    options |= {key: given[key] for key in ("max_depth", "max_pages")}
     options |= {key: given[key] or None for key in ("include", "exclude", "allow_private")}
     options["labels"] = parse_labels(given["labels"]) or None
     return {key: value for key, value in options.items() if value is not None}

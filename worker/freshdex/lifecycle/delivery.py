@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from freshdex.attributes import Attributes
 from freshdex.catalog.content import captures
 from freshdex.catalog.content.blobs import digest
 from freshdex.catalog.crawling import hosts
@@ -36,6 +37,7 @@ class Content(NamedTuple):
     content_type: str
     git_commit: str | None = None
     file_url: str | None = None
+    attributes: Attributes = Attributes()
 
 
 def claim(tx: Tx, url: str, route: Route) -> Page:
@@ -68,8 +70,13 @@ def deliver(
     elif _is_same(last := captures.get(tx, before.capture_id), content):
         latest = before._replace(stamp=stamp)
     else:
-        details = {"content_type": content.content_type, "git_commit": content.git_commit}
-        details |= {"final_url": page.url, "file_url": content.file_url}
+        details = {
+            "content_type": content.content_type,
+            "git_commit": content.git_commit,
+            "final_url": page.url,
+            "file_url": content.file_url,
+            "attributes": content.attributes.as_json(),
+        }
         latest = Delivery(captures.add(tx, page.id, content.body, after=last, **details), stamp)
     deliveries.save(tx, page.id, latest._replace(path=path or before.path))
     if before.capture_id not in (None, latest.capture_id):
@@ -103,7 +110,9 @@ def is_barred(page: Page) -> bool:
 
 
 def _is_same(capture: captures.Capture | None, content: Content) -> bool:
-    stored = capture and (capture.body_hash, capture.content_type, capture.file_url)
+    if capture is None or capture.attributes != content.attributes.as_json():
+        return False
+    stored = capture.body_hash, capture.content_type, capture.file_url
     return stored == (digest(content.body), content.content_type, content.file_url)
 
 

@@ -31,6 +31,7 @@ class Capture:
     temporary: bool | None
     git_commit: str | None
     file_url: str | None  # the base of its links, if its site publishes it at another URL
+    attributes: dict[str, Any] | None  # see `Attributes`
 
     @property
     def base_url(self) -> str:

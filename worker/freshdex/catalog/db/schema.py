@@ -274,6 +274,7 @@ captures = sa.Table(
     sa.Column("temporary", sa.Boolean),  # whether a temporary redirect led to `final_url`
     sa.Column("git_commit", sa.Text),
     sa.Column("file_url", sa.Text),
+    sa.Column("attributes", sa.JSON(none_as_null=True)),
     sqlite_autoincrement=True,
 )
 

@@ -14,8 +14,8 @@ from freshdex.catalog.sources import sources
 from freshdex.errors import UsageError
 from freshdex.printable import printable
 from freshdex.runtime import Runtime
+from freshdex_producers.file_addresses import urls_of
 from freshdex_producers.sources import Source
-from freshdex_producers.trees import urls_of
 from freshdex_producers.urls import InvalidUrl, file_url, normalize
 
 _NOT_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")

@@ -30,8 +30,9 @@ from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.trees.snapshot import Snapshot
 from freshdex_producers import scope
+from freshdex_producers.file_addresses import urls_of
 from freshdex_producers.links import refresh_target
-from freshdex_producers.trees import Tree, trees_of, urls_of
+from freshdex_producers.trees import Tree, trees_of
 from freshdex_producers.urls import MAX_URL_LENGTH, quote_path
 
 _BYTES_PER_WRITE = 32_000_000

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from freshdex import chunk as chunking
+from freshdex.attributes import Attributes
 from freshdex.catalog.content import vectors
 from freshdex.catalog.content.blobs import digest
 from freshdex.catalog.content.captures import Capture
@@ -23,9 +24,9 @@ from freshdex.model import Model
 from freshdex.reasons import Reason
 from freshdex.settings.clean import CleanSettings
 from freshdex.times import rfc3339
+from freshdex_producers.file_addresses import published_url
 from freshdex_producers.secrets import public
 from freshdex_producers.sources import Source
-from freshdex_producers.trees import published_url
 
 # These can differ on every fetch of a page whose text stays the same.
 _UNSTABLE = ("collected_at", "modified_at", "final_url", "published_at", "canonical_url", "commit")
@@ -76,7 +77,7 @@ def clean_capture(
     checks: bool,
     delivered: bool = False,
 ) -> Document:
-    """Clean a stored capture, with its links as published and its source's language."""
+    """Clean a stored capture, with its links as published and its stated title and language."""
     document = clean(
         body,
         content_type=capture.content_type,
@@ -88,17 +89,17 @@ def clean_capture(
     if capture.file_url:
         links = (replace(each, url=published_url(source, each.url)) for each in document.links)
         document = replace(document, links=tuple(links))
-    if source.language:  # the operator's word beats a template's default
-        language = primary_language(source.language)
-        document = replace(document, metadata=replace(document.metadata, language=language))
-    return document
+    stated, metadata = Attributes(**capture.attributes or {}), document.metadata
+    if language := source.language or stated.language:  # either beats a template's default
+        metadata = replace(metadata, language=primary_language(language))
+    return replace(document, metadata=replace(metadata, title=stated.title or metadata.title))
 
 
 def describe(
     page: Page, source: Source, capture: Capture, document: Document, recipe: Recipe
 ) -> Draft:
     """Return a draft with its payload and version hash, and no chunks yet."""
-    canonical = document.metadata.canonical_url
+    canonical, stated = document.metadata.canonical_url, Attributes(**capture.attributes or {})
     payload = _without_unset(
         {
             "source": source.name,
@@ -106,7 +107,8 @@ def describe(
             "final_url": capture.final_url,
             **asdict(document.metadata),
             "canonical_url": canonical and public(canonical),
-            "labels": source.labels,
+            "labels": {**stated.labels, **source.labels},
+            "other_version": stated.other_version or None,
             "content_hash": digest(document.text),
             "collected_at": rfc3339(capture.fetched_at),
             "commit": capture.git_commit,

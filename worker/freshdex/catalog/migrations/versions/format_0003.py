@@ -25,3 +25,4 @@ def upgrade() -> None:
     op.execute("ALTER TABLE pages RENAME COLUMN gist TO wording_hash")
     op.create_index("ix_pages_wording_hash", "pages", ["wording_hash"])
     op.add_column("pages", sa.Column("unread", sa.JSON))
+    op.add_column("captures", sa.Column("attributes", sa.JSON))
