@@ -288,6 +288,9 @@ deliveries = sa.Table(
     sa.Column("reason", enum(Reason)),
     sa.Column("detail", sa.Text),
     sa.Column("path", sa.Text),
+    sa.Column("stated_at", Time),
+    sa.Column("sender", sa.Text),
+    sa.Column("stated_groups", sa.JSON(none_as_null=True)),
 )
 
 # `sources.forgotten_files.ForgottenFile` says what each column means.

@@ -26,3 +26,6 @@ def upgrade() -> None:
     op.create_index("ix_pages_wording_hash", "pages", ["wording_hash"])
     op.add_column("pages", sa.Column("unread", sa.JSON))
     op.add_column("captures", sa.Column("attributes", sa.JSON))
+    op.add_column("deliveries", sa.Column("stated_at", sa.Double))
+    op.add_column("deliveries", sa.Column("sender", sa.Text))
+    op.add_column("deliveries", sa.Column("stated_groups", sa.JSON))
