@@ -51,6 +51,8 @@ sources = sa.Table(
     sa.Column("declared_in", sa.Text),  # the settings file that last had it
     sa.Column("folders", sa.JSON(none_as_null=True)),  # by crawl start, whether it is a folder
     sa.Column("origins", sa.JSON(none_as_null=True)),
+    sa.Column("former_names", sa.JSON(none_as_null=True)),  # oldest first
+    sa.Column("applied_scope", sa.JSON(none_as_null=True)),  # see `ingest.source_edits`
 )
 
 # The folders in which a source has a prefix, so that a URL's owner is found among few.
