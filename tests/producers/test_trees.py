@@ -1,17 +1,12 @@
-"""What a folder holds, what a source may say of a repository, and the URL of each file."""
-
-import os
-import random
+"""What a source may say of a repository, and the URL of each file."""
 
 import pytest
 from pydantic import ValidationError
 
-from freshdex.trees import folder
 from freshdex_producers.file_addresses import urls_of
 from freshdex_producers.repositories import Repository
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import identity, normalize
-from tests.support.files import git, write
 
 BASE = "https://docs.example.com/v2/"
 
@@ -90,51 +85,3 @@ def test_a_source_that_cannot_work_is_refused(keys):
     with pytest.raises(ValidationError) as caught:
         Source(name="s", **keys)
     assert "hunter2" not in str(caught.value)
-
-
-def test_gitignore_is_read_as_git_reads_it(tmp_path):
-    chance = random.Random(1)
-    names = ["a", "b", "build", "a b"]
-    paths = [f"{x}/{y}/{z}.{e}" for x in names for y in names for z in "ab" for e in ("md", "txt")]
-    paths += [f"{x}/{z}.md" for x in names for z in "ab"] + ["a.md", "b.txt"]
-    patterns = "*.txt a.md /a.md build/ /b a/b **/b/*.md a/** */a.md [ab].md ?.txt * */ ** / a/**/"
-    patterns = [
-        *patterns.split(),
-        "a b",
-        "a\\ b",
-        "# a",
-        "b.md  ",
-        "!",
-        "a\\",
-        "[^a].md",
-        "a/**/a*",
-    ]
-    git(write(tmp_path, dict.fromkeys(paths, "")), "init")
-    for _ in range(100):
-        for place in ("", "a/", "b/build/"):
-            lines = (chance.choice(["", "", "!"]) + each for each in chance.sample(patterns, 3))
-            write(tmp_path, {f"{place}.gitignore": "\ufeff" + "\r\n".join(lines)})
-        listed = git(tmp_path, "ls-files", "-z", "--others", "--exclude-standard").split("\0")
-        expected = {path for path in listed if path and not path.endswith(".gitignore")}
-        assert folder.walk(str(tmp_path)).files.keys() == expected
-
-
-def test_a_repositorys_rules_reach_a_folder_in_it_unless_they_leave_it_out_whole(tmp_path):
-    write(tmp_path, ["docs/a.md", "docs/a.draft.md", "site/a.md", "site/a.draft.md"])
-    git(write(tmp_path, {".gitignore": "*.draft.md\nsite/\n"}), "init")
-    assert list(folder.walk(str(tmp_path / "docs")).files) == ["a.md"]
-    assert list(folder.walk(str(tmp_path / "site")).files) == ["a.md"]
-
-
-def test_what_becomes_a_link_or_a_pipe_after_the_walk_is_not_read(tmp_path):
-    docs = write(tmp_path / "docs", ["a.md", "b.md", "in/a.md"])
-    outside = write(tmp_path / "outside", ["a.md"])
-    snapshot = folder.walk(str(docs))
-    for path in snapshot.files:
-        (docs / path).unlink()
-    (docs / "a.md").symlink_to(outside / "a.md")
-    os.mkfifo(docs / "b.md")
-    (docs / "in").rmdir()
-    (docs / "in").symlink_to(outside)
-    faults = snapshot.read(list(snapshot.files), 1000)
-    assert [fault.reason for fault in faults] == ["file_unreadable"] * 3

@@ -44,11 +44,12 @@ def git(folder, *arguments):
 class Repository:
     """A working copy, and the bare repository that it pushes to."""
 
-    def __init__(self, folder, files):
+    def __init__(self, folder, files, object_format="sha1"):
         self.work, self.bare = write(folder / "work", files), folder / "handbook.git"
-        git(folder, "init", "--bare", "-b", "main", self.bare)
+        init = "init", "-b", "main", f"--object-format={object_format}"
+        git(folder, *init, "--bare", self.bare)
         git(self.bare, "config", "uploadpack.allowFilter", "true")
-        git(self.work, "init", "-b", "main")
+        git(self.work, *init)
         self.push()
 
     def push(self, *, amend=False):

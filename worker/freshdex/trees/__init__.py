@@ -9,10 +9,12 @@ from freshdex_producers.trees import Place
 
 
 @contextmanager
-def scan(place: Place, *, without: Container[str], seconds: float) -> Iterator[Snapshot]:
-    """Yield a tree's snapshot. A folder omits the real paths `without`; `seconds` limits git."""
+def scan(
+    place: Place, *, without: folder.LeftOut, seconds: float, secrets: Container[str]
+) -> Iterator[Snapshot]:
+    """Yield a tree's snapshot. Each call of git gets `seconds`, and no variable in `secrets`."""
     if isinstance(place, str):
         yield folder.walk(place, without)
     else:
-        with git.fetched(place, seconds) as snapshot:
+        with git.fetched(place, seconds, secrets) as snapshot:
             yield snapshot

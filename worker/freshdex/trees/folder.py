@@ -5,67 +5,115 @@ import stat
 import time
 from collections.abc import Container, Iterator, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import cache, partial
+from itertools import takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
-from freshdex.trees import gitignore
+from freshdex.trees import gitignore, ignoring
+from freshdex.trees.enclosure import Enclosure, Listing
 from freshdex.trees.snapshot import Snapshot, is_hidden, too_large
 from freshdex_producers.urls import file_url
 
 # A second write within one tick of the file system's clock would leave the same times behind.
 _FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+_LEVELS_WITHOUT_REPOSITORY = 3  # as from `content/en/docs` to the project
 
 
-def walk(place: str, without: Container[str] = ()) -> Snapshot:
-    """List a folder's files, except those at or under the real paths in `without`.
+class LeftOut(NamedTuple):
+    """Real paths that a walk does not enter."""
 
-    A missing folder has no files. The path as named may itself be a link.
-    """
+    data: frozenset[str] = frozenset()  # Freshdex's own, which no include may reach either
+    approved: frozenset[str] = frozenset()  # those that are trees themselves
+
+
+def walk(place: str, without: LeftOut = LeftOut()) -> Snapshot:  # noqa: B008  it is immutable
+    """List a folder's files. A missing folder has none. The path as named may itself be a link."""
     real = Path(os.path.realpath(place))
     if os.path.isfile(real):  # noqa: PTH113  Path.is_file raises where it may not look
-        name = Path(place).name
         return Snapshot(
             file_url(place).rpartition("/")[0] + "/",
             lambda paths, limit: _read_each(real.parent, [real.name for _ in paths], limit),
-            {name: _change_stamp(real.stat())},
+            cache(partial(_enclosure, real.parent, without.data)),
+            {Path(place).name: _change_stamp(real.stat())},
         )
-    found = Snapshot(file_url(place).rstrip("/") + "/", partial(_read_each, real))
-    waiting: list[tuple[str, gitignore.Rules | None]] = [("", None)]
+    enclosure = cache(partial(_enclosure, real, without.data))
+    found = Snapshot(file_url(place).rstrip("/") + "/", partial(_read_each, real), enclosure)
+    lister = _Lister(real, real, without.data | without.approved)
+    waiting = [""]
     while waiting:
-        folder, above = waiting.pop()
+        folder = waiting.pop()
         try:
-            above = gitignore.inherited(real) if above is None else above
-            rules = gitignore.with_rules_of(above, real / folder)
-            waiting += [(inner, rules) for inner in _list(found, real, folder, rules, without)]
-        except (FileNotFoundError, NotADirectoryError):
+            listing = lister.list(folder)
+        except PageError as error:
+            found.unreadable[folder] = error
             continue
-        except OSError as error:
-            found.unreadable[folder] = _unreadable(error)
+        found.files |= {folder + n: stamp for n, stamp in listing.files.items() if not is_hidden(n)}
+        found.links += [folder + name for name in listing.links if not is_hidden(name)]
+        waiting += [f"{folder}{name}/" for name in sorted(listing.folders) if not is_hidden(name)]
     return found
 
 
-def _list(
-    found: Snapshot, top: Path, folder: str, rules: gitignore.Rules, left_out: Container[str]
-) -> Iterator[str]:
-    """Add one folder's files and links to `found`, and yield its subfolders."""
-    here = top / folder
-    with os.scandir(here) as entries:
+class _Lister:
+    """Lists the folders at and below `top`, each after its parent."""
+
+    def __init__(self, top: Path, named: Path, left_out: Container[str]) -> None:
+        self._top, self._named, self._left_out = top, named, left_out
+        self._filters: dict[Path, ignoring.Filter] = {}
+
+    def list(self, folder: str) -> Listing:
+        try:
+            return self._list(self._top / folder)
+        except (FileNotFoundError, NotADirectoryError):
+            return Listing()
+        except OSError as error:
+            raise _unreadable(error) from None
+
+    def _list(self, here: Path) -> Listing:
+        with os.scandir(here) as scanning:
+            entries = [e for e in scanning if e.name != ".git" and e.path not in self._left_out]
+        above = self._filters.get(here.parent) if here != self._top else None
+        rules = above.inside(here.name) if above else ignoring.filter_of(here, self._named)
+        self._filters[here] = rules
+        listing = Listing()
         for entry in entries:
-            if is_hidden(entry.name) or entry.path in left_out:
-                continue
             is_folder = entry.is_dir(follow_symlinks=False)
-            if gitignore.ignores(rules, (*here.parts, entry.name), is_folder=is_folder):
+            if not rules.keeps(entry.name, is_folder=is_folder):
                 continue
             if is_folder:
-                yield f"{folder}{entry.name}/"
+                listing.folders.add(entry.name)
             elif entry.is_symlink():
-                found.links.append(folder + entry.name)
+                listing.links.append(entry.name)
             elif entry.is_file():
                 with suppress(FileNotFoundError):
-                    status = entry.stat(follow_symlinks=False)
-                    found.files[folder + entry.name] = _change_stamp(status)
+                    listing.files[entry.name] = _change_stamp(entry.stat(follow_symlinks=False))
+        return listing
+
+
+def _enclosure(folder: Path, left_out: Container[str]) -> Enclosure:
+    """Return the folder's repository or, if it has none, the folders just above it."""
+    above = list(takewhile(partial(_may_enclose, folder), folder.parents))
+    repository = gitignore.repository_top(folder)
+    if repository and repository in (folder, *above):
+        top = repository
+    else:
+        top = [folder, *above[:_LEVELS_WITHOUT_REPOSITORY]][-1]
+    prefix = "".join(f"{name}/" for name in folder.relative_to(top).parts)
+    lister, read = _Lister(top, folder, left_out), partial(_read_each, top)
+    return Enclosure(prefix, lister.list, read, is_repository=top == repository)
+
+
+def _may_enclose(folder: Path, parent: Path) -> bool:
+    """Whether a parent may be the folder's project, and is no place such as home or `/tmp`."""
+    try:
+        status, owner = parent.stat(), folder.stat().st_uid
+    except OSError:
+        return False
+    home = os.path.realpath(os.path.expanduser("~"))  # noqa: PTH111  Path raises with no home
+    is_shared = Path(home).is_relative_to(parent) or bool(status.st_mode & stat.S_ISVTX)
+    return status.st_uid == owner and not is_shared and os.access(parent, os.R_OK)
 
 
 def _change_stamp(status: os.stat_result) -> str | None:

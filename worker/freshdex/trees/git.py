@@ -5,17 +5,19 @@ of its files is fetched at first, and then those that are wanted. No clone is ke
 """
 
 import os
-import signal
-import subprocess
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
+from posixpath import commonprefix, splitext
 from tempfile import TemporaryDirectory
 from typing import IO
 
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
+from freshdex.trees.enclosure import Enclosure
+from freshdex.trees.programs import Program, environment_without
 from freshdex.trees.snapshot import Snapshot, is_hidden, too_large
 from freshdex_producers.repositories import PROTOCOLS, Repository
 from freshdex_producers.urls import origin, quote_path
@@ -52,108 +54,127 @@ _CREDENTIAL_HELPER = (
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
 _LINK_MODE = "120000"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_SHA256_HASH = re.compile("[0-9a-f]{64}")
+_OTHER_OBJECT_FORMAT = re.compile("mismatched algorithms|object format")
+_EXACT_FETCHES = 4  # later ones bring neighbours too
 
 
 @contextmanager
-def fetched(repository: Repository, seconds: float) -> Iterator[Snapshot]:
+def fetched(repository: Repository, seconds: float, secrets: Container[str]) -> Iterator[Snapshot]:
+    """Yield the snapshot of a repository's ref. Git sees none of the variables in `secrets`."""
     with TemporaryDirectory(prefix="freshdex-git-") as scratch:
-        git = _Git(Path(scratch), repository, seconds)
-        git.run("init", "--quiet", "--bare", "--template=")
-        git.run("remote", "add", "--", "origin", repository.url)
-        git.run(*_FETCH, "--depth=1", "--", "origin", repository.ref)
-        commit = git.run("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
+
+        def clone(object_format: str) -> Program:
+            git = _git(Path(scratch, object_format), repository, seconds, secrets)
+            git.output("init", "-q", "--bare", "--template=", f"--object-format={object_format}")
+            git.output("remote", "add", "--", "origin", repository.url)
+            git.output(*_FETCH, "--depth=1", "--", "origin", repository.ref)
+            return git
+
+        try:
+            git = clone("sha256" if _SHA256_HASH.fullmatch(repository.ref) else "sha1")
+        except PageError as error:
+            if not _OTHER_OBJECT_FORMAT.search(error.detail):
+                raise
+            git = clone("sha256")
+        commit = git.output("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
         yield _snapshot(git, repository, commit)
 
 
-class _Git:
-    def __init__(self, folder: Path, repository: Repository, seconds: float) -> None:
-        self._seconds = seconds
-        self._env = {k: v for k, v in os.environ.items() if k not in _HOOK_VARIABLES}
-        self._env |= _NO_PROMPTS | {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS)}
-        options = list(_OPTIONS)
-        if name := repository.token_env:
-            if not (secret := os.environ.get(name, "").strip()):
-                raise PageError(Reason.MISCONFIGURED, f"The variable {name} is not set here.")
-            user, _, password = secret.partition(":") if ":" in secret else ("git", "", secret)
-            self._env |= {"FRESHDEX_GIT_USER": user, "FRESHDEX_GIT_PASSWORD": password}
-            # Send the token to this origin only, and keep the user's helpers from storing it.
-            options.append("credential.helper=")
-            options.append(f"credential.{origin(repository.url)}.helper={_CREDENTIAL_HELPER}")
-        settings = (word for option in options for word in ("-c", option))
-        self._command = ["git", f"--git-dir={folder}", "--literal-pathspecs", *settings]
-
-    def run(self, *arguments: str, lines: Sequence[str] = ()) -> bytes:
-        with self.started(*arguments) as process:
-            try:
-                out, err = process.communicate("\n".join(lines).encode(), self._seconds)
-            except subprocess.TimeoutExpired:
-                detail = f"git took more than `step_seconds`, {self._seconds:g} seconds."
-                raise PageError(Reason.GIT_FAILED, detail) from None
-        if process.returncode:
-            message = " ".join(err.decode(errors="replace").split())
-            raise PageError(Reason.GIT_FAILED, f"git says: {message[-500:]}")
-        return out
-
-    @contextmanager
-    def started(self, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
-        pipe = subprocess.PIPE
-        try:
-            # In a session of its own it has no terminal, so ssh cannot ask either.
-            process = subprocess.Popen(
-                [*self._command, *arguments],
-                env=self._env,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                start_new_session=True,
-            )
-        except FileNotFoundError:
-            raise PageError(Reason.MISCONFIGURED, "Install git: it is not on PATH.") from None
-        with process:
-            try:
-                yield process
-            finally:
-                if process.poll() is None:
-                    with suppress(ProcessLookupError):
-                        os.killpg(process.pid, signal.SIGKILL)
+def _git(folder: Path, repository: Repository, seconds: float, secrets: Container[str]) -> Program:
+    inherited = environment_without(secrets)
+    environment = {name: value for name, value in inherited.items() if name not in _HOOK_VARIABLES}
+    environment |= _NO_PROMPTS | {"GIT_ALLOW_PROTOCOL": ":".join(PROTOCOLS), "LC_ALL": "C"}
+    options = list(_OPTIONS)
+    if name := repository.token_env:
+        if not (secret := os.environ.get(name, "").strip()):
+            raise PageError(Reason.MISCONFIGURED, f"The variable {name} is not set here.")
+        user, _, password = secret.partition(":") if ":" in secret else ("git", "", secret)
+        environment |= {"FRESHDEX_GIT_USER": user, "FRESHDEX_GIT_PASSWORD": password}
+        # Send the token to this origin only, and keep the user's helpers from storing it.
+        options.append("credential.helper=")
+        options.append(f"credential.{origin(repository.url)}.helper={_CREDENTIAL_HELPER}")
+    settings = (word for option in options for word in ("-c", option))
+    command = ["git", f"--git-dir={folder}", "--literal-pathspecs", *settings]
+    return Program(command, environment, seconds, Reason.GIT_FAILED)
 
 
-def _snapshot(git: _Git, repository: Repository, commit: str) -> Snapshot:
+def _snapshot(git: Program, repository: Repository, commit: str) -> Snapshot:
     """List a commit's files. Each file's change stamp is its git hash."""
-    within = ["--", repository.path] if repository.path else []
-    rows = os.fsdecode(git.run("ls-tree", "-r", "-z", commit, *within)).split("\0")[:-1]
-    entries = {path: about.split() for about, _, path in (row.partition("\t") for row in rows)}
-    folder = repository.path.rpartition("/")[0] if repository.path in entries else repository.path
-    top = f"{folder}/" if folder else ""
-    blobs: dict[str, str] = {}
-    links = []
-    for whole, (mode, kind, blob) in entries.items():
-        path = whole.removeprefix(top)
-        if any(map(is_hidden, path.split("/"))):
-            continue
+    hashes, links = {}, []
+    for row in os.fsdecode(git.output("ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
+        about, _, path = row.partition("\t")
+        mode, kind, blob = about.split()
         if mode == _LINK_MODE or kind != "blob":  # a submodule leads out of the repository too
             links.append(path)
         else:
-            blobs[path] = blob
-    url = repository.files_url() + quote_path(top)
-    return Snapshot(url, partial(_read, git, commit, blobs), dict(blobs), links, commit=commit)
+            hashes[path] = blob
+    named = repository.path
+    folder = named.rpartition("/")[0] if named in hashes or named in links else named
+    top = f"{folder}/" if folder else ""
+
+    def is_read(path: str) -> bool:
+        is_within = not named or path == named or path.startswith(f"{named}/")
+        return is_within and not any(map(is_hidden, path.removeprefix(top).split("/")))
+
+    blobs = _Blobs(git, commit, hashes)
+    return Snapshot(
+        repository.files_url() + quote_path(top),
+        lambda paths, limit: blobs.read([top + path for path in paths], limit),
+        cache(partial(Enclosure.of_stamps, top, hashes, blobs.read)),
+        {path.removeprefix(top): blob for path, blob in hashes.items() if is_read(path)},
+        [path.removeprefix(top) for path in links if is_read(path)],
+        commit=commit,
+    )
 
 
-def _read(
-    git: _Git, commit: str, blobs: dict[str, str], paths: Sequence[str], limit: int
-) -> Iterator[bytes | PageError]:
-    if not paths:
-        return
-    objects = git.run("rev-list", "--objects", "--missing=print", "--quiet", commit).decode()
-    absent = {line.removeprefix("?") for line in objects.split()}
-    if wanted := sorted(absent.intersection(blobs[path] for path in paths)):
-        git.run(*_FETCH, "--no-write-fetch-head", "--stdin", "origin", lines=wanted)
-    with git.started("cat-file", "--batch") as process:
-        assert process.stdin and process.stdout
-        for path in paths:
-            process.stdin.write(f"{blobs[path]}\n".encode())
-            process.stdin.flush()
-            yield _next_blob(process.stdout, limit)
+class _Blobs:
+    """Reads a commit's files, and first fetches those that are not here yet."""
+
+    def __init__(self, git: Program, commit: str, hashes: Mapping[str, str]) -> None:
+        self._git, self._commit, self._hashes = git, commit, hashes
+        self._absent: set[str] | None = None
+        self._fetches = 0
+
+    def read(self, paths: Sequence[str], limit: int) -> Iterator[bytes | PageError]:
+        if not paths:
+            return
+        self._fetch(paths)
+        with self._git.started("cat-file", "--batch") as process:
+            assert process.stdin and process.stdout
+            for path in paths:
+                process.stdin.write(f"{self._hashes[path]}\n".encode())
+                process.stdin.flush()
+                yield _next_blob(process.stdout, limit)
+
+    def _fetch(self, paths: Sequence[str]) -> None:
+        if self._absent is None:
+            missing = self._git.output(
+                "rev-list", "--objects", "--missing=print", "--quiet", self._commit
+            )
+            self._absent = {line.removeprefix("?") for line in missing.decode().split()}
+        if not (wanted := [path for path in paths if self._hashes[path] in self._absent]):
+            return
+        self._fetches += 1
+        if self._fetches > _EXACT_FETCHES:
+            wanted += self._neighbours(wanted[0], self._absent)[: 2**self._fetches]
+        blobs = {self._hashes[path] for path in wanted}
+        lines = "\n".join(sorted(blobs)).encode()
+        self._git.output(*_FETCH, "--no-write-fetch-head", "--stdin", "origin", given=lines)
+        self._absent -= blobs
+
+    def _neighbours(self, path: str, absent: Container[str]) -> list[str]:
+        """Return the absent files with this one's ending, nearest first.
+
+        A caller that asks for one file after another thus costs few fetches, and no film.
+        """
+        ending = splitext(path)[1]
+        alike = (
+            other
+            for other, blob in self._hashes.items()
+            if blob in absent and splitext(other)[1] == ending
+        )
+        return sorted(alike, key=lambda other: -len(commonprefix([path, other])))
 
 
 def _next_blob(output: IO[bytes], limit: int) -> bytes | PageError:

@@ -27,10 +27,15 @@ class Rule(NamedTuple):
 Rules = tuple[Rule, ...]  # highest precedence first
 
 
+def repository_top(folder: Path) -> Path | None:
+    return next(
+        (each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")), None
+    )
+
+
 def inherited(folder: Path) -> Rules:
     """Return the rules from above a folder, except those that would ignore the folder itself."""
-    top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
-    if top is None:
+    if (top := repository_top(folder)) is None:
         return ()
     rules = _read(top, top / ".git" / "info" / "exclude")
     for name in folder.relative_to(top).parts:

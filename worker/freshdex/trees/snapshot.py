@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
+
+if TYPE_CHECKING:
+    from freshdex.trees.enclosure import Enclosure
 
 # Takes paths and a size limit in bytes, and yields each file's bytes or its error.
 Reader = Callable[[Sequence[str], int], Iterator[bytes | PageError]]
@@ -14,6 +18,7 @@ Reader = Callable[[Sequence[str], int], Iterator[bytes | PageError]]
 class Snapshot:
     url: str  # the prefix of its files' URLs, unless the source has a `base_url`
     read: Reader
+    enclosure: Callable[[], "Enclosure"]  # made at the first call
     # Each file's change stamp, which differs whenever its bytes do. None if that is not certain.
     files: dict[str, str | None] = field(default_factory=dict)
     links: list[str] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """Approves folders and repositories, and reads those that this machine may read."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cache, partial
 from pathlib import Path
@@ -24,7 +24,9 @@ from freshdex.operations.trees.moves import File, FileChanges, deliver_moves_and
 from freshdex.operations.trees.reading import read_tree
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
+from freshdex.settings.root import Settings
 from freshdex.trees import folder, scan
+from freshdex.trees.folder import LeftOut
 from freshdex.trees.snapshot import Snapshot
 from freshdex_producers.trees import Place, Tree, trees_of
 
@@ -74,12 +76,30 @@ def is_approved(runtime: Runtime, path: str) -> bool:
     return path in _approved_folders(runtime)
 
 
-def left_out_of_folders(runtime: Runtime) -> set[str]:
+def left_out_of_folders(runtime: Runtime) -> LeftOut:
     """Return the real paths of our own data and of every approved folder.
 
     A folder that lies in another belongs to its own source.
     """
-    return set(map(os.path.realpath, [*_approved_folders(runtime), str(runtime.settings.data)]))
+    data = frozenset([os.path.realpath(runtime.settings.data)])
+    return LeftOut(data, frozenset(map(os.path.realpath, _approved_folders(runtime))))
+
+
+def secret_variables(settings: Settings, stored: Iterable[StoredSource]) -> set[str]:
+    """Return the variables that the settings or a source name, in any key that ends in `_env`."""
+
+    def named(value: object, *, is_name: bool) -> Iterator[str]:
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                yield from named(inner, is_name=is_name or str(key).endswith("_env"))
+        elif isinstance(value, list | tuple):
+            for inner in value:
+                yield from named(inner, is_name=is_name)
+        elif is_name and isinstance(value, str):
+            yield value
+
+    tables = [settings, *(table for source in stored for table in (source.spec, source.fetch))]
+    return set(named([table.model_dump() for table in tables], is_name=False))
 
 
 def _approved_folders(runtime: Runtime) -> set[str]:
@@ -104,11 +124,12 @@ def read(
     """
     file_changes, without = FileChanges(), left_out_of_folders(runtime)
     machine, seconds = machines.signature(runtime, chosen), runtime.settings.step_seconds
+    with runtime.catalog.read() as tx:
+        secrets = secret_variables(runtime.settings, sources.find(tx) if chosen else ())
+    scanned = partial(scan, without=without, seconds=seconds, secrets=secrets)
     for tree in sorted(chosen, key=lambda tree: tree.rank, reverse=True):
         found = walked.get(tree.url)
-        scanning = (
-            nullcontext(found) if found else scan(tree.place, without=without, seconds=seconds)
-        )
+        scanning = nullcontext(found) if found else scanned(tree.place)
         noted = FileChanges() if tree.url in unsettled else file_changes
         read_tree(runtime, run_id, tree, noted, named=named, scanning=scanning, machine=machine)
     with runtime.catalog.write() as tx:
