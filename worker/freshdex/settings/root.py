@@ -83,6 +83,8 @@ class Webhook(Section):
     """The name, in capitals, of the variable that holds the signing secret: `whsec_` and base64."""
     sources: Annotated[tuple[str, ...], OneOrMany] = ()
     """The sources whose changes are posted. Unset, all sources."""
+    groups: Annotated[tuple[str, ...], OneOrMany] = ()
+    """Also post the changes of documents that name one of these groups. `*` stands for all."""
     allow_private: bool = False
     """Let the receiver's host name resolve to an address that is not public."""
 

@@ -24,6 +24,7 @@ class Version:
     chunk_count: int
     created_at: float
     moved_to: int | None  # the page where the file that it was made from lives on
+    groups_key: str | None  # set if the page has been opened to more groups with a later text
 
 
 def add(tx: Tx, **values: Any) -> Version:

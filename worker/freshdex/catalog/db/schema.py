@@ -179,7 +179,11 @@ pages = sa.Table(
     sa.Column("secret_url", sa.Text),
     sa.Column("channel", enum(states.Channel)),
     sa.Column("unread", sa.JSON(none_as_null=True)),
-    *(sparse_index("pages", name) for name in ("embedding", "alias_of", "expires_at")),
+    sa.Column("groups_key", sa.Text),
+    *(
+        sparse_index("pages", name)
+        for name in ("embedding", "alias_of", "expires_at", "groups_key")
+    ),
     partial_index("ix_pages_not_pages", NOT_A_PAGE, "kind"),
     partial_index("ix_pages_live", LIVE, "source_id", "host_id", "content_hash"),
     partial_index("ix_pages_live_and_busy", LIVE_AND_BUSY, "source_id", "host_id"),
@@ -277,6 +281,7 @@ captures = sa.Table(
     sa.Column("git_commit", sa.Text),
     sa.Column("file_url", sa.Text),
     sa.Column("attributes", sa.JSON(none_as_null=True)),
+    sa.Column("groups_key", sa.Text),
     sqlite_autoincrement=True,
 )
 
@@ -343,6 +348,7 @@ versions = sa.Table(
     required("chunk_count", sa.Integer),
     required("created_at", Time),
     sa.Column("moved_to", Id),  # the page where the file that it was made from lives on
+    sa.Column("groups_key", sa.Text),
     sparse_index("versions", "moved_to"),
     sqlite_autoincrement=True,
 )
@@ -416,6 +422,42 @@ intents = sa.Table(
     sqlite_autoincrement=True,
 )
 
+# `admin.groups` says what these two hold, and what a `groups_key` is.
+group_sets = sa.Table(
+    "group_sets",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True, index=True),
+)
+
+stated_groups = sa.Table(
+    "stated_groups",
+    metadata,
+    child_of("pages", "page_id", primary_key=True),
+    sa.Column("groups_key", sa.Text),
+    required("at", Time),
+)
+
+# The pages whose points may carry other groups than those in force.
+stale_groups = sa.Table(
+    "stale_groups",
+    metadata,
+    key(),
+    child_of("pages", "page_id", index=True),
+    child_of("generations", "generation_id"),
+    sqlite_autoincrement=True,
+)
+
+# The labels that a page's live version has of its own, and not from its source.
+page_labels = sa.Table(
+    "page_labels",
+    metadata,
+    child_of("pages", "page_id", primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    required("value", sa.Text),
+    sa.Index(None, "key", "value"),
+)
+
 # The change feed. Its ids rise in the order of the commits.
 changes = sa.Table(
     "changes",
@@ -428,6 +470,8 @@ changes = sa.Table(
     required("revision", sa.BigInteger),
     required("at", Time, index=True),
     sa.Column("audience", sa.Text),  # set if only tokens with these very limits are to see it
+    sa.Column("groups_key", sa.Text),  # set if only members of these groups are to see it
+    sa.Column("except_key", sa.Text),  # set if members of these groups are not
     sa.Index(None, "source", "id"),
     sqlite_autoincrement=True,
 )
@@ -448,6 +492,7 @@ webhooks = sa.Table(
     sa.Column("error", sa.Text),
     required("left_out", sa.Boolean, False),
     required("stopped", sa.Boolean, False),
+    sa.Column("groups", sa.JSON(none_as_null=True)),
 )
 
 tokens = sa.Table(
@@ -459,6 +504,7 @@ tokens = sa.Table(
     required("sources", sa.JSON),
     required("labels", sa.JSON),
     required("created_at", Time),
+    sa.Column("groups", sa.JSON(none_as_null=True)),
 )
 
 # `admin.actions.Action` says what each column means.

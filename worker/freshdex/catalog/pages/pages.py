@@ -74,6 +74,7 @@ class Page:
     secret_url: str | None  # what is requested, if that holds a secret which `url` leaves out
     channel: Channel | None  # how it is delivered; None for a page of the web
     unread: list[dict[str, Any]] | None  # each `document.Unread` of the accepted capture, if any
+    groups_key: str | None  # of the groups that may see it now; None for all who see its source
 
     @property
     def redirected_temporarily(self) -> bool:

@@ -29,6 +29,7 @@ class WebhookProgress:
     error: str | None
     left_out: bool  # whether its settings file no longer has it
     stopped: bool  # whether the receiver answered 410
+    groups: list[str] | None
 
     @property
     def id(self) -> str:

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
+from freshdex.catalog.migrations.groups_0003 import add_groups
 from freshdex.catalog.migrations.removals_0003 import keep_removals
 from freshdex.catalog.migrations.secrets_0003 import hide_secrets
 from freshdex.catalog.migrations.webhooks_0003 import rebuild_webhooks
@@ -31,3 +32,4 @@ def upgrade() -> None:
     op.add_column("deliveries", sa.Column("stated_groups", sa.JSON))
     op.add_column("sources", sa.Column("former_names", sa.JSON))
     op.add_column("sources", sa.Column("applied_scope", sa.JSON))
+    add_groups()
