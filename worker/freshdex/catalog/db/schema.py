@@ -297,7 +297,6 @@ deliveries = sa.Table(
     sa.Column("path", sa.Text),
     sa.Column("stated_at", Time),
     sa.Column("sender", sa.Text),
-    sa.Column("stated_groups", sa.JSON(none_as_null=True)),
 )
 
 # `sources.forgotten_files.ForgottenFile` says what each column means.

@@ -29,7 +29,6 @@ def upgrade() -> None:
     op.add_column("captures", sa.Column("attributes", sa.JSON))
     op.add_column("deliveries", sa.Column("stated_at", sa.Double))
     op.add_column("deliveries", sa.Column("sender", sa.Text))
-    op.add_column("deliveries", sa.Column("stated_groups", sa.JSON))
     op.add_column("sources", sa.Column("former_names", sa.JSON))
     op.add_column("sources", sa.Column("applied_scope", sa.JSON))
     add_groups()
