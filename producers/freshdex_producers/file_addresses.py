@@ -19,9 +19,9 @@ _ENDINGS = {"slash": "/", "html": ".html", "bare": ""}
 def urls_of(source: Source, own_url: str, paths: Iterable[str]) -> dict[str, str]:
     """Return the URL of each file, by path. `own_url` is the prefix if there is no `base_url`."""
     yields = {path: path.lower().endswith(_YIELDING) for path in paths}
-    first = _addresses([path for path in yields if not yields[path]], source.url_style)
+    first = _addresses([path for path in yields if not yields[path]], source.url_style or "file")
     taken = set(first.values())
-    second = _addresses(yields, source.url_style) if len(first) < len(yields) else {}
+    second = _addresses(yields, source.url_style or "file") if len(first) < len(yields) else {}
     published = {path: path if address in taken else address for path, address in second.items()}
     top = source.base_url or own_url
     return {path: top + quote_path(address) for path, address in (published | first).items()}

@@ -103,9 +103,9 @@ class Source(BaseModel):
     """Repositories: each an address, or a table of `url`, `ref`, `path` and `token_env`."""
     base_url: Annotated[str, AfterValidator(_base)] | None = None
     """Where the files of `folders` and `git` are published. It is cited, and never requested."""
-    url_style: UrlStyle = "file"
+    url_style: UrlStyle | None = None
     """How `guide/setup.md` is published under `base_url`: as it is, or as `guide/setup/`,
-    `guide/setup.html` or `guide/setup`."""
+    `guide/setup.html` or `guide/setup`. Unset, the site's generator decides, or it is `file`."""
     generator: GeneratorName = "auto"
     """The site generator that publishes the files. `auto` knows it by its config file."""
     push: bool = False
@@ -162,7 +162,7 @@ class Source(BaseModel):
     def _check_together(self) -> Self:
         if self.push and not self.allow:
             raise ValueError("push needs `allow`: the URL prefixes that documents may be sent for")
-        if self.url_style != "file" and not self.base_url:
+        if self.url_style not in (None, "file") and not self.base_url and self.generator == "none":
             raise ValueError("url_style needs `base_url`: where the files are published")
         if len({(each.url, each.path) for each in self.git}) < len(self.git):
             raise ValueError("two refs of one repository need a source each")

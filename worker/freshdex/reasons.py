@@ -66,6 +66,7 @@ class Reason(StrEnum):
     FILE_UNREADABLE = "file_unreadable", _FAILED, "Give Freshdex's user the right to read it."
     NOT_READ = "not_read", _FAILED, "Run `freshdex ingest PATH` on the machine that has it."
     GIT_FAILED = "git_failed", _FAILED, "Check the repository's address, its ref and credentials."
+    BAD_SITE_CONFIG = "bad_site_config", _FAILED, "Correct the site's config, or set `--generator`."
 
     # Page checks
     BOT_CHALLENGE = "bot_challenge", _REJECTED, "Ask the site to admit Freshdex, or use a vendor."
@@ -94,7 +95,8 @@ class Reason(StrEnum):
     GONE = "gone", _REMOVED, "Restore the page or the file, unless it was meant to go."
     NOT_FOUND = "not_found", _REMOVED, "Correct the link, restore the page, or `forget` it."
     NOINDEX = "noindex", _REMOVED, "Take `noindex` off the page if it should be found."
-    UNPUBLISHED = "unpublished", _REMOVED, "Publish it in its front matter if it should be found."
+    UNPUBLISHED = "unpublished", _REMOVED, "Publish it on its site if it should be found."
+    OUTSIDE_SITE = "outside_site", _REMOVED, "To read every file, ingest with `--generator none`."
     MOVED = "moved", _REMOVED, "Correct the redirect, unless the move was meant."
     TEMPORARY_REDIRECT = "temporary_redirect", _REMOVED, "If it is gone for good, `forget` it."
     REPLACED = "replaced", _REMOVED, "If the new text is meant, run `freshdex sources release`."

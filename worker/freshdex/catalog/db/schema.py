@@ -330,6 +330,8 @@ trees = sa.Table(
     required("machine", sa.Text),
     required("read_at", Time),
     sa.Column("git_commit", sa.Text),
+    sa.Column("edition", sa.JSON(none_as_null=True)),  # see `generators.edition.Edition`
+    sa.Column("generator", sa.JSON(none_as_null=True)),  # the one that was found, for the reports
 )
 
 versions = sa.Table(

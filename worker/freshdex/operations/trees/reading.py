@@ -238,7 +238,9 @@ class _Reading:
             format_of(body, media_type, url)
         except PageError as error:
             return error
-        file_url = None if spec.url_style == "file" else f"{spec.base_url}{quote_path(path)}"
+        file_url = (
+            None if spec.url_style in (None, "file") else f"{spec.base_url}{quote_path(path)}"
+        )
         return Content(body, media_type, commit, file_url)
 
     def _deliver(self, batch: Sequence[_ReadFile], tx: Tx) -> list[File]:

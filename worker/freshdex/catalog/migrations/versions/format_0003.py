@@ -32,3 +32,5 @@ def upgrade() -> None:
     op.add_column("sources", sa.Column("former_names", sa.JSON))
     op.add_column("sources", sa.Column("applied_scope", sa.JSON))
     add_groups()
+    op.add_column("trees", sa.Column("edition", sa.JSON))
+    op.add_column("trees", sa.Column("generator", sa.JSON))
