@@ -1,6 +1,6 @@
 """Format a page for a model: whole if it is short, and otherwise a section or a part at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from urllib.parse import unquote
 
 from freshdex.agents.quoting import NOTICE, fitting, quoted
@@ -18,7 +18,7 @@ _LONGEST_TITLE = 200
 def page_for_agent(runtime: Runtime, url: str, section: str | None, start: int | None) -> str:
     page = page_text.read(runtime, url)
     text, outline = page.text, page_text.sections(page.text)
-    begin, end = 0, len(text)
+    begin, end, remark = 0, len(text), None
     if (
         section
         and not page_text.named(outline, section)
@@ -27,8 +27,14 @@ def page_for_agent(runtime: Runtime, url: str, section: str | None, start: int |
         begin, end = place, next((each.start for each in outline if each.start > place), end)
     elif section:
         begin, end = _span_of(section, outline, start)
-    elif (anchor := unquote(url.partition("#")[2])) and end > _TEXT_CHARACTERS:
-        begin = page_text.anchors(runtime, url).get(anchor, 0)
+    elif start is None and (anchor := unquote(url.partition("#")[2].partition(":~:")[0])):
+        anchors = page_text.anchors(runtime, url)
+        if (place := anchors.get(anchor, _heading_like(anchor, outline))) is None:
+            remark = _unknown_anchor(anchor, anchors)
+        if end > _TEXT_CHARACTERS:
+            if place is None:
+                raise UsageError(f"{remark}\nLeave the anchor out to read from the top.")
+            begin = place
     if start is not None:
         if not 0 <= start < end:
             raise UsageError(f"`start` must be below {end}. Leave it out to read from the top.")
@@ -39,6 +45,8 @@ def page_for_agent(runtime: Runtime, url: str, section: str | None, start: int |
         NOTICE,
         quoted(f"({(page.title or 'Untitled')[:_LONGEST_TITLE]})\n{text[begin:stop]}"),
     ]
+    if remark:
+        parts.append(remark)
     if stop < end:
         parts.append(
             f"That is {begin} to {stop} of {len(text)} characters. Go on with start={stop}."
@@ -46,6 +54,23 @@ def page_for_agent(runtime: Runtime, url: str, section: str | None, start: int |
         if start is None and (ahead := [each for each in outline if stop <= each.start < end]):
             parts.append(f"Or name one of these as `section`:\n{_outline_text(ahead)}")
     return "\n\n".join(parts)
+
+
+def _heading_like(anchor: str, outline: Sequence[Section]) -> int | None:
+    """Return the offset of the heading with an anchor's words. A chunk stores only one anchor."""
+    words = _letters(anchor)
+    return next((each.start for each in outline if words and _letters(each.title) == words), None)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def _unknown_anchor(anchor: str, anchors: Mapping[str, int]) -> str:
+    names = (quoted(f"#{name}") for name in sorted(anchors, key=anchors.__getitem__))
+    listed = "\n".join(fitting(names, _OUTLINE_CHARACTERS))
+    known = f"The known ones are:\n{listed}" if listed else "The page has none."
+    return f"The anchor {anchor[:_LONGEST_TITLE]!r} is unknown. {known}"
 
 
 def _span_of(name: str, outline: Sequence[Section], start: int | None) -> tuple[int, int]:
