@@ -17,6 +17,7 @@ from freshdex.catalog.content.versions import Version
 from freshdex.catalog.pages.pages import Page
 from freshdex.catalog.publishing.generations import Generation, Recipe
 from freshdex.clean import clean
+from freshdex.clean.language import detect_language
 from freshdex.document import CHUNKER_VERSION, Chunk, Document, primary_language
 from freshdex.errors import PageError
 from freshdex.lifecycle.hashes import hash_of, point_id
@@ -77,7 +78,7 @@ def clean_capture(
     checks: bool,
     delivered: bool = False,
 ) -> Document:
-    """Clean a stored capture, with its links as published and its stated title and language."""
+    """Clean a stored capture, with its published links, stated title and source's language."""
     document = clean(
         body,
         content_type=capture.content_type,
@@ -90,8 +91,8 @@ def clean_capture(
         links = (replace(each, url=published_url(source, each.url)) for each in document.links)
         document = replace(document, links=tuple(links))
     stated, metadata = Attributes(**capture.attributes or {}), document.metadata
-    if language := source.language or stated.language:  # either beats a template's default
-        metadata = replace(metadata, language=primary_language(language))
+    if source.language:  # it beats a template's default
+        metadata = replace(metadata, language=primary_language(source.language))
     return replace(document, metadata=replace(metadata, title=stated.title or metadata.title))
 
 
@@ -106,6 +107,7 @@ def describe(
             "url": page.url,
             "final_url": capture.final_url,
             **asdict(document.metadata),
+            "language": _language(source, stated, document),
             "canonical_url": canonical and public(canonical),
             "labels": {**stated.labels, **source.labels},
             "other_version": stated.other_version or None,
@@ -123,6 +125,16 @@ def describe(
     if enrich := recipe.generation.embed.enrich:
         version = hash_of(version, enrich.model)
     return Draft(recipe.generation, document, version, payload, [])
+
+
+def _language(source: Source, stated: Attributes, document: Document) -> str | None:
+    """Return a page's language: its source's, its delivery's, its own, or else that of its prose.
+
+    The second and the last do not reach the chunker, where they would move the ends of sentences
+    and have unchanged text embedded again.
+    """
+    tag = source.language or stated.language or document.metadata.language
+    return primary_language(tag) if tag else detect_language(document)
 
 
 def cut(draft: Draft, recipe: Recipe, model: Model) -> Draft:

@@ -113,7 +113,7 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
         elif not runtime.generation_outages.of(each.generation, Reason.MODEL_UNAVAILABLE):
             with runtime.generation_outages.tolerated(each.generation):
                 model = runtime.model(each.generation)
-                _warn_of_language(source.spec.name, draft.document.metadata.language, model.info)
+                _warn_of_language(source.spec.name, draft.payload.get("language"), model.info)
                 cut = enrichment.enrich(runtime, page, drafts.cut(draft, each, model), model)
                 ready.append(replace(cut, chunks=[]) if drafts.is_current(cut, wanted) else cut)
     return Job(page, capture, recipe, ready)

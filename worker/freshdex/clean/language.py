@@ -1,0 +1,44 @@
+"""Detect the language of a document from its prose."""
+
+import re
+import threading
+from functools import cache
+from typing import Any
+
+from freshdex.document import BlockKind, Document
+
+_NOT_PROSE = re.compile(r"`[^`\n]*+`|\$[^$\n]{1,200}+\$|\[unread: [^\]]{0,80}+\]")
+_NOT_A_WORD = re.compile(r"[!-~]*[\d_/\\=<>@|][!-~]*|[!-~]{25,}", re.ASCII)  # a path, a number
+_FEWEST_BYTES = 30  # of letters in UTF-8, so that a sign of Chinese counts as three of English
+_SLICES, _SLICE_CHARACTERS = 16, 250
+_LEAST_LEAD = 3  # how many times likelier than any other the language must be
+_NO_LANGUAGE = "zxx"
+_loading = threading.Lock()
+
+
+def detect_language(document: Document) -> str | None:
+    """Return the ISO 639-1 code of a document's prose, or None if it is too short or unclear."""
+    sample = _sample(document)
+    if len("".join(filter(str.isalpha, sample)).encode()) < _FEWEST_BYTES:
+        return None
+    with _loading:
+        ranked = _identifier().rank(sample)
+    # The longer codes are of dialects, such as Wu or Nigerian Pidgin, which draw off near texts.
+    (best, odds), (_, next_odds), *_ = (r for r in ranked if len(r[0]) == 2 or r[0] == _NO_LANGUAGE)
+    return str(best) if best != _NO_LANGUAGE and odds >= _LEAST_LEAD * next_odds else None
+
+
+def _sample(document: Document) -> str:
+    """Return words from all over the prose, so that a preface in another language is outvoted."""
+    blocks = (block for block in document.blocks if block.kind is not BlockKind.CODE)
+    prose = _NOT_PROSE.sub(" ", "\n".join(document.text[b.start : b.end] for b in blocks))
+    if (step := len(prose) // _SLICES) > _SLICE_CHARACTERS:
+        prose = " ".join(prose[at : at + _SLICE_CHARACTERS] for at in range(0, len(prose), step))
+    return " ".join(word for word in prose.split() if not _NOT_A_WORD.fullmatch(word[:50]))
+
+
+@cache
+def _identifier() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier  # only once a page needs it
+
+    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
