@@ -23,9 +23,9 @@ RUN uv pip install -c requirements.txt -c requirements-dev.txt \
 
 FROM python:3.11.13-slim-bookworm
 ARG BROWSER
-# git and ssh read repositories, and Tesseract reads scanned pages.
+# git and ssh read repositories, rclone reads drives and buckets, and Tesseract reads scanned pages.
 RUN apt-get update \
-    && apt-get install -y --no-install-recommends git openssh-client tesseract-ocr \
+    && apt-get install -y --no-install-recommends git openssh-client rclone tesseract-ocr \
         $([ "$BROWSER" != yes ] || echo chromium) \
     && rm -r /var/lib/apt/lists
 

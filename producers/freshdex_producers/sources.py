@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from freshdex_producers.remotes import Remote
 from freshdex_producers.repositories import Repository, absolute_path
 from freshdex_producers.urls import GeneratorName, UrlStyle, normalize
 
@@ -101,8 +102,10 @@ class Source(BaseModel):
     """Folders on this disk, or single files. A relative path starts at the settings file."""
     git: _Several[Repository] = ()
     """Repositories: each an address, or a table of `url`, `ref`, `path` and `token_env`."""
+    remotes: _Several[Remote] = ()
+    """Folders that rclone can list, each as `REMOTE:PATH` with a name from rclone's own config."""
     base_url: Annotated[str, AfterValidator(_base)] | None = None
-    """Where the files of `folders` and `git` are published. It is cited, and never requested."""
+    """Where the files of `folders`, `git` and `remotes` are published. Cited, never requested."""
     url_style: UrlStyle | None = None
     """How `guide/setup.md` is published under `base_url`: as it is, or as `guide/setup/`,
     `guide/setup.html` or `guide/setup`. Unset, the site's generator decides, or it is `file`."""

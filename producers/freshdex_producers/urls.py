@@ -20,6 +20,7 @@ _DEFAULT_PORTS = {"http": 80, "https": 443}
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 
 _URL = re.compile(r"(https?)://([^/\\?#]*)([^?#]*)\??([^#]*)", re.IGNORECASE | re.ASCII)
+_OF_A_FILE = re.compile(r"file:///|rclone://|git\+\w+://")
 _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _ENDS_IN_NUMBER = re.compile(r"(^|\.)(\d+|0x[0-9a-f]*)$")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
@@ -80,8 +81,8 @@ def identity(url: str) -> str:
     address, mark, fragment = url.strip().partition("#")
     if not _UNPRINTABLE.search(url) and fragment.startswith("source="):  # a tree's URL
         return address + mark + fragment
-    if not _UNPRINTABLE.search(url) and address.startswith("file:///"):
-        return file_url(unquote_to_bytes(address.removeprefix("file://")))
+    if not _UNPRINTABLE.search(url) and _OF_A_FILE.match(address):
+        return quote_path(unquote_to_bytes(address))
     return normalize(url)
 
 

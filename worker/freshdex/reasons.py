@@ -66,6 +66,7 @@ class Reason(StrEnum):
     FILE_UNREADABLE = "file_unreadable", _FAILED, "Give Freshdex's user the right to read it."
     NOT_READ = "not_read", _FAILED, "Run `freshdex ingest PATH` on the machine that has it."
     GIT_FAILED = "git_failed", _FAILED, "Check the repository's address, its ref and credentials."
+    REMOTE_FAILED = "remote_failed", _FAILED, "Check that `rclone ls REMOTE:PATH` works here."
     BAD_SITE_CONFIG = "bad_site_config", _FAILED, "Correct the site's config, or set `--generator`."
 
     # Page checks
