@@ -46,9 +46,9 @@ def _advance(runtime: Runtime, page: Page) -> bool:
     if page.step == Step.FETCH:
         return fetching.check_delivery(runtime, page)
     if page.step == Step.PROCESS:
-        return processing.process(runtime, page.id, alone=True)
+        return processing.process(runtime, page.id, among=[page.id])
     if page.step == Step.INDEX:
-        return indexing.index(runtime, page.id, alone=True)
+        return indexing.index(runtime, page.id, among=[page.id])
     # The review decides only after the source's other live documents have been checked.
     with runtime.catalog.write() as tx:
         review.review(tx, runtime.settings.removal)

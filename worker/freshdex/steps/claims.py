@@ -1,6 +1,6 @@
 """Claiming work for a step, and the limits on how far fetching may run ahead."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from freshdex.catalog.db.database import Tx
@@ -22,14 +22,14 @@ def claim(runtime: Runtime, take: Callable[[Tx], T]) -> T | None:
 
 
 def claim_pages(
-    runtime: Runtime, step: Step, page_id: int, limit: int, *, alone: bool
+    runtime: Runtime, step: Step, page_id: int, limit: int, *, among: Sequence[int]
 ) -> list[Page] | None:
     """Claim due pages and return those with attempts left, or None if no page was claimed."""
 
     def take(tx: Tx) -> list[Page] | None:
         seconds = runtime.settings.lease_seconds
-        if alone:
-            claimed = leases.claim_alone(tx, step, page_id, seconds)
+        if among:
+            claimed = leases.claim_among(tx, step, among, limit, seconds)
         else:
             claimed = leases.claim_batch(tx, step, page_id, limit, seconds)
         return faults.drop_exhausted(tx, claimed) if claimed else None

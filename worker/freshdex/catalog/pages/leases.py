@@ -58,9 +58,17 @@ def lock_if_due(tx: Tx, step: Step, page_id: int) -> list[Page]:
     return load(_ONE.run(tx, page_id=page_id, limit=1, step=step, by=tx.now))
 
 
-def claim_alone(tx: Tx, step: Step, page_id: int, seconds: float) -> list[Page]:
-    """Claim this page if it is due, and no other in its place or with it."""
-    return claim(tx, lock_if_due(tx, step, page_id), **new_lease(tx, seconds))
+def claim_among(
+    tx: Tx, step: Step, page_ids: Sequence[int], limit: int, seconds: float
+) -> list[Page]:
+    """Claim the first of these pages that is due, with more of them if it has never failed."""
+    chosen: list[Page] = []
+    for page in (page for page_id in page_ids for page in lock_if_due(tx, step, page_id)):
+        if not (chosen and page.attempts):
+            chosen.append(page)
+        if len(chosen) == limit or chosen[0].attempts:
+            break
+    return claim(tx, chosen, **new_lease(tx, seconds))
 
 
 _ANY = Prepared(_DUE)

@@ -31,10 +31,10 @@ BATCH_PAGES = 64
 _INTENTS_PER_SWEEP = 200
 
 
-def index(runtime: Runtime, page_id: int, *, alone: bool = False) -> bool:
-    """Index this page and, unless `alone`, others that wait. Return whether any was claimed."""
+def index(runtime: Runtime, page_id: int, *, among: Sequence[int] = ()) -> bool:
+    """Index this page and others, or only pages `among` these. Return whether any was due."""
     started = time.monotonic()
-    batch = claim_pages(runtime, Step.INDEX, page_id, BATCH_PAGES, alone=alone)
+    batch = claim_pages(runtime, Step.INDEX, page_id, BATCH_PAGES, among=among)
     if batch:
         with runtime.heartbeat.holding(batch), guarded(runtime, batch):
             targets = runtime.generations().values()

@@ -36,10 +36,10 @@ from freshdex.steps.process import (
 from freshdex.steps.process.drafts import Draft, Job
 
 
-def process(runtime: Runtime, page_id: int, *, alone: bool = False) -> bool:
-    """Process this page and, unless `alone`, others that wait. Return whether any was claimed."""
+def process(runtime: Runtime, page_id: int, *, among: Sequence[int] = ()) -> bool:
+    """Process this page and others, or only pages `among` these. Return whether any was due."""
     started = time.monotonic()
-    batch = claim_pages(runtime, Step.PROCESS, page_id, runtime.pages_per_batch, alone=alone)
+    batch = claim_pages(runtime, Step.PROCESS, page_id, runtime.pages_per_batch, among=among)
     if batch is None:
         return False
     with runtime.heartbeat.holding(batch):
