@@ -18,7 +18,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 from freshdex.access import Access
-from freshdex.catalog.db import engines, formats
+from freshdex.catalog.db import engines, formats, seal
 from freshdex.catalog.db.engines import Begin, open_engine
 from freshdex.catalog.db.formats import FORMAT as FORMAT
 from freshdex.catalog.db.prepared import Prepared
@@ -206,12 +206,21 @@ class Catalog:
         with self.write() as tx:
             return work(tx)
 
+    def write_at_length(self) -> AbstractContextManager[Tx]:
+        """Open a write transaction that may stay idle while another database works."""
+        return self._transaction(engines.WRITE_AT_LENGTH)
+
     def read(self) -> AbstractContextManager[Tx]:
         return self._transaction(engines.READ)
 
     def snapshot(self) -> AbstractContextManager[Tx]:
         """Open a read whose statements all see one moment, as SQLite's always do."""
         return self._transaction(engines.SNAPSHOT)
+
+    def require_writable(self) -> None:
+        """Make a write that changes nothing, which a sealed or read-only catalog refuses."""
+        with self.write() as tx:
+            tx.run(sa.update(installation).values(uuid=installation.c.uuid))
 
     def compact(self) -> None:
         """Give the space of deleted rows back, and leave none of their bytes in SQLite's files."""
@@ -243,6 +252,8 @@ class Catalog:
                 connection.commit()
         except (sa.exc.DBAPIError, driver.Error) as error:
             cause = getattr(error, "orig", error)
+            if seal.is_refusal(cause):
+                raise seal.refusal(engines.shown(self._engine.url)) from None
             sqlstate = getattr(cause, "sqlstate", None)
             if sqlstate == _READ_ONLY_SQLSTATE:  # new connections may find the new primary
                 self._engine.dispose()
@@ -261,7 +272,7 @@ class Catalog:
         if sqlstate == _DEADLOCK_SQLSTATE:
             detail = f"Two writes to the catalog collided: {cause}. Nothing is damaged; try again."
             return _Deadlock(reason, detail)
-        where = self._engine.url.set(query={}).render_as_string(hide_password=True)
+        where = engines.shown(self._engine.url)
         return OutageError(reason, f"Cannot use the catalog at {where}: {cause}. {reason.remedy}")
 
     def _stored_uuid(self, reader: bool = False) -> str | None:

@@ -31,6 +31,7 @@ WRITE_LAZILY = Begin(
     ["PRAGMA synchronous=NORMAL", "BEGIN IMMEDIATE"],
     f"{_BEGIN_LIMITED}; SET LOCAL synchronous_commit = off",
 )
+WRITE_AT_LENGTH = Begin(WRITE.sqlite, "BEGIN")
 READ = Begin(["BEGIN"], "BEGIN")
 SNAPSHOT = Begin(["BEGIN"], "BEGIN ISOLATION LEVEL REPEATABLE READ")
 NOTHING = Begin([], "")
@@ -51,11 +52,24 @@ def start(connection: sa.Connection, begin: Begin) -> None:
         connection.exec_driver_sql(begin.postgresql)
 
 
-def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
+def parse_url(address: str) -> sa.URL:
     try:
         url = sa.make_url(address)
     except (sa.exc.ArgumentError, ValueError):
         raise UsageError("database_url must look like postgresql://user:pw@host/name.") from None
+    # The rest of such a password is taken for the host, which errors repeat.
+    if url.password and "@" in f"{url.host}{url.database}":
+        raise UsageError("A database's URL has a second @. In a password, write it as %40.")
+    return url
+
+
+def shown(url: sa.URL) -> str:
+    """Return a database's address without its password, which may be in the query too."""
+    return url.set(query={}).render_as_string(hide_password=True)
+
+
+def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
+    url = parse_url(address)
     if url.get_backend_name() != "sqlite":
         from freshdex.catalog.db.postgresql import open_postgresql
 

@@ -6,12 +6,13 @@ from freshdex.errors import OutageError, UsageError
 from freshdex.reasons import Reason
 
 FORMAT = "0003"  # the newest migration
-_STORED = sa.text("SELECT version_num FROM freshdex_format")
+TABLE = "freshdex_format"
+_STORED = sa.text(f"SELECT version_num FROM {TABLE}")
 
 
 def stored(connection: sa.Connection) -> str | None:
     """Return the catalog's format, or None for an empty database. A newer one is refused."""
-    if not sa.inspect(connection).has_table("freshdex_format"):
+    if not sa.inspect(connection).has_table(TABLE):
         return None
     if (found := str(connection.scalar(_STORED))) > FORMAT:
         raise UsageError(_newer(found))
