@@ -15,6 +15,8 @@ from freshdex_producers.secrets import public
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import origin, same_site
 
+WITHDRAWN = (Reason.OUT_OF_SCOPE, Reason.EXCLUDED)  # the reasons that `withdrawn` gives
+
 
 def owners(tx: Tx, urls: Iterable[str]) -> dict[str, StoredSource]:
     """Return each URL's source: the one with the longest prefix; of equals, one not paused."""
@@ -31,8 +33,12 @@ def owner(tx: Tx, url: str) -> StoredSource | None:
 
 
 def withdrawn(page: Page, source: Source) -> Reason | None:
-    """Return why a discovered page may no longer be requested, if its source has narrowed."""
-    return None if page.named else refusal(source, page.url, page.kind)
+    """Return why a page that is not named may no longer be requested, if its source narrowed."""
+    if page.named:
+        return None
+    if page.kind.is_listing and page.found_by is None:  # it was named once, or its index was
+        return Reason.OUT_OF_SCOPE
+    return refusal(source, page.url, page.kind)
 
 
 def refusal(source: Source, url: str, kind: Kind) -> Reason | None:

@@ -7,7 +7,7 @@ from freshdex.catalog.admin import tokens
 from freshdex.catalog.db.database import Tx, batches
 from freshdex.catalog.pages import events, pages, selections
 from freshdex.catalog.pages.pages import Page
-from freshdex.catalog.publishing import feed
+from freshdex.catalog.publishing import feed, publications
 from freshdex.catalog.sources import sources
 from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import Outcome
@@ -19,8 +19,11 @@ def transfer(tx: Tx, page: Page, source_id: int) -> None:
         return
     pages.update(tx, page.id, source_id=source_id)
     if page.content_hash:
+        was, now = (sources.get(tx, key) for key in (page.source_id, source_id))
+        if was.first_name == now.first_name:  # so the version's hash would not show the change
+            publications.want_nothing(tx, page.id)
         transitions.rebuild(tx, [page.id])  # its points must not wait for its next check
-        old, new = (sources.get(tx, key).spec.name for key in (page.source_id, source_id))
+        old, new = was.spec.name, now.spec.name
         detail = f"It passed from the source {old} to {new}."
         events.record(tx, page.id, Outcome.UNCHANGED, page.reason, detail)
         tx.gather(_report, [(old, new, page.url)])

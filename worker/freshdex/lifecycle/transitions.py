@@ -15,6 +15,7 @@ from freshdex.catalog.review.sites import Site
 from freshdex.catalog.sources import deliveries, sources
 from freshdex.catalog.states import HoldReason, Hop, Kind, LossStatus, Outcome, State, Step
 from freshdex.errors import PageError
+from freshdex.lifecycle.approval import WITHDRAWN
 from freshdex.lifecycle.hashes import hash_of
 from freshdex.printable import printable
 from freshdex.reasons import Reason, Verdict
@@ -176,7 +177,8 @@ def send_to_review(tx: Tx, page: Page, observation: Observation, changes: Change
         findings |= LossUpdate(
             seen_at=earlier.seen_at, vouched=earlier.vouched, confirmed=confirmed
         )
-    if page.channel:  # no control page could add to what was delivered
+    # No control page could add to what was delivered, or to the operator's own edit.
+    if page.channel or observation.reason in WITHDRAWN:
         findings["confirmed"] = True
     losses.record(tx, page, observation, **findings)
     changes = changes | Changes(missing_since=page.missing_since or tx.now)
@@ -286,6 +288,13 @@ def rest_probe(tx: Tx, probe: Page, answer: Changes) -> None:
     changes = answer | Changes(checked_at=tx.now, check_at=None, candidate_id=None)
     captures.drop_unused(tx, probe.id, keep=[])
     _rest(tx, probe, Outcome.UNCHANGED, changes, State.REMOVED)
+
+
+def rest_withdrawn(tx: Tx, page: Page, why: Changes) -> None:
+    """Rest a page that has no text and is no longer approved, until it is named or found again."""
+    captures.drop_unused(tx, page.id, keep=[])
+    changes = why | Changes(capture_id=None, candidate_id=None, check_at=None)
+    _rest(tx, page, Outcome.UNCHANGED, changes, State.REMOVED)
 
 
 def rest_tree(tx: Tx, tree: Page, fault: PageError | None) -> None:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -31,6 +31,12 @@ class StoredSource:
     from_file: bool
     paused: str | None
     starts: Mapping[str, bool]  # whether each start of a crawl proved to be a folder
+    former_names: tuple[str, ...]  # oldest first
+
+    @property
+    def first_name(self) -> str:
+        """The name in its versions' hashes, so that a rename changes no chunk's id."""
+        return (*self.former_names, self.spec.name)[0]
 
 
 def get(tx: Tx, source_id: int) -> StoredSource:
@@ -40,7 +46,7 @@ def get(tx: Tx, source_id: int) -> StoredSource:
 
 _ALL = sa.select(
     *sources.c["id", "definition", "fetch_settings", "from_file", "paused"],
-    sa.cast(sources.c.folders, sa.Text),
+    *(sa.cast(column, sa.Text) for column in sources.c["folders", "former_names"]),
 )
 _ONE = Prepared(_ALL.where(sources.c.id == sa.bindparam("id")))
 
@@ -93,7 +99,8 @@ def declared_in(tx: Tx, file: str) -> list[StoredSource]:
 
 def with_trees(tx: Tx) -> list[StoredSource]:
     """Return the sources that have a tree, and perhaps a few more, without parsing the rest."""
-    has_trees = (sources.c.definition.contains(f'"{key}":[') for key in ("folders", "git"))
+    keys = "folders", "git", "remotes"
+    has_trees = (sources.c.definition.contains(f'"{key}":[') for key in keys)
     return find(tx, sa.or_(*has_trees))
 
 
@@ -103,6 +110,20 @@ def by_ids(tx: Tx, source_ids: Collection[int]) -> dict[int, StoredSource]:
 
 def names(tx: Tx) -> dict[int, str]:
     return tx.pairs(sa.select(sources.c.id, sources.c.name).order_by(sources.c.name))
+
+
+def current_names(tx: Tx, written: Sequence[str]) -> list[str]:
+    """Replace each former name by its source's present one, unless another source has it now."""
+    if not (unknown := set(written) - set(tx.values(_NAMES_AMONG, names=list(written)))):
+        return list(written)
+    renamed = find(tx, sources.c.former_names.is_not(None))
+    now = {name: each.spec.name for each in renamed for name in unknown & {*each.former_names}}
+    return [now.get(name, name) for name in written]
+
+
+_NAMES_AMONG = sa.select(sources.c.name).where(
+    sources.c.name.in_(sa.bindparam("names", expanding=True))
+)
 
 
 def paused(tx: Tx) -> dict[int, str]:
@@ -174,11 +195,18 @@ def retire(tx: Tx, source: StoredSource) -> None:
 
 @lru_cache(maxsize=8192)
 def _load(
-    key: int, definition: str, fetch: str, from_file: bool, paused: str | None, starts: str | None
+    key: int,
+    definition: str,
+    fetch: str,
+    from_file: bool,
+    paused: str | None,
+    starts: str | None,
+    former_names: str | None,
 ) -> StoredSource:
     spec, folders = Source.model_validate_json(definition), json.loads(starts or "{}")
     if any(folders.values()):
         crawl = (f"{url.partition('?')[0]}/" if folders.get(url) else url for url in spec.crawl)
         spec = spec.model_copy(update={"crawl": tuple(dict.fromkeys(crawl))})
     settings = FetchSettings.model_validate_json(fetch)
-    return StoredSource(key, spec, settings, from_file, paused, folders)
+    former = tuple(json.loads(former_names or "[]"))
+    return StoredSource(key, spec, settings, from_file, paused, folders, former)

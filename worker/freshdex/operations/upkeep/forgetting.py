@@ -2,7 +2,9 @@
 
 import math
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from freshdex.catalog.admin import orders
 from freshdex.catalog.admin.visibility import sees_page
@@ -10,8 +12,8 @@ from freshdex.catalog.content import retention
 from freshdex.catalog.db.database import Tx, batches
 from freshdex.catalog.pages import pages, relations, runs, selections
 from freshdex.catalog.publishing.generations import Generation
-from freshdex.catalog.sources import forgotten_files, sources
-from freshdex.errors import FreshdexError, UsageError
+from freshdex.catalog.sources import approvals, forgotten_files, sources
+from freshdex.errors import FreshdexError, NotFound, UsageError
 from freshdex.lifecycle import removal
 from freshdex.lifecycle.review import review
 from freshdex.operations.read import history
@@ -19,6 +21,15 @@ from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
 
 _DAY = 86400
+_PAGES_PER_WRITE = 200
+
+
+class PrefixPlan(NamedTuple):
+    """What `forget --prefix` would do."""
+
+    prefix: str
+    page_ids: list[int]  # with the aliases and old addresses of those under the prefix
+    live_urls: list[str]  # of those that readers have now
 
 
 def forget(runtime: Runtime, run_id: int, urls: Sequence[str]) -> list[int]:
@@ -28,14 +39,41 @@ def forget(runtime: Runtime, run_id: int, urls: Sequence[str]) -> list[int]:
     """
     with runtime.catalog.write() as tx:
         named = {history.page_at(tx, url).id for url in urls}
-        gave_way = relations.superseded_by(tx, named)
-        page_ids = sorted({*named, *(key for key in gave_way if sees_page(tx, key))})
-        _remove(tx, run_id, page_ids, Reason.FORGOTTEN)
-        for page in pages.by_ids(tx, page_ids):
-            files = [file[1:] for file in forgotten_files.of_page(tx, page.id)]
-            source = sources.get(tx, page.source_id).spec.name
-            orders.record(tx, "forget", page.url, source=source, files=files)
+        page_ids = _with_superseded(tx, named)
+        forget_pages(tx, run_id, page_ids)
     return page_ids
+
+
+def plan_for_prefix(runtime: Runtime, written: str) -> PrefixPlan:
+    """Find the pages at a URL and below it. `/v1` does not reach `/v10`."""
+    prefix = history.address_of(written)
+    with runtime.catalog.read() as tx:
+        under = [key for key in approvals.pages_under(tx, prefix) if sees_page(tx, key)]
+        page_ids = _with_superseded(tx, under)
+        found = (page for batch in batches(page_ids) for page in pages.by_ids(tx, batch))
+        live = sorted(page.url for page in found if page.content_hash)
+    if not page_ids:
+        raise NotFound(f"No page is under {prefix}. Check its scheme, host and path.")
+    return PrefixPlan(prefix, page_ids, live)
+
+
+def forget_planned(runtime: Runtime, run_id: int, plan: PrefixPlan) -> None:
+    """Forget the pages of a plan, and none that has come since."""
+    for batch in batches(plan.page_ids, _PAGES_PER_WRITE):
+        runtime.catalog.write_retrying(partial(forget_pages, run_id=run_id, page_ids=batch))
+
+
+def forget_pages(tx: Tx, run_id: int | None, page_ids: Sequence[int]) -> None:
+    _remove(tx, run_id, page_ids, Reason.FORGOTTEN)
+    for page in pages.by_ids(tx, page_ids):
+        files = [file[1:] for file in forgotten_files.of_page(tx, page.id)]
+        source = sources.get(tx, page.source_id).spec.name
+        orders.record(tx, "forget", page.url, source=source, files=files)
+
+
+def _with_superseded(tx: Tx, page_ids: Collection[int]) -> list[int]:
+    gave_way = (key for batch in batches(page_ids) for key in relations.superseded_by(tx, batch))
+    return sorted({*page_ids, *(key for key in gave_way if sees_page(tx, key))})
 
 
 def remove_source(runtime: Runtime, run_id: int, name: str) -> list[int]:
@@ -46,7 +84,7 @@ def remove_source(runtime: Runtime, run_id: int, name: str) -> list[int]:
         sources.retire(tx, source)
         orders.record(tx, "remove_source", name)
         page_ids = selections.of_source(tx, source.id)
-    for batch in batches(page_ids, 200):
+    for batch in batches(page_ids, _PAGES_PER_WRITE):
         with runtime.catalog.write() as tx:
             _remove(tx, run_id, batch, Reason.SOURCE_REMOVED)
     return page_ids
@@ -112,9 +150,10 @@ def prune(
     return counts, True
 
 
-def _remove(tx: Tx, run_id: int, page_ids: Sequence[int], reason: Reason) -> None:
+def _remove(tx: Tx, run_id: int | None, page_ids: Sequence[int], reason: Reason) -> None:
     pages.lock(tx, page_ids)
-    runs.await_pages(tx, run_id, page_ids, fetched=False)
+    if run_id:
+        runs.await_pages(tx, run_id, page_ids, fetched=False)
     for page_id in page_ids:
         removal.forget(tx, page_id, reason)
 
