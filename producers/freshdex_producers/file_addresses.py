@@ -55,3 +55,18 @@ def _published(path: str, style: str) -> str:
     if name.lower() in ("index", "_index"):
         return f"{folder}index.html" if style == "html" else folder
     return f"{folder}{name}{_ENDINGS[style]}"
+
+
+def is_page_source(path: str) -> bool:
+    return bool(_PAGE_SOURCE.fullmatch(path))
+
+
+def restyled(address: str, path: str, style: str) -> str:
+    """Give the address at which a generator publishes the file `path` the ending of a style."""
+    stem, name = re.sub(r"\.html$|/$", "", address), path.rpartition("/")[2]
+    is_folder = address.endswith("/") or not address
+    if is_folder and (not stem or name.partition(".")[0].lower() in ("index", "_index", "readme")):
+        return address + (name if style == "file" else _published("index.md", style))
+    if style == "file":
+        return f"{stem}.{name.rpartition('.')[2]}"
+    return _published(f"{stem}.md", style)

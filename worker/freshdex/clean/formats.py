@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from w3lib.encoding import html_encoding, html_to_unicode, to_unicode
 
 from freshdex.clean import limits
+from freshdex.clean.unread import with_marks_restored
 from freshdex.errors import PageError, enforce_limit
 from freshdex.reasons import Reason
 
@@ -87,12 +88,22 @@ _HTML_START = re.compile(
 _BINARY = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*[mK]")  # of text saved from a terminal
 _SNIFFED = 4096
+_GENERATOR = "; x-freshdex-generator="
 
 
 def media_type_of(name: str) -> str | None:
     """Return the media type for a file's name, or None if no reader takes such files."""
     path = PurePosixPath(name.lower())
     return "text/plain" if path.name == "readme" else _MEDIA_TYPES.get(path.suffix)
+
+
+def generated_type(media_type: str, generator: str) -> str:
+    """Return the content type of a page that was expanded by the rules of a site's generator."""
+    return f"{media_type}; charset=utf-8{_GENERATOR}{generator}"
+
+
+def generator_of(content_type: str) -> str | None:
+    return content_type.partition(_GENERATOR)[2] or None
 
 
 def format_of(body: bytes, content_type: str, url: str) -> Format:
@@ -166,14 +177,14 @@ def _data_format(data: str) -> Format | None:
 def decode_html(body: bytes, content_type: str) -> str:
     """Decode HTML as a browser would."""
     enforce_limit(len(body), limits.MAX_TEXT_BYTES, "bytes", Reason.TOO_LARGE)
-    return _normalized(html_to_unicode(content_type, body)[1])
+    return _normalized(html_to_unicode(content_type, body)[1], content_type)
 
 
 def decode(body: bytes, content_type: str) -> str:
     """Decode text that is not HTML. A `<meta charset>` in it is an example, and is ignored."""
     enforce_limit(len(body), limits.MAX_TEXT_BYTES, "bytes", Reason.TOO_LARGE)
     encoding = html_encoding(content_type, body.replace(b"<", b" "))
-    return _normalized(to_unicode(body, encoding).removeprefix("\ufeff"))
+    return _normalized(to_unicode(body, encoding).removeprefix("\ufeff"), content_type)
 
 
 def with_surrogates_joined(text: str) -> str:
@@ -185,7 +196,7 @@ def without_colours(text: str) -> str:
     return _COLOUR_CODE.sub("", text)
 
 
-def _normalized(text: str) -> str:
+def _normalized(text: str, content_type: str) -> str:
     """Refuse binary content, remove colour codes, and end every line with a newline."""
     start = text[:_SNIFFED]
     if len(_BINARY.findall(start)) > 4 + len(start) // 25:
@@ -193,4 +204,6 @@ def _normalized(text: str) -> str:
             Reason.UNSUPPORTED_TYPE,
             "the content is binary, or is UTF-16 with no byte order mark (save it as UTF-8)",
         )
+    if generator_of(content_type):
+        text = with_marks_restored(text)
     return without_colours(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -17,6 +17,8 @@ _LONGEST_PHRASE = 80
 KEY_VARIABLE = "UNREAD_MARK_KEY"  # by which a reader's process gets the key of its parent
 KEY = os.environ.get(KEY_VARIABLE) or "q" + os.urandom(6).hex().translate(_TO_LETTERS)
 
+_STORED_KEY = "qunreadmarkzq"  # as long as `KEY`, so that the columns of a table stay in line
+
 # A run of like marks. The closing "q" is a letter with which no accent composes.
 _RUN = re.compile(rf"{KEY}((?:[a-p]{{2}})*+)q?(?:\s*+{KEY}\1q)*+", re.I | re.A)
 _SHOWN = re.compile(r"\[unread: [^\]]*\]")
@@ -32,6 +34,19 @@ def unread(what: str) -> str:
 
 def has_unread(text: str) -> bool:
     return bool(_RUN.search(text))
+
+
+def without_unread(text: str) -> str:
+    return _RUN.sub("", text)
+
+
+def with_marks_stored(text: str) -> str:
+    """Give the marks a fixed key, so that the text is the same in every process."""
+    return text.replace(KEY, _STORED_KEY)
+
+
+def with_marks_restored(text: str) -> str:
+    return text.replace(_STORED_KEY, KEY)
 
 
 def show_unread(text: str) -> tuple[str, list[tuple[str, int]]]:

@@ -60,11 +60,16 @@ class Dialects:
     parts: dict[int, _Part]  # by their first line
     closed: set[str]  # the names that have an end tag
     left_out: list[LeftOut]
+    tag_starts: str  # the first characters of the kinds of tag that it may have
 
 
-def find_dialects(text: str, left_out: list[LeftOut], deadline: Deadline) -> Dialects:
-    closed = set(_CLOSING.findall(text))
-    return Dialects(_find_parts(text.split("\n"), closed, deadline), closed, left_out)
+def find_dialects(
+    text: str, left_out: list[LeftOut], deadline: Deadline, *, is_expanded: bool
+) -> Dialects:
+    """Find a text's containers. Once its templates are expanded, a tag in braces is only text."""
+    closed, starts = set(_CLOSING.findall(text)), "<" if is_expanded else "<{"
+    parts = _find_parts(text.split("\n"), closed, starts, deadline)
+    return Dialects(parts, closed, left_out, starts)
 
 
 def add_dialects(parser: MarkdownIt) -> None:
@@ -85,7 +90,9 @@ def _read_container(state: StateBlock, start: int, end: int, silent: bool) -> bo
     return True
 
 
-def _find_parts(lines: list[str], closed: set[str], deadline: Deadline) -> dict[int, _Part]:
+def _find_parts(
+    lines: list[str], closed: set[str], tag_starts: str, deadline: Deadline
+) -> dict[int, _Part]:
     """Pair each marker with its end in one pass, so that unclosed ones cost nothing."""
     parts: dict[int, _Part] = {}
     unclosed: defaultdict[str, list[_Part]] = defaultdict(list)
@@ -118,7 +125,7 @@ def _find_parts(lines: list[str], closed: set[str], deadline: Deadline) -> dict[
             elif unclosed[":"]:
                 part = unclosed[":"].pop()
                 part.end, parts[part.body - 1] = number, part
-        elif line[:1] in ("<", "{") and (found := _tag_on_own_lines(lines, number)):
+        elif line and line[0] in tag_starts and (found := _tag_on_own_lines(lines, number)):
             name, body = found["name"], number + 1 + found[0].count("\n")
             if found["end"]:
                 parts[number] = _Part(name, {}, body, is_tag=False)
@@ -245,6 +252,8 @@ def _read_inline_tag(state: StateInline, silent: bool) -> bool:
     if not is_jsx and (found := _COMMENT.match(state.src, *span)):
         html = ""
         state.env["dialects"].left_out.append(LeftOut("comment", found[0]))
+    elif state.src[state.pos] not in state.env["dialects"].tag_starts:
+        return False
     elif not (found := _TAGS[state.src[state.pos]].match(state.src, *span)):
         return False
     elif found["end"]:

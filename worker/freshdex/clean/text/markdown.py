@@ -10,6 +10,7 @@ from freshdex.clean.html.blocks.render import render
 from freshdex.clean.html.display import read_as_shown
 from freshdex.clean.html.dom.parsing import parse, source_of
 from freshdex.clean.metadata import primary_language, rfc3339, short_text
+from freshdex.clean.text.front_matter import find_front_matter, why_unpublished
 from freshdex.clean.text.markdown_html import MarkdownConverter
 from freshdex.clean.text.notebook import notebook_markup
 from freshdex.clean.writer import Writer
@@ -17,32 +18,25 @@ from freshdex.document import Document, LeftOut, PageMetadata
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 
-_FRONT_MATTER = re.compile(
-    r"\s*(---|\+\+\+)[ \t]*\n(?=\s*[\w-]+ *[:=])(.*?)\n(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.S
-)
-_FIELD = re.compile(r"^(\w+) *[:=] *(.*)$", re.M)
 _SHOWN_FIELD = re.compile(r"^(?:subtitle|abstract): *[|>]?-?(.*(?:\n+ .*)*)", re.M)
-_PROSE = re.compile(r"\n\n(?:#+ .*\n\n)?[^\W\d][^\n:=]{40,}$", re.M)  # between rules, and no field
-_UNPUBLISHED = re.compile(
-    r"""^(["']?)(?:draft\1 *[:=] *["']?(?:true|yes)|published\1 *[:=] *["']?(?:false|no))["']?"""
-    r"(?=[ \t]*(?:#.*)?$)",
-    re.M | re.I,
-)
 
 
-def clean_markdown(text: str, deadline: limits.Deadline, url: str, *, checks: bool) -> Document:
+def clean_markdown(
+    text: str, deadline: limits.Deadline, url: str, *, checks: bool, generator: str | None = None
+) -> Document:
+    """Clean Markdown. With a `generator`, that has decided on its anchors and its publication."""
     text = text.replace("\xa0", " ").replace("\0", "")  # as pasted from a page, or exported
-    converter = MarkdownConverter(deadline)
+    converter = MarkdownConverter(deadline, is_expanded=bool(generator))
     fields: dict[str, str] = {}
-    if (front := _FRONT_MATTER.match(text)) and not _PROSE.search(front[2]):
-        if checks:
-            _check_published(front[2])
-        fields = {key.lower(): value.strip("\"' \t") for key, value in _FIELD.findall(front[2])}
-        converter.left_out.append(LeftOut("front matter", front[2]))
-        shown = (dedent(value).strip("\"' \n") for value in _SHOWN_FIELD.findall(front[2]))
-        text = "\n\n".join([*shown, text[front.end() :]])
-    writer = Writer(deadline)
-    write_html(converter.html(text), url, writer, deadline, converter.left_out)
+    if front := find_front_matter(text):
+        fields = front.plain_fields()
+        if checks and not generator and (why := why_unpublished(fields)):
+            raise PageError(Reason.UNPUBLISHED, why)
+        converter.left_out.append(LeftOut("front matter", front.text))
+        shown = (dedent(value).strip("\"' \n") for value in _SHOWN_FIELD.findall(front.text))
+        text = "\n\n".join([*shown, text[front.end :]])
+    writer, html = Writer(deadline), converter.html(text, github_anchors=not generator)
+    write_html(html, url, writer, deadline, converter.left_out)
     return writer.document(
         PageMetadata(
             title=short_text(fields.get("title", "").lstrip(">|-")) or writer.headline,
@@ -51,13 +45,6 @@ def clean_markdown(text: str, deadline: limits.Deadline, url: str, *, checks: bo
             modified_at=rfc3339(fields.get("lastmod") or fields.get("updated", "")),
         )
     )
-
-
-def _check_published(front_matter: str) -> None:
-    """Raise PageError for a page that its site's generator would not build."""
-    own = front_matter.partition("\n[")[0]  # in TOML, later keys belong to a table
-    if found := _UNPUBLISHED.search(own):
-        raise PageError(Reason.UNPUBLISHED, f"its front matter says `{found[0]}`")
 
 
 def clean_notebook(text: str, deadline: limits.Deadline, url: str) -> Document:

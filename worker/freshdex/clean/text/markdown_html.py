@@ -2,6 +2,7 @@
 
 import re
 from html import escape
+from itertools import pairwise
 
 from markdown_it.rules_block import StateBlock, table
 from markdown_it.rules_block.table import escapedSplit
@@ -9,7 +10,8 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from freshdex.clean import limits
-from freshdex.clean.text.dialects import add_dialects, find_dialects
+from freshdex.clean.text.anchors import ATTRIBUTE_LIST, add_github_anchors, read_stated_ids
+from freshdex.clean.text.dialects import Dialects, add_dialects, find_dialects
 from freshdex.clean.text.fences import read_fence
 from freshdex.clean.text.formulas import read_block_formula, read_inline_formula, restore_signs
 from freshdex.clean.text.tags import escape_false_tags, html_block_but_no_prose
@@ -17,10 +19,7 @@ from freshdex.document import LeftOut
 from freshdex.errors import enforce_limit
 from freshdex_producers.markdown import markdown_parser
 
-_ATTRIBUTE = r"""(?:[#.][^\W\d][\w.:-]*+|[\w-]++=(?:"[^"]*+"|'[^']*+'|[^\s{}"']++))"""
-_ATTRIBUTES = re.compile(rf"\{{:? ?(?:(?:{_ATTRIBUTE}|#[\w.:-]++|-)(?: +|(?=\}})))+\}}")
-_ID = re.compile(r"[{: ]#([\w.:-]+)")
-_SPAN = re.compile(rf"\[([^\[\]]*+)\]{_ATTRIBUTES.pattern}")
+_SPAN = re.compile(rf"\[([^\[\]]*+)\]{ATTRIBUTE_LIST.pattern}")
 _CODE_SPAN = re.compile(r"`[^`]*`")
 _BAR = re.compile(r"(?<!\\)\|")
 _ALERT = re.compile(r"\[!(NOTE|TIP|IMPORTANT|WARNING|CAUTION|INFO|DANGER)\]", re.I)
@@ -31,11 +30,14 @@ _DEEPEST = 90  # the parser silently drops what is below level 100
 class MarkdownConverter:
     """A converter of the Markdown texts of one document.
 
-    They share the limits on lines and tokens, unless `is_one_text` is false.
+    They share the limits on lines and tokens, unless `is_one_text` is false. A text `is_expanded`
+    if the rules of its site's generator have replaced its templates and written its anchors.
     """
 
-    def __init__(self, deadline: limits.Deadline, *, is_one_text: bool = True) -> None:
-        self._is_one_text = is_one_text
+    def __init__(
+        self, deadline: limits.Deadline, *, is_one_text: bool = True, is_expanded: bool = False
+    ) -> None:
+        self._is_one_text, self._is_expanded = is_one_text, is_expanded
         self.left_out: list[LeftOut] = []
         self._deadline = deadline
         self._filling: list[Token] = []  # the blocks first, and then each one's inline tokens
@@ -51,19 +53,16 @@ class MarkdownConverter:
         inlines.after("text", "limits", self._keep_within_limits)
         inlines.before("escape", "formula", read_inline_formula)
         add_dialects(parser)
+        parser.core.ruler.after("block", "stated ids", read_stated_ids)
+        parser.validateLink = lambda url: True  # type: ignore[method-assign]  # `mark_links` chooses
         parser.add_render_rule("component", lambda _, tokens, at, *__: tokens[at].content)
 
-    def html(self, text: str) -> str:
+    def html(self, text: str, *, github_anchors: bool = False) -> str:
         """Return a text's HTML, which leaves nothing open for the next text to fall into."""
         if _PLAIN_SENTENCE.fullmatch(text):
             return f"<p>{escape(text)}</p>"
         text = re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").replace("\0", "")  # as pasted
-        if not self._is_one_text:
-            self._tokens = self._lines = 0
-        self._lines += text.count("\n")
-        enforce_limit(self._lines, limits.MAX_LINES, "lines")
-        env = {"dialects": find_dialects(text, self.left_out, self._deadline)}
-        tokens = self._parser.parse(text, env)
+        tokens = self._parser.parse(text, self._environment(text))
         for index, token in enumerate(tokens):
             if token.type == "fence":
                 read_fence(token, self.left_out)
@@ -71,7 +70,30 @@ class MarkdownConverter:
                 restore_signs(token.children)
                 _read_extensions(tokens, index, token.children)
         unclosed = escape_false_tags(tokens, self.left_out)
+        if github_anchors:
+            add_github_anchors(tokens)
         return str(self._parser.renderer.render(tokens, self._parser.options, {})) + unclosed
+
+    def outline(self, text: str, *, indented_code: bool = True) -> list[Token]:
+        """Return a text's blocks. Only those of headings are parsed further, which is quick."""
+        env = self._environment(text)
+        with self._parser.reset_rules():
+            self._parser.disable(["inline"] if indented_code else ["inline", "code"])
+            tokens = self._parser.parse(text, env)
+        for before, token in pairwise(tokens):
+            if before.type == "heading_open":
+                token.children = self._parser.parseInline(token.content, env)[0].children or []
+                restore_signs(token.children)
+        return tokens
+
+    def _environment(self, text: str) -> dict[str, Dialects]:
+        """Count a new text's lines, and return what the parser's rules need to know of it."""
+        if not self._is_one_text:
+            self._tokens = self._lines = 0
+        self._lines += text.count("\n")
+        enforce_limit(self._lines, limits.MAX_LINES, "lines")
+        found = find_dialects(text, self.left_out, self._deadline, is_expanded=self._is_expanded)
+        return {"dialects": found}
 
     def _keep_within_limits(self, state: StateBlock | StateInline, *_: object) -> bool:
         if state.tokens is not self._filling:
@@ -114,7 +136,7 @@ def _refill(cells: list[Token], row: str) -> None:
 
 def _read_extensions(tokens: list[Token], index: int, children: list[Token]) -> None:
     """Apply small additions to CommonMark: `{#id .class}` and `> [!NOTE]`."""
-    first, last = children[0], children[-1]
+    first = children[0]
     if tokens[index - 2].type == "blockquote_open" and (alert := _ALERT.match(first.content)):
         tokens[index - 2].attrSet("role", "note")
         first.content = f"{alert[1].title()}:{first.content[alert.end() :]}"
@@ -124,11 +146,5 @@ def _read_extensions(tokens: list[Token], index: int, children: list[Token]) -> 
         if child.type == "text":
             child.content = _SPAN.sub(r"\1", child.content)
             follows = at and children[at - 1].type in ("image", "link_close")
-            if follows and (stated := _ATTRIBUTES.match(child.content)):
+            if follows and (stated := ATTRIBUTE_LIST.match(child.content)):
                 child.content = child.content[stated.end() :]
-    if tokens[index - 1].type == "heading_open" and last.type == "text":
-        stated = _ATTRIBUTES.fullmatch(last.content, max(0, last.content.rfind("{")))
-        if stated:
-            last.content = last.content[: stated.start()]
-            if named := _ID.search(stated[0]):
-                tokens[index - 1].attrSet("id", named[1])

@@ -1,0 +1,114 @@
+"""The engine: it applies a generator's rules to a tree, and records what came of each file."""
+
+import hashlib
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from freshdex.attributes import Attributes
+from freshdex.clean.formats import generated_type, media_type_of
+from freshdex.clean.unread import with_marks_stored
+from freshdex.errors import PageError
+from freshdex.generators.addresses import Addresses
+from freshdex.generators.detection import Found, detect
+from freshdex.generators.expansion import Expansion, Withheld
+from freshdex.generators.inputs import Files, hash_of
+from freshdex.generators.markdown import with_anchors
+from freshdex.generators.site import MARKDOWN, Page
+from freshdex.reasons import Reason
+from freshdex.trees.snapshot import Snapshot
+from freshdex_producers.sources import Source
+
+
+class Entry(NamedTuple):
+    """A file of a tree at its URL, or with the reason why it has no text there."""
+
+    path: str  # from the top of the tree
+    url: str
+    stamp: str | None = None  # differs whenever what is delivered does
+    reason: Reason | None = None
+    detail: str = ""
+
+
+class Edition(BaseModel):
+    """What a generator makes of a tree. A file with no entry is no part of the site."""
+
+    generator: str
+    config: str  # from the project's root
+    base_url: str | None
+    entries: list[Entry]
+
+
+class Text(NamedTuple):
+    """What is delivered for an entry. With no `body` that is the file as it is."""
+
+    body: bytes | None
+    content_type: str
+    attributes: Attributes
+
+
+def build(
+    files: Files, snapshot: Snapshot, source: Source, earlier: str | None, withheld: Withheld
+) -> tuple[Edition, dict[Entry, Text]] | None:
+    """Return a tree's edition with its texts, or None if no generator publishes the tree."""
+    if not (found := detect(files, snapshot, source.generator, earlier)):
+        return None
+    generator, project, site = found
+    tree = files.around.prefix
+    addresses = Addresses(site, source, tree, snapshot.url)
+    paths = {tree + path for path in snapshot.files}
+    pages = [p for p in site.pages if p.path in paths and (p.media_type or media_type_of(p.path))]
+    project.preload(page.path for page in pages if page.media_type and not page.unpublished)
+    entries, texts = [], {}
+    for page in pages:
+        path = page.path.removeprefix(tree)
+        entry = Entry(path, addresses.url(page))
+        text = _text(found, Expansion(project, site, addresses, page, withheld))
+        if isinstance(text, PageError):
+            entry = entry._replace(reason=text.reason, detail=text.detail)
+        else:
+            entry = entry._replace(stamp=_stamp(text, snapshot.files[path]))
+            texts[entry] = text
+        entries.append(entry)
+    config = project.shown(project.config)
+    edition = Edition(
+        generator=generator.name, config=config, base_url=addresses.base_url, entries=entries
+    )
+    return edition, texts
+
+
+def _text(found: Found, expansion: Expansion) -> Text | PageError:
+    page, faults = expansion.page, found.project.faults
+    if page.path in faults:
+        return faults[page.path]
+    if page.unpublished:
+        return PageError(Reason.UNPUBLISHED, page.unpublished)
+    if page.media_type is None:
+        return Text(None, media_type_of(page.path) or "", page.attributes)
+    try:
+        text = _expanded(found, page, expansion)
+    except RecursionError:
+        return PageError(Reason.TOO_COMPLEX, "its templates are nested too deeply")
+    except PageError as error:
+        if error.reason not in (Reason.TOO_COMPLEX, Reason.UNREADABLE, Reason.UNPUBLISHED):
+            raise
+        return error
+    body = with_marks_stored(text).encode(errors="replace")
+    content_type = generated_type(page.media_type, found.generator.name)
+    return faults.get(page.path) or Text(body, content_type, page.attributes)
+
+
+def _expanded(found: Found, page: Page, expansion: Expansion) -> str:
+    text = found.site.expand(expansion)
+    if page.media_type != MARKDOWN:
+        return text
+    if found.site.anchors:
+        text = with_anchors(text, found.site.anchors)
+    # The cleaner takes the title and the dates from it. An empty one keeps the body from being one.
+    front_matter = found.project.document(page.path, strict=False).front_matter or "---\n---"
+    return f"{front_matter.strip()}\n{expansion.with_links(text, page.path)}"
+
+
+def _stamp(text: Text, file_stamp: str | None) -> str | None:
+    content = file_stamp if text.body is None else hashlib.sha256(text.body).hexdigest()
+    return content and hash_of(content, text.content_type, text.attributes.as_json())

@@ -1,0 +1,71 @@
+"""The files around a tree, read through a record of all that was asked of them.
+
+While the same questions get the same answers, a site is unchanged, and no file need be read.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from freshdex.errors import PageError
+from freshdex.trees.enclosure import Enclosure
+
+
+class Inputs(BaseModel):
+    """What a site was made from."""
+
+    files: set[str] = set()  # those that were looked for, found or not
+    folders: set[str] = set()  # those that were listed
+    until: float | None = None  # when a page's date is next reached
+
+    def state(self, around: Enclosure, now: float) -> str | None:
+        """Return a hash of what these are now, or None if a file changed too recently to tell."""
+        stamps = around.find(sorted(self.files), hidden=True)
+        listings = [sorted(around.files(folder)) for folder in sorted(self.folders)]
+        is_due = self.until is not None and now >= self.until
+        return None if None in stamps.values() else hash_of(stamps, listings, is_due)
+
+
+def hash_of(*values: object) -> str:
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:32]
+
+
+class Files:
+    """Finds and reads files by their path in the enclosure. Each is read once."""
+
+    def __init__(self, around: Enclosure, max_bytes: int, now: float) -> None:
+        self.around = around
+        self.inputs = Inputs()
+        self._max_bytes = max_bytes
+        self._now = now
+        self._bodies: dict[str, bytes | PageError] = {}
+
+    def exists(self, path: str, *, hidden: bool = False) -> bool:
+        found = bool(self.around.find([path], hidden=hidden))
+        self.inputs.files.add(path)
+        return found
+
+    def under(self, folder: str) -> list[str]:
+        found = sorted(self.around.files(folder))
+        self.inputs.folders.add(folder)
+        return found
+
+    def preload(self, paths: Iterable[str]) -> None:
+        """Read files that exist in one batch, which is one request to a remote repository."""
+        wanted = sorted(set(paths) - self._bodies.keys())
+        self.inputs.files.update(wanted)
+        bodies = self.around.read(wanted, self._max_bytes, hidden=True)
+        self._bodies.update(zip(wanted, bodies, strict=True))
+
+    def body(self, path: str) -> bytes | PageError:
+        if path not in self._bodies:
+            self.preload([path])
+        return self._bodies[path]
+
+    def has_passed(self, moment: datetime) -> bool:
+        if (time := moment.timestamp()) > self._now:
+            self.inputs.until = min(time, self.inputs.until or time)
+        return time <= self._now
