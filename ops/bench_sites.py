@@ -100,18 +100,26 @@ def compare(site: ReadSite, built: Path, share: float = _DIFFERING_SHARE) -> Com
         inside = (link.url for link in document.links if link.url.startswith(base))
         found.wrong_links += [f"{url} -> {to}" for to in inside if not _served(built, base, to)]
     others = sorted(set(built.rglob("*.html")) - seen)
-    found.only_built = [str(f.relative_to(built)) for f in others if b"http-equiv=\"refresh" not in f.read_bytes()]
+    found.only_built = [
+        str(f.relative_to(built)) for f in others if b'http-equiv="refresh' not in f.read_bytes()
+    ]
     return found
 
 
 def _served(built: Path, base: str, url: str) -> Path | None:
     path = unquote(re.split("[?#]", url)[0].removeprefix(base))
-    names = [f"{path}index.html"] if path[-1:] in "/" else [path, f"{path}.html", f"{path}/index.html"]
-    return next((built / name for name in names if url.startswith(base) and (built / name).is_file()), None)
+    names = (
+        [f"{path}index.html"] if path[-1:] in "/" else [path, f"{path}.html", f"{path}/index.html"]
+    )
+    return next(
+        (built / name for name in names if url.startswith(base) and (built / name).is_file()), None
+    )
 
 
 def _compare_page(found: Comparison, url: str, ours: Document, file: Path, share: float) -> None:
-    page = html.fromstring(file.read_text(errors="replace").encode(), parser=html.HTMLParser(encoding="utf-8"))
+    page = html.fromstring(
+        file.read_text(errors="replace").encode(), parser=html.HTMLParser(encoding="utf-8")
+    )
     ids, anchors = set(page.xpath("//@id | //a/@name")), _anchors(ours)
     try:
         theirs = _cleaned(file.read_bytes(), "text/html", url)
@@ -125,7 +133,11 @@ def _compare_page(found: Comparison, url: str, ours: Document, file: Path, share
 
     words = _words(re.sub(r"\[unread: [^\]]*\]|(?m:^`{3,}.*)", "", ours.text))
     wanted = _words(re.sub(r"(?m:^`{3,}.*)", "", theirs.text))
-    shown = {*wanted, *_words(page.text_content()), *_words(" ".join(page.xpath("//text() | //@alt")))}
+    shown = {
+        *wanted,
+        *_words(page.text_content()),
+        *_words(" ".join(page.xpath("//text() | //@alt"))),
+    }
     lacking = wanted - words - _words(theirs.metadata.title or "")
     extra = Counter({word: n for word, n in words.items() if word not in shown})
     if not ours.unread and lacking.total() > share * wanted.total():

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
+from freshdex_producers.file_links import url_under
 from freshdex_producers.sources import Source
-from freshdex_producers.urls import quote_path
 
 # What a site generator makes a page of. A PDF or a Word file is published under its own name.
 _PAGE_SOURCE = re.compile(
@@ -24,7 +24,7 @@ def urls_of(source: Source, own_url: str, paths: Iterable[str]) -> dict[str, str
     second = _addresses(yields, source.url_style or "file") if len(first) < len(yields) else {}
     published = {path: path if address in taken else address for path, address in second.items()}
     top = source.base_url or own_url
-    return {path: top + quote_path(address) for path, address in (published | first).items()}
+    return {path: url_under(top, address) for path, address in (published | first).items()}
 
 
 def _addresses(paths: Iterable[str], style: str) -> dict[str, str]:

@@ -17,7 +17,7 @@ MARKDOWN = (
     "# Café\n\n1. Use [this](/a)\n   - `b`\n\n```sh\n# c\n  d\n```\n\n| A | B |\n|-|-|\n| 1 | 2 |\n"
 )
 HTML = (
-    "<h1>Café</h1>\n<ol><li>Use <a href=/a>this</a><ul><li><code>b</code></ul></ol>\n"
+    "<h1 id=café>Café</h1>\n<ol><li>Use <a href=/a>this</a><ul><li><code>b</code></ul></ol>\n"
     "<pre class=language-sh># c\n  d</pre>\n<table><tr><th>A<th>B<tr><td>1<td>2</table>\n"
 )
 TEXT = f"Café\n====\n\n{SENTENCE}\nIt wraps.\n\n* one\n* two\n\nPier    3.1\nDock    2.9\n"

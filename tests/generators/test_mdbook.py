@@ -11,7 +11,7 @@ from tests.support.programs import program
 
 BASE = "https://book.example.com/"
 BOOK = {
-    "book.toml": '[book]\ntitle = "Tides"\nlanguage = "en"\n[output.html]\ncname = "book.example.com"\n',
+    "book.toml": '[book]\nlanguage = "en"\n[output.html]\ncname = "book.example.com"\n',
     "src/SUMMARY.md": """# Summary
 
 [Welcome](README.md)
@@ -51,7 +51,6 @@ Write \\{{#include file.rs}} to include, and {{#unknown thing}} stays.
 ## Reading a gauge
 
 ```rust,ignore
-# fn hidden_from_readers() {}
 {{#include ../../code/gauge.rs:read}}
 ```
 
@@ -90,6 +89,12 @@ def test_the_listed_chapters_are_read_with_their_includes(tmp_path):
     assert "```toml\nsecond = 2\nthird = 3\n```" in text
     assert "Mind the northern current." in text
     assert site.attributes[f"{BASE}bare.html"].title == "Bare"
+
+
+def test_the_hidden_lines_of_an_example_are_left_out(tmp_path):
+    chapter = {"src/bare.md": "```rust\n# fn main() {\n#[inline]\n## kept\n# }\n```\n"}
+    site = read_site(write(tmp_path / "book", BOOK | chapter))
+    assert site.documents[f"{BASE}bare.html"].text == "```rust\n#[inline]\n# kept\n```"
 
 
 def test_a_helper_of_another_preprocessor_is_unread(tmp_path):

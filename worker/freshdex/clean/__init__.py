@@ -11,7 +11,14 @@ from urllib.parse import quote
 from w3lib.encoding import resolve_encoding
 
 from freshdex.clean import limits
-from freshdex.clean.formats import Format, decode, decode_html, format_of, media_type_of
+from freshdex.clean.formats import (
+    Format,
+    decode,
+    decode_html,
+    format_of,
+    generator_of,
+    media_type_of,
+)
 from freshdex.clean.markup import Markup, clean_markup
 from freshdex.document import Document
 from freshdex.errors import PageError, UsageError, enforce_limit
@@ -85,7 +92,8 @@ def _read(
         case Format.MARKDOWN:
             from freshdex.clean.text.markdown import clean_markdown
 
-            return clean_markdown(decode(body, content_type), deadline, url, checks=checks)
+            text, generator = decode(body, content_type), generator_of(content_type)
+            return clean_markdown(text, deadline, url, checks=checks, generator=generator)
         case Format.NOTEBOOK:
             from freshdex.clean.text.markdown import clean_notebook
 

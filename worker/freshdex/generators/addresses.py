@@ -9,6 +9,7 @@ from urllib.parse import unquote, urljoin, urlsplit
 
 from freshdex.generators.site import Page, Site
 from freshdex_producers.file_addresses import is_page_source, restyled
+from freshdex_producers.file_links import resolve_link, url_under
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import InvalidUrl, normalize, quote_path
 
@@ -59,7 +60,11 @@ class Addresses:
 
     def followed(self, page: Page, target: str) -> str | None:
         """Return the URL to which a browser follows a link's path from a page of the built site."""
-        here = page.address if "://" in (page.address or "") else self._own_base + quote_path(page.address or "")
+        here = (
+            page.address
+            if "://" in (page.address or "")
+            else self._own_base + quote_path(page.address or "")
+        )
         url = urljoin(here or "", target)
         if url.startswith(self._own_base):
             return self.url_at(unquote(url.removeprefix(self._own_base)))
@@ -67,7 +72,9 @@ class Addresses:
 
     def file_url(self, path: str) -> str:
         inner = posixpath.relpath(f"/{path}", f"/{self._tree}")
-        return urljoin(self._tree_url, f"./{quote_path(inner)}")
+        if inner.startswith("../"):
+            return resolve_link(self._tree_url, quote_path(inner))
+        return url_under(self._tree_url, inner)
 
     def _escaped(self, address: str) -> str:
         if "://" not in address:
@@ -78,7 +85,11 @@ class Addresses:
 
 def _whole_url(stated: str | None) -> str | None:
     with suppress(InvalidUrl):
-        if stated and re.match("https?://", stated.strip(), re.I) and not re.search("[?{$]", stated):
+        if (
+            stated
+            and re.match("https?://", stated.strip(), re.I)
+            and not re.search("[?{$]", stated)
+        ):
             return normalize(stated.strip()).rstrip("/") + "/"
     return None
 

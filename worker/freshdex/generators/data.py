@@ -17,7 +17,7 @@ Fields = dict[str, Any]
 MAX_VALUES = 1_000_000  # in one YAML file, with each alias counted as what it stands for
 
 
-class _Loader(Composer, AsWritten):  # type: ignore[misc]
+class _Loader(Composer, AsWritten):
     """A loader that runs no tag. Python's composer refuses deep nesting, where C's would crash."""
 
     def __init__(self, text: str) -> None:
@@ -46,7 +46,7 @@ def _tagged(loader: _Loader, node: yaml.Node) -> Any:
     return None if node.tag == "!ENV" else node.value or node.tag.rpartition(":")[2]
 
 
-_Loader.add_constructor(None, _tagged)  # type: ignore[arg-type]
+_Loader.add_constructor(None, _tagged)
 _Loader.add_implicit_resolver("tag:yaml.org,2002:bool", re.compile("(?:True|False)$"), None)
 
 
@@ -59,7 +59,9 @@ def load(text: str, syntax: str) -> Any:
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     except yaml.YAMLError as error:
-        raise ValueError(" ".join(str(error).replace('in "<unicode string>",', "at").split())) from None
+        raise ValueError(
+            " ".join(str(error).replace('in "<unicode string>",', "at").split())
+        ) from None
 
 
 def mapping(value: object) -> Fields:

@@ -78,7 +78,9 @@ def _bounds(files: Files, root: str) -> list[str]:
 
 
 def _ambiguity(found: Sequence[Found], tree: str) -> str:
-    configs = (f"{each.project.config.removeprefix(tree)} ({each.generator.name})" for each in found)
+    configs = (
+        f"{each.project.config.removeprefix(tree)} ({each.generator.name})" for each in found
+    )
     return (
         f"It has more than one site: {' and '.join(configs)}. "
         "Choose one with --generator NAME, or ingest each site's own folder."

@@ -28,7 +28,9 @@ def _read(project: Project) -> Site:
     config = mapping(project.data(project.config))
     source = project.folder(string(dig(config, "book", "src"), "src"))
     summary = _COMMENT.sub("", project.config_text(f"{source}SUMMARY.md"))
-    titles = {join(source, unquote(path.strip())): title for title, path in _CHAPTER.findall(summary)}
+    titles = {
+        join(source, unquote(path.strip())): title for title, path in _CHAPTER.findall(summary)
+    }
     if not titles:
         raise ConfigError(f"{project.shown(source)}/SUMMARY.md lists no chapter.")
     project.preload(titles)

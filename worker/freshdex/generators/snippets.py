@@ -12,7 +12,9 @@ Range = tuple[int | None, int | None]  # the first line and the last, from 1; No
 def lines_in(text: str, ranges: Iterable[Range]) -> str:
     lines = text.removesuffix("\n").split("\n")
     wanted = dict.fromkeys(ranges)  # a range that is asked for again adds nothing
-    return "\n".join(line for first, last in wanted for line in lines[max(first or 1, 1) - 1 : last])
+    return "\n".join(
+        line for first, last in wanted for line in lines[max(first or 1, 1) - 1 : last]
+    )
 
 
 def ranges_of(written: str) -> list[Range] | None:

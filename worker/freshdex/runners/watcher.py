@@ -66,7 +66,7 @@ class TreeWatcher:
         """Read the folders that have changed. Returns the seconds that the scan itself took."""
         started = time.monotonic()
         folders = [tree for tree, _ in self._trees() if isinstance(tree.place, str)]
-        without = left_out_of_folders(self._runtime) if folders else set()
+        without = left_out_of_folders(self._runtime) if folders else folder.LeftOut()
         states, walked = {}, {}
         for tree in folders:
             found = folder.walk(str(tree.place), without)

@@ -249,12 +249,11 @@ def _read_inline_tag(state: StateInline, silent: bool) -> bool:
         return False
     span = state.pos, min(state.posMax, state.pos + _LONGEST_TAG)
     is_jsx = state.src[state.pos] == "<"
+    may_be_tag = state.src[state.pos] in state.env["dialects"].tag_starts
     if not is_jsx and (found := _COMMENT.match(state.src, *span)):
         html = ""
         state.env["dialects"].left_out.append(LeftOut("comment", found[0]))
-    elif state.src[state.pos] not in state.env["dialects"].tag_starts:
-        return False
-    elif not (found := _TAGS[state.src[state.pos]].match(state.src, *span)):
+    elif not (may_be_tag and (found := _TAGS[state.src[state.pos]].match(state.src, *span))):
         return False
     elif found["end"]:
         html = closing(found["name"])

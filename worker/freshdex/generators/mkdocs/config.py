@@ -18,7 +18,9 @@ class Config:
 def read_config(project: Project) -> Config:
     values = _inherited(project, project.config, ())
     if "site_name" not in values:  # as when the file is caught half written
-        raise ConfigError(f"{project.shown(project.config)} has no `site_name`, which MkDocs needs.")
+        raise ConfigError(
+            f"{project.shown(project.config)} has no `site_name`, which MkDocs needs."
+        )
     return Config(
         values,
         project.folder(string(values.get("docs_dir"), "docs")),

@@ -132,7 +132,9 @@ def with_directives(config: Config, expansion: Expansion, text: str, written_in:
         is_beside = name.startswith(("./", "../"))
         path = expansion.project.beside(written_in, name) if is_beside else join(config.docs, name)
         expand = partial(_directive_text, config, expansion, path, given, bool(tag[1]))
-        return indented(expansion.include(path, expand, part=given.get("start", "")), margin_of(tag))
+        return indented(
+            expansion.include(path, expand, part=given.get("start", "")), margin_of(tag)
+        )
 
     return _DIRECTIVE.sub(replace, text)
 
@@ -143,9 +145,13 @@ def _directive_text(
     start, end = (given.get(edge, "").replace("\\n", "\n") for edge in ("start", "end"))
     if start not in text:
         return None
-    parts = text.split(start)[1:] if start and end else [text.partition(start)[2] if start else text]
+    parts = (
+        text.split(start)[1:] if start and end else [text.partition(start)[2] if start else text]
+    )
     text = "".join(part.partition(end)[0] if end else part for part in parts)
-    text = with_directives(config, expansion, dedent(text) if flag(given.get("dedent")) else text, path)
+    text = with_directives(
+        config, expansion, dedent(text) if flag(given.get("dedent")) else text, path
+    )
     if not is_markdown:
         return text
     text = split_front_matter(text, parse=False).body

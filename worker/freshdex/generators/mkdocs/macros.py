@@ -33,7 +33,9 @@ def with_macros(config: Config, expansion: Expansion, variables: Fields, text: s
         return text
     fields = expansion.project.document(expansion.page.path).fields
     by_default = flag(options.get("render_by_default"), default=True)
-    if flag(fields.get("ignore_macros")) or not flag(fields.get("render_macros"), default=by_default):
+    if flag(fields.get("ignore_macros")) or not flag(
+        fields.get("render_macros"), default=by_default
+    ):
         return text
     page = {"meta": fields, "title": fields.get("title")}
     return _Template(config, options, expansion, variables | fields | {"page": page}).render(text)
@@ -93,8 +95,8 @@ class _Template:
 
     def _output(self, word: str, rest: str) -> str:
         if word == "set" and "=" in rest:
-            name, _, expression = rest.partition("=")
-            self.variables[name.strip()] = self._value(expression)
+            key, _, expression = rest.partition("=")
+            self.variables[key.strip()] = self._value(expression)
             return ""
         if word == "include" and isinstance(name := self._value(rest), str):
             folder = string(self.options.get("include_dir"))

@@ -28,7 +28,11 @@ _REWRITES = [
     for extension, pattern, replacement in (
         ("", r"^(#{1,6}+)(?=[^\s#])", r"\1 "),
         ("", r"^\[TOC\][ \t]*$", ""),
-        ("", r"""^([ \t]*+<\w[^<>\n]*? markdown(?:=["']?\w+["']?)?[^<>\n]*+>)\n(?!\n)""", r"\1\n\n"),
+        (
+            "",
+            r"""^([ \t]*+<\w[^<>\n]*? markdown(?:=["']?\w+["']?)?[^<>\n]*+>)\n(?!\n)""",
+            r"\1\n\n",
+        ),
         ("abbr", r"^\*\[[^\]\n]++\] ?:.*", ""),
         ("attr_list", rf"^[ \t]*+{_ATTRIBUTES}[ \t]*$", ""),
         ("attr_list", rf"(?<=[*_:]){_ATTRIBUTES}", ""),
@@ -107,7 +111,9 @@ def _slug_function(config: Config) -> Callable[[str], str]:
     stated = dig(config.extensions, "toc", "slugify")
     separator = string(dig(config.extensions, "toc", "separator"), "-")
     if isinstance(stated, dict) or "pymdownx" in string(stated):
-        is_cased = "cased" in string(stated) or (isinstance(stated, dict) and not dig(stated, "kwds", "case"))
+        is_cased = "cased" in string(stated) or (
+            isinstance(stated, dict) and not dig(stated, "kwds", "case")
+        )
         return partial(unicode_slug, separator=separator, is_cased=is_cased)
     return partial(ascii_slug, separator=separator, is_ascii="unicode" not in string(stated))
 

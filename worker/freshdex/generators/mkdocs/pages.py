@@ -52,11 +52,14 @@ def _as_index(readme: str) -> str:
 
 
 def _address(config: Config, name: str) -> str:
-    stem, suffix = splitext(name)  # noqa: PTH122  it is no path on this disk
+    stem, suffix = splitext(name)
     if suffix not in _SUFFIXES and not (suffix == ".ipynb" and "mkdocs-jupyter" in config.plugins):
         return name
     is_index = stem.removeprefix(folder_of(stem)) in ("index", "README")
-    if flag(config.values.get("use_directory_urls"), default=True) and "offline" not in config.plugins:
+    if (
+        flag(config.values.get("use_directory_urls"), default=True)
+        and "offline" not in config.plugins
+    ):
         return folder_of(stem) if is_index else f"{stem}/"
     return f"{folder_of(stem)}index.html" if is_index else f"{stem}.html"
 
@@ -114,7 +117,11 @@ def _translation(config: Config, name: str) -> tuple[str, str | None, str | None
         stem, _, locale = stem.rpartition(".")
         plain = f"{stem}.{suffix}"
     if locale not in languages:
-        return name, next((k for k, each in languages.items() if flag(each.get("default"))), None), ""
+        return (
+            name,
+            next((k for k, each in languages.items() if flag(each.get("default"))), None),
+            "",
+        )
     if not flag(languages[locale].get("build"), default=True):
         return plain, locale, None
     return plain, locale, "" if flag(languages[locale].get("default")) else f"{locale}/"
@@ -123,7 +130,10 @@ def _translation(config: Config, name: str) -> tuple[str, str | None, str | None
 def linked_page(config: Config, expansion: Expansion, target: str, written_in: str) -> Page | None:
     """Return the page of the file that a link names, in the language of the page that has it."""
     path = expansion.project.beside(written_in, target)
-    if dig(config.values, "validation", "absolute_links") == "relative_to_docs" and target[0] == "/":
+    if (
+        dig(config.values, "validation", "absolute_links") == "relative_to_docs"
+        and target[0] == "/"
+    ):
         path = join(config.docs, target)
     stem, _, suffix = path.rpartition(".")
     languages = [expansion.page.attributes.language, *_languages(config)]

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import urlsplit
 
 from freshdex.clean.html.blocks.inline import is_note_mark
 from freshdex.clean.html.dom.tree import HtmlTree, Node, names
 from freshdex.clean.marks import linked
 from freshdex.clean.writer import Writer, visible
+from freshdex_producers.file_links import resolve_link
 
 _SCHEMES = names("http https mailto")
 _LONGEST_URL = 2_048
@@ -19,7 +20,7 @@ def base_of(page: HtmlTree, url: str) -> str:
     """Return the URL against which the page's relative links are resolved."""
     base = next(filter(None, (node.attr("href") for node in page.named("base"))), "")
     with suppress(ValueError):
-        return urljoin(url, _cleaned(base))
+        return resolve_link(url, _cleaned(base))
     return url
 
 
@@ -59,7 +60,7 @@ def _target(base: str, href: str, schemes: frozenset[str]) -> str | None:
     if len(href) > _LONGEST_URL:
         return None
     with suppress(ValueError):
-        target = urljoin(base, _cleaned(href))
+        target = resolve_link(base, _cleaned(href))
         scheme, _, rest = target.partition(":")
         if rest.strip("/") and scheme.lower() in schemes and len(target) <= _LONGEST_URL:
             return target
