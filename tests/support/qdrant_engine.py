@@ -114,6 +114,12 @@ class StoredCollection:
             )
         return [(shard, operation) for shard in self._shards]
 
+    def payload_updates(self, request):
+        wanted = [operation["set_payload"] for operation in request["operations"]]
+        update = edge.UpdateOperation.set_payload_by_filter
+        updates = [update(self._filter(each["filter"]), each["payload"]) for each in wanted]
+        return [(shard, each) for each in updates for shard in self._shards]
+
     def apply(self, operation):
         shard, update = operation
         shard.update(update)
@@ -167,6 +173,9 @@ class StoredCollection:
     def _condition(self, condition):
         if "has_id" in condition:
             return edge.HasIdCondition(set(condition["has_id"]))
+        if "is_empty" in condition:
+            self._require_index(condition["is_empty"]["key"], "keyword", "integer", "bool")
+            return edge.IsEmptyCondition(condition["is_empty"]["key"])
         if "key" not in condition:
             return self._filter(condition)
         key = condition["key"]
@@ -175,7 +184,7 @@ class StoredCollection:
             return edge.FieldCondition(key, range=edge.RangeFloat(**condition["range"]))
         [(how, wanted)] = condition["match"].items()
         textual = all(isinstance(value, str) for value in many(wanted))
-        self._require_index(key, "keyword" if textual else "integer")
+        self._require_index(key, "keyword" if textual else "bool" if wanted is True else "integer")
         if how == "prefix" and not self.indexes[key].get("prefix"):
             self._require_index(key, "keyword with prefix")
         match = {"value": edge.MatchValue, "any": edge.MatchAny, "prefix": edge.MatchPrefix}[how]
@@ -211,7 +220,7 @@ def check_limits(request, limits):
 
 def _condition_sizes(clauses):
     for condition in (each for clause in clauses.values() for each in many(clause)):
-        if "key" in condition or "has_id" in condition:
+        if "key" in condition or "has_id" in condition or "is_empty" in condition:
             yield len(condition.get("has_id") or condition.get("match", {}).get("any", ()))
         else:
             yield from _condition_sizes(condition)

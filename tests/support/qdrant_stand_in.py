@@ -55,6 +55,7 @@ _SCHEMAS = {
         "PUT index": models.CreateFieldIndex,
         "PUT points": models.PointsList,
         "POST points/delete": models.PointIdsList | models.FilterSelector,
+        "POST points/batch": models.UpdateOperations,
         "POST points/count": models.CountRequest,
         "POST points/scroll": models.ScrollRequest,
         "POST points/query": models.QueryRequest,
@@ -98,7 +99,7 @@ class QdrantStandIn(Loopback):
         self._folder.cleanup()
 
     def fail_writes(self, *faults):
-        """Each upsert or delete of points takes the next of these `FAULTS`; None lets one pass."""
+        """Each write of points takes the next of these `FAULTS`; None lets one pass."""
         if unknown := set(faults) - {*FAULTS, None}:
             raise ValueError(f"No such fault: {unknown}")
         self._faults.extend(faults)
@@ -154,10 +155,11 @@ class QdrantStandIn(Loopback):
                 request = _checked(route, body)
                 if route == "POST points/query":
                     self.searches.append(body)
-                if route in ("PUT points", "POST points/delete"):
+                if route in ("PUT points", "POST points/delete", "POST points/batch"):
                     options = dict(parse_qsl(url.query))
                     self._check_timeout(options.get("timeout"))
-                    return self._write(name, route, request, options.get("wait") == "true")
+                    done = self._write(name, route, request, options.get("wait") == "true")
+                    return [done] * len(request["operations"]) if "operations" in request else done
                 with self._lock:
                     return self._on_collection(name, route, request)
         raise Refusal(404, f"The stand-in has no {method} {url.path}")
@@ -250,7 +252,11 @@ class QdrantStandIn(Loopback):
                 raise Refusal(400, "Wrong input: refused on demand")
             if fault == "half" and "points" in request:
                 request["points"] = request["points"][: len(request["points"]) // 2]
-            plan = collection.upserts if route == "PUT points" else collection.deletes
+            plan = {
+                "PUT points": collection.upserts,
+                "POST points/delete": collection.deletes,
+                "POST points/batch": collection.payload_updates,
+            }[route]
             operations = plan(request)
             landed = self._landed
             if fault in ("wait_timeout", "hang"):

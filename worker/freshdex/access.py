@@ -1,12 +1,13 @@
-"""A caller's access: the role that it has, and the sources that it may see."""
+"""A caller's access: the role that it has, and the sources and documents that it may see."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any
+from typing import Any, Self
 
 from freshdex.errors import Forbidden
-from freshdex.labels import Labels
+from freshdex.groups import ALL_GROUPS, memberships
+from freshdex.labels import Labels, labels_of_source
 
 
 class TokenRole(StrEnum):
@@ -19,19 +20,37 @@ class TokenRole(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Access:
-    """A caller's role, and the sources and labels that limit what it sees. Empty means no limit.
+    """A caller's role, the sources and labels that limit what it sees, and the groups it is in.
 
     Nothing that takes an `Access` has a default for it, so a forgotten one is a type error.
     """
 
     role: TokenRole
-    sources: Sequence[str]
-    labels: Labels
+    sources: Sequence[str]  # empty means no limit
+    labels: Labels  # likewise
+    groups: Sequence[str]  # empty means that it sees no document that names a group
     name: str  # recorded with each of the caller's actions
 
     @property
     def limited(self) -> bool:
+        return self.limits_sources or not self.in_all_groups
+
+    @property
+    def limits_sources(self) -> bool:
         return bool(self.sources or self.labels)
+
+    @property
+    def in_all_groups(self) -> bool:
+        return ALL_GROUPS in self.groups
+
+    def as_member_of(self, groups: str | Iterable[str]) -> Self:
+        """Return this access, in only those of its groups that are given. "" stands for none."""
+        given = [groups] if isinstance(groups, str) else groups
+        names = memberships(name for name in given if name != "")
+        if ALL_GROUPS in names:
+            return self
+        shared = names if self.in_all_groups else tuple(sorted({*names} & {*self.groups}))
+        return replace(self, groups=shared)
 
     def sees(self, source: str, labels: Mapping[str, str]) -> bool:
         named = not self.sources or source in self.sources
@@ -39,7 +58,7 @@ class Access:
 
     def sees_version(self, payload: Mapping[str, Any]) -> bool:
         """Return whether a version is visible, by the source and labels that it was made with."""
-        return self.sees(payload.get("source", ""), payload.get("labels", {}))
+        return self.sees(payload.get("source", ""), labels_of_source(payload))
 
     def require(self, role: TokenRole) -> None:
         if list(TokenRole).index(self.role) < list(TokenRole).index(role):
@@ -56,11 +75,22 @@ class Access:
 
     def require_unlimited(self) -> None:
         if self.limited:
-            raise Forbidden("This covers all sources, so it takes a token that is not limited.")
+            raise Forbidden(
+                "This covers all documents, so it takes a token with no limit by source or label, "
+                "and with `--group '*'`."
+            )
+
+
+def token_access(
+    role: TokenRole, sources: Sequence[str], labels: Labels, groups: Sequence[str], name: str
+) -> Access:
+    """Return a token's access. An admin's with no limit and no group is in all groups."""
+    is_unlimited_admin = role == TokenRole.ADMIN and not (sources or labels or groups)
+    return Access(role, sources, labels, (ALL_GROUPS,) if is_unlimited_admin else groups, name)
 
 
 def unlimited_admin(name: str) -> Access:
-    return Access(TokenRole.ADMIN, (), {}, name)
+    return token_access(TokenRole.ADMIN, (), {}, (), name)
 
 
 OPERATOR = unlimited_admin("operator")

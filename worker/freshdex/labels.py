@@ -1,6 +1,7 @@
 """Parse and format labels, which are written as `KEY=VALUE`."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from freshdex.errors import UsageError
 
@@ -34,3 +35,14 @@ def as_pairs(choices: Labels) -> list[str]:
 def pairs_of(*labelled: Mapping[str, str]) -> set[str]:
     """Return every `KEY=VALUE` that occurs in these sets of labels."""
     return {f"{key}={value}" for labels in labelled for key, value in labels.items()}
+
+
+def labels_of_document(payload: Mapping[str, Any]) -> dict[str, str]:
+    """Return the labels that a version has of its own."""
+    return {key: payload["labels"][key] for key in payload.get("own_labels", ())}
+
+
+def labels_of_source(payload: Mapping[str, Any]) -> dict[str, str]:
+    """Return the labels that a version has from its source."""
+    own = payload.get("own_labels", ())
+    return {key: value for key, value in payload.get("labels", {}).items() if key not in own}

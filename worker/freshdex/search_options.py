@@ -1,6 +1,6 @@
 """The options of a search, shared by the command, the HTTP API, MCP and the Python API."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Annotated, Any, Self
 
@@ -12,6 +12,7 @@ from freshdex.suggestions import require_known
 MAX_HITS = 1000
 MAX_QUERY_CHARACTERS = 10_000
 MAX_EXPAND = 20
+AS_GROUP = "See only what a member of these groups would. An empty name stands for no group."
 
 
 class SearchMode(StrEnum):
@@ -34,9 +35,17 @@ def _paired(labels: Any) -> Any:
     return [f"{key}={value}" for key, values in labels.items() for value in _listed(values)]
 
 
+def _groups(names: Any) -> Any:
+    """Turn no group into one empty name, since a query string cannot hold an empty list."""
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return _listed(names)
+    return list(names) or [""]
+
+
 # An empty list is more likely "none of them" than "any", and must not find everything.
 _Values = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
 _Names = Annotated[_Values, BeforeValidator(_listed)]
+_Groups = Annotated[list[str], BeforeValidator(_groups)]
 _Pairs = Annotated[list[str], BeforeValidator(_paired)]
 
 
@@ -62,6 +71,7 @@ class SearchOptions(BaseModel):
         0, ge=0, le=1, allow_inf_nan=False, description="Leave out less relevant hits, even all."
     )
     rerank: bool = Field(False, description="Reorder the best hits with the reranker.")
+    as_group: _Groups | None = Field(None, description=AS_GROUP)
 
     @classmethod
     def of(cls, **given: Any) -> Self:

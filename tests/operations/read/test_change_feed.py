@@ -64,7 +64,7 @@ def test_a_cursor_skips_nothing_whichever_transaction_commits_first(freshdex, si
 
         def publish(path, then):
             with runtime.catalog.write() as tx:
-                feed.record(tx, pages.by_url(tx, site.url(path)).id, "any", "edited", 2)
+                feed.record(tx, pages.by_url(tx, site.url(path)).id, "any", "edited", 2, None)
                 tx.gather(lambda *_: then(), [])
 
         def dawdle():

@@ -23,12 +23,16 @@ _MOST_COPIES = 5
 Names = str | list[str] | None
 Labels = str | list[str] | dict[str, str | list[str]] | None
 Sources = Annotated[Names, Field(description="Only these sources, as list_sources names them.")]
+AsGroup = Annotated[Names, Field(description="Only what a member of these groups may see.")]
 Call = Context[Any, Any]
 
 
 @dataclass(frozen=True)
 class Tools:
     runtime_of: Callable[[Any], Runtime]  # gives the caller's runtime from a call's context
+
+    def _reader(self, context: Call, as_group: Names) -> Runtime:
+        return self.runtime_of(context).as_member_of(as_group)
 
     def search(
         self,
@@ -58,6 +62,7 @@ class Tools:
         rerank: Annotated[
             bool, Field(description="Order by the team's reranker, if it has one. Slower.")
         ] = False,
+        as_group: AsGroup = None,
     ) -> str:
         """Search the team's documents by meaning and by keyword.
 
@@ -65,7 +70,7 @@ class Tools:
         Ask one thing at a time. A passage under 0.5 is unlikely to answer, and even one above it
         may only be on the subject, so read it before you rely on it.
         """
-        runtime = self.runtime_of(context)
+        runtime = self._reader(context, as_group)
         options = SearchOptions.of(
             k=k,
             source=source,
@@ -106,20 +111,26 @@ class Tools:
         start: Annotated[
             int | None, Field(description="Where the last call said to go on.")
         ] = None,
+        as_group: AsGroup = None,
     ) -> str:
         """Read the current text of an indexed page, as Markdown. This fetches nothing from the web.
 
         A long page comes in parts, from the link's anchor if it has one, with a list of the
         sections that follow.
         """
-        return page_for_agent(self.runtime_of(context), url, section, start)
+        return page_for_agent(self._reader(context, as_group), url, section, start)
 
-    def cite(self, context: Call, id: Annotated[str, Field(description="A passage's id.")]) -> str:
+    def cite(
+        self,
+        context: Call,
+        id: Annotated[str, Field(description="A passage's id.")],
+        as_group: AsGroup = None,
+    ) -> str:
         """Get the exact text of a passage that was found earlier, and whether it is still current.
 
         Use it before you repeat something from an old conversation or note.
         """
-        cited = history.cite(self.runtime_of(context), id)
+        cited = history.cite(self._reader(context, as_group), id)
         status = "This passage is current."
         if cited.successor:
             status = f"Its page has changed, and still has this text, as {cited.successor}."
@@ -132,13 +143,14 @@ class Tools:
         self,
         context: Call,
         start: Annotated[int, Field(ge=0, description="Where the last call said to go on.")] = 0,
+        as_group: AsGroup = None,
     ) -> str:
         """List what can be searched: each source's name, labels, size and last check."""
         lines = [
             f"{source.name}: {source.pages['indexed']} pages, checked {source.checked_at}"
             + "".join(f", {key}={value}" for key, value in source.labels.items())
             + (", not being updated" if source.paused else "")
-            for source in reports.source_summaries(self.runtime_of(context))
+            for source in reports.source_summaries(self._reader(context, as_group))
             if source.pages["indexed"]
         ][start:]
         if len(shown := fitting(lines)) < len(lines):
@@ -155,13 +167,13 @@ class Tools:
         cursor: Annotated[
             str | None, Field(description="Where the last call said to go on.")
         ] = None,
+        as_group: AsGroup = None,
     ) -> str:
         """List the pages that were added, edited or removed since a time, oldest first."""
         names, limit = SearchOptions.of(source=source).source or (), _MOST_CHANGES
+        runtime = self._reader(context, as_group)
         while True:
-            found = changes(
-                self.runtime_of(context), since=since, cursor=cursor, source=names, limit=limit
-            )
+            found = changes(runtime, since=since, cursor=cursor, source=names, limit=limit)
             lines = [f"{c.at} {c.kind} {c.url} ({c.source}, revision {c.revision})" for c in found]
             if (limit := len(fitting(lines))) == len(lines):
                 break

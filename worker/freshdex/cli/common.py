@@ -30,6 +30,13 @@ SourcesOption = Annotated[
     list[str] | None, typer.Option("--source", metavar="NAME", help="Only this source.")
 ]
 
+AsGroup = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--as-group", metavar="NAME", help="See only what a member of these groups would."
+    ),
+]
+
 # `--config` may also come before the command's name.
 before_command: dict[str, Path | None] = {"config": None}
 
@@ -52,25 +59,27 @@ def open_runtime(config: Path | None, **flags: Any) -> Runtime:
     return Runtime.open(settings, OPERATOR)
 
 
-def open_reader(config: Path | None) -> Runtime:
+def open_reader(config: Path | None, as_group: list[str] | None = None) -> Runtime:
     """Open the installation for a command that only reads."""
     from freshdex.operations.upkeep.restore import sync_orders_if_possible
     from freshdex.runtime import Runtime
 
     runtime = Runtime.open_to_read(read_settings(config), OPERATOR)
     sync_orders_if_possible(runtime)
-    return runtime
+    return runtime.as_member_of(as_group)
 
 
 @contextmanager
-def open_or_empty(config: Path | None, *, reader: bool = False) -> Iterator[Runtime]:
+def open_or_empty(
+    config: Path | None, as_group: list[str] | None = None, *, reader: bool = False
+) -> Iterator[Runtime]:
     """Open the installation or, if it has no catalog yet, an empty temporary one."""
     from freshdex.runtime import Runtime, has_catalog, no_catalog
 
     settings = read_settings(config)
     if has_catalog(settings):
         with (Runtime.open_to_read if reader else Runtime.open)(settings, OPERATOR) as runtime:
-            yield runtime
+            yield runtime.as_member_of(as_group)
         return
     remark(str(no_catalog(settings)), "yellow")
     with (

@@ -15,7 +15,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from freshdex.access import OPERATOR
-from freshdex.cli.common import ConfigOption, JsonFlag, SourceOption, open_reader, read_settings
+from freshdex.cli.common import (
+    AsGroup,
+    ConfigOption,
+    JsonFlag,
+    SourceOption,
+    open_reader,
+    read_settings,
+)
 from freshdex.cli.output import emit_json, emit_text, progress_bar, remark
 from freshdex.errors import FreshdexError, UsageError
 from freshdex.printable import printable
@@ -66,6 +73,7 @@ def evaluate(
     chat_model: Annotated[str | None, _chat("The model that answers.")] = None,
     judge_model: Annotated[str | None, _chat("The model that grades. Default: the same.")] = None,
     chat_key_env: Annotated[str | None, _chat("The variable that holds the API key.")] = None,
+    as_group: AsGroup = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
@@ -105,7 +113,8 @@ def evaluate(
         Runtime.open_to_read(settings, OPERATOR) as runtime,
         _progress() as show,
     ):
-        comparison = compare_stored(runtime, loaded, grid, plan, source, max_pages, examiner, show)
+        reader = runtime.as_member_of(as_group)
+        comparison = compare_stored(reader, loaded, grid, plan, source, max_pages, examiner, show)
     if as_json:
         emit_json(comparison.as_json())
     else:
@@ -202,6 +211,7 @@ def questions(
     chat_key_env: Annotated[
         str | None, typer.Option(help="The variable that holds the API key.")
     ] = None,
+    as_group: AsGroup = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
@@ -212,7 +222,7 @@ def questions(
 
     if any((chat_url, chat_model, chat_key_env)) and not (chat_url and chat_model):
         raise UsageError("To have a model write them, give both --chat-url and --chat-model.")
-    with open_reader(config) as runtime, ExitStack() as stack:
+    with open_reader(config, as_group) as runtime, ExitStack() as stack:
         runtime.serving()
         pages = ((page.url, page.document) for page in live_pages(runtime, source))
         if chat_url and chat_model:

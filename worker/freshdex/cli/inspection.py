@@ -9,8 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from freshdex.cli.common import ConfigOption, JsonFlag, SourcesOption, open_or_empty, open_reader
-from freshdex.cli.output import counted, emit_json, emit_text, say, show_table
+from freshdex.cli.common import (
+    AsGroup,
+    ConfigOption,
+    JsonFlag,
+    SourcesOption,
+    open_or_empty,
+    open_reader,
+)
+from freshdex.cli.output import counted, emit, emit_json, emit_text, say, show_table
 from freshdex.cli.runs import say_incomplete
 from freshdex.errors import UsageError
 from freshdex.reasons import Reason
@@ -23,11 +30,17 @@ if TYPE_CHECKING:
 Url = Annotated[str, typer.Argument(metavar="URL|FILE")]
 
 
-def status(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+def status(
+    as_group: AsGroup = None, as_json: JsonFlag = False, config: ConfigOption = None
+) -> None:
     """Show pages by state, waiting work, workers, and whatever needs attention."""
-    from freshdex.operations.status import reports
+    from freshdex.operations.status import reports, url_counts
 
-    with open_or_empty(config) as runtime:
+    with open_or_empty(config, as_group) as runtime:
+        if runtime.access.limited:  # the rest covers the whole installation
+            counts = reports.page_status(url_counts.take(runtime))
+            emit(counts, f"Pages    {counted(counts['pages'])}", as_json=as_json)
+            return
         report = reports.status(runtime)
     if as_json:
         emit_json(report)
@@ -42,6 +55,7 @@ def explain(
     raw: Annotated[bool, typer.Option("--raw", help="Print the capture.")] = False,
     text: Annotated[bool, typer.Option("--text", help="Print the Markdown.")] = False,
     revision: Annotated[int | None, typer.Option(min=1, help="With those: which revision.")] = None,
+    as_group: AsGroup = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
@@ -52,7 +66,7 @@ def explain(
         raise UsageError(
             "Give one of --raw, --text and --json; --revision goes with the first two."
         )
-    with open_reader(config) as runtime:
+    with open_reader(config, as_group) as runtime:
         url = addresses.url_of(runtime, url)
         if raw:
             capture = history.raw_capture(runtime, url, revision)
@@ -67,13 +81,14 @@ def explain(
 
 def cite(
     chunk_id: Annotated[str, typer.Argument(metavar="CHUNK_ID")],
+    as_group: AsGroup = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
     """Print the exact text of any chunk ever served, and whether it is still current."""
     from freshdex.operations.read import history
 
-    with open_reader(config) as runtime:
+    with open_reader(config, as_group) as runtime:
         citation = history.cite(runtime, chunk_id)
     if as_json:
         emit_json(citation)
@@ -93,13 +108,14 @@ def diff(
     url: Url,
     old: Annotated[int | None, typer.Option("--from", min=1, help="The earlier revision.")] = None,
     new: Annotated[int | None, typer.Option("--to", min=1, help="The later revision.")] = None,
+    as_group: AsGroup = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
     """Show what changed in a page: by default, its last change."""
     from freshdex.operations.read import addresses, history
 
-    with open_reader(config) as runtime:
+    with open_reader(config, as_group) as runtime:
         change = history.diff(runtime, addresses.url_of(runtime, url), old, new)
     if as_json:
         emit_json(change)
@@ -117,13 +133,14 @@ def changes(
     cursor: Annotated[str | None, typer.Option(help="Go on from an earlier call's cursor.")] = None,
     source: SourcesOption = None,
     limit: Annotated[int | None, typer.Option(help="The most to list: 10,000 at most.")] = None,
+    as_group: AsGroup = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
     """List the pages that were added, edited or removed, oldest first."""
     from freshdex.operations.read.change_feed import changes as follow
 
-    with open_or_empty(config, reader=True) as runtime:
+    with open_or_empty(config, as_group, reader=True) as runtime:
         found = follow(runtime, since=since, cursor=cursor, source=source or (), limit=limit)
     if as_json:
         emit_json(found)
@@ -213,6 +230,7 @@ def _show_page(page: "explanation.Page") -> None:
         "Remedy": page.remedy,
         "Restless": page.restless and _volatile_advice(*astuple(page.restless)),
         "Source": page.source,
+        "Groups": page.groups is not None and (", ".join(page.groups) or "none, for now"),
         "Found by": page.found_by,
         "Kept as": page.kept_as,
         "Checked": page.checked_at,

@@ -6,7 +6,14 @@ from typing import Annotated
 
 import typer
 
-from freshdex.cli.common import ConfigOption, JsonFlag, SourcesOption, open_or_empty, open_reader
+from freshdex.cli.common import (
+    AsGroup,
+    ConfigOption,
+    JsonFlag,
+    SourcesOption,
+    open_or_empty,
+    open_reader,
+)
 from freshdex.cli.output import emit_json, say
 from freshdex.errors import UsageError
 from freshdex.results import Hits
@@ -54,6 +61,7 @@ def search(
     rerank: Annotated[
         bool, typer.Option("--rerank", help="Order the best by the configured reranker.")
     ] = False,
+    as_group: AsGroup = None,
     questions: Annotated[
         Path | None, typer.Option(help="Search for every question in a file; prints JSON lines.")
     ] = None,
@@ -81,6 +89,7 @@ def search(
         parents=parents,
         min_relevance=min_relevance,
         rerank=rerank,
+        as_group=as_group,
     )
     with open_reader(config) as runtime:
         runtime.serving()  # or a wrong data folder would pass for a search that found nothing
@@ -96,11 +105,13 @@ def search(
             _show(hits(query), _LINES_SHOWN * (1 + 2 * expand))
 
 
-def export(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+def export(
+    as_group: AsGroup = None, as_json: JsonFlag = False, config: ConfigOption = None
+) -> None:
     """Print every point, read back from Qdrant, as a line of JSON."""
     from freshdex.operations.search.search import export as every_point
 
-    with open_or_empty(config, reader=True) as runtime:
+    with open_or_empty(config, as_group, reader=True) as runtime:
         for point in every_point(runtime):
             emit_json(point)
 

@@ -56,9 +56,17 @@ def serve(
                 server.run(built, listener)
 
 
-def mcp(config: ConfigOption = None) -> None:
+def mcp(
+    as_group: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Also show documents that name one of these groups. `*` is all."
+        ),
+    ] = None,
+    config: ConfigOption = None,
+) -> None:
     """Let an agent search and read, by the Model Context Protocol on standard input and output."""
     from freshdex.agents.server import agent_server
 
-    with open_reader(config) as runtime:
+    with open_reader(config, as_group or []) as runtime:
         agent_server(lambda _: runtime).run()

@@ -35,6 +35,12 @@ def create(
             metavar="KEY=VALUE", help="Only sources with every key, by any of its values."
         ),
     ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Also see documents that name one of these groups. `*` is all."
+        ),
+    ] = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
@@ -43,7 +49,7 @@ def create(
     from freshdex.runtime import Runtime
 
     with Runtime.open(read_settings(config), OPERATOR) as runtime:
-        token = tokens.create(runtime, name, role, source or (), label or ())
+        token = tokens.create(runtime, name, role, source or (), label or (), group or ())
     if as_json:
         emit_json({"name": name, "token": token})
     else:
@@ -65,12 +71,13 @@ def list_tokens(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
             (
                 token["name"],
                 token["role"],
-                ", ".join([*token["sources"], *as_pairs(token["labels"])]) or "everything",
+                ", ".join([*token["sources"], *as_pairs(token["labels"])]) or "all",
+                ", ".join(token["groups"]) or "none",
                 token["created_at"],
             )
             for token in found
         ]
-        show_table(("token", "role", "sees", "made"), rows)
+        show_table(("token", "role", "sources", "groups", "made"), rows)
     else:
         say("There are no tokens. `freshdex tokens create NAME` makes one.")
 

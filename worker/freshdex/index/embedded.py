@@ -1,6 +1,6 @@
 """The index on Qdrant's embedded engine: no server, and exact search."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import islice
@@ -96,6 +96,7 @@ class EmbeddedIndex:
         size = sum(point.vector.nbytes + 8 * len(point.document) for point in points)
         with self._shard(collection) as shard:
             self._optimize(shard)  # not afterwards, when it would copy what is about to be retired
+            _index_optional(shard, layout.optional_fields_in(points))
             self._write(collection, UpdateOperation.upsert_points(prepared), size)
 
     def retire(self, collection: Collection, published: Mapping[str, int]) -> None:
@@ -107,10 +108,22 @@ class EmbeddedIndex:
                 self._write(collection, UpdateOperation.delete_points_by_filter(stale))
             self._optimize(shard)
 
+    def set_groups(self, collection: Collection, groups: Mapping[str, Sequence[str]]) -> None:
+        with self._shard(collection) as shard:
+            self._folder.require_space(0)
+            _index_optional(shard, [layout.GROUPS])
+            for names, urls in layout.urls_by_groups(groups).items():
+                pages, payload = (
+                    edge.Filter(must=[_any_of(layout.URL, urls)]),
+                    {layout.GROUPS: [*names]},
+                )
+                shard.update(UpdateOperation.set_payload_by_filter(pages, payload))
+            shard.flush()
+
     def revisions(self, collection: Collection, urls: Sequence[str]) -> Revisions:
         if not urls:
             return {}
-        pages = edge.Filter(must=[edge.FieldCondition(layout.URL, edge.MatchAny(list(urls)))])
+        pages = edge.Filter(must=[_any_of(layout.URL, urls)])
         scroll = partial(self._records, collection, filter=pages, with_payload=layout.REVISION_KEYS)
         return self._folder.read(lambda: layout.revisions_by_url(scroll()))
 
@@ -133,9 +146,10 @@ class EmbeddedIndex:
     def compact(self, collection: Collection) -> None:
         """Copy the remaining points to a new shard, since deleting only marks a point."""
         draft = f"{collection.name} draft"  # no collection's name has a space
-        with self._shard(collection):
+        with self._shard(collection) as shard:
             self._folder.require_space(self._folder.shard_bytes(collection.name))
             copy = self._new_shard(draft, collection)
+            _index_optional(copy, layout.OPTIONAL_FIELDS.keys() & shard.info().payload_schema)
             records = self._records(collection, with_payload=True, with_vector=True)
             while batch := list(islice(records, SCROLL_POINTS)):
                 points = [edge.Point(each.id, each.vector or {}, each.payload) for each in batch]
@@ -237,14 +251,34 @@ def _older(url: str, revision: int) -> edge.Filter:
     )
 
 
+def _index_optional(shard: edge.EdgeShard, keys: Iterable[str]) -> None:
+    """Index fields that points are about to have. An unused index would slow every opening."""
+    for key in keys:
+        if key not in shard.info().payload_schema:
+            kind = getattr(edge.PayloadSchemaType, layout.OPTIONAL_FIELDS[key].capitalize())
+            shard.update(UpdateOperation.create_field_index(key, kind))
+
+
+def _any_of(key: str, values: Sequence[str]) -> edge.FieldCondition:
+    return edge.FieldCondition(key, edge.MatchAny(list(values)))
+
+
+def _filter(query: Query) -> edge.Filter:
+    required, refused = layout.conditions(query.filters)
+    must: list[Any] = [_any_of(*each) for each in required]
+    must_not: list[Any] = [_any_of(*each) for each in refused]
+    if membership := query.filters.membership:
+        ways_in = [_any_of(*each) for each in layout.ways_in(membership)]
+        must.append(edge.Filter(should=[edge.IsEmptyCondition(layout.GROUPS), *ways_in]))
+    if query.filters.without_other_versions:
+        must_not.append(edge.FieldCondition(layout.OTHER_VERSION, edge.MatchValue(True)))
+    if query.without_ids:
+        must_not.append(edge.HasIdCondition({*map(layout.point_id, query.without_ids)}))
+    return edge.Filter(must=must or None, must_not=must_not or None)
+
+
 def _request(collection: Collection, query: Query) -> edge.QueryRequest:
-    required, refused = (
-        [edge.FieldCondition(key, edge.MatchAny(values)) for key, values in conditions]
-        for conditions in layout.conditions(query.filters)
-    )
-    hidden_ids = [layout.point_id(each) for each in query.without_ids]
-    hidden = [edge.HasIdCondition({*hidden_ids})] if hidden_ids else []
-    wanted = edge.Filter(must=[*required] or None, must_not=[*refused, *hidden] or None)
+    wanted = _filter(query)
     legs = []
     if query.mode is not SearchMode.KEYWORD:
         vector = layout.dense(collection, query.vector)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from freshdex.errors import PageError
-from freshdex.index.protocol import Collection, Filters, Found, Point, Revisions
+from freshdex.index.protocol import Collection, Filters, Found, Membership, Point, Revisions
 from freshdex.reasons import Reason
 
 if TYPE_CHECKING:
@@ -27,7 +27,12 @@ LANGUAGE = "metadata.language"
 # here as "key=value", and one index serves whatever keys the sources come to use.
 LABELS = "labels"
 
+GROUPS = "groups"  # outside the metadata, since it changes with no new revision
+OTHER_VERSION = "metadata.other_version"
+
 KEYWORD_FIELDS = (URL, SOURCE, LANGUAGE, LABELS)
+# The types of the fields that a collection may lack an index of, until a point first has one.
+OPTIONAL_FIELDS = {GROUPS: "keyword", OTHER_VERSION: "bool"}
 REVISION_KEYS = [URL, REVISION, VERSION]  # the payload that `revisions_by_url` reads
 
 Condition = tuple[str, list[str]]  # a field, which has one of these values
@@ -54,14 +59,40 @@ def payload(point: Point) -> dict[str, Any]:
     stored: dict[str, Any] = {"document": point.document, "metadata": point.metadata}
     if labels := point.metadata.get("labels"):
         stored[LABELS] = [_pair(key, value) for key, value in sorted(labels.items())]
+    if point.groups:
+        stored[GROUPS] = list(point.groups)
     return stored
+
+
+def optional_fields_in(points: Sequence[Point]) -> list[str]:
+    used = {
+        GROUPS: any(point.groups for point in points),
+        OTHER_VERSION: any("other_version" in point.metadata for point in points),
+    }
+    return [key for key in OPTIONAL_FIELDS if used[key]]
+
+
+def urls_by_groups(groups: Mapping[str, Sequence[str]]) -> dict[tuple[str, ...], list[str]]:
+    urls = defaultdict(list)
+    for url, names in groups.items():
+        urls[tuple(names)].append(url)
+    return urls
 
 
 def conditions(filters: Filters) -> tuple[list[Condition], list[Condition]]:
     """Return the conditions that a point must all meet, and those that it must not meet."""
     plain = (SOURCE, filters.sources), (LANGUAGE, filters.languages), (URL, filters.urls)
     required = [(key, list(values)) for key, values in plain if values]
-    return required + _label_conditions(filters.labels), _label_conditions(filters.without_labels)
+    refused = _label_conditions(filters.without_labels)
+    if filters.without_urls:
+        refused.append((URL, list(filters.without_urls)))
+    return required + _label_conditions(filters.labels), refused
+
+
+def ways_in(membership: Membership) -> list[Condition]:
+    """Return the conditions of which a point that names groups must meet one."""
+    ways = (GROUPS, membership.groups), (URL, membership.also_urls)
+    return [(key, list(values)) for key, values in ways if values]
 
 
 def _label_conditions(labels: Labels) -> list[Condition]:
@@ -96,7 +127,8 @@ def found(collection: Collection, record: Record, score: float = 0.0) -> Found:
 
         vector = np.array(record.vector[collection.vector_name], dtype=np.float32)
     text = document if isinstance(document, str) else ""
-    return Found(str(record.id), text, _metadata(record), score, vector)
+    groups = (record.payload or {}).get(GROUPS) or ()
+    return Found(str(record.id), text, _metadata(record), score, vector, groups)
 
 
 def revisions_by_url(records: Iterable[Record]) -> Revisions:

@@ -48,4 +48,5 @@ def payload_indexes(connection: Connection) -> dict[str, models.PayloadFieldSche
     if connection.version() >= _PREFIX_INDEX_SINCE:
         keyword = models.KeywordIndexType.KEYWORD
         indexes[layout.URL] = models.KeywordIndexParams(type=keyword, prefix=True)
+    indexes |= {key: models.PayloadSchemaType(kind) for key, kind in layout.OPTIONAL_FIELDS.items()}
     return indexes | {layout.REVISION: models.PayloadSchemaType.INTEGER}

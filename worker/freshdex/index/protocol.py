@@ -36,6 +36,7 @@ class Point:
     keywords: str  # the text from which the BM25 vector is made
     document: str
     metadata: dict[str, Any]
+    groups: Sequence[str] = ()  # none, if all may see it
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +48,15 @@ class Found:
     metadata: dict[str, Any]
     score: float = 0.0
     vector: Vectors | None = None
+    groups: Sequence[str] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Membership:
+    """A filter for the points that name no group, or one of these."""
+
+    groups: Sequence[str]
+    also_urls: Sequence[str] = ()  # the pages to let in whatever their points name
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +70,9 @@ class Filters:
     without_labels: Labels = field(default_factory=dict)  # and none of these
     # A shorthand that an engine may use: every page that begins with one of these is in `urls`.
     url_prefixes: Sequence[str] = ()
+    without_urls: Sequence[str] = ()
+    membership: Membership | None = None
+    without_other_versions: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,6 +117,9 @@ class Index(Protocol):
 
     def retire(self, collection: Collection, published: Mapping[str, int]) -> None:
         """For each URL, delete its points whose revision is below the one given."""
+
+    def set_groups(self, collection: Collection, groups: Mapping[str, Sequence[str]]) -> None:
+        """For each URL, replace the groups of all its points."""
 
     def revisions(self, collection: Collection, urls: Sequence[str]) -> Revisions:
         """Return the (revision, version) pairs in the index for each URL that has points."""

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -56,6 +56,21 @@ def any_of(key: str, values: list[str]) -> models.FieldCondition:
     return models.FieldCondition(key=key, match=models.MatchAny(any=values))
 
 
+def group_updates(
+    groups: Mapping[str, Sequence[str]], limits: Limits
+) -> list[models.SetPayloadOperation]:
+    return [
+        models.SetPayloadOperation(
+            set_payload=models.SetPayload(
+                payload={layout.GROUPS: list(names)},
+                filter=models.Filter(must=[any_of(layout.URL, batch)]),
+            )
+        )
+        for names, urls in layout.urls_by_groups(groups).items()
+        for batch in batches(urls, limits.condition_size)
+    ]
+
+
 def search(collection: Collection, query: Query, limits: Limits) -> dict[str, Any]:
     """Return the arguments for `query_points`. Qdrant hands the filter down to every stage."""
     legs: list[dict[str, Any]] = []
@@ -77,12 +92,16 @@ def search(collection: Collection, query: Query, limits: Limits) -> dict[str, An
 
 
 def _filter(query: Query, condition_size: int) -> models.Filter:
+    def listed(*conditions: layout.Condition) -> list[models.Condition]:
+        return [
+            any_of(key, part) for key, each in conditions for part in batches(each, condition_size)
+        ]
+
     def alternatives(key: str, values: list[str]) -> list[models.Condition]:
         prefixes = tuple(query.filters.url_prefixes) if key == layout.URL else ()
-        rest = [value for value in values if not value.startswith(prefixes)]
         return [
             *(models.FieldCondition(key=key, match=models.MatchPrefix(prefix=p)) for p in prefixes),
-            *(any_of(key, batch) for batch in batches(rest, condition_size)),
+            *listed((key, [value for value in values if not value.startswith(prefixes)])),
         ]
 
     required, refused = layout.conditions(query.filters)
@@ -90,7 +109,13 @@ def _filter(query: Query, condition_size: int) -> models.Filter:
         either[0] if len(either := alternatives(*each)) == 1 else models.Filter(should=either)
         for each in required
     ]
-    must_not = [condition for each in refused for condition in alternatives(*each)]
+    if membership := query.filters.membership:
+        unrestricted = models.IsEmptyCondition(is_empty=models.PayloadField(key=layout.GROUPS))
+        must.append(models.Filter(should=[unrestricted, *listed(*layout.ways_in(membership))]))
+    must_not = listed(*refused)
+    if query.filters.without_other_versions:
+        is_true = models.MatchValue(value=True)
+        must_not.append(models.FieldCondition(key=layout.OTHER_VERSION, match=is_true))
     must_not += [
         models.HasIdCondition(has_id=[*map(layout.point_id, batch)])
         for batch in batches(query.without_ids, condition_size)

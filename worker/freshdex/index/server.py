@@ -23,6 +23,7 @@ BATCH = 256  # points, ids or pages in one request: a few MB at most, against Qd
 
 # In the collection's metadata, and true until its payload indexes are made.
 _UNFINISHED = "unfinished"
+_NO_INDEX_OF_GROUPS = f'Index required but not found for "{layout.GROUPS}"'
 
 
 class ServerIndex:
@@ -88,6 +89,7 @@ class ServerIndex:
         self._call(lambda qdrant: qdrant.update_collection_aliases(changes))
 
     def upsert(self, collection: Collection, points: Sequence[Point]) -> None:
+        self._index_optional(collection, layout.optional_fields_in(points))
         self._write(
             [_point(collection, point) for point in points],
             lambda qdrant, batch, options: qdrant.upsert(collection.name, batch, **options),
@@ -100,6 +102,18 @@ class ServerIndex:
                 collection.name, models.Filter(should=[*stale]), **options
             ),
         )
+
+    def set_groups(self, collection: Collection, groups: Mapping[str, Sequence[str]]) -> None:
+        def write(batch: list[tuple[str, Sequence[str]]]) -> None:
+            def send(qdrant: QdrantClient, limits: Limits) -> list[models.UpdateResult]:
+                updates = requests.group_updates(dict(batch), limits)
+                return qdrant.batch_update_points(collection.name, updates, **_writing(limits))
+
+            for done in self._within_limits(send):
+                _confirm(done)
+
+        self._index_optional(collection, [layout.GROUPS])
+        _in_batches(list(groups.items()), write)
 
     def revisions(self, collection: Collection, urls: Sequence[str]) -> Revisions:
         present: Revisions = {}
@@ -175,6 +189,14 @@ class ServerIndex:
     ) -> None:
         _confirm(self._call(lambda qdrant: qdrant.create_payload_index(collection.name, key, kind)))
 
+    def _index_optional(self, collection: Collection, keys: Sequence[str]) -> None:
+        """Index these fields, in a collection that an earlier release made without them."""
+        present = self._info(collection).payload_schema if keys else {}
+        for key in (key for key in keys if key not in present):
+            self._index_field(
+                collection, key, models.PayloadSchemaType(layout.OPTIONAL_FIELDS[key])
+            )
+
     def _write(
         self,
         items: list[T],
@@ -211,6 +233,9 @@ class ServerIndex:
         try:
             return self._paged(collection, query)
         except RefusedError as refusal:
+            if query.filters.membership and _NO_INDEX_OF_GROUPS in refusal.detail:
+                filters = replace(query.filters, membership=None)  # no point names a group yet
+                return self._hits(collection, replace(query, filters=filters))
             if not refusal.too_large or len(urls) < 2:
                 raise
         hits = []

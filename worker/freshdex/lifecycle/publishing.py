@@ -2,11 +2,13 @@
 
 from freshdex.catalog.content.versions import Version
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.pages import runs
+from freshdex.catalog.pages import page_labels, runs
 from freshdex.catalog.pages.pages import Page
 from freshdex.catalog.publishing import feed, publications
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.catalog.states import Role
+from freshdex.labels import labels_of_document
+from freshdex.lifecycle import groups
 from freshdex.results import ChangeKind
 
 _KEYS_THAT_READERS_SEE = ("content_hash", "title", "labels")
@@ -17,8 +19,15 @@ def publish(tx: Tx, generation: Generation, page: Page, new: Version, old: Versi
     publications.publish(tx, generation.id, new)
     if generation.role != Role.SERVING or (old and old.id == new.id):
         return
+    before, after = page.groups_key, groups.note_published(tx, page)
     for source, kind in _changes_between(old, new):
-        feed.record(tx, page.id, source, kind, new.revision)
+        feed.record(tx, page.id, source, kind, new.revision, after if kind == "added" else before)
+    if new.content_hash and _source(old) == _source(new):
+        feed.record_regrouping(tx, new, before, after)
+    if (labels := labels_of_document(new.payload)) != labels_of_document(
+        old.payload if old else {}
+    ):
+        page_labels.replace(tx, page.id, labels)
     if old:
         runs.tally(tx, page.id, retired=old.chunk_count)
 

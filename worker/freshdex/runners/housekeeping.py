@@ -16,7 +16,7 @@ from freshdex.operations.upkeep.reconcile import reconcile
 from freshdex.reasons import Reason
 from freshdex.runners.webhooks import start_sending
 from freshdex.runtime import Runtime
-from freshdex.steps.index import indexing
+from freshdex.steps.index import group_payloads, indexing
 
 Task = Callable[[], object]
 Progress = Callable[[int, int], None]
@@ -46,11 +46,12 @@ def progress_task(runtime: Runtime, run_id: int, progress: Progress) -> Task:
 
 
 def sweep(runtime: Runtime) -> None:
-    """Review losses, expire old pages, and follow up the writes to Qdrant that are unconfirmed."""
+    """Review losses, expire old pages, and make the writes to Qdrant that are still owed."""
     with runtime.catalog.write() as tx:
         review.review(tx, runtime.settings.removal)
         _expire(tx)
     indexing.follow_up_intents(runtime)
+    group_payloads.refresh_some(runtime)
 
 
 def delete_old_records(runtime: Runtime) -> None:

@@ -59,7 +59,8 @@ def _claim(runtime: Runtime, webhook: Webhook) -> tuple[WebhookProgress, list[fe
         delivery = webhooks.get(tx, webhook)
         if not (delivery and delivery.is_due(tx.now)):
             return None
-        entries = feed.after(tx, delivery.delivered, webhook.sources, CHANGES_PER_MESSAGE)
+        receiver = webhooks.as_receiver(tx, webhook.groups)
+        entries = feed.after(receiver, delivery.delivered, webhook.sources, CHANGES_PER_MESSAGE)
     # A message that is sent again keeps its id, and so must keep its content.
     entries = [entry for entry in entries if entry.id <= (delivery.sending or 0)] or entries
     if not entries:

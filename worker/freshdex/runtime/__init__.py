@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from copy import copy
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -89,6 +89,10 @@ class Runtime:
         limited.catalog = copy(self.catalog)
         limited.catalog.access = access
         return limited
+
+    def as_member_of(self, groups: str | Iterable[str] | None) -> Self:
+        """Return a copy that sees no more than a member of these groups. None changes nothing."""
+        return self if groups is None else self.limited_to(self.access.as_member_of(groups))
 
     @property
     def access(self) -> Access:

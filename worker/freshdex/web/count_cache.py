@@ -8,8 +8,10 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
+from freshdex.catalog.admin.visibility import hides_anything, hides_by_group
 from freshdex.errors import OutageError
 from freshdex.operations.status import reports, url_counts, url_lists
+from freshdex.operations.status.report_types import Services
 from freshdex.operations.status.url_counts import UrlCounts
 from freshdex.operations.status.url_lists import Choices
 from freshdex.reasons import Reason
@@ -29,17 +31,30 @@ _RECOUNT_PATIENCE_SECONDS = 0.5
 
 
 class CountCache:
+    """The operator's counts, and each caller's share of them.
+
+    A caller from whom groups hide pages is counted for afresh, so that a narrowing shows at once.
+    """
+
     def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._url_counts = _Cached(lambda: url_counts.take(runtime))
         self._languages = _Cached(lambda: url_lists.languages(runtime))
         self._catalog_check = _Cached(runtime.generations, keeps=False)
         self._points = _Cached(lambda: reports.points(runtime))
 
     def url_counts(self, caller: Runtime) -> UrlCounts:
+        if _lacks_groups(caller):
+            return url_counts.take(caller)
         return self._url_counts.recent().seen_by(caller)
 
     def choices(self, caller: Runtime) -> Choices:
-        return url_lists.choices(caller, self._languages.recent())
+        found = url_lists.languages(caller) if _lacks_groups(caller) else self._languages.recent()
+        return url_lists.choices(caller, found)
+
+    def services(self, caller: Runtime) -> Services | None:
+        """Return the report on the whole installation, unless any of it is hidden from a caller."""
+        return None if _is_limited(caller) else reports.services(self._runtime)
 
     async def catalog_answers(self) -> bool:
         """Return whether the catalog answers, without using the server's threads: all may hang."""
@@ -52,7 +67,8 @@ class CountCache:
 
     def points(self, caller: Runtime) -> int | OutageError:
         """Return the number of points, or the index's outage, so that the rest can be shown."""
-        caller.access.require_unlimited()
+        if _is_limited(caller):
+            caller.access.require_unlimited()
         try:
             return self._points.latest().result(_INDEX_PATIENCE_SECONDS)
         except TimeoutError:
@@ -60,6 +76,16 @@ class CountCache:
             return OutageError(Reason.INDEX_UNAVAILABLE, late)
         except OutageError as error:
             return error
+
+
+def _lacks_groups(caller: Runtime) -> bool:
+    with caller.catalog.read() as tx:
+        return hides_by_group(tx)
+
+
+def _is_limited(caller: Runtime) -> bool:
+    with caller.catalog.read() as tx:
+        return hides_anything(tx)
 
 
 class _Cached(Generic[T]):

@@ -23,6 +23,7 @@ from freshdex.operations.upkeep.restore import syncing_orders
 from freshdex.runtime import Runtime
 from freshdex.web import api, inspector
 from freshdex.web.authentication import Tokens
+from freshdex.web.context import runtime_of
 from freshdex.web.count_cache import CountCache
 from freshdex.web.error_responses import explain
 from freshdex.web.guard import Guard
@@ -31,7 +32,7 @@ _DRAIN_SECONDS = 20
 
 
 def create_app(runtime: Runtime, tokens: Tokens) -> FastAPI:
-    agents = agent_server(lambda context: context.request_context.request.state.runtime)
+    agents = agent_server(lambda context: runtime_of(context.request_context.request))
     # Without sessions, any of several servers can answer, and each call is judged by its own token.
     mcp = agents.streamable_http_app(
         stateless_http=True,

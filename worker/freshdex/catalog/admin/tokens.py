@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from freshdex.access import Access
+from freshdex.access import Access, token_access
 from freshdex.catalog.content.blobs import digest
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import tokens
@@ -50,4 +50,5 @@ def valid(tx: Tx) -> list[Token]:
 
 
 def _load(row: Any) -> Token:
-    return Token(row.name, Access(row.role, row.sources, row.labels, row.name), row.created_at)
+    access = token_access(row.role, row.sources, row.labels, row.groups or (), row.name)
+    return Token(row.name, access, row.created_at)

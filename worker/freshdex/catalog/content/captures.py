@@ -32,7 +32,7 @@ class Capture:
     git_commit: str | None
     file_url: str | None  # the base of its links, if its site publishes it at another URL
     attributes: dict[str, Any] | None  # see `Attributes`
-    groups_key: str | None  # set if the page has been opened to more groups with a later text
+    groups_key: str | None  # its seal, if it has one: see `lifecycle.groups`
 
     @property
     def base_url(self) -> str:

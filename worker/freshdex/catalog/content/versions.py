@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from freshdex.catalog.admin.visibility import sees_groups
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.prepared import Prepared
 from freshdex.catalog.db.schema import versions
@@ -24,7 +25,7 @@ class Version:
     chunk_count: int
     created_at: float
     moved_to: int | None  # the page where the file that it was made from lives on
-    groups_key: str | None  # set if the page has been opened to more groups with a later text
+    groups_key: str | None  # its seal, if it has one: see `lifecycle.groups`
 
 
 def add(tx: Tx, **values: Any) -> Version:
@@ -40,10 +41,15 @@ def get(tx: Tx, version_id: int) -> Version:
 
 
 def of_page(tx: Tx, page_id: int) -> list[Version]:
-    """Return a page's versions, except those made under a source hidden from the caller."""
+    """Return a page's versions, except those whose text is hidden from the caller."""
     query = sa.select(versions).where(versions.c.page_id == page_id).order_by(versions.c.id)
     found = (Version(*row) for row in tx.run(query))
-    return [each for each in found if not each.content_hash or tx.access.sees_version(each.payload)]
+    return [each for each in found if not each.content_hash or is_visible(tx, each)]
+
+
+def is_visible(tx: Tx, version: Version) -> bool:
+    """Return whether a caller who sees a page may see this version, by its source and its seal."""
+    return tx.access.sees_version(version.payload) and sees_groups(tx, version.groups_key)
 
 
 def last_of(tx: Tx, page_ids: Sequence[int], *, by: float) -> dict[int, Version]:

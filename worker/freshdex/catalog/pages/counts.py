@@ -94,5 +94,5 @@ def languages(tx: Tx) -> list[tuple[int, str]]:
     language = schema.versions.c.payload["language"].as_string()
     published = schema.publications.c.published_id == schema.versions.c.id
     query = sa.select(column.source_id, language).join_from(schema.pages, schema.publications)
-    found = tx.run(query.join(schema.versions, published).distinct())
+    found = tx.run(query.join(schema.versions, published).where(visible_pages(tx)).distinct())
     return [(source_id, tag) for source_id, tag in found if tag]

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from freshdex.catalog.admin.visibility import visible_pages
+from freshdex.catalog.admin.visibility import hides_anything, open_to_caller, visible_pages
 from freshdex.catalog.db import schema
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.pages import counts, pages
@@ -53,13 +53,14 @@ def _where(tx: Tx, filters: PageFilter) -> list[Where]:
 
 def rows(tx: Tx, page_ids: list[int]) -> list[dict[str, Any]]:
     """Return each page's columns, with its `source` name and the `title` of its last text."""
-    query = _ROWS.where(column.id.in_(page_ids), visible_pages(tx))
-    found = [row._asdict() for row in tx.run(query)]
+    payload = _LAST_PAYLOAD.where(open_to_caller(tx, version.groups_key)).label("payload")
+    query = _ROWS.add_columns(payload).where(column.id.in_(page_ids), visible_pages(tx))
+    found, limited = [row._asdict() for row in tx.run(query)], hides_anything(tx)
     for row in found:
-        payload = row.pop("payload") or {}
-        row["title"] = payload.get("title") if tx.access.sees_version(payload) else None
-        if tx.access.limited:
-            row["detail"] = None  # which may name a page of another source
+        about = row.pop("payload") or {}
+        row["title"] = about.get("title") if tx.access.sees_version(about) else None
+        if limited:
+            row["detail"] = None  # which may name a hidden page
     return found
 
 
@@ -70,7 +71,7 @@ _LAST_PAYLOAD = (
     .limit(1)
 )
 _ROWS = (
-    sa.select(schema.pages, schema.sources.c.name.label("source"), _LAST_PAYLOAD.label("payload"))
+    sa.select(schema.pages, schema.sources.c.name.label("source"))
     .join(schema.sources)
     .order_by(column.id)
 )

@@ -9,7 +9,7 @@ from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.prepared import Prepared
 from freshdex.catalog.pages import pages
 from freshdex.catalog.pages.pages import Page
-from freshdex.catalog.states import Kind
+from freshdex.catalog.states import Channel, Kind
 from freshdex.reasons import Reason
 
 column = schema.pages.c
@@ -27,7 +27,13 @@ def unlist(tx: Tx, page_ids: Sequence[int]) -> list[int]:
 
 def aliases_with_text(tx: Tx, page: Page, alias_key: str, content_hash: str) -> list[Page]:
     """Return the page's URL aliases that have this text, and show no sign of losing it."""
-    return pages.load(_SAME_TEXT.run(tx, page=page.id, key=alias_key, text=content_hash))
+    found = pages.load(_SAME_TEXT.run(tx, page=page.id, key=alias_key, text=content_hash))
+    return [alias for alias in found if not _have_other_readers(page, alias)]
+
+
+def _have_other_readers(a: Page, b: Page) -> bool:
+    """Whether two documents were pushed with different groups, so that neither can stand in."""
+    return a.channel == b.channel == Channel.PUSH and a.groups_key != b.groups_key
 
 
 _OTHERS = sa.select(schema.pages).where(column.id != sa.bindparam("page"))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
+from freshdex.catalog.admin.visibility import visible_pages
 from freshdex.catalog.db import schema
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.pages import pages
@@ -24,7 +25,7 @@ def of_source(tx: Tx, source_id: int) -> list[int]:
 
 def live(tx: Tx, source_id: int | None) -> list[Page]:
     in_source = [] if source_id is None else [column.source_id == source_id]
-    return pages.find(tx, _LIVE, *in_source)
+    return pages.find(tx, _LIVE, visible_pages(tx), *in_source)
 
 
 def live_ids(tx: Tx, source_id: int) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from freshdex.catalog.admin.visibility import visible_pages
+from freshdex.catalog.admin.visibility import in_visible_source, keys_open_to_caller, visible_pages
 from freshdex.catalog.content.versions import Version
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.prepared import Prepared
@@ -120,9 +120,25 @@ def published_revisions(tx: Tx, generation_id: int, urls: Iterable[str]) -> dict
     query = (
         sa.select(pages.c.url, publications.c.published_revision)
         .join(publications)
-        .where(publications.c.generation_id == generation_id, visible_pages(tx))
+        .where(publications.c.generation_id == generation_id)
     )
     return dict(tx.rows_among(query, pages.c.url, urls))
+
+
+def visible_revisions(tx: Tx, generation_id: int, urls: Iterable[str]) -> dict[str, int]:
+    """Return the published revisions of those of these pages that the caller may see."""
+    query = _REVISIONS.where(publications.c.generation_id == generation_id, in_visible_source(tx))
+    rows = tx.rows_among(query, pages.c.url, urls)
+    allowed = keys_open_to_caller(tx, {key for _, _, *keys in rows for key in keys})
+    return {url: revision for url, revision, *keys in rows if all(key in allowed for key in keys)}
+
+
+_REVISIONS = (
+    sa.select(pages.c.url, publications.c.published_revision)
+    .add_columns(pages.c.groups_key, versions.c.groups_key)
+    .join_from(pages, publications)
+    .outerjoin(versions, versions.c.id == publications.c.published_id)
+)
 
 
 def live_urls(tx: Tx, generation_id: int, prefix: str, limit: int) -> list[str]:

@@ -1,7 +1,7 @@
 """Each webhook's position in the change feed, and the state of its sending."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import sqlalchemy as sa
@@ -58,6 +58,7 @@ def declare(tx: Tx, file: str, declared: Sequence[Webhook]) -> None:
     start = min(tx.values(leaving.returning(column.delivered)), default=feed.last_id(tx))
     for key, webhook in by_key.items():
         values = {"declared_in": file, "sources": webhook.sources, "retry_at": 0, "left_out": False}
+        values["groups"] = webhook.groups
         first = {"key": key, "url": webhook.shown_url, "delivered": start}
         insert = tx.insert(webhooks).values(first | values)
         tx.run(insert.on_conflict_do_update(index_elements=["key"], set_=values))
@@ -71,6 +72,11 @@ def get(tx: Tx, webhook: Webhook) -> WebhookProgress | None:
 def every(tx: Tx) -> list[WebhookProgress]:
     ordered = sa.select(webhooks).order_by(column.url, column.key)
     return [WebhookProgress(*row) for row in tx.run(ordered)]
+
+
+def as_receiver(tx: Tx, groups: Sequence[str] | None) -> Tx:
+    """Return a view of a transaction that sees what a webhook with these groups is to be told."""
+    return replace(tx, access=tx.access.as_member_of(groups or ()))
 
 
 def claim(tx: Tx, seen: WebhookProgress, sending: int, seconds: float) -> bool:

@@ -2,7 +2,7 @@
 
 from freshdex.catalog.admin import actions
 from freshdex.catalog.admin.actions import Action, ActionKind
-from freshdex.catalog.admin.visibility import visible_sources
+from freshdex.catalog.admin.visibility import sees_all_of, visible_sources
 from freshdex.catalog.content import versions
 from freshdex.catalog.db.database import Tx, batches
 from freshdex.catalog.pages import page_lists, pages, runs, selections
@@ -80,7 +80,7 @@ def release(runtime: Runtime, name: str, agreed: int) -> Action:
     """Release all of a source's held changes, unless there are more than the `agreed` number."""
     runtime.access.require_actor()
     with runtime.catalog.write() as tx:
-        facets = {"source_id": _not_removed(tx, name).id, "held": True}
+        facets = {"source_id": _wholly_visible(tx, name).id, "held": True}
         if not 0 < (held := page_lists.total(tx, page_lists.PageFilter(facets))) <= agreed:
             raise UsageError(f"It now holds {held:,}, not {agreed:,}. Look through them again.")
         action, run_id = begin(tx, "release", name, None)
@@ -127,10 +127,10 @@ def _allowed_moment(runtime: Runtime, name: str, to: str) -> float:
     runtime.access.require_actor()
     then = rollback.past_moment(runtime, to)
     with runtime.catalog.read() as tx:
-        source = _not_removed(tx, name)
+        source = _wholly_visible(tx, name)
         for batch in batches(selections.of_source(tx, source.id) if tx.access.limited else ()):
             past = versions.last_of(tx, batch, by=then).values()
-            if any(v.content_hash and not tx.access.sees_version(v.payload) for v in past):
+            if any(v.content_hash and not versions.is_visible(tx, v) for v in past):
                 raise Forbidden("Going back so far takes a token that is not limited.")
     return then
 
@@ -138,6 +138,14 @@ def _allowed_moment(runtime: Runtime, name: str, to: str) -> float:
 def _not_removed(tx: Tx, name: str) -> StoredSource:
     if (source := sources.require(tx, name)).paused == REMOVED:
         raise UsageError(f"The source {name!r} was removed. Add it again to bring it back.")
+    return source
+
+
+def _wholly_visible(tx: Tx, name: str) -> StoredSource:
+    if not sees_all_of(tx, source := _not_removed(tx, name)):
+        raise Forbidden(
+            "This covers a whole source, so it takes a token that sees all of it."
+        )
     return source
 
 

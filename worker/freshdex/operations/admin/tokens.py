@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from freshdex.access import Access, TokenRole
+from freshdex.access import TokenRole, token_access
 from freshdex.catalog.admin import orders, tokens
 from freshdex.catalog.sources import sources
 from freshdex.errors import UsageError
-from freshdex.labels import parse_choices
-from freshdex.operations.search.filters import require_sources_and_labels
+from freshdex.groups import memberships
+from freshdex.labels import as_pairs, pairs_of, parse_choices
 from freshdex.operations.upkeep import restore
 from freshdex.runtime import Runtime
 from freshdex.suggestions import require_known
@@ -21,17 +21,24 @@ _LONGEST_NAME = 100
 
 
 def create(
-    runtime: Runtime, name: str, role: TokenRole, names: Sequence[str], labels: Sequence[str]
+    runtime: Runtime,
+    name: str,
+    role: TokenRole,
+    names: Sequence[str],
+    labels: Sequence[str],
+    groups: Sequence[str],
 ) -> str:
     """Create a token and return its secret, which is not stored and cannot be shown again."""
     if not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
         raise UsageError(f"A token's name is one line of up to {_LONGEST_NAME} characters.")
+    access = token_access(role, names, parse_choices(labels), memberships(groups), name)
     secret = _PREFIX + secrets.token_hex(24)
     with runtime.catalog.write() as tx:
         # A source that is only in the settings file so far counts too.
         known = [*(source.spec for source in sources.find(tx)), *runtime.settings.sources]
-        require_sources_and_labels(known, names, labels)
-        if not tokens.add(tx, name, secret, Access(role, names, parse_choices(labels), name)):
+        require_known("source", names, {source.name for source in known})
+        require_known("label", as_pairs(access.labels), pairs_of(*(each.labels for each in known)))
+        if not tokens.add(tx, name, secret, access):
             raise UsageError(f"A token is named {name!r} already. Revoke it, or name another.")
     return secret
 

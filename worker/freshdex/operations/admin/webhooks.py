@@ -49,7 +49,9 @@ def report(tx: Tx) -> list[WebhookStatus]:
             "url": each.url,
             "state": each.state,
             "trouble": _trouble(each),
-            "waiting": feed.count_after(tx, each.delivered, each.sources),
+            "waiting": feed.count_after(
+                webhooks.as_receiver(tx, each.groups), each.delivered, each.sources
+            ),
             "failures": each.failures,
             "error": each.error,
             "retry_at": rfc3339(max(each.retry_at, tx.now)) if each.state == "failing" else None,

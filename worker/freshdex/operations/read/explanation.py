@@ -4,7 +4,8 @@ import shlex
 from dataclasses import dataclass
 from typing import ClassVar
 
-from freshdex.catalog.admin.visibility import sees_page
+from freshdex.catalog.admin import groups
+from freshdex.catalog.admin.visibility import hides_anything, sees_page
 from freshdex.catalog.content import captures, versions
 from freshdex.catalog.crawling import skips
 from freshdex.catalog.db.database import Tx
@@ -84,6 +85,8 @@ class Page:
     remedy: str | None
     kind: Kind
     source: str
+    groups: list[str] | None
+    """Those of the caller's groups that may see it. Null if all who see its source may."""
     found_by: str | None
     """The listing or page that led to it."""
     kept_as: str | None
@@ -116,7 +119,7 @@ def explain(runtime: Runtime, url: str) -> Page:
         volatile = volatile_text.finding_of(tx, page.id)
         source = sources.get(tx, page.source_id).spec.name
         kept_as = page.alias_of if page.reason in (Reason.MOVED, Reason.DUPLICATE) else None
-        limited = tx.access.limited  # then no detail is shown: it may name another source's page
+        limited = hides_anything(tx)  # then no detail is shown: it may name a hidden page
         unread = _unread(tx, page, live)
         return Page(
             url=page.url,
@@ -126,6 +129,7 @@ def explain(runtime: Runtime, url: str) -> Page:
             remedy=_remedy(page, source),
             kind=page.kind,
             source=source,
+            groups=_groups(tx, page),
             found_by=_url_of(tx, page.found_by),
             kept_as=_url_of(tx, kept_as),
             step=None if page.step == Step.REST else page.step,
@@ -143,6 +147,13 @@ def explain(runtime: Runtime, url: str) -> Page:
             ],
             skipped=[Skipped(**skip) for skip in skips.of_page(tx, page.id)],
         )
+
+
+def _groups(tx: Tx, page: pages.Page) -> list[str] | None:
+    if page.groups_key is None:
+        return None
+    names = groups.names_of(tx, [page.groups_key])[page.groups_key]
+    return sorted(names if tx.access.in_all_groups else names.intersection(tx.access.groups))
 
 
 def _unread(tx: Tx, page: pages.Page, live: versions.Version | None) -> list[UnreadPart]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypedDict
 
 from freshdex.access import TokenRole
-from freshdex.catalog.admin.visibility import sees_page
+from freshdex.catalog.admin.visibility import sees_groups, sees_page
 from freshdex.catalog.content import captures, chunks, versions
 from freshdex.catalog.content.chunks import StoredChunk
 from freshdex.catalog.content.versions import Version
@@ -62,7 +62,7 @@ def live_version(tx: Tx, page_id: int) -> Version | None:
     """Return the version of a page that readers get now, if the caller may see it."""
     serving = generations.by_role(tx).get(Role.SERVING)
     version = publications.published(tx, serving.id, [page_id]).get(page_id) if serving else None
-    shown = version and version.content_hash and tx.access.sees_version(version.payload)
+    shown = version and version.content_hash and versions.is_visible(tx, version)
     return version if shown else None
 
 
@@ -82,7 +82,8 @@ def raw_capture(runtime: Runtime, url: str, revision: int | None = None) -> RawC
         capture_id = None if revision else page.candidate_id or page.capture_id
         if capture_id is None and (revision or page.revision):
             capture_id = version_at(tx, page, revision).capture_id
-        if not (capture := captures.get(tx, capture_id)):
+        capture = captures.get(tx, capture_id)
+        if not (capture and sees_groups(tx, capture.groups_key)):
             raise NotFound(f"No capture of {page.url} is kept: none came, or it was pruned.")
         made = (v.revision for v in versions.of_page(tx, page.id) if v.capture_id == capture.id)
         return RawCapture(
@@ -168,7 +169,7 @@ def replacement_of(runtime: Runtime, old: Citation) -> Citation | None:
 
 
 def _sees(tx: Tx, version: Version) -> bool:
-    return tx.access.sees_version(version.payload) and sees_page(tx, version.page_id)
+    return versions.is_visible(tx, version) and sees_page(tx, version.page_id)
 
 
 def _successor(old: StoredChunk, live: Sequence[StoredChunk]) -> str | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from freshdex import log
+from freshdex.catalog.admin.visibility import sees_groups
 from freshdex.catalog.content import captures, vectors
 from freshdex.catalog.pages import selections
 from freshdex.catalog.pages.pages import Page
@@ -42,7 +43,7 @@ def live_pages(runtime: Runtime, source: str | None = None) -> Iterator[StoredPa
 def stored_page(runtime: Runtime, page: Page) -> StoredPage:
     with runtime.catalog.read() as tx:
         capture = captures.get(tx, page.capture_id)
-        if capture is None:
+        if not (capture and sees_groups(tx, capture.groups_key)):
             raise NotFound(f"{page.url} has no accepted capture.")
         body = captures.body(tx, capture)
         spec = sources.get(tx, page.source_id).spec

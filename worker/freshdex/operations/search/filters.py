@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
-from freshdex.catalog.admin.visibility import visible_sources
+from freshdex.catalog.admin.visibility import hides_by_group, keys_open_to_caller, visible_sources
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.publishing import publications
+from freshdex.catalog.pages import page_labels
+from freshdex.catalog.publishing import publications, stale_groups
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.document import primary_language
 from freshdex.errors import UsageError
-from freshdex.index.protocol import Filters
+from freshdex.index.protocol import Filters, Membership
 from freshdex.labels import as_pairs, pairs_of, parse_choices
 from freshdex.operations.read.history import address_of
+from freshdex.printable import printable
 from freshdex.search_options import SearchOptions
 from freshdex.suggestions import require_known
 from freshdex_producers.sources import Source
@@ -24,13 +27,14 @@ def filters_for(tx: Tx, generation: Generation, options: SearchOptions) -> Filte
     """Return the index filters for these options, or None if the caller may see no source."""
     sources = options.source or []
     labels = [*options.label, *options.exclude_label, *options.prefer]
-    if sources or labels or tx.access.limited:
+    if sources or labels or tx.access.limits_sources:
         visible = [source.spec for source in visible_sources(tx)]
-        require_sources_and_labels(visible, sources, labels)
-        if tx.access.limited and not (sources := sources or [each.name for each in visible]):
+        require_known("source", sources, {source.name for source in visible})
+        _require_labels(tx, visible, labels)
+        if tx.access.limits_sources and not (sources := sources or [each.name for each in visible]):
             return None
     under = [_resolve_prefix(tx, generation, prefix) for prefix in options.url_prefix or ()]
-    return Filters(
+    filters = Filters(
         sources=sources,
         languages=[_language(tag) for tag in options.language or ()],
         urls=list(dict.fromkeys(url for _, urls in under for url in urls)),
@@ -38,14 +42,30 @@ def filters_for(tx: Tx, generation: Generation, options: SearchOptions) -> Filte
         labels=parse_choices(options.label),
         without_labels=parse_choices(options.exclude_label),
     )
+    return _within_groups(tx, generation, filters) if hides_by_group(tx) else filters
 
 
-def require_sources_and_labels(
-    known: Sequence[Source], names: Sequence[str], labels: Sequence[str] = ()
-) -> None:
-    require_known("source", names, {source.name for source in known})
-    pairs = pairs_of(*(source.labels for source in known))
-    require_known("label", as_pairs(parse_choices(labels)), pairs)
+def _within_groups(tx: Tx, generation: Generation, filters: Filters) -> Filters:
+    """Add the caller's groups, and name the pages whose points may not have theirs yet."""
+    stale = {page.url: page.groups_key for page in stale_groups.of_generation(tx, generation.id)}
+    allowed = keys_open_to_caller(tx, stale.values())
+    return replace(
+        filters,
+        membership=Membership(tx.access.groups, [url for url in stale if stale[url] in allowed]),
+        without_urls=[url for url in stale if stale[url] not in allowed],
+    )
+
+
+def _require_labels(tx: Tx, visible: Sequence[Source], labels: Sequence[str]) -> None:
+    """Refuse a label that is on none of the sources and documents that the caller may see."""
+    of_sources = pairs_of(*(source.labels for source in visible))
+    for pair in as_pairs(parse_choices(labels)):
+        key, _, value = printable(pair).partition("=")
+        if pair not in of_sources and not page_labels.is_in_use(tx, key, value):
+            own = (
+                each for listed in page_labels.by_source(tx).values() for each in as_pairs(listed)
+            )
+            require_known("label", [pair], of_sources.union(own))
 
 
 def _language(tag: str) -> str:

@@ -1,26 +1,24 @@
 """Search and export. Search shows only published revisions, whatever is being written meanwhile."""
 
 import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from freshdex.access import Access
-from freshdex.catalog.content import chunks, vectors
+from freshdex.catalog.content import chunks
+from freshdex.catalog.db.database import batches
 from freshdex.catalog.publishing import publications
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.document import in_context
-from freshdex.embed.baseline_queries import baseline_vectors
 from freshdex.errors import OutageError, UsageError
 from freshdex.index.protocol import Found, Query
-from freshdex.index.relevance import RELEVANT, SAMPLE, Calibration, share_of_terms
-from freshdex.model import Vectors
+from freshdex.index.relevance import RELEVANT, share_of_terms
 from freshdex.operations.search import passages
+from freshdex.operations.search.calibration import calibration_of, with_relevance
 from freshdex.operations.search.filters import filters_for
 from freshdex.operations.search.passages import reranked
+from freshdex.operations.search.site_versions import current_first, is_other_version
 from freshdex.operations.status.reports import made_collection
 from freshdex.results import Hit, Hits, Notice
 from freshdex.runtime import Runtime, collection_of
@@ -32,8 +30,6 @@ _CHILDREN_PER_PARENT = 4
 _COPIES_EXPECTED = 4
 _SHALLOWEST_COLLAPSE, _DEEPEST_COLLAPSE = 80, 5000
 _TRIES = 5
-_KEPT_SECONDS = 300  # of a calibration
-_SMALL_KEPT_SECONDS = 5  # a collection that is smaller than the sample changes with every page
 
 
 def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
@@ -45,6 +41,7 @@ def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
         raise UsageError("`parents` and `expand` both widen a hit. Choose one.")
     if options.rerank and not runtime.settings.rerank.model:
         raise UsageError("No reranker is configured. Set `rerank.model`, or search without one.")
+    runtime = runtime.as_member_of(options.as_group)
     if not (generation := made_collection(runtime)):
         return Hits()
     try:
@@ -56,11 +53,17 @@ def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
 
 
 def export(runtime: Runtime) -> Iterator[dict[str, Any]]:
-    """Yield every point as Qdrant has it, but with secrets removed from its URLs."""
-    runtime.access.require_unlimited()
-    if serving := made_collection(runtime):
-        for point in map(_as_public, runtime.index(serving).scroll(collection_of(serving))):
-            yield {"id": point.id, "document": point.document, "metadata": point.metadata}
+    """Yield the points as Qdrant has them, but with secrets removed from their URLs.
+
+    A limited caller gets only those that it could find.
+    """
+    if not (serving := made_collection(runtime)):
+        return
+    for batch in batches(map(_as_public, runtime.index(serving).scroll(collection_of(serving)))):
+        ages = _ages(runtime, serving, batch) if runtime.access.limited else [0] * len(batch)
+        for point in (point for point, age in zip(batch, ages, strict=True) if age == 0):
+            groups = {"groups": point.groups} if point.groups and not runtime.access.limited else {}
+            yield {"id": point.id, "document": point.document, "metadata": point.metadata, **groups}
 
 
 def _as_public(point: Found) -> Found:
@@ -79,6 +82,7 @@ def _search(runtime: Runtime, generation: Generation, text: str, options: Search
     ranked = Hits(hit for hit in found if hit.relevance >= options.min_relevance)
     if options.rerank:
         ranked = reranked(runtime, text, ranked)
+        ranked = Hits(current_first(ranked), ranked.notices)
     hits = ranked[: options.k]
     if options.parents:
         with runtime.catalog.read() as tx:
@@ -111,13 +115,13 @@ def _candidates(
             replace(hit, relevance=share_of_terms(text, in_context(hit.context, hit.text)))
             for hit in _best(runtime, generation, query, options)
         ]
-    calibration = _calibration_of(runtime, generation)
+    calibration = calibration_of(runtime, generation)
     vector = runtime.model(generation).embed_query(text)
     if calibration is None:
         return []
     query = replace(query, vector=vector, spread=calibration.spread)
     hits = _best(runtime, generation, query, options)
-    return _with_relevance(runtime, calibration, text, vector, hits)
+    return with_relevance(runtime, calibration, text, vector, hits)
 
 
 def _best(
@@ -125,7 +129,11 @@ def _best(
 ) -> list[Hit]:
     def best(depth: int) -> list[Hit]:
         deep = replace(query, limit=depth + _SPARE_HITS)
-        return _as_hits(runtime, _published(runtime, generation, deep, depth))
+        hits = _as_hits(runtime, _published(runtime, generation, deep, depth))
+        if not any(map(is_other_version, hits)):
+            return hits
+        deep = replace(deep, filters=replace(deep.filters, without_other_versions=True))
+        return current_first(hits, _as_hits(runtime, _published(runtime, generation, deep, depth)))
 
     depth = options.k * (_CHILDREN_PER_PARENT if options.parents else 1)
     if options.rerank:
@@ -170,10 +178,7 @@ def _published(runtime: Runtime, generation: Generation, query: Query, enough: i
     for _ in range(_TRIES):
         found = runtime.index(generation).search(collection_of(generation), query)
         found = list(map(_as_public, found))
-        urls = filter(str.isprintable, {str(point.metadata.get("url")) for point in found})
-        with runtime.catalog.read() as tx:
-            revisions = publications.published_revisions(tx, generation.id, urls)
-        ages = [_age(runtime.access, point, revisions) for point in found]
+        ages = _ages(runtime, generation, found)
         current = [point for point, age in zip(found, ages, strict=True) if age == 0]
         superseded = [point.id for point, age in zip(found, ages, strict=True) if age > 0]
         if not superseded and (len(current) >= enough or len(found) < query.limit):
@@ -183,41 +188,16 @@ def _published(runtime: Runtime, generation: Generation, query: Query, enough: i
     return current
 
 
+def _ages(runtime: Runtime, generation: Generation, points: Sequence[Found]) -> list[int]:
+    urls = filter(str.isprintable, {str(point.metadata.get("url")) for point in points})
+    with runtime.catalog.read() as tx:
+        revisions = publications.visible_revisions(tx, generation.id, urls)
+    return [_age(runtime.access, point, revisions) for point in points]
+
+
 def _age(access: Access, point: Found, published: dict[str, int]) -> int:
     """Count the revisions since a point's. Negative if it is unpublished, foreign or hidden."""
     if not access.sees_version(point.metadata):
         return -1
     url, revision = str(point.metadata.get("url")), point.metadata.get("revision")
     return published[url] - revision if url in published and isinstance(revision, int) else -1
-
-
-def _calibration_of(runtime: Runtime, generation: Generation) -> Calibration | None:
-    """Return a cached calibration on the passages that the caller may see, or None if none."""
-    key = f"{generation.collection} {runtime.access.sources} {runtime.access.labels}"
-    until, kept = runtime.calibrations.get(key, (0.0, None))
-    if time.monotonic() < until:
-        return kept
-    with runtime.catalog.read() as tx:
-        stored = vectors.load(tx, vectors.published_keys(tx, generation.id, SAMPLE))
-    if not stored:
-        return None
-    passages = np.stack([np.frombuffer(stored[name], vectors.FLOATS) for name in sorted(stored)])
-    calibration = Calibration.of(baseline_vectors(runtime.model(generation)), passages)
-    seconds = _KEPT_SECONDS if len(stored) == SAMPLE else _SMALL_KEPT_SECONDS
-    runtime.calibrations[key] = time.monotonic() + seconds, calibration
-    return calibration
-
-
-def _with_relevance(
-    runtime: Runtime, calibration: Calibration, text: str, vector: Vectors, hits: Sequence[Hit]
-) -> list[Hit]:
-    with runtime.catalog.read() as tx:
-        stored = vectors.vectors_of(tx, [hit.id for hit in hits])
-
-    def relevance(hit: Hit) -> float:
-        if hit.id not in stored:  # another program's point
-            return 0.0
-        cosine = float(np.frombuffer(stored[hit.id], vectors.FLOATS) @ vector)
-        return calibration.relevance(text, in_context(hit.context, hit.text), cosine)
-
-    return [replace(hit, relevance=relevance(hit)) for hit in hits]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from freshdex.access import TokenRole
 from freshdex.catalog.admin import actions, telemetry
 from freshdex.catalog.admin.actions import Action
+from freshdex.catalog.admin.visibility import hides_anything
 from freshdex.catalog.pages import runs
 from freshdex.errors import NotFound
 from freshdex.operations.status.report_types import RunReport
@@ -45,7 +46,7 @@ def result_of(runtime: Runtime, action_id: int) -> Result:
         if (action := actions.get(tx, action_id)) is None:
             raise NotFound(f"No action has the number {action_id}.")
         finished = action.run_id is None or not runs.unfinished(tx, action.run_id)
-        if action.run_id is None or tx.access.limited:
+        if action.run_id is None or hides_anything(tx):
             return Result(action, finished)
         progress = Progress(action.at, *runs.progress(tx, action.run_id))
         return Result(action, finished, progress, run_report(tx, action.run_id))
@@ -53,10 +54,8 @@ def result_of(runtime: Runtime, action_id: int) -> Result:
 
 def under_way(runtime: Runtime) -> list[Progress]:
     """Return the progress of unfinished runs, including those that commands started."""
-    if runtime.access.limited:
-        return []
     with runtime.catalog.read() as tx:
-        unfinished = runs.all_unfinished(tx, _RUNS_SHOWN)
+        unfinished = {} if hides_anything(tx) else runs.all_unfinished(tx, _RUNS_SHOWN)
         return [Progress(at, *runs.progress(tx, run_id)) for run_id, at in unfinished.items()]
 
 

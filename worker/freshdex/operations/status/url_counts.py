@@ -51,8 +51,8 @@ class UrlCounts:
         return {name: summed(of_source[key]) for key, name in self.source_names.items()}
 
     def seen_by(self, caller: Runtime) -> Self:
-        """Return the counts of the caller's sources, so that one cached count serves all."""
-        if not caller.access.limited:
+        """Return the counts of the caller's sources, so that one cached count serves many."""
+        if not caller.access.limits_sources:
             return self
         with caller.catalog.read() as tx:
             visible = {source.id for source in visible_sources(tx)}

@@ -7,13 +7,13 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from freshdex.catalog.admin.visibility import visible_sources
-from freshdex.catalog.pages import counts, page_lists, pages
+from freshdex.catalog.pages import counts, page_labels, page_lists, pages
 from freshdex.catalog.pages.counts import Age
 from freshdex.catalog.publishing import feed
 from freshdex.catalog.sources import sources
 from freshdex.catalog.sources.sources import REMOVED
 from freshdex.catalog.states import Kind, State, Step
-from freshdex.labels import pairs_of
+from freshdex.labels import as_pairs, pairs_of
 from freshdex.operations.read.addresses import stored_forms
 from freshdex.operations.read.change_feed import as_change
 from freshdex.printable import printable
@@ -97,8 +97,7 @@ def latest_changes(runtime: Runtime, limit: int, source: str | None = None) -> l
 
 
 def languages(runtime: Runtime) -> list[tuple[int, str]]:
-    """Return every source's id with each of its languages, to be cached for `choices`."""
-    runtime.access.require_unlimited()
+    """Return each source's id with each language that the caller sees in it, for `choices`."""
     with runtime.catalog.read() as tx:
         return counts.languages(tx)
 
@@ -106,8 +105,9 @@ def languages(runtime: Runtime) -> list[tuple[int, str]]:
 def choices(runtime: Runtime, in_sources: Iterable[tuple[int, str]]) -> Choices:
     with runtime.catalog.read() as tx:
         specs = {each.id: each.spec for each in visible_sources(tx) if each.paused != REMOVED}
+        own = {pair for labels in page_labels.by_source(tx).values() for pair in as_pairs(labels)}
     return Choices(
         sorted(spec.name for spec in specs.values()),
-        sorted(pairs_of(*(spec.labels for spec in specs.values()))),
+        sorted(own | pairs_of(*(spec.labels for spec in specs.values()))),
         sorted({language for source_id, language in in_sources if source_id in specs}),
     )

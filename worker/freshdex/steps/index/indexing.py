@@ -15,16 +15,17 @@ from freshdex.catalog.content.versions import Version
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.pages import leases, pages, selections
 from freshdex.catalog.pages.pages import Changes, Page
-from freshdex.catalog.publishing import generations, publications
+from freshdex.catalog.publishing import generations, publications, stale_groups
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.catalog.states import Role, Step
-from freshdex.errors import OutageError, PageError
 from freshdex.lifecycle import transitions, url_aliases
 from freshdex.lifecycle.publishing import publish
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
 from freshdex.steps.claims import claim_pages
 from freshdex.steps.error_handling import guarded
+from freshdex.steps.index import group_payloads
+from freshdex.steps.index.intents import closing_intents
 from freshdex.steps.index.points import POINTS_PER_WRITE, points_of
 
 BATCH_PAGES = 64
@@ -73,6 +74,7 @@ def follow_up_intents(runtime: Runtime) -> None:
                 with runtime.catalog.write() as tx:
                     missed = selections.left_unwritten(tx, generation.id, among=page_ids)
                     transitions.rewrite(tx, generation.id, missed)
+                    stale_groups.mark(tx, page_ids, generation.id)
     with runtime.catalog.write() as tx:
         publications.postpone_intents(tx, [each.id for each in due])
 
@@ -85,16 +87,8 @@ def _write(runtime: Runtime, generation: Generation, claimed: Sequence[Page]) ->
         unwritten = publications.unwritten(tx, generation.id, held)
         seconds = runtime.settings.lease_seconds
         intents = publications.record_intents(tx, generation.id, held, seconds)
-    try:
-        if outage := runtime.generation_outages.of(generation, Reason.INDEX_UNAVAILABLE):
-            raise OutageError(outage.reason, outage.detail)
+    with closing_intents(runtime, generation, held, intents):
         _replace_points(runtime, generation, claimed, unwritten)
-    except (OutageError, PageError):
-        with runtime.catalog.write() as tx:
-            publications.absorb_intents(tx, generation.id, held, intents)
-        raise
-    with runtime.catalog.write(durable=False) as tx:
-        publications.close_intents(tx, intents)
 
 
 def _replace_points(
@@ -102,8 +96,10 @@ def _replace_points(
 ) -> None:
     target, collection = runtime.index(generation), collection_of(generation)
     urls = {page.id: page.url for page in claimed}
+    group_keys = {page.id: page.groups_key for page in claimed}
     with runtime.catalog.read() as tx:
         lacking = chunks.lacking_a_vector(tx, [version.id for version in unwritten])
+        groups = group_payloads.payloads(tx, group_keys)
     whole = [version for version in unwritten if version.id not in lacking]
 
     # A large write lets go of the embedded engine between batches, for readers and for memory.
@@ -115,11 +111,12 @@ def _replace_points(
             for version in unwritten
         }
         good = [version for version in whole if not ahead[version.id]]
-        for points in points_of(runtime.catalog, good):
+        for points in points_of(runtime.catalog, good, groups):
             target.upsert(collection, points)
 
         with runtime.catalog.write() as tx:
             ours = {page.id: page for page in leases.still_held(tx, claimed)}
+            group_payloads.note_written(tx, generation, group_keys)
             replaced = publications.published(tx, generation.id, list(ours))
             for version in (version for version in unwritten if version.page_id in ours):
                 page = ours[version.page_id]

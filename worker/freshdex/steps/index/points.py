@@ -1,6 +1,6 @@
 """Building a version's Qdrant points from the catalog alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from freshdex.catalog.content import chunks, vectors
@@ -19,8 +19,13 @@ def metadata_of(version: Version, chunk: StoredChunk) -> dict[str, Any]:
     return {**version.payload, **chunk.payload}
 
 
-def points_of(catalog: Catalog, versions: Sequence[Version]) -> Iterator[list[Point]]:
-    """Yield the versions' points in batches, since one page may have a hundred thousand."""
+def points_of(
+    catalog: Catalog, versions: Sequence[Version], groups: Mapping[int, Sequence[str]]
+) -> Iterator[list[Point]]:
+    """Yield the versions' points in batches, since one page may have a hundred thousand.
+
+    `groups` has each page's, by its id.
+    """
     import numpy as np
 
     by_id = {version.id: version for version in versions}
@@ -40,6 +45,7 @@ def points_of(catalog: Catalog, versions: Sequence[Version]) -> Iterator[list[Po
                 keywords=in_context(chunk.context, chunk.document),
                 document=chunk.document,
                 metadata=metadata_of(by_id[chunk.version_id], chunk),
+                groups=groups[by_id[chunk.version_id].page_id],
             )
             for chunk in found
         ]

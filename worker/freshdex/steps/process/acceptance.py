@@ -17,7 +17,7 @@ from freshdex.catalog.sources import sources
 from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import LossStatus
 from freshdex.errors import FreshdexError, PageError
-from freshdex.lifecycle import schedule, soft_404, transitions, url_aliases
+from freshdex.lifecycle import groups, schedule, soft_404, transitions, url_aliases
 from freshdex.lifecycle.hashes import recipe_hash
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
@@ -117,6 +117,7 @@ def _accept(
         changes["changed_at"] = capture.fetched_at if page.candidate_id else tx.now
         transitions.request_duplicates(tx, page)
     captures.drop_unused(tx, page.id, keep=[capture.id])
+    groups.note_accepted(tx, page.id, capture.id)
     transitions.accept(tx, page, changes)
 
 

@@ -41,14 +41,14 @@ def overview(
     render: Render,
     start: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
-    counts, limited = count_cache.url_counts(runtime), runtime.access.limited
+    counts, services = count_cache.url_counts(runtime), count_cache.services(runtime)
     return render(
         "overview.html",
         status=reports.page_status(counts),
         serving=runtime.generations().get(Role.SERVING),
         counted_at=counts.taken_at,
-        services=None if limited else reports.services(runtime),
-        points=None if limited else count_cache.points(runtime),
+        services=services,
+        points=count_cache.points(runtime) if services else None,
         under_way=activity.under_way(runtime),
         attended=activity.has_runner(runtime),
         changes=url_lists.latest_changes(runtime, _CHANGES_SHOWN),
