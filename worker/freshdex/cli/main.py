@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from freshdex import __version__
-from freshdex.cli import sources, tokens, webhooks
+from freshdex.cli import catalog, sources, tokens, webhooks
 from freshdex.cli.chunk import chunk
 from freshdex.cli.clean import clean
 from freshdex.cli.common import ConfigOption, before_command
@@ -43,6 +43,7 @@ for panel, commands in _PANELS.items():
     for command in commands:
         app.command(command.__name__, cls=Command, rich_help_panel=panel)(command)
 app.command("eval", cls=Command, rich_help_panel="Try things out")(evaluate)
+app.add_typer(catalog.app, name="catalog", rich_help_panel="Maintain")
 app.add_typer(sources.app, name="sources", rich_help_panel="Maintain")
 app.add_typer(tokens.app, name="tokens", rich_help_panel="Maintain")
 app.add_typer(webhooks.app, name="webhooks", rich_help_panel="Maintain")
