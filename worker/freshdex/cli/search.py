@@ -62,6 +62,9 @@ def search(
         bool, typer.Option("--rerank", help="Order the best by the configured reranker.")
     ] = False,
     as_group: AsGroup = None,
+    standby: Annotated[
+        bool, typer.Option("--standby", help="Try the collection that `reindex` keeps aside.")
+    ] = False,
     questions: Annotated[
         Path | None, typer.Option(help="Search for every question in a file; prints JSON lines.")
     ] = None,
@@ -93,7 +96,7 @@ def search(
     )
     with open_reader(config) as runtime:
         runtime.serving()  # or a wrong data folder would pass for a search that found nothing
-        hits = partial(find, runtime, options=options)
+        hits = partial(find, runtime, options=options, standby=standby)
         if questions:
             from freshdex.evaluate.questions import read_questions
 

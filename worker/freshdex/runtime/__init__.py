@@ -11,6 +11,7 @@ from pydantic import SecretStr
 
 from freshdex.access import Access
 from freshdex.catalog.crawling.page_limits import PageCounts
+from freshdex.catalog.db.copying import refuse_empty_beside
 from freshdex.catalog.db.database import SQLITE_FILE, Catalog, sqlite_url
 from freshdex.catalog.publishing import generations
 from freshdex.catalog.publishing.generations import Generation
@@ -63,9 +64,11 @@ class Runtime:
 
         `streams` is how many cores the model may use: by default, all.
         """
-        if not settings.database_url:
+        if url := reveal(settings.database_url):
+            refuse_empty_beside(settings.data, url)
+        else:
             make_private(settings.data)
-        url = reveal(settings.database_url) or sqlite_url(settings.data)
+            url = sqlite_url(settings.data)
         catalog = Catalog(url, access, settings.database_timeout_seconds, reader=reader)
         return cls(settings, catalog, streams or usable_cores())
 

@@ -73,7 +73,7 @@ def record_regrouping(tx: Tx, live: Version, before: Key, after: Key) -> None:
 
 def record_visibility_change(tx: Tx, source: str, access: Access, *, visible: bool) -> None:
     """Add entries for tokens with these limits: a source's pages became visible, or hidden."""
-    tx.gather(_append_visibility_changes, [(source, _audience(access), visible)])
+    tx.gather(_append_visibility_changes, [(source, audience_of(access), visible)])
 
 
 def _append(tx: Tx, rows: list[dict[str, Any]]) -> None:
@@ -105,14 +105,15 @@ def _pages_ever_announced(source: str) -> sa.Select[*tuple[Any, ...]]:
     return query.where(column.id.in_(last.group_by(column.page_id, column.groups_key)))
 
 
-def _audience(access: Access) -> str:
+def audience_of(access: Access) -> str:
+    """Return the name of the entries that are for tokens with these limits by source and label."""
     labels = sorted((key, sorted(values)) for key, values in access.labels.items())
     return digest(json.dumps([sorted(access.sources), labels]))
 
 
 def with_visibility_changes(tx: Tx, names: Sequence[str]) -> list[str]:
     """Return the names, among these sources, that ever became visible or hidden to the caller."""
-    for_caller = column.source.in_(names), column.audience == _audience(tx.access)
+    for_caller = column.source.in_(names), column.audience == audience_of(tx.access)
     return tx.values(sa.select(column.source).where(*for_caller).distinct())
 
 
@@ -168,4 +169,4 @@ def _visible(tx: Tx, sources: Sequence[str]) -> sa.Select[*tuple[Any, ...]]:
     if not tx.access.limits_sources:
         return query.where(_FOR_ALL)
     of_visible_source = column.source.in_([each.spec.name for each in visible_sources(tx)])
-    return query.where((_FOR_ALL & of_visible_source) | (column.audience == _audience(tx.access)))
+    return query.where((_FOR_ALL & of_visible_source) | (column.audience == audience_of(tx.access)))

@@ -143,9 +143,7 @@ def _not_removed(tx: Tx, name: str) -> StoredSource:
 
 def _wholly_visible(tx: Tx, name: str) -> StoredSource:
     if not sees_all_of(tx, source := _not_removed(tx, name)):
-        raise Forbidden(
-            "This covers a whole source, so it takes a token that sees all of it."
-        )
+        raise Forbidden("This covers a whole source, so it takes a token that sees all of it.")
     return source
 
 

@@ -32,9 +32,14 @@ def declare(runtime: Runtime) -> None:
     with runtime.catalog.write() as tx:
         webhooks.declare(tx, str(settings.file or ""), settings.webhooks)
         known = {*sources.names(tx).values(), *(source.name for source in settings.sources)}
+        written = [name for webhook in settings.webhooks for name in webhook.sources]
+        meant = dict(zip(written, sources.current_names(tx, written), strict=True))
     # No error, since the command that is running may be about to add that source.
-    for name in {name for webhook in settings.webhooks for name in webhook.sources} - known:
-        log.warning("a webhook names no source", name=name, did_you_mean=closest(name, known))
+    for name in meant.keys() - known:
+        if meant[name] != name:
+            log.warning("a webhook names a source by its former name", name=name, now=meant[name])
+        else:
+            log.warning("a webhook names no source", name=name, did_you_mean=closest(name, known))
 
 
 def listed(runtime: Runtime) -> list[WebhookStatus]:
@@ -49,9 +54,7 @@ def report(tx: Tx) -> list[WebhookStatus]:
             "url": each.url,
             "state": each.state,
             "trouble": _trouble(each),
-            "waiting": feed.count_after(
-                webhooks.as_receiver(tx, each.groups), each.delivered, each.sources
-            ),
+            "waiting": _waiting(tx, each),
             "failures": each.failures,
             "error": each.error,
             "retry_at": rfc3339(max(each.retry_at, tx.now)) if each.state == "failing" else None,
@@ -81,6 +84,11 @@ def _require(tx: Tx, webhook_id: str) -> WebhookProgress:
         raise UsageError("Name a webhook by its id, which `freshdex webhooks list` shows.")
     require_known("webhook", [webhook_id], by_id)
     return by_id[webhook_id]
+
+
+def _waiting(tx: Tx, delivery: WebhookProgress) -> int:
+    names = sources.current_names(tx, delivery.sources)
+    return feed.count_after(webhooks.as_receiver(tx, delivery.groups), delivery.delivered, names)
 
 
 def _trouble(delivery: WebhookProgress) -> str | None:

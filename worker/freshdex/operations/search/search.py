@@ -10,6 +10,7 @@ from freshdex.catalog.content import chunks
 from freshdex.catalog.db.database import batches
 from freshdex.catalog.publishing import publications
 from freshdex.catalog.publishing.generations import Generation
+from freshdex.catalog.states import Role
 from freshdex.document import in_context
 from freshdex.errors import OutageError, UsageError
 from freshdex.index.protocol import Found, Query
@@ -32,7 +33,7 @@ _SHALLOWEST_COLLAPSE, _DEEPEST_COLLAPSE = 80, 5000
 _TRIES = 5
 
 
-def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
+def search(runtime: Runtime, text: str, options: SearchOptions, *, standby: bool = False) -> Hits:
     if not text.strip():
         raise UsageError("The query is empty. Give some words to search for.")
     if len(text) > MAX_QUERY_CHARACTERS:
@@ -42,6 +43,8 @@ def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
     if options.rerank and not runtime.settings.rerank.model:
         raise UsageError("No reranker is configured. Set `rerank.model`, or search without one.")
     runtime = runtime.as_member_of(options.as_group)
+    if standby:
+        return _search(runtime, _standby(runtime), text, options)
     if not (generation := made_collection(runtime)):
         return Hits()
     try:
@@ -50,6 +53,14 @@ def search(runtime: Runtime, text: str, options: SearchOptions) -> Hits:
         if runtime.serving().id == generation.id:
             raise
         return _search(runtime, runtime.serving(), text, options)  # it was replaced under us
+
+
+def _standby(runtime: Runtime) -> Generation:
+    """Return the generation that waits to be promoted, or else the one that served before."""
+    existing = runtime.generations()
+    if generation := existing.get(Role.BUILDING) or existing.get(Role.STANDBY):
+        return generation
+    raise UsageError("There is no standby collection. `freshdex reindex --no-promote` builds one.")
 
 
 def export(runtime: Runtime) -> Iterator[dict[str, Any]]:
