@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from freshdex.cli import runs
-from freshdex.cli.common import ConfigOption, JsonFlag, open_or_empty, open_runtime
+from freshdex.cli.common import AsGroup, ConfigOption, JsonFlag, open_or_empty, open_runtime
 from freshdex.cli.output import counted, emit, emit_json, say, show_table
 from freshdex.cli.upkeep import Purge
 from freshdex.cli.usage import Command, Group
@@ -17,20 +17,26 @@ Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 @app.callback(invoke_without_command=True)
 def _default(
-    context: typer.Context, as_json: JsonFlag = False, config: ConfigOption = None
+    context: typer.Context,
+    as_group: AsGroup = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
 ) -> None:
     if context.invoked_subcommand is None:
-        list_sources(as_json, config)
+        list_sources(as_group, as_json, config)
     else:  # they were given before its name
-        context.default_map = {context.invoked_subcommand: {"as_json": as_json, "config": config}}
+        given = {"as_group": as_group, "as_json": as_json, "config": config}
+        context.default_map = {context.invoked_subcommand: given}
 
 
 @app.command("list", cls=Command)
-def list_sources(as_json: JsonFlag = False, config: ConfigOption = None) -> None:
+def list_sources(
+    as_group: AsGroup = None, as_json: JsonFlag = False, config: ConfigOption = None
+) -> None:
     """List every source, with its pages by state."""
     from freshdex.operations.status import reports
 
-    with open_or_empty(config) as runtime:
+    with open_or_empty(config, as_group) as runtime:
         found = reports.list_sources(runtime)
     if as_json:
         emit_json({"sources": found})

@@ -5,7 +5,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from freshdex.catalog.admin.visibility import visible_sources
+from freshdex.catalog.admin.visibility import is_hidden_url, visible_sources
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import actions
 
@@ -52,5 +52,7 @@ def _find(tx: Tx, limit: int, *where: sa.ColumnElement[bool]) -> list[Action]:
     if tx.access.limited:
         names = [source.spec.name for source in visible_sources(tx)]
         by_caller = column.source.is_(None) & (column.actor == tx.access.name)
-        query = query.where(column.source.in_(names) | by_caller)
+        query = query.where(
+            column.source.in_(names) | by_caller, ~is_hidden_url(tx, column.subject)
+        )
     return [Action(*row) for row in tx.run(query)]

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import orders
 
-OrderKind = Literal["forget", "delete", "purge", "remove_source", "relabel", "revoke"]
+OrderKind = Literal["forget", "delete", "purge", "remove_source", "relabel", "regroup", "revoke"]
 
 column = orders.c
 

@@ -21,7 +21,7 @@ from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import Channel, Role
 from freshdex.errors import OutageError
 from freshdex.index.protocol import Collection, Index, Point
-from freshdex.lifecycle import removal, source_changes
+from freshdex.lifecycle import groups, removal, source_changes
 from freshdex.operations.upkeep import forgetting
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
@@ -142,6 +142,8 @@ def _carry_out(tx: Tx, order: Order) -> None:
             if source and not orders.is_superseded(tx, order):
                 sources.set_labels(tx, source, order.details["labels"])
                 source_changes.apply_new_labels(tx, source)
+        case "regroup":
+            groups.repeat_order(tx, order)
         case "revoke":
             if any(t.name == order.subject and t.created_at <= order.at for t in tokens.valid(tx)):
                 tokens.revoke(tx, order.subject)

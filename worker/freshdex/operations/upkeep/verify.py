@@ -15,6 +15,7 @@ from freshdex.catalog.states import State, Step
 from freshdex.index.protocol import Found
 from freshdex.lifecycle import transitions
 from freshdex.runtime import Runtime, collection_of
+from freshdex.steps.index import group_payloads
 from freshdex.steps.index.points import metadata_of
 
 FAULTS = ("missing", "stale", "foreign", "altered")
@@ -107,6 +108,7 @@ def _judge(
     page_ids = {version.page_id for version in made.values()}
     owners = {page.id: page for page in pages.by_ids(tx, page_ids)}
     published = publications.published(tx, generation.id, list(owners))
+    groups = group_payloads.expected(tx, generation, owners.values())
     for point in batch:
         if (chunk := stored.get(point.id)) is None:
             yield "foreign", point, claimed.get(str(point.metadata.get("url")))
@@ -121,6 +123,7 @@ def _judge(
         else:
             seen[version.id] += 1
             same = (point.document, point.metadata) == (chunk.document, metadata_of(version, chunk))
+            same &= groups.get(page.id) in (None, list(point.groups))
             if not same or not _same_vector(point, floats.get(chunk.vector_key)):
                 yield "altered", point, page
 
