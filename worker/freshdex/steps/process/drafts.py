@@ -110,6 +110,7 @@ def describe(
             "language": _language(source, stated, document),
             "canonical_url": canonical and public(canonical),
             "labels": {**stated.labels, **source.labels},
+            "own_labels": sorted(stated.labels.keys() - source.labels.keys()) or None,
             "other_version": stated.other_version or None,
             "content_hash": digest(document.text),
             "collected_at": rfc3339(capture.fetched_at),
