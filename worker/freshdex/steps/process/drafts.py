@@ -16,6 +16,7 @@ from freshdex.catalog.content.chunks import Passage, Place
 from freshdex.catalog.content.versions import Version
 from freshdex.catalog.pages.pages import Page
 from freshdex.catalog.publishing.generations import Generation, Recipe
+from freshdex.catalog.sources.sources import StoredSource
 from freshdex.clean import clean
 from freshdex.clean.language import detect_language
 from freshdex.document import CHUNKER_VERSION, Chunk, Document, primary_language
@@ -97,9 +98,10 @@ def clean_capture(
 
 
 def describe(
-    page: Page, source: Source, capture: Capture, document: Document, recipe: Recipe
+    page: Page, stored: StoredSource, capture: Capture, document: Document, recipe: Recipe
 ) -> Draft:
     """Return a draft with its payload and version hash, and no chunks yet."""
+    source = stored.spec
     canonical, stated = document.metadata.canonical_url, Attributes(**capture.attributes or {})
     payload = _without_unset(
         {
@@ -122,7 +124,7 @@ def describe(
     outline = [(block.kind, block.start, block.anchor) for block in document.blocks]
     links = [(link.start, link.text, _ONE_TIME_VALUE.sub("", link.url)) for link in document.links]
     shaping = recipe.chunk.model_dump(mode="json"), CHUNKER_VERSION, recipe.generation.fingerprint
-    version = hash_of(_stable(payload), outline, shaping, links)
+    version = hash_of(_stable(payload) | {"source": stored.first_name}, outline, shaping, links)
     if enrich := recipe.generation.embed.enrich:
         version = hash_of(version, enrich.model)
     return Draft(recipe.generation, document, version, payload, [])

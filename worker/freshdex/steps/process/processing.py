@@ -94,7 +94,7 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
         made = []
         for each in recipes:
             cleaned = document(each.clean.model_dump_json())
-            made.append(drafts.describe(page, source.spec, capture, cleaned, each))
+            made.append(drafts.describe(page, source, capture, cleaned, each))
     except PageError as error:
         if error.reason == Reason.SOFT_404 and source.fetch.method == "scrapeless":
             # This vendor does not pass the status on, so this is how a 404 looks.
