@@ -67,6 +67,11 @@ def excludes_file(source: Source, path: str, url: str) -> bool:
     return _is_excluded(source, file_url(f"/{path}"), *([url] if source.base_url else []))
 
 
+def names_in_exclude(source: Source, path: str) -> bool:
+    """Return whether `exclude` names a file. `include` chooses pages, and not what they include."""
+    return any(_matches(glob, file_url(f"/{path}")) for glob in source.exclude)
+
+
 def trusted_hosts(source: Source) -> frozenset[str]:
     """Return the hosts that the operator wrote as `localhost` or as an IP address."""
     written = (*source.urls, *source.sitemaps, *source.feeds, *source.crawl, *source.allow)

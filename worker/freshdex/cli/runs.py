@@ -9,7 +9,7 @@ import typer
 from freshdex.cli.output import counted, emit_json, progress_bar, say
 
 if TYPE_CHECKING:
-    from freshdex.operations.status.report_types import RunReport
+    from freshdex.operations.status.report_types import RunReport, SiteGenerator
     from freshdex.runners.dry_run import Forecast
     from freshdex.runtime import Runtime
 
@@ -24,7 +24,7 @@ def finish_here(runtime: Runtime, run_id: int, description: str, *, fetch: bool)
 
 
 def finish_removal(
-    runtime: Runtime, run_id: int, page_ids: list[int], *, purge: bool, as_json: bool
+    runtime: Runtime, run_id: int, page_ids: list[int], *, purge: bool, as_json: bool, **extra: Any
 ) -> None:
     """Delete the points of pages that were ordered away, erase them if asked, and report."""
     from freshdex.operations.upkeep import forgetting, restore
@@ -35,12 +35,12 @@ def finish_removal(
             forgetting.purge(runtime, page_ids)
     finally:
         restore.sync_orders_if_possible(runtime)
-    conclude(runtime, run_id, as_json=as_json)
+    conclude(runtime, run_id, as_json=as_json, **extra)
 
 
-def conclude(runtime: Runtime, run_id: int, *, as_json: bool) -> None:
+def conclude(runtime: Runtime, run_id: int, *, as_json: bool, **extra: Any) -> None:
     """Print the run's report, and exit with status 1 if a page failed."""
-    if print_report(runtime, run_id, as_json=as_json):
+    if print_report(runtime, run_id, as_json=as_json, **extra):
         raise typer.Exit(1)
 
 
@@ -60,6 +60,7 @@ def print_report(
 
 
 def _describe(report: RunReport, forecast: Forecast | None) -> None:
+    say_generators(report["generators"])
     problems = [problem for problem in report["problems"] if not problem["held"]]
     explained = set()
     for problem in problems[:_PROBLEMS_SHOWN]:
@@ -91,6 +92,15 @@ def _describe(report: RunReport, forecast: Forecast | None) -> None:
         return
     say(f"Pages: {counted(report['pages'])}.", "bold")
     say(f"Chunks: {counted(report['chunks'])}. Tokens embedded: {report['tokens_embedded']:,}.")
+
+
+def say_generators(found: list[SiteGenerator]) -> None:
+    for site in found:
+        where = f"published at {site['base_url']}" if site["base_url"] else "cited by their files"
+        pages = "1 page" if site["pages"] == 1 else f"{site['pages']:,} pages"
+        say(f"{site['source']}: a {site['generator']} site ({site['config']}) of {pages}, {where}")
+        if not site["base_url"]:
+            say("  Its config states no plain address. `--base-url URL` gives one.", "dim")
 
 
 def say_incomplete(count: int, urls: list[str]) -> None:

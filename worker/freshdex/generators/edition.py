@@ -58,6 +58,7 @@ def build(
     addresses = Addresses(site, source, tree, snapshot.url)
     paths = {tree + path for path in snapshot.files}
     pages = [p for p in site.pages if p.path in paths and (p.media_type or media_type_of(p.path))]
+    files.inputs.files.update(page.path for page in pages)  # also those that are only copied
     project.preload(page.path for page in pages if page.media_type and not page.unpublished)
     entries, texts = [], {}
     for page in pages:

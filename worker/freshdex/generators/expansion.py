@@ -36,6 +36,10 @@ class Expansion:
         self._open: list[tuple[str, str] | None] = [(page.path, "")]
         self._count = self._characters = 0
 
+    def of(self, page: Page) -> "Expansion":
+        """Return a new expansion of another page of the site."""
+        return Expansion(self.project, self._site, self._addresses, page, self._withheld)
+
     def include(
         self, path: str, expand: Callable[[str], str | None] = str, *, part: str = ""
     ) -> str:

@@ -11,6 +11,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from freshdex.errors import PageError
+from freshdex.reasons import Reason
 from freshdex.trees.enclosure import Enclosure
 
 
@@ -23,8 +24,11 @@ class Inputs(BaseModel):
 
     def state(self, around: Enclosure, now: float) -> str | None:
         """Return a hash of what these are now, or None if a file changed too recently to tell."""
-        stamps = around.find(sorted(self.files), hidden=True)
-        listings = [sorted(around.files(folder)) for folder in sorted(self.folders)]
+        try:
+            stamps = around.find(sorted(self.files), hidden=True)
+            listings = [sorted(around.files(folder)) for folder in sorted(self.folders)]
+        except PageError:  # a folder cannot be listed
+            return None
         is_due = self.until is not None and now >= self.until
         return None if None in stamps.values() else hash_of(stamps, listings, is_due)
 
@@ -44,7 +48,12 @@ class Files:
         self._bodies: dict[str, bytes | PageError] = {}
 
     def exists(self, path: str, *, hidden: bool = False) -> bool:
-        found = bool(self.around.find([path], hidden=hidden))
+        try:
+            found = bool(self.around.find([path], hidden=hidden))
+        except PageError as error:
+            if error.reason != Reason.FILE_UNREADABLE:
+                raise
+            return False  # as in a folder of another user's
         self.inputs.files.add(path)
         return found
 

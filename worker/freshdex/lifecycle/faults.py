@@ -19,6 +19,8 @@ from freshdex_producers.urls import alias_key
 MAX_ATTEMPTS = 3
 OUTAGE_PAUSE_SECONDS = 2
 _DETAIL_LENGTH = 600
+# A file's author states these outright, so they wait for no review.
+_STATED_LOSSES = (Reason.UNPUBLISHED, Reason.OUTSIDE_SITE)
 
 
 def record(tx: Tx, page: Page, error: PageError, observation: Observation | None = None) -> None:
@@ -48,7 +50,9 @@ def record(tx: Tx, page: Page, error: PageError, observation: Observation | None
         changes["recipe_hash"] = None  # the next check must not stop at "same bytes as before"
     captures.drop_unused(tx, page.id, keep=[page.capture_id, page.candidate_id])
 
-    if is_loss:
+    if is_loss and page.channel and reason in _STATED_LOSSES:
+        transitions.remove(tx, page, changes | Changes(candidate_id=None))
+    elif is_loss:
         transitions.send_to_review(tx, page, observation or Observation(reason), changes)
     elif verdict == Verdict.REMOVED and page.state == State.REMOVED:
         transitions.rest_unchanged(tx, page, changes)

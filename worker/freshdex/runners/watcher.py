@@ -16,11 +16,14 @@ from typing import NamedTuple
 from freshdex import log
 from freshdex.catalog.sources import sources, trees
 from freshdex.clean.formats import media_type_of
+from freshdex.operations.trees.forgotten import ForgottenFiles
+from freshdex.operations.trees.layout import Layout, record_of
 from freshdex.operations.trees.machines import Machine
 from freshdex.operations.trees.submission import left_out_of_folders, read
 from freshdex.runners.outages import OutageLog
 from freshdex.runtime import Runtime
 from freshdex.trees import folder
+from freshdex.trees.snapshot import Snapshot
 from freshdex_producers.trees import Tree, trees_of
 
 _POLL_SECONDS = 1
@@ -72,10 +75,11 @@ class TreeWatcher:
             found = folder.walk(str(tree.place), without)
             documents = {path: stamp for path, stamp in found.files.items() if media_type_of(path)}
             states[tree.url], is_due = advance(self._states.get(tree.url), documents)
-            if is_due:
-                waiting = documents.keys() - states[tree.url].read.keys()
-                files = {path: stamp for path, stamp in found.files.items() if path not in waiting}
-                walked[tree.url] = replace(found, files=files)
+            waiting = documents.keys() - states[tree.url].read.keys()
+            files = {path: stamp for path, stamp in found.files.items() if path not in waiting}
+            found = replace(found, files=files)
+            if is_due or (states[tree.url].is_settled and self._has_new_inputs(tree, found)):
+                walked[tree.url] = found
         took = time.monotonic() - started
         if walked or self._narrowed:
             changed = [tree for tree in folders if tree.url in walked]
@@ -83,6 +87,16 @@ class TreeWatcher:
             read(self._runtime, None, changed, self._narrowed, walked=walked, unsettled=unsettled)
         self._states, self._narrowed = states, []
         return took
+
+    def _has_new_inputs(self, tree: Tree, snapshot: Snapshot) -> bool:
+        """Say whether a config or an included file has changed, or a page's date has come."""
+        with self._runtime.catalog.read() as tx:
+            record, now = record_of(tx, tree.url), tx.now
+            source = sources.require(tx, tree.source.name)
+        if not (record.inputs.files and snapshot.files):
+            return False
+        forgotten = ForgottenFiles(self._runtime, source, tree, snapshot)
+        return Layout(record, source, snapshot, forgotten, now).is_outdated()
 
     def scan_repositories(self) -> float:
         started = time.monotonic()

@@ -1,11 +1,12 @@
 """Where and when each folder and repository was last read. Each has a row in `pages` too."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.db.schema import pages, trees
+from freshdex.catalog.db.schema import deliveries, pages, run_pages, trees
+from freshdex.catalog.sources.deliveries import DELETED
 
 _BEFORE_ID = "/"
 
@@ -43,3 +44,31 @@ def note_read(tx: Tx, page_id: int, machine: str) -> None:
 
 def note_commit(tx: Tx, page_id: int, commit: str | None) -> None:
     tx.run(sa.update(trees).where(trees.c.page_id == page_id).values(git_commit=commit))
+
+
+def edition(tx: Tx, tree_url: str) -> Any:
+    query = sa.select(trees.c.edition).join_from(trees, pages)
+    return tx.value(query.where(pages.c.url == tree_url))
+
+
+def note_edition(tx: Tx, page_id: int, record: Any, generator: dict[str, Any] | None) -> None:
+    values = {"edition": record, "generator": generator}
+    tx.run(sa.update(trees).where(trees.c.page_id == page_id).values(values))
+
+
+def generators(tx: Tx, run_id: int | None = None) -> dict[str, dict[str, Any]]:
+    """Return the generator that was found for each tree, or each of a run's, by the tree's URL."""
+    query = sa.select(pages.c.url, trees.c.generator).join_from(trees, pages)
+    if run_id:
+        query = query.join(run_pages).where(run_pages.c.run_id == run_id)
+    return dict(tx.run(query.where(trees.c.generator.is_not(None))).tuples().all())
+
+
+def urls_of_file(tx: Tx, tree_url: str, path: str) -> list[str]:
+    """Return the URLs at which a tree's file is present, the live ones first."""
+    tree = pages.alias("tree")
+    query = sa.select(pages.c.url).join_from(pages, deliveries)
+    query = query.join(tree, tree.c.id == pages.c.found_by).where(tree.c.url == tree_url)
+    is_present = deliveries.c.reason.is_(None) | deliveries.c.reason.not_in(DELETED)
+    query = query.where(deliveries.c.path == path, is_present)
+    return tx.values(query.order_by(pages.c.content_hash.is_(None), pages.c.id))

@@ -9,13 +9,15 @@ from urllib.parse import quote, unquote
 
 import idna
 
+from freshdex.catalog.db.database import Tx
 from freshdex.catalog.pages import pages
-from freshdex.catalog.sources import sources
-from freshdex.errors import UsageError
+from freshdex.catalog.sources import sources, trees
+from freshdex.errors import NotFound, UsageError
 from freshdex.printable import printable
+from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex_producers.file_addresses import urls_of
-from freshdex_producers.sources import Source
+from freshdex_producers.trees import Tree
 from freshdex_producers.urls import InvalidUrl, file_url, normalize
 
 _NOT_ASCII = re.compile(r"(?:%[89A-F][0-9A-F])+")
@@ -68,23 +70,41 @@ def stored_forms(part: str) -> set[str]:
 
 def url_of(runtime: Runtime, written: str) -> str:
     """Return the URL of the known file at this path. Any other text is returned unchanged."""
+    return every_url_of(runtime, written)[0]
+
+
+def every_url_of(runtime: Runtime, written: str) -> list[str]:
+    """Do as `url_of`, for a file that its site may publish in several languages or versions."""
     if "://" in written:
-        return written
+        return [written]
     path = Path(os.path.abspath(written))  # noqa: PTH100  folders are stored with their links
     with runtime.catalog.read() as tx:
         holders = [
-            (Path(folder), source.spec)
+            Tree(source.spec, folder)
             for source in sources.with_trees(tx)
             for folder in source.spec.folders
             if path.is_relative_to(folder)
         ]
-        holders.sort(key=lambda holder: -len(holder[0].parts))
-        urls = (_published_url(spec, folder, path) for folder, spec in holders)
-        return next((url for url in urls if pages.by_url(tx, url)), written)
+        holders.sort(key=lambda tree: tree.rank, reverse=True)
+        return next(filter(None, (_known_urls(tx, tree, path) for tree in holders)), [written])
 
 
-def _published_url(spec: Source, folder: Path, path: Path) -> str:
+def _known_urls(tx: Tx, tree: Tree, path: Path) -> list[str]:
+    """Return a file's URLs, or raise `NotFound` if it is known to be no page of its site."""
+    from freshdex.operations.trees.layout import record_of  # it loads every generator
+
+    folder = Path(str(tree.place))
     top = folder.parent if folder == path else folder  # a single file may be approved too
     # A README's address depends on whether an index lies beside it.
     inner = [str(each.relative_to(top)) for each in (path, *path.parent.glob("*index.*"))]
-    return urls_of(spec, file_url(str(top)).rstrip("/") + "/", inner)[inner[0]]
+    if present := trees.urls_of_file(tx, tree.url, inner[0]):
+        return present
+    record = record_of(tx, tree.url)
+    stated = [e.url for e in record.edition.entries if e.path == inner[0]] if record.edition else []
+    by_path = urls_of(tree.source, file_url(str(top)).rstrip("/") + "/", inner)[inner[0]]
+    if known := [url for url in stated or [by_path] if pages.by_url(tx, url)]:
+        return known
+    if inner[0] in record.by_products or (record.edition and not stated and path.is_file()):
+        reason = Reason.OUTSIDE_SITE
+        raise NotFound(f"{printable(str(path))} is left out as {reason}. {reason.remedy}")
+    return []

@@ -18,6 +18,17 @@ class Problem(TypedDict):
     held: bool
 
 
+class SiteGenerator(TypedDict):
+    """The generator that was found for a folder or a repository."""
+
+    source: str
+    tree: str
+    generator: str
+    config: str
+    base_url: str | None  # None if the pages are cited by their files
+    pages: int
+
+
 class RunReport(TypedDict):
     pages: dict[Outcome, int]
     chunks: dict[str, int]  # how many were embedded, reused and retired
@@ -26,6 +37,7 @@ class RunReport(TypedDict):
     incomplete_urls: list[str]  # the first of them
     problems: list[Problem]
     skipped: list[Skip]
+    generators: list[SiteGenerator]
     changes: list[Change]
 
 
@@ -72,6 +84,7 @@ class Services(TypedDict):
     oldest_due_seconds: float
     holds: list[Hold]
     unread: list[UnreadTree]
+    generators: list[SiteGenerator]
     restless: list[VolatileText]
     webhooks: list[WebhookStatus]
     workers: list[Process]
@@ -109,6 +122,7 @@ class SourceReport(TypedDict):
     allow: list[str]
     folders: list[str]
     git: list[dict[str, str | None]]
+    remotes: list[str]
     base_url: str | None
     push: bool
     labels: dict[str, str]

@@ -26,6 +26,7 @@ from freshdex.operations.status.report_types import (
     Process,
     RunReport,
     Services,
+    SiteGenerator,
     SourceReport,
     Status,
     UnreadTree,
@@ -68,6 +69,7 @@ def run_report(tx: Tx, run_id: int) -> RunReport:
         "incomplete_urls": incomplete_urls,
         "problems": [cast(Problem, each._asdict()) for each in problems],
         "skipped": skips.of_run(tx, run_id),
+        "generators": _generators(tx, run_id),
         "changes": [as_change(each) for each in feed.of_run(tx, run_id, MAX_CHANGES)],
     }
 
@@ -107,6 +109,7 @@ def services(runtime: Runtime) -> Services:
             "oldest_due_seconds": round(queues.oldest_due_seconds(tx), 1),
             "holds": [_hold(*hold) for hold in losses.holds(tx)],
             "unread": unread_trees(tx, runtime),
+            "generators": _generators(tx),
             "restless": [cast(VolatileText, group._asdict()) for group in volatile],
             "webhooks": webhooks.report(tx),
             "workers": [_process(tx, process) for process in telemetry.alive(tx)],
@@ -116,6 +119,16 @@ def services(runtime: Runtime) -> Services:
             ],
             "generations": generations,
         }
+
+
+def _generators(tx: Tx, run_id: int | None = None) -> list[SiteGenerator]:
+    found = trees.generators(tx, run_id)
+    return [
+        cast(SiteGenerator, {"source": tree.source.name, "tree": tree.location, **found[tree.url]})
+        for source in (sources.with_trees(tx) if found else ())
+        for tree in trees_of(source.spec)
+        if tree.url in found
+    ]
 
 
 def unread_trees(tx: Tx, runtime: Runtime) -> list[UnreadTree]:
@@ -195,6 +208,7 @@ def _source(
             for tree in trees_of(source.spec)
             if isinstance(place := tree.place, Repository)
         ],
+        "remotes": [remote.root for remote in source.spec.remotes],
         "base_url": source.spec.base_url,
         "push": source.spec.push,
         "labels": source.spec.labels,

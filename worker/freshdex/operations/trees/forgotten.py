@@ -75,6 +75,20 @@ class ForgottenFiles:
             self.note(file.page_id, path)
         return True
 
+    def covers(self, path: str | None, body: bytes | None = None) -> bool:
+        """Whether a file has a forgotten one's path in this tree, or its bytes."""
+        return path in self._here or bool(
+            body and self._by_bytes and digest(body) in self._by_bytes
+        )
+
+    def identities(self) -> list[str]:
+        """Return all that `covers` goes by."""
+        return sorted([*self._here, *self._by_bytes])
+
+    def has_file(self, path: str) -> bool:
+        """Whether the file at this path has a forgotten file's bytes, as `has_bytes` tells."""
+        return bool(self._by_bytes) and self.has_bytes(path, self._body(path))
+
     def has_bytes(self, path: str, body: bytes) -> bool:
         """Whether these bytes are a forgotten file's, and not a kept duplicate's."""
         file = self._by_bytes.get(digest(body)) if self._by_bytes else None
@@ -108,6 +122,7 @@ class ForgottenFiles:
     def revive(self, path: str) -> None:
         """Allow the forgotten file at this path again, since the operator has named it."""
         if file := self._here.pop(path, None):
+            self._by_bytes.pop(file.body_hash or "", None)
             with self._runtime.catalog.write() as tx:
                 pages.update(tx, file.page_id, reason=None, detail=None)
 

@@ -39,6 +39,7 @@ class FileChanges:
 
     delivered: list[File] = field(default_factory=list)  # new, or with other bytes
     vanished: list[File] = field(default_factory=list)
+    ceded: list[File] = field(default_factory=list)  # those whose URL another file has taken
     forgotten: list[ForgottenFile] = field(default_factory=list)  # those that vanished
 
 
@@ -110,12 +111,15 @@ def _successors(runtime: Runtime, file_changes: FileChanges) -> dict[int, Succes
     sketch_of_new = cache(partial(_sketch_of_delivery, runtime))
     arrived, displaced = _arrived_and_displaced(runtime, delivered, bool(gone), sketch_of_new)
 
-    by_path = {(file.tree_id, file.path): file for file in arrived}
+    by_path = {(file.tree_id, file.path): file for file in delivered}
     by_bytes = {file.body_hash: file for file in delivered}
     by_name = {(file.body_hash, basename(file.path)): file for file in delivered}
     found, unexplained = {}, []
-    for old in (*file_changes.vanished, *displaced):
-        new = by_path.get((old.tree_id, old.path)) if old.page_id in gone else None
+    readdressed = {f.page_id: f for f in file_changes.ceded if (f.tree_id, f.path) in by_path}
+    overwritten = [file for file in displaced if file.page_id not in readdressed]
+    for old in (*file_changes.vanished, *readdressed.values(), *overwritten):
+        has_left = old.page_id in gone or old.page_id in readdressed
+        new = by_path.get((old.tree_id, old.path)) if has_left else None
         if old.body_hash and not new:
             new = by_name.get((old.body_hash, basename(old.path)), by_bytes.get(old.body_hash))
         if new:

@@ -19,21 +19,21 @@ from freshdex.catalog.sources import deliveries, sources, trees
 from freshdex.catalog.sources.deliveries import DELETED, KnownFile
 from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import Channel, Kind
-from freshdex.clean.formats import format_of, media_type_of
+from freshdex.clean.formats import generator_of
 from freshdex.errors import PageError
+from freshdex.generators.edition import Entry
 from freshdex.lifecycle import delivery, transitions
 from freshdex.lifecycle.delivery import Content, Route
 from freshdex.lifecycle.hashes import recipe_hash
 from freshdex.operations.trees.forgotten import ForgottenFiles
+from freshdex.operations.trees.layout import Layout, Record, record_of, save_record
 from freshdex.operations.trees.moves import File, FileChanges, files_at
+from freshdex.operations.trees.selection import approved
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.trees.snapshot import Snapshot
-from freshdex_producers import scope
-from freshdex_producers.file_addresses import urls_of
 from freshdex_producers.links import refresh_target
 from freshdex_producers.trees import Tree, trees_of
-from freshdex_producers.urls import MAX_URL_LENGTH, quote_path
 
 _BYTES_PER_WRITE = 32_000_000
 _FILES_PER_WRITE = 500
@@ -62,11 +62,14 @@ def read_tree(
         row = _begin(tx, tree, source, machine)
         tree_id = row.id
         known = deliveries.of_tree(tx, tree_id)
+        record, now = record_of(tx, tree.url), tx.now
     # A reading that was cut short has not compared what it delivered with the files that went.
     compared_at = row.changed_at or math.inf
     uncompared = [url for url, last in known.items() if (last.delivered_at or 0) > compared_at]
     file_changes.delivered += files_at(known, uncompared, tree_id)
-    reading = _Reading(runtime, run_id, tree, tree_id, source, known, named)
+    reading = _Reading(
+        runtime, run_id, tree, tree_id, source, known, named, record.model_copy(), now
+    )
     commit = None
     try:
         with scanning as found:
@@ -79,6 +82,8 @@ def read_tree(
         page = pages.lock_by_url(tx, tree.url)
         if commit:
             trees.note_commit(tx, tree_id, commit)
+        if reading.record != record:
+            save_record(tx, tree_id, reading.record)
         skips.replace(tx, tree_id, list(reading.skipped.values()))
         if run_id:
             runs.await_pages(tx, run_id, [tree_id], follows=True)
@@ -107,84 +112,84 @@ class _Reading:
     source: StoredSource
     known: Mapping[str, KnownFile]
     named: Collection[str]  # the paths that the operator wrote
+    record: Record
+    now: float
     skipped: Skipped = field(default_factory=Skipped)
     left_out: set[str] = field(default_factory=set)  # URLs whose files count as deleted
 
     def deliver_changes(self, snapshot: Snapshot, file_changes: FileChanges) -> PageError | None:
         """Deliver the changed files and note the vanished ones. Returns the tree's own error."""
-        known, paths = self.known, self._approved(snapshot)
-        changed = [
-            url
-            for url, path in paths.items()
-            if url not in known or not known[url].has_stamp(snapshot.files[path])
-        ]
+        known = self.known
         forgotten = ForgottenFiles(self.runtime, self.source, self.tree, snapshot)
-        known_paths = {last.path for last in known.values() if last.is_present}
-        file_changes.forgotten += forgotten.find_moved(set(paths.values()) - known_paths)
-        claimable = {url: paths[url] for url in self._claimable(changed, paths, forgotten)}
+        layout, entries = self._lay_out(snapshot, forgotten, file_changes)
+        changed = [
+            entry
+            for url, entry in entries.items()
+            if url not in known
+            or not (known[url].has_stamp(entry.stamp) and known[url].path == entry.path)
+            or forgotten.covers(entry.path)
+        ]
+        claimable = list(self._claimable(changed, forgotten))
         new_or_changed: set[str] = set()
-        for batch in _in_batches(self._read(snapshot, claimable, forgotten)):
+        for batch in _in_batches(self._read(layout, claimable, forgotten)):
             delivered = self.runtime.catalog.write_retrying(partial(self._deliver, batch))
             new_or_changed.update(file.url for file in delivered)
             file_changes.delivered += delivered
 
-        top = self.source.spec.base_url or snapshot.url
-        unreadable = tuple(top + quote_path(folder) for folder in snapshot.unreadable)
-        absent = {url for url in known.keys() - paths.keys() if not url.startswith(unreadable)}
+        unreadable = tuple(snapshot.unreadable)
+        absent = {
+            u
+            for u in known.keys() - entries.keys()
+            if not (known[u].path or "").startswith(unreadable)
+        }
         absent |= self.left_out & known.keys()
         vanished = {url for url in absent if known[url].is_present}
         file_changes.vanished += files_at(known, absent, self.tree_id)
+        ceded = [
+            url for url in new_or_changed & known.keys() if known[url].path != entries[url].path
+        ]
+        file_changes.ceded += files_at(known, ceded, self.tree_id)
         self._note_unchanged([known[url] for url in known.keys() - new_or_changed - vanished])
-        if not (paths or known or snapshot.unreadable):
+        if not (entries or known or snapshot.unreadable):
             return PageError(Reason.NOT_FOUND, "It is missing, or all its files are left out.")
         return next(iter(snapshot.unreadable.values()), None)
 
-    def _approved(self, snapshot: Snapshot) -> dict[str, str]:
-        """Map each approved URL to its path. Under `max_pages`, known files come first."""
-        spec = self.source.spec
-        urls = urls_of(spec, snapshot.url, sorted([*snapshot.files, *snapshot.links]))
-        paths: dict[str, str] = {}
-        for path, url in sorted(urls.items(), key=lambda item: item[1] not in self.known):
-            if scope.excludes_file(spec, path, url):
-                self.skipped.note(Reason.EXCLUDED, path)
-            elif path not in snapshot.files:
-                self.skipped.note(Reason.SYMLINK, path)
-            elif not media_type_of(path):
-                self.skipped.note(Reason.UNSUPPORTED_TYPE, path)
-            elif len(url) > MAX_URL_LENGTH:
-                self.skipped.note(Reason.INVALID_URL, path)
-            elif url in paths:
-                self.skipped.note(Reason.DUPLICATE, path)
-            elif len(paths) == spec.max_pages:
-                self.skipped.note(Reason.PAGE_LIMIT, path)
-            else:
-                paths[url] = path
-        return paths
+    def _lay_out(
+        self, snapshot: Snapshot, forgotten: ForgottenFiles, file_changes: FileChanges
+    ) -> tuple[Layout, dict[str, Entry]]:
+        """Return the tree's layout and its approved entries, with the forgotten files followed."""
+        layout = Layout(self.record, self.source, snapshot, forgotten, self.now)
+        entries, self.skipped = approved(layout, self.source.spec, snapshot, self.known)
+        before = forgotten.identities()
+        paths = {entry.path for entry in entries.values()}
+        known_paths = {last.path for last in self.known.values() if last.is_present}
+        file_changes.forgotten += forgotten.find_moved(paths - known_paths)
+        for path in filter(self._is_named, filter(forgotten.covers, paths)):
+            forgotten.revive(path)
+        if forgotten.identities() != before:  # a page may include one of them
+            entries, self.skipped = approved(layout, self.source.spec, snapshot, self.known)
+        return layout, entries
 
-    def _claimable(
-        self, urls: Sequence[str], paths: Mapping[str, str], forgotten: ForgottenFiles
-    ) -> Iterator[str]:
-        """Yield the URLs that are neither forgotten nor held by a tree of higher rank."""
-        for batch in batches(urls):
+    def _claimable(self, entries: Sequence[Entry], forgotten: ForgottenFiles) -> Iterator[Entry]:
+        """Yield the entries that are neither forgotten nor held by a tree of higher rank."""
+        for batch in batches(entries):
+            paths = {entry.url: entry.path for entry in batch}
             with self.runtime.catalog.read() as tx:
-                found = pages.by_urls(tx, [url for url in batch if url not in self.known])
+                found = pages.by_urls(tx, [url for url in paths if url not in self.known])
                 refusals = {url: self._refusal(tx, page, paths[url]) for url, page in found.items()}
-            for url in batch:
-                path = paths[url]
-                if self._is_named(path):
-                    forgotten.revive(path)
-                if forgotten.is_at(path):
-                    self._leave_out(Reason.FORGOTTEN, url, path)
-                elif refusal := refusals.get(url):
-                    self.skipped.note(refusal, path)
+            for entry in batch:
+                if forgotten.is_at(entry.path):
+                    self._leave_out(Reason.FORGOTTEN, entry)
+                elif refusal := refusals.get(entry.url):
+                    self.skipped.note(refusal, entry.path)
                     if refusal == Reason.FORGOTTEN:
-                        forgotten.note(found[url].id, path)
+                        forgotten.note(found[entry.url].id, entry.path)
                 else:
-                    yield url
+                    yield entry
 
-    def _leave_out(self, reason: Reason, url: str, path: str) -> None:
-        self.skipped.note(reason, path)
-        self.left_out.add(url)
+    def _leave_out(self, reason: Reason, entry: Entry) -> None:
+        self.skipped.note(reason, entry.path)
+        self.left_out.add(entry.url)
 
     def _refusal(self, tx: Tx, page: Page, path: str) -> Reason | None:
         if delivery.is_barred(page) and not self._may_return(page, path):
@@ -210,38 +215,39 @@ class _Reading:
         return (place if Path(place).is_file() else f"{place}/{path}") in self.named
 
     def _read(
-        self, snapshot: Snapshot, paths: Mapping[str, str], forgotten: ForgottenFiles
+        self, layout: Layout, entries: Sequence[Entry], forgotten: ForgottenFiles
     ) -> Iterator[_ReadFile]:
         """Yield the files to deliver. A non-document such as `secrets.yaml` is never stored."""
-        bodies = snapshot.read(list(paths.values()), self.source.fetch.max_bytes)
-        for (url, path), body in zip(paths.items(), bodies, strict=True):
-            content = self._content(body, path, url, snapshot.commit)
-            fault = content.reason if isinstance(content, PageError) else None
-            was_there = url in self.known and self.known[url].is_present
-            is_named = self._is_named(path)
-            if isinstance(body, bytes) and not is_named and forgotten.has_bytes(path, body):
-                self._leave_out(Reason.FORGOTTEN, url, path)
-            elif isinstance(content, Content) and _is_redirect(content):
-                self._leave_out(Reason.MOVED, url, path)
-            elif fault == Reason.UNSUPPORTED_TYPE and not was_there:
-                self.skipped.note(Reason.UNSUPPORTED_TYPE, path)
+        earlier, self.record.passed_over, wanted = self.record.passed_over, {}, []
+        for entry in entries:
+            stamp, reason = earlier.get(entry.path, (None, None))
+            if reason and stamp == entry.stamp:
+                self._pass_over(reason, entry)
             else:
-                yield _ReadFile(url, path, content, snapshot.files[path])
+                wanted.append(entry)
+        for entry, content in zip(wanted, layout.contents(wanted), strict=True):
+            fault = content.reason if isinstance(content, PageError) else None
+            was_there = entry.url in self.known and self.known[entry.url].is_present
+            if isinstance(content, Content) and self._is_forgotten(entry, content, forgotten):
+                self._leave_out(Reason.FORGOTTEN, entry)
+            elif isinstance(content, Content) and _is_redirect(content):
+                self._pass_over(Reason.MOVED, entry)
+            elif fault == Reason.UNSUPPORTED_TYPE and not was_there:
+                self._pass_over(Reason.UNSUPPORTED_TYPE, entry)
+            else:
+                yield _ReadFile(entry.url, entry.path, content, entry.stamp)
 
-    def _content(
-        self, body: bytes | PageError, path: str, url: str, commit: str | None
-    ) -> Content | PageError:
-        if isinstance(body, PageError):
-            return body
-        media_type, spec = media_type_of(path) or "", self.source.spec
-        try:
-            format_of(body, media_type, url)
-        except PageError as error:
-            return error
-        file_url = (
-            None if spec.url_style in (None, "file") else f"{spec.base_url}{quote_path(path)}"
-        )
-        return Content(body, media_type, commit, file_url)
+    def _is_forgotten(self, entry: Entry, content: Content, forgotten: ForgottenFiles) -> bool:
+        if self._is_named(entry.path):
+            return False
+        is_expanded = bool(generator_of(content.content_type))
+        is_same = forgotten.has_bytes(entry.path, content.body)
+        return is_same or (is_expanded and forgotten.has_file(entry.path))
+
+    def _pass_over(self, reason: Reason, entry: Entry) -> None:
+        self._leave_out(reason, entry)
+        if entry.stamp:
+            self.record.passed_over[entry.path] = entry.stamp, reason
 
     def _deliver(self, batch: Sequence[_ReadFile], tx: Tx) -> list[File]:
         """Deliver a batch of files. Returns those that are new or changed."""

@@ -17,6 +17,7 @@ from freshdex.catalog.publishing import publications
 from freshdex.catalog.review import losses, sites
 from freshdex.catalog.review.losses import Loss, Observation
 from freshdex.catalog.states import Channel, HoldReason
+from freshdex.clean.formats import generator_of
 from freshdex.document import Document
 from freshdex.errors import PageError
 from freshdex.lifecycle import faults, soft_404
@@ -49,6 +50,8 @@ def goes_to_review(
         live = captures.get(tx, page.capture_id)
         if live is None or (earlier and earlier.capture_id == capture.id):
             return False  # the review has allowed this very capture
+        if _is_laid_out_anew(tx, page, live, capture):
+            return False
         old_text = captures.text(tx, page.content_hash or "")
         lost_text = _text_lost_before(tx, page, earlier)
         redirect = faults.temporary_target(tx, page)
@@ -75,6 +78,16 @@ def goes_to_review(
             soft_404.probe(tx, page, source)
         faults.record(tx, page, error, observation)
     return True
+
+
+def _is_laid_out_anew(tx: Tx, page: Page, live: Capture, capture: Capture) -> bool:
+    """Say whether a file is read by other rules now, or its site has given it another URL."""
+    generator = generator_of(capture.content_type)
+    if page.channel != Channel.TREE:
+        return False
+    if generator != generator_of(live.content_type):
+        return True
+    return bool(generator) and any(v.moved_to for v in publications.wanted(tx, page.id).values())
 
 
 def _replacement(

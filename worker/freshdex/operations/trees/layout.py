@@ -1,0 +1,191 @@
+"""Where each file of a tree is published, and what is delivered for it.
+
+A site's generator decides that if there is one, and else the file's path does. The result is kept
+with a record of its inputs, so that no file is read while those stay the same.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from pydantic import BaseModel, ValidationError
+
+from freshdex import __version__
+from freshdex.catalog.db.database import Tx
+from freshdex.catalog.sources import trees
+from freshdex.catalog.sources.sources import StoredSource
+from freshdex.clean.formats import format_of, media_type_of
+from freshdex.document import CLEANER_VERSION
+from freshdex.errors import PageError
+from freshdex.generators.built_sites import by_products
+from freshdex.generators.edition import Edition, Entry, Text, build
+from freshdex.generators.inputs import Files, Inputs, hash_of
+from freshdex.lifecycle.delivery import Content
+from freshdex.operations.trees.forgotten import ForgottenFiles
+from freshdex.reasons import Reason
+from freshdex.trees.snapshot import Snapshot
+from freshdex_producers import scope
+from freshdex_producers.file_addresses import urls_of
+from freshdex_producers.file_links import url_under
+
+_READERS = f"{__version__} {CLEANER_VERSION}"
+
+
+class Record(BaseModel):
+    """What the catalog keeps of a tree's last reading."""
+
+    readers: str = _READERS
+    inputs: Inputs = Inputs()
+    state: str | None = None  # a hash of all that the edition was made from
+    has_failed: bool = False  # then the edition is an earlier one
+    edition: Edition | None = None
+    by_products: set[str] = set()  # of a built site
+    # The stamp and the reason of each file that was read, and proved to be no document.
+    passed_over: dict[str, tuple[str, Reason]] = {}
+
+
+def record_of(tx: Tx, tree_url: str) -> Record:
+    with suppress(ValidationError):
+        record = Record.model_validate(trees.edition(tx, tree_url) or {})
+        return record if record.readers == _READERS else Record(edition=record.edition)
+    return Record()
+
+
+def save_record(tx: Tx, tree_id: int, record: Record) -> None:
+    summary = None
+    if edition := record.edition:
+        pages = sum(not entry.reason for entry in edition.entries)
+        summary = edition.model_dump(exclude={"entries"}) | {"pages": pages}
+    trees.note_edition(tx, tree_id, record.model_dump(mode="json"), summary)
+
+
+class Layout:
+    """The layout of one snapshot. It brings `record` up to date."""
+
+    def __init__(
+        self,
+        record: Record,
+        source: StoredSource,
+        snapshot: Snapshot,
+        forgotten: ForgottenFiles,
+        now: float,
+    ) -> None:
+        self._record = record
+        self._source = source
+        self._snapshot = snapshot
+        self._forgotten = forgotten
+        self._now = now
+        self._texts: dict[Entry, Text] | None = None
+
+    def is_outdated(self) -> bool:
+        """Say whether anything has changed that a generator looked at, or would look at."""
+        state = self._state()
+        return state is None or state != self._record.state
+
+    def entries(self) -> list[Entry]:
+        """Return an entry for each file and link. One that is in no site has `OUTSIDE_SITE`."""
+        record, snapshot, spec = self._record, self._snapshot, self._source.spec
+        if snapshot.files and (record.has_failed or self.is_outdated()):
+            self._build()
+        paths = sorted([*snapshot.files, *snapshot.links])
+        if record.edition and paths:
+            entries = [each for each in record.edition.entries if each.path in snapshot.files]
+            others = sorted(set(paths) - {entry.path for entry in entries})
+            urls = {path: url_under(snapshot.url, path) for path in others}
+            outside, why = set(others), f"{record.edition.config} does not publish it."
+        else:
+            entries, urls = [], urls_of(spec, snapshot.url, paths)
+            record.by_products = by_products(snapshot.files) if spec.generator == "auto" else set()
+            outside, why = record.by_products, "It is a by-product of building a site."
+        if paths and spec.url_style not in (None, "file") and not self.base_url:
+            detail = "`url_style` needs `base_url`: where the files are published."
+            raise PageError(Reason.MISCONFIGURED, detail)
+        for path, url in urls.items():
+            if path in outside and path in snapshot.files and media_type_of(path):
+                entries.append(Entry(path, url, None, Reason.OUTSIDE_SITE, why))
+            elif path not in snapshot.files or not media_type_of(path):
+                reason = Reason.UNSUPPORTED_TYPE if path in snapshot.files else Reason.SYMLINK
+                entries.append(Entry(path, url, None, reason))
+            else:
+                entries.append(Entry(path, url, snapshot.files[path]))
+        return entries
+
+    @property
+    def base_url(self) -> str | None:
+        edition = self._record.edition
+        return edition.base_url if edition else self._source.spec.base_url
+
+    def contents(self, entries: Sequence[Entry]) -> Iterator[Content | PageError]:
+        """Yield what is to be delivered for each entry."""
+        if self._record.edition and self._texts is None and any(not e.reason for e in entries):
+            self._build()
+        texts = self._texts or {}
+        as_they_are = [
+            e for e in entries if not e.reason and (e not in texts or texts[e].body is None)
+        ]
+        bodies = self._snapshot.read([e.path for e in as_they_are], self._source.fetch.max_bytes)
+        for entry in entries:
+            if entry.reason:
+                yield PageError(entry.reason, entry.detail)
+            elif text := texts.get(entry):
+                yield self._content(entry, next(bodies) if text.body is None else text.body, text)
+            else:
+                yield self._content(entry, next(bodies), None)
+
+    def _content(
+        self, entry: Entry, body: bytes | PageError, text: Text | None
+    ) -> Content | PageError:
+        if isinstance(body, PageError):
+            return body
+        spec, commit = self._source.spec, self._snapshot.commit
+        if text:
+            content = Content(body, text.content_type, commit, attributes=text.attributes)
+        elif self._record.edition:  # it has changed since its entry was made
+            return PageError(Reason.FILE_UNREADABLE, "It changed while it was read.")
+        else:
+            is_moved = spec.url_style not in (None, "file")
+            file_url = url_under(spec.base_url or "", entry.path) if is_moved else None
+            content = Content(body, media_type_of(entry.path) or "", commit, file_url)
+        try:
+            format_of(body, content.content_type, entry.url)
+        except PageError as error:
+            return error
+        return content
+
+    def _build(self) -> None:
+        record, spec = self._record, self._source.spec
+        if spec.generator == "none":
+            record.inputs, record.edition, record.has_failed = Inputs(), None, False
+            record.state = self._state()
+            return
+        files = Files(self._snapshot.enclosure(), self._source.fetch.max_bytes, self._now)
+        record.inputs, record.has_failed = files.inputs, True
+        try:
+            if record.edition and "" in self._snapshot.unreadable:  # any file may be missing
+                raise self._snapshot.unreadable[""]
+            earlier = record.edition.generator if record.edition else None
+            built = build(files, self._snapshot, spec, earlier, self._why_withheld)
+        finally:
+            record.state = self._state()
+        record.edition, self._texts = built or (None, {})
+        record.has_failed = False
+
+    def _why_withheld(self, path: str, body: bytes) -> str | None:
+        """Say why no page may include a file, which is given by its path in the repository."""
+        tree = self._snapshot.enclosure().prefix
+        inner = path.removeprefix(tree) if path.startswith(tree) else None
+        if self._forgotten.covers(inner, body):
+            return "forgotten"
+        return "excluded" if scope.names_in_exclude(self._source.spec, inner or path) else None
+
+    def _state(self) -> str | None:
+        spec, snapshot = self._source.spec, self._snapshot
+        inputs = self._record.inputs
+        state = inputs.state(snapshot.enclosure(), self._now) if inputs.files else ""
+        if state is None:
+            return None
+        settings = spec.generator, spec.base_url, spec.url_style, spec.exclude
+        documents = sorted(filter(media_type_of, snapshot.files))
+        limit = self._source.fetch.max_bytes
+        return hash_of(
+            state, settings, limit, snapshot.url, documents, self._forgotten.identities()
+        )
