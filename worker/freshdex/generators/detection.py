@@ -7,6 +7,7 @@ from freshdex.generators.inputs import Files
 from freshdex.generators.project import Project, folder_of
 from freshdex.generators.site import ConfigError, Generator, Site
 from freshdex.generators.table import GENERATORS
+from freshdex.trees.enclosure import Enclosure
 from freshdex.trees.snapshot import Snapshot
 
 # Where a program's repository keeps its manual. A site that lies elsewhere in a folder of
@@ -46,6 +47,13 @@ def detect(files: Files, snapshot: Snapshot, wanted: str, earlier: str | None) -
     if lost := next((each for each in generators if each.name in (wanted, earlier)), None):
         raise ConfigError(_absence(lost, idle))
     return None
+
+
+def has_marker(around: Enclosure) -> bool:
+    """Say whether a file in one of the usual places has the name of a generator's config."""
+    roots = [*_upwards(around.prefix), *(around.prefix + folder for folder in _USUAL_FOLDERS)]
+    markers = (root + marker for root in roots for each in GENERATORS for marker in each.markers)
+    return bool(around.find(markers, hidden=True))
 
 
 def _upwards(folder: str) -> Iterator[str]:

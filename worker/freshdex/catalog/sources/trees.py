@@ -61,7 +61,7 @@ def generators(tx: Tx, run_id: int | None = None) -> dict[str, dict[str, Any]]:
     query = sa.select(pages.c.url, trees.c.generator).join_from(trees, pages)
     if run_id:
         query = query.join(run_pages).where(run_pages.c.run_id == run_id)
-    return dict(tx.run(query.where(trees.c.generator.is_not(None))).tuples().all())
+    return dict(tx.run(query.where(trees.c.generator.is_not(None))).all())
 
 
 def urls_of_file(tx: Tx, tree_url: str, path: str) -> list[str]:

@@ -4,6 +4,7 @@ from typing import NotRequired, TypedDict
 
 from freshdex.catalog.crawling.skips import Skip
 from freshdex.catalog.states import Outcome, State
+from freshdex.labels import Labels
 from freshdex.operations.admin.webhooks import WebhookStatus
 from freshdex.operations.status.url_counts import Counts
 from freshdex.reasons import Reason
@@ -126,4 +127,5 @@ class SourceReport(TypedDict):
     base_url: str | None
     push: bool
     labels: dict[str, str]
+    document_labels: Labels
     permission: str | None

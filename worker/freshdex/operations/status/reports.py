@@ -8,7 +8,7 @@ from freshdex.catalog.admin.visibility import visible_sources
 from freshdex.catalog.content import versions
 from freshdex.catalog.crawling import hosts, skips
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.pages import page_lists, queues, runs
+from freshdex.catalog.pages import page_labels, page_lists, queues, runs
 from freshdex.catalog.publishing import feed
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.catalog.review import losses, volatile_text
@@ -16,6 +16,7 @@ from freshdex.catalog.sources import sources, trees
 from freshdex.catalog.sources.sources import REMOVED, StoredSource
 from freshdex.catalog.states import HoldReason, Outcome, Role
 from freshdex.errors import OutageError
+from freshdex.labels import Labels
 from freshdex.operations.admin import webhooks
 from freshdex.operations.read.change_feed import MAX_CHANGES, as_change
 from freshdex.operations.status import url_counts
@@ -167,14 +168,14 @@ def made_collection(runtime: Runtime) -> Generation | None:
 def list_sources(runtime: Runtime) -> list[SourceReport]:
     counts = url_counts.take(runtime).by_source()
     with runtime.catalog.read() as tx:
-        commits = _commits(tx)
-        return [_source(source, counts, commits) for source in visible_sources(tx)]
+        commits, labels = _commits(tx), page_labels.by_source(tx)
+        return [_source(source, counts, commits, labels) for source in visible_sources(tx)]
 
 
 def describe_source(runtime: Runtime, name: str, taken: UrlCounts) -> tuple[SourceReport, Counts]:
     counts = taken.by_source()
     with runtime.catalog.read() as tx:
-        report = _source(sources.require(tx, name), counts, _commits(tx))
+        report = _source(sources.require(tx, name), counts, _commits(tx), page_labels.by_source(tx))
     return report, counts.get(name) or url_counts.summed([])
 
 
@@ -187,7 +188,10 @@ def _commits(tx: Tx) -> dict[str, str | None]:
 
 
 def _source(
-    source: StoredSource, counts: Mapping[str, Counts], commits: Mapping[str, str | None]
+    source: StoredSource,
+    counts: Mapping[str, Counts],
+    commits: Mapping[str, str | None],
+    document_labels: Mapping[int, Labels],
 ) -> SourceReport:
     its_counts = counts.get(source.spec.name) or url_counts.summed([])  # it may be newer than them
     return {
@@ -212,6 +216,7 @@ def _source(
         "base_url": source.spec.base_url,
         "push": source.spec.push,
         "labels": source.spec.labels,
+        "document_labels": document_labels.get(source.id, {}),
         "permission": source.spec.permission,
     }
 

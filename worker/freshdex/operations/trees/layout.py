@@ -15,19 +15,23 @@ from freshdex.catalog.sources import trees
 from freshdex.catalog.sources.sources import StoredSource
 from freshdex.clean.formats import format_of, media_type_of
 from freshdex.document import CLEANER_VERSION
-from freshdex.errors import PageError
+from freshdex.errors import PageError, UsageError
 from freshdex.generators.built_sites import by_products
+from freshdex.generators.detection import has_marker
 from freshdex.generators.edition import Edition, Entry, Text, build
 from freshdex.generators.inputs import Files, Inputs, hash_of
 from freshdex.lifecycle.delivery import Content
 from freshdex.operations.trees.forgotten import ForgottenFiles
 from freshdex.reasons import Reason
+from freshdex.trees import folder
 from freshdex.trees.snapshot import Snapshot
 from freshdex_producers import scope
 from freshdex_producers.file_addresses import urls_of
 from freshdex_producers.file_links import url_under
+from freshdex_producers.trees import Tree
 
 _READERS = f"{__version__} {CLEANER_VERSION}"
+_NEEDS_BASE_URL = "url_style needs `base_url`: where the files are published."
 
 
 class Record(BaseModel):
@@ -56,6 +60,14 @@ def save_record(tx: Tx, tree_id: int, record: Record) -> None:
         pages = sum(not entry.reason for entry in edition.entries)
         summary = edition.model_dump(exclude={"entries"}) | {"pages": pages}
     trees.note_edition(tx, tree_id, record.model_dump(mode="json"), summary)
+
+
+def check_url_style(tree: Tree) -> None:
+    """Refuse a folder whose `url_style` has no base URL, and no config that could state one."""
+    spec, place = tree.source, tree.place
+    is_unplaced = spec.url_style not in (None, "file") and not spec.base_url
+    if is_unplaced and isinstance(place, str) and not has_marker(folder.walk(place).enclosure()):
+        raise UsageError(_NEEDS_BASE_URL)
 
 
 class Layout:
@@ -97,8 +109,7 @@ class Layout:
             record.by_products = by_products(snapshot.files) if spec.generator == "auto" else set()
             outside, why = record.by_products, "It is a by-product of building a site."
         if paths and spec.url_style not in (None, "file") and not self.base_url:
-            detail = "`url_style` needs `base_url`: where the files are published."
-            raise PageError(Reason.MISCONFIGURED, detail)
+            raise PageError(Reason.MISCONFIGURED, _NEEDS_BASE_URL)
         for path, url in urls.items():
             if path in outside and path in snapshot.files and media_type_of(path):
                 entries.append(Entry(path, url, None, Reason.OUTSIDE_SITE, why))
