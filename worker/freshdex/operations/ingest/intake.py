@@ -21,7 +21,7 @@ from freshdex.catalog.states import Kind, Role
 from freshdex.errors import Forbidden, UsageError
 from freshdex.lifecycle import approval, source_changes, transitions
 from freshdex.operations.admin import webhooks
-from freshdex.operations.ingest import seed_pages, stored_settings
+from freshdex.operations.ingest import seed_pages, source_edits, stored_settings
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.loading import describe
@@ -51,7 +51,7 @@ class Seeds:
     crawl: bool = False
     source: str | None = None  # unset, each host gets a source of its own name
     options: Mapping[str, Any] = field(default_factory=dict)  # keys of a source
-    places: Sequence[Place] = ()  # folders and repositories, which `trees.submit` takes
+    places: Sequence[Place] = ()  # folders, repositories and remotes, which `trees.submit` takes
 
 
 def sync_file(runtime: Runtime) -> None:
@@ -80,6 +80,8 @@ def sync_file(runtime: Runtime) -> None:
                 runtime.catalog.write_retrying(
                     partial(seed_pages.add_declared_seeds, spec.name, batch, kind, depth)
                 )
+    named = {s.name: [url for *_, urls in _roots(s) for url in urls] for s in settings.sources}
+    source_edits.apply(runtime, named)
 
 
 def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
