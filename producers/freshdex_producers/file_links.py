@@ -21,8 +21,8 @@ def url_under(top: str, path: str) -> str:
 
 def resolve_link(base: str, link: str) -> str:
     """Return where a link in the file at `base` leads."""
-    file, parts = _AZURE_FILE.fullmatch(base) or _UNPUBLISHED.fullmatch(base), urlsplit(link)
-    if not file or parts.scheme or parts.netloc:
+    file = _AZURE_FILE.fullmatch(base) or _UNPUBLISHED.fullmatch(base)
+    if not file or (parts := urlsplit(link)).scheme or parts.netloc:
         return urljoin(base, link)
     path = urlsplit(urljoin(f"file://host{file[2]}", parts.path)).path
     return file[1] + _in_place_of(base, path) + (f"#{parts.fragment}" if parts.fragment else "")

@@ -1,18 +1,57 @@
-"""The settings of a source's git repository, and the URLs of its files."""
+"""The settings of a source's git repository, and the parts of its address."""
 
 import os
 import re
 from pathlib import Path
-from typing import Annotated
-from urllib.parse import quote, unquote, urlsplit
+from typing import Annotated, NamedTuple, Self
+from urllib.parse import unquote, urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
-from freshdex_producers.urls import file_url, normalize
+from freshdex_producers.urls import normalize
 
 PROTOCOLS = ("https", "http", "ssh", "git", "file")
 
 _SCP_LIKE = re.compile(r"(?:[\w.-]+@)?(\w[\w.-]+):(?!//|:)(.+)")  # git@host:team/docs.git
+# The "Clone" buttons of Bitbucket and Azure DevOps put an account's name in the address.
+_ACCOUNT = re.compile(
+    r"(?<=^https://)(?:[\w.-]+@(?=bitbucket\.org/)|([\w-]+)@(?=dev\.azure\.com/\1/))"
+)
+
+
+class Address(NamedTuple):
+    """The parts of a remote repository's address."""
+
+    scheme: str
+    host: str
+    port: str  # empty unless it is written
+    path: str  # with no slash at either end
+
+    @classmethod
+    def of(cls, url: str) -> Self | None:
+        """Take an address apart. None if it is a path on this disk."""
+        if scp := _SCP_LIKE.fullmatch(url):
+            return cls("ssh", scp[1].lower(), "", scp[2].strip("/"))
+        if "://" not in url or (parts := urlsplit(url)).scheme == "file":
+            return None
+        port = re.split(r"[@\]]", parts.netloc)[-1].partition(":")[2]
+        return cls(parts.scheme, parts.hostname or "", port, parts.path.strip("/"))
+
+    @property
+    def is_http(self) -> bool:
+        return self.scheme.startswith("http")
+
+    @property
+    def authority(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{host}:{self.port}" if self.port else host
+
+    @property
+    def web_origin(self) -> str:
+        """The origin of its web pages, if its server has any."""
+        if self.is_http:
+            return f"{self.scheme}://{self.authority}"
+        return f"https://{self._replace(port='').authority}"
 
 
 def absolute_path(folder: str, path: str) -> str:
@@ -21,7 +60,7 @@ def absolute_path(folder: str, path: str) -> str:
 
 
 def _address(url: str) -> str:
-    url = url.strip()
+    url = _ACCOUNT.sub("", url.strip())
     scheme = url.partition("://")[0] if "://" in url else None
     if not (url and url.isprintable()) or url.startswith("-") or "::" in url.partition("/")[0]:
         raise ValueError("write it as for `git clone`: an https:// or ssh address, or a path")
@@ -75,12 +114,13 @@ class Repository(BaseModel):
 
     @model_validator(mode="after")
     def _has_a_host(self) -> "Repository":
-        self.files_url()
+        if address := Address.of(self.url):
+            normalize(address.web_origin)
         return self
 
     @property
     def is_local(self) -> bool:
-        return "://" not in self.url and not _SCP_LIKE.fullmatch(self.url)
+        return Address.of(self.url) is None
 
     @property
     def name(self) -> str:
@@ -89,15 +129,3 @@ class Repository(BaseModel):
     def rooted_at(self, folder: str) -> "Repository":
         absolute = {"url": absolute_path(folder, self.url)} if self.is_local else {}
         return self.model_copy(update=absolute)
-
-    def files_url(self) -> str:
-        """Return the URL prefix of its files: `file:`, or in GitHub's and GitLab's form."""
-        if self.is_local:
-            return file_url(self.url).rstrip("/") + "/"
-        if scp := _SCP_LIKE.fullmatch(self.url):
-            site = f"https://{scp[1]}/{scp[2].lstrip('/')}"
-        elif not (parts := urlsplit(self.url)).scheme.startswith("http"):
-            site = f"https://{parts.hostname}{parts.path}"
-        else:
-            site = self.url
-        return normalize(f"{site.removesuffix('.git')}/blob/{quote(self.ref)}/")

@@ -1,13 +1,15 @@
-"""Trees: the folders and repositories of a source."""
+"""Trees: the folders, repositories and remotes of a source."""
 
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
+from freshdex_producers.remotes import Remote
 from freshdex_producers.repositories import Repository
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import file_url
 
-Place = str | Repository  # the first is a folder's absolute path, or a single file's
+Place = str | Repository | Remote  # the first is a folder's absolute path, or a single file's
+KEYS = {"folders": str, "git": Repository, "remotes": Remote}  # where a source lists each kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,15 +19,19 @@ class Tree:
 
     @property
     def path(self) -> str | None:
-        """The tree's path on disk, or None for a remote repository."""
+        """The tree's path on disk, or None if it is elsewhere."""
         place = self.place
-        return place if isinstance(place, str) else place.url if place.is_local else None
+        if isinstance(place, Repository) and place.is_local:
+            return place.url
+        return place if isinstance(place, str) else None
 
     @property
     def location(self) -> str:
         place = self.place
         if isinstance(place, str):
             return file_url(place)
+        if isinstance(place, Remote):
+            return place.url
         address = file_url(place.url) if place.is_local else place.url
         return f"git+{address}/{place.path}".rstrip("/")
 
@@ -46,5 +52,5 @@ def location_of(tree_url: str) -> str:
 
 
 def trees_of(source: Source) -> list[Tree]:
-    places: list[Place] = [*source.folders, *source.git]
+    places: list[Place] = [*source.folders, *source.git, *source.remotes]
     return [Tree(source, place) for place in places]

@@ -4,7 +4,6 @@ import pytest
 from pydantic import ValidationError
 
 from freshdex_producers.file_addresses import urls_of
-from freshdex_producers.repositories import Repository
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import identity, normalize
 
@@ -49,23 +48,19 @@ def test_a_files_url_can_be_looked_up_but_never_fetched():
 
 
 @pytest.mark.parametrize(
-    ("address", "cited"),
-    [
-        ("https://example.com/team/docs.git", "https://example.com/team/docs/blob/HEAD/"),
-        ("git@example.com:team/docs.git", "https://example.com/team/docs/blob/HEAD/"),
-        ("ssh://git@example.com:2222/team/docs", "https://example.com/team/docs/blob/HEAD/"),
-        ("file:///srv/my%20docs.git", "file:///srv/my%20docs.git/"),
-    ],
-)
-def test_where_a_repositorys_files_are_cited(address, cited):
-    assert Repository(url=address).files_url() == cited
-
-
-@pytest.mark.parametrize(
     "keys",
     [
         {"git": "https://user:hunter2@example.com/docs"},
         {"git": "https://hunter2@example.com/docs"},
+        {"git": "https://hunter2@dev.azure.com/acme/web/_git/docs"},
+        {"git": "https://me:hunter2@bitbucket.org/acme/docs"},
+        {"remotes": ":s3,secret_access_key=hunter2:bucket"},
+        {"remotes": "s3,secret_access_key=hunter2:bucket"},
+        {"remotes": ":local:/etc"},
+        {"remotes": "https://me:hunter2@example.com/dav"},
+        {"remotes": "/srv/docs"},
+        {"remotes": "--config=x:y"},
+        {"remotes": "drive:a/../.."},
         {"git": "ext::sh -c id"},
         {"git": "--upload-pack=id"},
         {"git": "ftp://example.com/docs"},
@@ -76,7 +71,6 @@ def test_where_a_repositorys_files_are_cited(address, cited):
         {"git": [{"url": "docs", "ref": "v1"}, {"url": "docs", "ref": "v2"}]},
         {"folders": "https://example.com/docs"},
         {"folders": "docs", "base_url": "file:///srv"},
-        {"folders": "docs", "url_style": "slash"},
         {"push": True},
     ],
     ids=str,

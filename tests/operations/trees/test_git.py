@@ -1,9 +1,12 @@
 """A git repository as a source, through the real program."""
 
+import os
 import random
+import shutil
 
 import pytest
 
+from freshdex.trees import git_citations
 from tests.support.files import GitServer, Repository, git, note, write
 from tests.support.product import eventually
 from tests.support.site import Reply
@@ -57,7 +60,7 @@ def test_only_wanted_files_are_downloaded_and_the_token_is_not_stored(
         monkeypatch.setenv("DOCS_TOKEN", "sword fish'$")
         assert freshdex.ingest(*named).pages == {"indexed": 6}
         assert server.bytes_sent < 50_000
-    assert f"{server.origin}/handbook/blob/HEAD/docs/a.md" in freshdex.urls()
+    assert f"git+{server.origin}/handbook.git/docs/a.md" in freshdex.urls()
     stored = (file.read_bytes() for file in freshdex.folder.rglob("*") if file.is_file())
     assert not any(b"sword fish" in content for content in stored)
 
@@ -127,3 +130,41 @@ def test_watch_follows_a_repository(freshdex, repository):
         write(repository.work, ["docs/new.md"])
         commit = repository.push(amend=True)
         eventually(lambda: commits(freshdex).get("new.md") == commit)
+
+
+def test_an_unknown_forge_gets_no_invented_address_but_keeps_one_in_use(
+    freshdex, tmp_path, monkeypatch
+):
+    Repository(tmp_path, {"docs/a b.md": note("a", 1) + "\nSee [that](../README.md#top)."})
+    with GitServer(tmp_path) as server:
+        named = "--git", f"{server.origin}/handbook.git", "--path", "docs", "--ref", "main"
+        assert "--base-url" in freshdex.ingest(*named).err
+        [point] = freshdex.points()
+        top = f"git+{server.origin}/handbook.git@main/"
+        assert point["metadata"]["url"] == freshdex.explain(f"{top}docs/a b.md")["url"]
+        assert point["metadata"]["links"][0]["url"] == f"{top}README.md#top"
+
+        earlier = f"{server.origin}/handbook/blob/main/"
+        with monkeypatch.context() as patch:  # as a release that took every server for GitHub
+            patch.setattr(git_citations, "files_url", lambda *_: earlier)
+            freshdex.ingest()
+        assert freshdex.ingest().pages == {"unchanged": 1}
+        assert freshdex.urls() == {f"{earlier}docs/a%20b.md"}
+        assert "--base-url" not in freshdex.ingest(*named, "--base-url", BASE).err
+        assert freshdex.urls() == {f"{BASE}a%20b.md"}
+
+
+def test_git_is_given_none_of_freshdexs_secrets(freshdex, repository, tmp_path, monkeypatch):
+    seen = tmp_path / "seen"
+    write(tmp_path, {"bin/git": f'#!/bin/sh\nenv >> {seen}\nexec {shutil.which("git")} "$@"'})
+    (tmp_path / "bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
+    for name in ("WIKI_KEY", "PGPASSWORD", "SCRAPELESS_API_KEY"):
+        monkeypatch.setenv(name, "Swordfish")
+    monkeypatch.setenv("FOR_MY_HELPER", "kept")
+    freshdex.configure(
+        f'[[sources]]\nname = "a"\ngit = "{repository.bare}"\nfolders = "{repository.work}/docs"\n'
+        '[[sources]]\nname = "wiki"\nfetch.headers_env = { Authorization = "WIKI_KEY" }'
+    )
+    freshdex.ingest("--dry-run", API_TOKEN="Swordfish" * 4)
+    assert "FOR_MY_HELPER=kept" in seen.read_text() and "Swordfish" not in seen.read_text()

@@ -41,6 +41,10 @@ GitPath = Annotated[str | None, typer.Option(help="The folder in it to read. By 
 TokenEnv = Annotated[
     str | None, typer.Option(metavar="NAME", help="The variable with its token, or user:password.")
 ]
+Remotes = Annotated[
+    list[str] | None,
+    typer.Option("--remote", metavar="REMOTE:PATH", help="A folder that rclone can list."),
+]
 BaseUrl = Annotated[
     str | None, typer.Option(metavar="URL", help="Where the files are published, for citations.")
 ]
@@ -90,6 +94,7 @@ def ingest(
     ref: Ref = None,
     path: GitPath = None,
     token_env: TokenEnv = None,
+    remotes: Remotes = None,
     base_url: BaseUrl = None,
     url_style: Style = None,
     generator: Generator = None,
@@ -151,6 +156,7 @@ def enqueue(
     ref: Ref = None,
     path: GitPath = None,
     token_env: TokenEnv = None,
+    remotes: Remotes = None,
     base_url: BaseUrl = None,
     url_style: Style = None,
     generator: Generator = None,

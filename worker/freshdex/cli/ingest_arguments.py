@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from freshdex.operations.ingest.intake import Seeds
     from freshdex.runtime import Runtime
     from freshdex.settings.root import Settings
+    from freshdex_producers.remotes import Remote
     from freshdex_producers.repositories import Repository
     from freshdex_producers.trees import Place
 
@@ -51,9 +52,12 @@ class IngestArguments:
             raise UsageError("--source needs a name: one line of visible text.")
         folders = {each: arguments._folder(each) for each in given["urls"] or ()}
         places: list[Place] = [*filter(None, folders.values()), *_repositories(given)]
+        places += _remotes(given["remotes"] or ())
         urls = [each for each, folder in folders.items() if not folder]
         if not places and options.keys() & {"base_url", "url_style", "generator"}:
-            raise UsageError("--base-url, --url-style and --generator need a folder, or --git.")
+            raise UsageError(
+                "--base-url, --url-style and --generator need a folder, --git or --remote."
+            )
         if crawl and not (urls or from_file):
             raise UsageError("--crawl needs a URL to start from, with its https:// or http://.")
         if urls or from_file or sitemaps or feeds or places:
@@ -170,6 +174,18 @@ def _repositories(given: Mapping[str, Any]) -> list[Repository]:
         return [Repository(url=url, **keys).rooted_at("") for url in given["git"] or ()]
     except ValidationError as error:
         raise describe(error, within=["git"]) from None
+
+
+def _remotes(written: Sequence[str]) -> list[Remote]:
+    from pydantic import ValidationError
+
+    from freshdex.settings.loading import describe
+    from freshdex_producers.remotes import Remote
+
+    try:
+        return [Remote(each) for each in written]
+    except ValidationError as error:
+        raise describe(error, within=["remotes"]) from None
 
 
 def _check_file(path: Path) -> None:

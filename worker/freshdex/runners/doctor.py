@@ -11,12 +11,14 @@ from typing import NamedTuple
 from freshdex.access import OPERATOR
 from freshdex.catalog.admin import telemetry
 from freshdex.catalog.sources import sources
+from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import Role
 from freshdex.embed import load_model
-from freshdex.errors import FreshdexError, UsageError
+from freshdex.errors import FreshdexError, PageError, UsageError
 from freshdex.index import describe_server
 from freshdex.operations.ingest import installation
 from freshdex.operations.status import reports
+from freshdex.operations.trees.submission import secret_variables
 from freshdex.operations.upkeep import reconcile
 from freshdex.reasons import Reason
 from freshdex.runners.due_work import STEPS
@@ -25,9 +27,11 @@ from freshdex.runtime import Runtime, collection_of, has_catalog, reveal
 from freshdex.runtime.data_folder import is_open_to_all
 from freshdex.settings.fetch import FetchSettings
 from freshdex.settings.root import Settings, overridden
+from freshdex.trees import rclone
 from freshdex_producers.sources import Source
 
 _LEAST_FREE_MEGABYTES = 300  # below this, the embedded index stops reclaiming space
+_REMOTE_SECONDS = 60
 
 
 class Finding(NamedTuple):
@@ -45,8 +49,7 @@ def run_checks(settings: Settings) -> Iterator[Finding]:
             if not has_catalog(settings):
                 return f"None yet. `freshdex ingest` makes one in {settings.data}."
             opened.append(runtime := stack.enter_context(Runtime.open(settings, OPERATOR)))
-            with runtime.catalog.write() as tx:
-                telemetry.forget_silent(tx)  # a write, which a read-only server refuses
+            runtime.catalog.require_writable()
             return "It can be read and written."
 
         yield _run_check("catalog", catalog)
@@ -64,6 +67,8 @@ def run_checks(settings: Settings) -> Iterator[Finding]:
             yield _run_check("collection", partial(_collection, built))
         if runtime:
             yield _run_check("folders", partial(_trees, runtime))
+        if (finding := _run_check("remotes", partial(_remotes, settings, runtime))).detail:
+            yield finding
         yield _run_check("model", partial(_model, settings, built))
         yield _run_check("fetching", partial(_fetching, settings, runtime))
 
@@ -128,6 +133,36 @@ def _trees(runtime: Runtime) -> str:
     return "No folder or repository goes unread."
 
 
+def _remotes(settings: Settings, runtime: Runtime | None) -> str:
+    """List the top of each remote, which tries rclone, its config and the credentials."""
+    specs = (spec for spec, _ in _active_sources(settings, runtime).values())
+    if not (remotes := dict.fromkeys(remote for spec in specs for remote in spec.remotes)):
+        return ""
+    secrets, problems = secret_variables(settings, _stored_sources(runtime)), []
+    for remote in remotes:
+        try:
+            rclone.check(remote, min(settings.step_seconds, _REMOTE_SECONDS), secrets)
+        except PageError as error:
+            problems.append(f"Cannot list {remote.root}. {error.detail}")
+    if problems:
+        raise UsageError(" ".join(problems[:5]))
+    return f"rclone can list {', '.join(remote.root for remote in remotes)}"
+
+
+def _stored_sources(runtime: Runtime | None) -> list[StoredSource]:
+    if runtime is None:
+        return []
+    with runtime.catalog.read() as tx:
+        return sources.find(tx)
+
+
+def _active_sources(
+    settings: Settings, runtime: Runtime | None
+) -> dict[str, tuple[Source, FetchSettings]]:
+    stored = {s.spec.name: (s.spec, s.fetch) for s in _stored_sources(runtime) if not s.paused}
+    return stored | {s.name: (s, overridden(settings.fetch, s.fetch)) for s in settings.sources}
+
+
 def _model(settings: Settings, built: Runtime | None) -> str:
     model = built.serving_model() if built else load_model(settings.embed)
     return f"{model.info.name} gives {len(model.embed_query('Is it working?'))} dimensions."
@@ -135,11 +170,7 @@ def _model(settings: Settings, built: Runtime | None) -> str:
 
 def _fetching(settings: Settings, runtime: Runtime | None) -> str:
     """Check each source's needs without a request, which would be unapproved or paid for."""
-    active = {}
-    if runtime:
-        with runtime.catalog.read() as tx:
-            active = {s.spec.name: (s.spec, s.fetch) for s in sources.find(tx) if not s.paused}
-    active |= {s.name: (s, overridden(settings.fetch, s.fetch)) for s in settings.sources}
+    active = _active_sources(settings, runtime)
     if needs := [f"{name} {need}" for name, each in active.items() for need in _unmet_needs(*each)]:
         raise UsageError("On this machine, the source " + "; ".join(needs[:5]) + ".")
     return "This machine has the variables and programs that the sources need."

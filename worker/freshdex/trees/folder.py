@@ -23,7 +23,7 @@ _LEVELS_WITHOUT_REPOSITORY = 3  # as from `content/en/docs` to the project
 
 
 class LeftOut(NamedTuple):
-    """Real paths that a walk does not enter."""
+    """The places that a listing does not enter: real paths, and the URLs of remotes."""
 
     data: frozenset[str] = frozenset()  # Freshdex's own, which no include may reach either
     approved: frozenset[str] = frozenset()  # those that are trees themselves

@@ -6,7 +6,7 @@ of its files is fetched at first, and then those that are wanted. No clone is ke
 
 import os
 import re
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
@@ -16,11 +16,14 @@ from typing import IO
 
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
+from freshdex.trees import forges, git_citations
 from freshdex.trees.enclosure import Enclosure
+from freshdex.trees.forges import Ref
 from freshdex.trees.programs import Program, environment_without
 from freshdex.trees.snapshot import Snapshot, is_hidden, too_large
-from freshdex_producers.repositories import PROTOCOLS, Repository
-from freshdex_producers.urls import origin, quote_path
+from freshdex_producers.file_links import url_under
+from freshdex_producers.repositories import PROTOCOLS, Address, Repository
+from freshdex_producers.urls import origin
 
 _NO_PROMPTS = {
     "GIT_TERMINAL_PROMPT": "0",
@@ -54,31 +57,46 @@ _CREDENTIAL_HELPER = (
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--filter=blob:none")
 _LINK_MODE = "120000"
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
-_SHA256_HASH = re.compile("[0-9a-f]{64}")
+_SHA256 = re.compile("[0-9a-f]{64}")
+_BRANCH_OR_TAG = re.compile(r"(branch|tag) '(\S+)' of ")
 _OTHER_OBJECT_FORMAT = re.compile("mismatched algorithms|object format")
 _EXACT_FETCHES = 4  # later ones bring neighbours too
 
 
 @contextmanager
-def fetched(repository: Repository, seconds: float, secrets: Container[str]) -> Iterator[Snapshot]:
-    """Yield the snapshot of a repository's ref. Git sees none of the variables in `secrets`."""
+def fetched(
+    repository: Repository, seconds: float, secrets: Container[str], cited: Collection[str] | None
+) -> Iterator[Snapshot]:
+    """Yield the snapshot of a repository's ref. The arguments are those of `scan`."""
+
+    def fetch_commit(object_format: str) -> tuple[Program, bytes]:
+        folder = Path(scratch, object_format)
+        git = _git(folder, repository, seconds, secrets)
+        git.output("init", "--quiet", "--bare", "--template=", f"--object-format={object_format}")
+        git.output("remote", "add", "--", "origin", repository.url)
+        git.output(*_FETCH, "--depth=1", "--", "origin", repository.ref)
+        return git, (folder / "FETCH_HEAD").read_bytes()
+
     with TemporaryDirectory(prefix="freshdex-git-") as scratch:
-
-        def clone(object_format: str) -> Program:
-            git = _git(Path(scratch, object_format), repository, seconds, secrets)
-            git.output("init", "-q", "--bare", "--template=", f"--object-format={object_format}")
-            git.output("remote", "add", "--", "origin", repository.url)
-            git.output(*_FETCH, "--depth=1", "--", "origin", repository.ref)
-            return git
-
         try:
-            git = clone("sha256" if _SHA256_HASH.fullmatch(repository.ref) else "sha1")
+            git, head = fetch_commit("sha256" if _SHA256.fullmatch(repository.ref) else "sha1")
         except PageError as error:
             if not _OTHER_OBJECT_FORMAT.search(error.detail):
                 raise
-            git = clone("sha256")
+            git, head = fetch_commit("sha256")
         commit = git.output("rev-parse", "FETCH_HEAD^{commit}").decode().strip()
-        yield _snapshot(git, repository, commit)
+        url = git_citations.files_url(git, repository, _ref(repository.ref, head), cited)
+        yield _snapshot(git, repository.path, commit, url)
+
+
+def _ref(written: str, fetch_head: bytes) -> Ref:
+    """Return what kind of ref was fetched, as git has noted it in the file `FETCH_HEAD`."""
+    fetched_hash, _, note = os.fsdecode(fetch_head).split("\t", 2)
+    if named := _BRANCH_OR_TAG.match(note):
+        return Ref(written, "branch" if named[1] == "branch" else "tag", named[2])
+    if written == "HEAD":
+        return Ref(written, "HEAD", written)
+    return Ref(written, "commit" if written.lower() == fetched_hash else "other", written)
 
 
 def _git(folder: Path, repository: Repository, seconds: float, secrets: Container[str]) -> Program:
@@ -89,7 +107,9 @@ def _git(folder: Path, repository: Repository, seconds: float, secrets: Containe
     if name := repository.token_env:
         if not (secret := os.environ.get(name, "").strip()):
             raise PageError(Reason.MISCONFIGURED, f"The variable {name} is not set here.")
-        user, _, password = secret.partition(":") if ":" in secret else ("git", "", secret)
+        if ":" not in secret:
+            secret = f"{forges.token_user(Address.of(repository.url), secret)}:{secret}"
+        user, _, password = secret.partition(":")
         environment |= {"FRESHDEX_GIT_USER": user, "FRESHDEX_GIT_PASSWORD": password}
         # Send the token to this origin only, and keep the user's helpers from storing it.
         options.append("credential.helper=")
@@ -99,8 +119,8 @@ def _git(folder: Path, repository: Repository, seconds: float, secrets: Containe
     return Program(command, environment, seconds, Reason.GIT_FAILED)
 
 
-def _snapshot(git: Program, repository: Repository, commit: str) -> Snapshot:
-    """List a commit's files. Each file's change stamp is its git hash."""
+def _snapshot(git: Program, named: str, commit: str, url: str) -> Snapshot:
+    """List a commit's files at or below the path `named`. Their hashes are their change stamps."""
     hashes, links = {}, []
     for row in os.fsdecode(git.output("ls-tree", "-r", "-z", commit)).split("\0")[:-1]:
         about, _, path = row.partition("\t")
@@ -109,7 +129,6 @@ def _snapshot(git: Program, repository: Repository, commit: str) -> Snapshot:
             links.append(path)
         else:
             hashes[path] = blob
-    named = repository.path
     folder = named.rpartition("/")[0] if named in hashes or named in links else named
     top = f"{folder}/" if folder else ""
 
@@ -119,7 +138,7 @@ def _snapshot(git: Program, repository: Repository, commit: str) -> Snapshot:
 
     blobs = _Blobs(git, commit, hashes)
     return Snapshot(
-        repository.files_url() + quote_path(top),
+        url_under(url, top),
         lambda paths, limit: blobs.read([top + path for path in paths], limit),
         cache(partial(Enclosure.of_stamps, top, hashes, blobs.read)),
         {path.removeprefix(top): blob for path, blob in hashes.items() if is_read(path)},

@@ -1,4 +1,4 @@
-"""A listing of a folder or repository. Paths are relative to its top, and joined by `/`."""
+"""A listing of a tree. Paths are relative to its top, and joined by `/`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field

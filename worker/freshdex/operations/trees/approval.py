@@ -1,4 +1,4 @@
-"""Assigns the folders and repositories that a command names to sources."""
+"""Assigns the folders, repositories and remotes that a command names to sources."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -13,7 +13,7 @@ from freshdex.operations.ingest import intake
 from freshdex.operations.ingest.intake import Seeds
 from freshdex.runtime import Runtime
 from freshdex_producers.sources import Source
-from freshdex_producers.trees import Place, Tree, trees_of
+from freshdex_producers.trees import KEYS, Place, Tree, trees_of
 
 _ANY_SOURCE = Source(name="any")  # a tree's location does not depend on its source
 
@@ -60,10 +60,8 @@ def _add_to_source(
             f"The source {name!r} has other files, which --base-url would move too. Give "
             "these a source of their own with --source NAME."
         )
-    folders = [place for place in places if isinstance(place, str)]
-    repositories = [place for place in places if not isinstance(place, str)]
-    for key, more in (("folders", folders), ("git", repositories)):
-        if more:
+    for key, kind in KEYS.items():
+        if more := [place for place in places if isinstance(place, kind)]:
             spec = intake.widened(spec, key, more, seeds.options)
     return intake.save(tx, runtime.settings, spec, from_file=False)
 
@@ -77,7 +75,7 @@ def _without(spec: Source, places: Sequence[Place]) -> Source:
     gone = set(map(_location, places))
     kept = {
         key: tuple(place for place in getattr(spec, key) if _location(place) not in gone)
-        for key in ("folders", "git")
+        for key in KEYS
     }
     return spec.model_copy(update=kept)
 

@@ -1,4 +1,4 @@
-"""Approves folders and repositories, and reads those that this machine may read."""
+"""Approves folders, repositories and remotes, and reads those that this machine may read."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -28,11 +28,12 @@ from freshdex.settings.root import Settings
 from freshdex.trees import folder, scan
 from freshdex.trees.folder import LeftOut
 from freshdex.trees.snapshot import Snapshot
+from freshdex_producers.repositories import Repository
 from freshdex_producers.trees import Place, Tree, trees_of
 
 
 def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
-    """Approve the folders and repositories that a command names, and read them."""
+    """Approve the trees that a command names, and read them."""
     if not seeds.places:
         return
     alone = not (seeds.source or seeds.options)
@@ -77,12 +78,16 @@ def is_approved(runtime: Runtime, path: str) -> bool:
 
 
 def left_out_of_folders(runtime: Runtime) -> LeftOut:
-    """Return the real paths of our own data and of every approved folder.
+    """Return the places of our own data and of every approved folder, here or on a remote.
 
     A folder that lies in another belongs to its own source.
     """
-    data = frozenset([os.path.realpath(runtime.settings.data)])
-    return LeftOut(data, frozenset(map(os.path.realpath, _approved_folders(runtime))))
+    with runtime.catalog.read() as tx:
+        specs = [source.spec for source in sources.with_trees(tx)]
+    folders = {os.path.realpath(path) for spec in specs for path in spec.folders}
+    remotes = {remote.url for spec in specs for remote in spec.remotes}
+    data = os.path.realpath(runtime.settings.data)
+    return LeftOut(frozenset([data]), frozenset(folders | remotes))
 
 
 def secret_variables(settings: Settings, stored: Iterable[StoredSource]) -> set[str]:
@@ -129,12 +134,35 @@ def read(
     scanned = partial(scan, without=without, seconds=seconds, secrets=secrets)
     for tree in sorted(chosen, key=lambda tree: tree.rank, reverse=True):
         found = walked.get(tree.url)
-        scanning = nullcontext(found) if found else scanned(tree.place)
+        cited = _citations(runtime, tree)
+        scanning = nullcontext(found) if found else scanned(tree.place, cited=cited)
         noted = FileChanges() if tree.url in unsettled else file_changes
         read_tree(runtime, run_id, tree, noted, named=named, scanning=scanning, machine=machine)
     with runtime.catalog.write() as tx:
         file_changes.vanished += _withdrawn_files(tx, narrowed)
     deliver_moves_and_deletions(runtime, file_changes, run_id)
+    for tree in chosen:
+        _ask_for_base_url(runtime, tree)
+
+
+def _citations(runtime: Runtime, tree: Tree) -> list[str] | None:
+    """Return the URLs of a tree's files, if it is a remote repository with no `base_url`."""
+    if not isinstance(tree.place, Repository) or tree.path or tree.source.base_url:
+        return None
+    with runtime.catalog.read() as tx:
+        row = pages.by_url(tx, tree.url)
+        known = deliveries.of_tree(tx, row.id) if row else {}
+    return [url for url, file in known.items() if file.is_present]
+
+
+def _ask_for_base_url(runtime: Runtime, tree: Tree) -> None:
+    """Warn if a repository's files have no web address, since its forge is unknown."""
+    if any(url.startswith("git+") for url in _citations(runtime, tree) or ()):
+        detail = (
+            "Where this server shows files is unknown, so their citations are not links. Give "
+            "--base-url, or the source's `base_url`."
+        )
+        log.warning("no web address", url=tree.location, detail=detail)
 
 
 def _withdrawn_files(tx: Tx, names: Collection[str]) -> Iterator[File]:
