@@ -38,7 +38,8 @@ class Heading:
     last_line: int  # the last that has words
 
 
-def _blocks(text: str, *, indented_code: bool = True) -> list[Token]:
+def blocks(text: str, *, indented_code: bool = True) -> list[Token]:
+    """Return the tokens of a text's blocks, each with the lines that it spans in `map`."""
     converter = MarkdownConverter(Deadline(), is_expanded=True)
     return converter.outline(text, indented_code=indented_code)
 
@@ -54,7 +55,7 @@ def headings(text: str, *, indented_code: bool = True) -> list[Heading]:
             line=inline.map[0],
             last_line=inline.map[1] - 1,
         )
-        for heading, inline in pairwise(_blocks(text, indented_code=indented_code))
+        for heading, inline in pairwise(blocks(text, indented_code=indented_code))
         if heading.type == "heading_open" and inline.map
     ]
 
@@ -82,7 +83,7 @@ def outside_code(text: str, rewrite: Callable[[str], str], *, indented_code: boo
         return word
 
     lines = text.split("\n")
-    for block in _blocks(text, indented_code=indented_code):
+    for block in blocks(text, indented_code=indented_code):
         if block.type in ("fence", "code_block") and block.map:
             for number in range(*block.map):
                 if code := lines[number].lstrip():
