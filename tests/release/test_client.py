@@ -62,7 +62,7 @@ def test_its_files_import_only_each_other_and_its_dependencies():
     imported = {name for path in files for name in imported_by(path)}
     assert imported & left_out == {"freshdex.library.local"}  # which `open` looks for first
     packages = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names
-    extras = {"langchain_core", "llama_index"}
+    extras = {"langchain_core", "llama_index", "_typeshed"}  # the last is for type checkers only
     assert packages - extras == {"freshdex", "freshdex_producers", "httpx", "pydantic"}
 
 

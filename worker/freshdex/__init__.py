@@ -9,17 +9,19 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from freshdex.errors import Forbidden, FreshdexError, NotFound, OutageError, UsageError
-    from freshdex.library import Dex, connect, open
+    from freshdex.library import Dex, Document, connect, open
     from freshdex.results import (
         Change,
         Changes,
         Citation,
         Hit,
         Hits,
+        ListedDocument,
         Notice,
         PageText,
         Pushed,
         SourceSummary,
+        SyncReport,
     )
 
 __version__ = "0.3.0"
@@ -28,16 +30,19 @@ __all__ = [
     "Changes",
     "Citation",
     "Dex",
+    "Document",
     "Forbidden",
     "FreshdexError",
     "Hit",
     "Hits",
+    "ListedDocument",
     "NotFound",
     "Notice",
     "OutageError",
     "PageText",
     "Pushed",
     "SourceSummary",
+    "SyncReport",
     "UsageError",
     "connect",
     "open",

@@ -2,23 +2,25 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, fields
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 from urllib.parse import quote
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
 ChangeKind = Literal["added", "edited", "removed"]
-Result = TypeVar(
-    "Result", "Hit", "Notice", "PageText", "Citation", "Change", "SourceSummary", "Pushed"
-)
+DocumentState = Literal["pending", "indexed", "held", "failed"]
+Result = TypeVar("Result", bound="DataclassInstance")
 
 
-class _Described:
+class Described:
     """A base class that makes pydantic put the fields' docstrings in the OpenAPI document."""
 
     __pydantic_config__: ClassVar = {"use_attribute_docstrings": True}
 
 
 @dataclass(frozen=True)
-class Hit(_Described):
+class Hit(Described):
     id: str
     """The chunk's id, which can be cited even after the page has changed."""
     score: float
@@ -41,7 +43,7 @@ class Hit(_Described):
 
 
 @dataclass(frozen=True)
-class Notice(_Described):
+class Notice(Described):
     kind: Literal["nothing_relevant", "reranker_away"]
     message: str
 
@@ -58,7 +60,7 @@ class Hits(list[Hit]):
 
 
 @dataclass(frozen=True)
-class PageText(_Described):
+class PageText(Described):
     url: str
     revision: int
     title: str | None
@@ -68,7 +70,7 @@ class PageText(_Described):
 
 
 @dataclass(frozen=True)
-class Citation(_Described):
+class Citation(Described):
     id: str
     text: str
     context: str
@@ -80,7 +82,7 @@ class Citation(_Described):
 
 
 @dataclass(frozen=True)
-class Change(_Described):
+class Change(Described):
     url: str
     source: str
     kind: ChangeKind
@@ -90,7 +92,7 @@ class Change(_Described):
 
 
 @dataclass(frozen=True)
-class Changes(_Described):
+class Changes(Described):
     changes: list[Change]
     """The changes, oldest first."""
     cursor: str
@@ -106,7 +108,7 @@ class Changes(_Described):
 
 
 @dataclass(frozen=True)
-class SourceSummary(_Described):
+class SourceSummary(Described):
     name: str
     labels: dict[str, str]
     pages: dict[str, int]
@@ -115,13 +117,54 @@ class SourceSummary(_Described):
     """The time of the latest successful check of any of its pages."""
     paused: str | None
     """Why the source is paused, if it is."""
+    document_labels: dict[str, list[str]] = field(default_factory=dict)
+    """The labels that its documents have of their own, with up to 50 values of each."""
 
 
 @dataclass(frozen=True)
-class Pushed(_Described):
+class Pushed(Described):
     url: str
     """The document's URL, normalized."""
     source: str
+
+
+@dataclass(frozen=True)
+class ListedDocument(Described):
+    url: str
+    version: str | None
+    """The one that its sender last gave."""
+    state: DocumentState
+    """What became of that version. One that is not `indexed` leaves any earlier text live."""
+
+
+@dataclass(frozen=True)
+class DocumentList(Described):
+    documents: list[ListedDocument]
+    cursor: str
+    """Pass this to the next call to get the documents after these."""
+    more: bool
+
+
+@dataclass(frozen=True, repr=False)
+class SyncReport:
+    """What became of each document of a sync: its URL is in one of the first five lists."""
+
+    indexed: list[str] = field(default_factory=list)
+    """Its text, title or labels are new, and searchable."""
+    unchanged: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)
+    """Its removal or its new text waits for the operator, and its old text is live."""
+    failed: list[str] = field(default_factory=list)
+    """It was refused or could not be read. Any earlier text is live."""
+    problems: dict[str, str] = field(default_factory=dict)
+    """The cause and the remedy, for each URL that is held or has failed."""
+    regrouped: list[str] = field(default_factory=list)
+    """Those of all the above whose groups have changed."""
+
+    def __repr__(self) -> str:
+        lists = ("indexed", "unchanged", "removed", "held", "failed", "regrouped")
+        return f"<SyncReport: {', '.join(f'{len(getattr(self, n)):,} {n}' for n in lists)}>"
 
 
 def link_to(metadata: dict[str, Any]) -> str:
@@ -131,4 +174,4 @@ def link_to(metadata: dict[str, Any]) -> str:
 
 def from_json(kind: type[Result], found: Mapping[str, Any]) -> Result:
     """Build a result from JSON, ignoring extra keys, which a newer server may send."""
-    return kind(**{each.name: found[each.name] for each in fields(kind)})
+    return kind(**{each.name: found[each.name] for each in fields(kind) if each.name in found})

@@ -88,7 +88,7 @@ class HoldReason(StrEnum):
             HoldReason.SAME_TEXT: "pages that were different now give the same text",
             HoldReason.SAME_TARGET: "pages that were different now lead to the same address",
             HoldReason.UNVOUCHED: "the site's other pages do not answer well either",
-            HoldReason.EMPTIED: "the folder or repository is missing, or has no file left",
+            HoldReason.EMPTIED: "the folder, repository or sync has no document left",
             HoldReason.ERROR_PAGE: "an error or a stack trace stands in place of the content",
             HoldReason.NO_CONTENT: "the site's template came without its content",
         }[self]

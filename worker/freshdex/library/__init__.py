@@ -5,9 +5,10 @@ from os import PathLike
 
 from freshdex.errors import UsageError
 from freshdex.library.dex import Dex
+from freshdex.library.documents import Document
 from freshdex.machine import require_posix
 
-__all__ = ["Dex", "connect", "open"]
+__all__ = ["Dex", "Document", "connect", "open"]
 
 
 def open(

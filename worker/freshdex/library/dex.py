@@ -1,11 +1,24 @@
 """`Dex`, the interface that `freshdex.open` and `freshdex.connect` both return."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, Self, TypedDict, Unpack
 
-from freshdex.results import Changes, Citation, Hits, PageText, Pushed, SourceSummary
+from freshdex.library import syncing
+from freshdex.library.documents import Document, describe, encoded
+from freshdex.pushes import Offer
+from freshdex.results import (
+    Changes,
+    Citation,
+    DocumentList,
+    Hits,
+    ListedDocument,
+    PageText,
+    Pushed,
+    SourceSummary,
+    SyncReport,
+)
 from freshdex.search_options import SearchOptions
 
 Names = str | Sequence[str]
@@ -27,12 +40,14 @@ class SearchKeywords(TypedDict, total=False):
     parents: bool
     min_relevance: float
     rerank: bool
+    as_group: Names | None
 
 
 class Dex(ABC):
     """An installation to search, read and push to.
 
-    It is safe to share between threads, and every failure is a `FreshdexError`.
+    It is safe to share between threads, and every failure is a `FreshdexError`. With `as_group`, a
+    read sees only what a member of those groups would, and with `[]`, a member of none.
     """
 
     def search(self, query: str, k: int = 5, **options: Unpack[SearchKeywords]) -> Hits:
@@ -40,11 +55,11 @@ class Dex(ABC):
         return self._search(query, SearchOptions.of(k=k, **options))
 
     @abstractmethod
-    def read(self, url: str) -> PageText:
+    def read(self, url: str, *, as_group: Names | None = None) -> PageText:
         """Return a page's current text. Raises `NotFound` if it has none."""
 
     @abstractmethod
-    def cite(self, id: str) -> Citation:
+    def cite(self, id: str, *, as_group: Names | None = None) -> Citation:
         """Return the passage with this id, even a replaced one, and whether it is current."""
 
     def changes(
@@ -54,32 +69,61 @@ class Dex(ABC):
         cursor: str | None = None,
         source: Names | None = None,
         limit: int | None = None,
+        as_group: Names | None = None,
     ) -> Changes:
         """Return the pages added, edited or removed since a time, an age (`1d`) or a cursor.
 
         With no `limit`, return all of them.
         """
         since = since.isoformat() if isinstance(since, datetime) else since
-        names = SearchOptions.of(source=source).source or []
-        found = self._changes(since, cursor, names, limit)
+        checked = SearchOptions.of(source=source, as_group=as_group)
+        names, groups = checked.source or [], checked.as_group
+        found = self._changes(since, cursor, names, limit, groups)
         every = list(found)
         while found.more and limit is None:
-            found = self._changes(None, found.cursor, names, None)
+            found = self._changes(None, found.cursor, names, None, groups)
             every += found
         return Changes(every, found.cursor, found.more)
 
     @abstractmethod
-    def sources(self) -> list[SourceSummary]:
+    def sources(self, *, as_group: Names | None = None) -> list[SourceSummary]:
         """Return the sources, whose names and labels a search can filter by."""
 
-    def put(self, url: str, document: bytes | str, content_type: str = "") -> Pushed:
+    def sync(self, source: str, documents: Iterable[object]) -> SyncReport:
+        """Make these the documents of a source with `push`, and say what became of each.
+
+        They are `Document`s, or LangChain's or LlamaIndex's. Only what has changed is sent. What
+        is missing is removed under the review, unless the iterable raises.
+        """
+        return syncing.sync(self._start_sync(source), documents)
+
+    def documents(self, source: str, *, as_group: Names | None = None) -> Iterator[ListedDocument]:
+        """Yield a source's pushed documents by URL, with the version and the state of each."""
+        found = DocumentList([], "", more=True)
+        while found.more:
+            found = self._documents(source, found.cursor, as_group)
+            yield from found.documents
+
+    def put(
+        self,
+        url: str,
+        document: bytes | str,
+        content_type: str = "",
+        *,
+        source: str | None = None,
+        title: str | None = None,
+        labels: Mapping[str, str | int] | None = None,
+        groups: str | Iterable[str] | None = None,
+        version: str | int | None = None,
+    ) -> Pushed:
         """Add or replace a document of a source with `push`. It is durable when this returns.
 
-        Without a `content_type`, the URL's suffix gives its type.
+        `source` is needed if several take the URL. The other arguments are those of a `Document`.
         """
-        if isinstance(document, str):
-            document = document.encode("utf-8-sig")  # its BOM outranks a charset in the text
-        return self._put(url, document, content_type)
+        given = Document(
+            url, document, content_type, title=title, labels=labels, groups=groups, version=version
+        )
+        return self._put(describe(given).model_copy(update={"content": encoded(document)}), source)
 
     @abstractmethod
     def delete(self, url: str) -> Pushed:
@@ -95,12 +139,23 @@ class Dex(ABC):
         self.close()
 
     @abstractmethod
-    def _put(self, url: str, document: bytes, content_type: str) -> Pushed: ...
+    def _put(self, offer: Offer, source: str | None) -> Pushed: ...
+
+    @abstractmethod
+    def _start_sync(self, source: str) -> syncing.Receiver: ...
+
+    @abstractmethod
+    def _documents(self, source: str, cursor: str, as_group: Names | None) -> DocumentList: ...
 
     @abstractmethod
     def _search(self, query: str, options: SearchOptions) -> Hits: ...
 
     @abstractmethod
     def _changes(
-        self, since: str | None, cursor: str | None, source: list[str], limit: int | None
+        self,
+        since: str | None,
+        cursor: str | None,
+        source: list[str],
+        limit: int | None,
+        as_group: list[str] | None,
     ) -> Changes: ...

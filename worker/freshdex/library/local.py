@@ -1,22 +1,33 @@
 """The library's implementation for an installation that this process opens itself."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 
 from freshdex.access import OPERATOR
-from freshdex.errors import FreshdexError, UsageError
-from freshdex.library.dex import Dex
-from freshdex.operations.ingest import documents
+from freshdex.errors import FreshdexError, OutageError, UsageError
+from freshdex.library.dex import Dex, Names
+from freshdex.library.syncing import Receiver
+from freshdex.operations.ingest import document_sync, documents
 from freshdex.operations.read import history, page_text
 from freshdex.operations.read.change_feed import changes
-from freshdex.operations.runs import start_run
 from freshdex.operations.search.search import search
 from freshdex.operations.status import reports
 from freshdex.operations.upkeep import restore
-from freshdex.operations.upkeep.reconcile import reconcile
-from freshdex.results import Changes, Citation, Hits, PageText, Pushed, SourceSummary
+from freshdex.pushes import Offer
+from freshdex.results import (
+    Changes,
+    Citation,
+    DocumentList,
+    Hits,
+    PageText,
+    Pushed,
+    SourceSummary,
+    SyncReport,
+)
 from freshdex.runtime import Runtime, has_catalog
 from freshdex.search_options import SearchOptions
 from freshdex.settings.loading import load_settings
@@ -40,48 +51,77 @@ class LocalDex(Dex):
         restore.sync_orders_if_possible(self._runtime)
         self._ready_for_pushes = cache(partial(documents.open_for_pushes, self._runtime))
 
-    def read(self, url: str) -> PageText:
-        return page_text.read(self._runtime, url)
+    def read(self, url: str, *, as_group: Names | None = None) -> PageText:
+        return page_text.read(self._runtime.as_member_of(as_group), url)
 
-    def cite(self, id: str) -> Citation:
-        return history.cite(self._runtime, id)
+    def cite(self, id: str, *, as_group: Names | None = None) -> Citation:
+        return history.cite(self._runtime.as_member_of(as_group), id)
 
-    def sources(self) -> list[SourceSummary]:
-        return reports.source_summaries(self._runtime)
+    def sources(self, *, as_group: Names | None = None) -> list[SourceSummary]:
+        return reports.source_summaries(self._runtime.as_member_of(as_group))
+
+    def sync(self, source: str, documents: Iterable[object]) -> SyncReport:
+        report = super().sync(source, documents)
+        self._tell_index_of_groups()
+        return report
 
     def delete(self, url: str) -> Pushed:
-        return self._push(partial(documents.delete, self._runtime, url))
+        self._ready_for_pushes()
+        return self._finished(documents.delete(self._runtime, url))
 
     def close(self) -> None:
         self._runtime.close()
 
-    def _put(self, url: str, document: bytes, content_type: str) -> Pushed:
-        return self._push(partial(documents.put, self._runtime, url, document, content_type))
+    def _put(self, offer: Offer, source: str | None) -> Pushed:
+        self._ready_for_pushes()
+        pushed = self._finished(documents.push(self._runtime, offer, source))
+        if offer.groups is not None:
+            self._tell_index_of_groups()
+        return pushed
 
-    def _push(self, deliver: Callable[..., Pushed]) -> Pushed:
-        """Deliver a push or a deletion, and index it in this process if there are no workers."""
+    def _finished(self, pushed: Pushed) -> Pushed:
+        """Index a push or a deletion in this process, if there are no workers."""
         from freshdex.runners import inline
 
-        runtime = self._runtime
-        self._ready_for_pushes()
-        if runtime.settings.redis_url:
-            return deliver()
-        run_id = start_run(runtime)
-        try:
-            pushed = deliver(run_id=run_id)
-            reconcile(runtime)  # the collection may be yet to be made
-            inline.finish(runtime, pushed.url)
-        finally:
-            problems = reports.close_run(runtime, run_id)["problems"]
-        for problem in problems:
-            if problem["url"] == pushed.url:
-                raise FreshdexError(f"{pushed.url} is stored but not indexed: {problem['detail']}")
+        if not self._runtime.settings.redis_url:
+            [receipt] = inline.wait(self._runtime, pushed.source, [pushed.url], seconds=math.inf)
+            if receipt.detail:
+                raise FreshdexError(f"{pushed.url} is stored but not indexed: {receipt.detail}")
         return pushed
+
+    def _tell_index_of_groups(self) -> None:
+        """Do for changed groups what a runner would. They are in force without it."""
+        from freshdex.steps.index import group_payloads
+
+        with suppress(OutageError):
+            restore.sync_orders(self._runtime)
+            group_payloads.refresh(self._runtime)
+
+    def _start_sync(self, source: str) -> Receiver:
+        from freshdex.runners import inline
+
+        self._ready_for_pushes()
+        runtime, sync = self._runtime, document_sync.start(self._runtime, source)
+        return Receiver(
+            sync,
+            offer=partial(document_sync.offer, runtime, source, sync.started_at),
+            finish=partial(document_sync.finish, runtime, source, sync.started_at),
+            wait=partial(inline.wait, runtime, source, since=sync.started_at),
+        )
+
+    def _documents(self, source: str, cursor: str, as_group: Names | None) -> DocumentList:
+        return documents.listing(self._runtime.as_member_of(as_group), source, cursor)
 
     def _search(self, query: str, options: SearchOptions) -> Hits:
         return search(self._runtime, query, options)
 
     def _changes(
-        self, since: str | None, cursor: str | None, source: list[str], limit: int | None
+        self,
+        since: str | None,
+        cursor: str | None,
+        source: list[str],
+        limit: int | None,
+        as_group: list[str] | None,
     ) -> Changes:
-        return changes(self._runtime, since=since, cursor=cursor, source=source, limit=limit)
+        reader = self._runtime.as_member_of(as_group)
+        return changes(reader, since=since, cursor=cursor, source=source, limit=limit)

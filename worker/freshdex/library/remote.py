@@ -1,48 +1,97 @@
 """The `Dex` that calls `freshdex serve` over HTTP."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
+import httpx
+
 from freshdex import results
 from freshdex.errors import Forbidden, NotFound, OutageError, UsageError
-from freshdex.library.dex import Dex
+from freshdex.groups import group_names
+from freshdex.library.dex import Dex, Names
+from freshdex.library.syncing import Receiver
+from freshdex.pushes import Offer, Receipt, Sync
 from freshdex.reasons import Reason
 from freshdex.search_options import SearchOptions
 from freshdex_producers import calls
 
+_LONGEST_STEP_SECONDS = 900  # a wait ends only with the step that it has begun
+
 
 class RemoteDex(Dex):
     def __init__(self, url: str, token: str | None, timeout: float) -> None:
+        self._timeout = timeout
         try:
             self._http = calls.open_http(url, token, timeout)
         except ValueError as error:
             raise UsageError(f"Cannot connect: {error}.") from None
 
-    def read(self, url: str) -> results.PageText:
-        return results.from_json(results.PageText, self._get("/v1/text", "text", url=url))
+    def read(self, url: str, *, as_group: Names | None = None) -> results.PageText:
+        return results.from_json(results.PageText, self._get("/v1/text", "text", as_group, url=url))
 
-    def cite(self, id: str) -> results.Citation:
+    def cite(self, id: str, *, as_group: Names | None = None) -> results.Citation:
         return results.from_json(
-            results.Citation, self._get(f"/v1/chunks/{quote(id, safe='')}", "current")
+            results.Citation, self._get(f"/v1/chunks/{quote(id, safe='')}", "current", as_group)
         )
 
-    def sources(self) -> list[results.SourceSummary]:
-        found = self._get("/v1/sources", "sources")["sources"]
+    def sources(self, *, as_group: Names | None = None) -> list[results.SourceSummary]:
+        found = self._get("/v1/sources", "sources", as_group)["sources"]
         return [results.from_json(results.SourceSummary, source) for source in found]
 
     def delete(self, url: str) -> results.Pushed:
-        return self._push("DELETE", url)
+        return self._push("DELETE", {"url": url})
 
     def close(self) -> None:
         self._http.close()
 
-    def _put(self, url: str, document: bytes, content_type: str) -> results.Pushed:
-        headers = {"Content-Type": content_type or "application/octet-stream"}
-        return self._push("PUT", url, content=document, headers=headers)
+    def _put(self, offer: Offer, source: str | None) -> results.Pushed:
+        if offer.groups == [""]:  # which the server would read as no groups
+            group_names(offer.groups)
+        parameters = {
+            "url": offer.url,
+            "source": source,
+            "title": offer.title,
+            "version": offer.version,
+            "label": [f"{key}={value}" for key, value in offer.labels.items()],
+            "group": "" if offer.groups == [] else offer.groups,
+        }
+        headers = {"Content-Type": offer.content_type or "application/octet-stream"}
+        return self._push("PUT", _given(parameters), content=offer.content, headers=headers)
 
-    def _push(self, method: str, url: str, **request: Any) -> results.Pushed:
-        answer = self._call(method, "/v1/documents", "source", params={"url": url}, **request)
+    def _push(self, method: str, parameters: dict[str, Any], **request: Any) -> results.Pushed:
+        answer = self._call(method, "/v1/documents", "source", params=parameters, **request)
         return results.from_json(results.Pushed, answer)
+
+    def _start_sync(self, source: str) -> Receiver:
+        answer = self._call("POST", "/v1/syncs", "started_at", params={"source": source})
+        sync = results.from_json(Sync, answer)
+        post = partial(self._call, "POST", params={"source": source, "started_at": sync.started_at})
+
+        def receipts(path: str, **request: Any) -> list[Receipt]:
+            found = post(path, "documents", **request)["documents"]
+            return [results.from_json(Receipt, each) for each in found]
+
+        def offer(offers: Sequence[Offer]) -> list[Receipt]:
+            documents = [each.model_dump(mode="json", exclude_defaults=True) for each in offers]
+            return receipts("/v1/syncs/documents", json={"documents": documents})
+
+        def finish() -> list[str]:
+            return list(post("/v1/syncs/finish", "urls", timeout=patience)["urls"])
+
+        def wait(urls: Sequence[str]) -> list[Receipt]:
+            return receipts("/v1/syncs/wait", json={"urls": urls}, timeout=patience)
+
+        patience = httpx.Timeout(self._timeout, read=self._timeout + _LONGEST_STEP_SECONDS)
+        return Receiver(sync, offer, finish, wait)
+
+    def _documents(self, source: str, cursor: str, as_group: Names | None) -> results.DocumentList:
+        found = self._get(
+            "/v1/documents", "documents", as_group, source=source, cursor=cursor or None
+        )
+        listed = [results.from_json(results.ListedDocument, each) for each in found["documents"]]
+        return results.DocumentList(listed, found["cursor"], found["more"])
 
     def _search(self, query: str, options: SearchOptions) -> results.Hits:
         parameters = options.model_dump(mode="json", exclude_defaults=True)
@@ -51,17 +100,30 @@ class RemoteDex(Dex):
         return results.Hits((results.from_json(results.Hit, hit) for hit in found["hits"]), notices)
 
     def _changes(
-        self, since: str | None, cursor: str | None, source: list[str], limit: int | None
+        self,
+        since: str | None,
+        cursor: str | None,
+        source: list[str],
+        limit: int | None,
+        as_group: list[str] | None,
     ) -> results.Changes:
         found = self._get(
-            "/v1/changes", "cursor", since=since, cursor=cursor, source=source, limit=limit
+            "/v1/changes",
+            "cursor",
+            as_group,
+            since=since,
+            cursor=cursor,
+            source=source,
+            limit=limit,
         )
         changes = [results.from_json(results.Change, change) for change in found["changes"]]
         return results.Changes(changes, found["cursor"], found["more"])
 
-    def _get(self, path: str, expected: str, **parameters: Any) -> dict[str, Any]:
-        given = {name: value for name, value in parameters.items() if value is not None}
-        return self._call("GET", path, expected, params=given)
+    def _get(
+        self, path: str, expected: str, as_group: Names | None = None, **parameters: Any
+    ) -> dict[str, Any]:
+        parameters["as_group"] = SearchOptions.of(as_group=as_group).as_group
+        return self._call("GET", path, expected, params=_given(parameters))
 
     def _call(self, method: str, path: str, expected: str, **request: Any) -> dict[str, Any]:
         """Make a request, and raise the error that the same call would raise in process."""
@@ -73,3 +135,7 @@ class RemoteDex(Dex):
             raise OutageError(Reason.INDEX_UNAVAILABLE, str(error)) from None
         except calls.ClientError as error:
             raise (Forbidden if error.status in (401, 403) else UsageError)(str(error)) from None
+
+
+def _given(parameters: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in parameters.items() if value is not None}

@@ -17,6 +17,7 @@ from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import Channel, State, Step
 from freshdex.errors import PageError
 from freshdex.lifecycle import faults, schedule, source_changes, transitions
+from freshdex.lifecycle.groups import set_groups
 from freshdex.lifecycle.hashes import recipe_hash
 from freshdex.printable import printable
 from freshdex.reasons import Reason
@@ -101,6 +102,7 @@ def release_to_web(tx: Tx, page: Page) -> bool:
     changes = Changes(channel=None, host_id=hosts.ensure(tx, [home])[home], found_by=None)
     transitions.reroute(tx, page, changes | Changes(named=False, assigned=False))
     deliveries.delete(tx, page.id)
+    set_groups(tx, page.id, ())  # a site has no groups; the pushed texts keep theirs
     return True
 
 
@@ -123,7 +125,8 @@ def check(tx: Tx, page: Page, source: StoredSource) -> Reason | None:
         return None
     capture_id, reason, detail = delivery.capture_id, delivery.reason, delivery.detail
     # A sender's deletion is an order, even if a rollback has brought the document back since.
-    if reason in deliveries.DELETED and (page.content_hash is None or page.channel == Channel.PUSH):
+    is_order = (page.channel, reason) == (Channel.PUSH, Reason.GONE)
+    if reason in deliveries.DELETED and (page.content_hash is None or is_order):
         transitions.delete_delivered(tx, page, PageError(reason, detail or ""))
         return None
     if reason == Reason.MOVED and not _has_successor(tx, page):

@@ -1,32 +1,27 @@
 """The HTTP API's bodies and routes. Each answers with what its command prints under `--json`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel, ConfigDict, Field
-from starlette.concurrency import run_in_threadpool
+from pydantic import ConfigDict, Field
 
 from freshdex.errors import UsageError
-from freshdex.operations.ingest import documents, intake
+from freshdex.operations.ingest import intake
 from freshdex.operations.read import addresses, explanation, history, page_text
 from freshdex.operations.read.change_feed import MAX_CHANGES, changes
 from freshdex.operations.search.search import search
 from freshdex.operations.status import reports
 from freshdex.reasons import Reason
-from freshdex.results import Changes, Citation, Hit, Notice, PageText, Pushed, SourceSummary
+from freshdex.results import Changes, Citation, Hit, Notice, PageText, SourceSummary
 from freshdex.search_options import MAX_QUERY_CHARACTERS, SearchOptions
 from freshdex.suggestions import require_known
-from freshdex.web import metrics
-from freshdex.web.context import TheCountCache, TheRuntime
-from freshdex.web.guard import DOCUMENTS
+from freshdex.web import documents, metrics
+from freshdex.web.context import TheCountCache, TheReader, TheRuntime
+from freshdex.web.schemas import Body, Url, problems
 
 MAX_URLS = 1000
-
-
-class Body(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, extra="allow")
 
 
 class Changed(Body):
@@ -69,23 +64,6 @@ class Problem(Body):
     """The cause, and its remedy."""
 
 
-_MEANINGS = {
-    400: "The request makes no sense as it stands.",
-    401: "The token is missing, or is none of the server's.",
-    403: "The token does not allow it, or no source approves a URL. Nothing was taken.",
-    404: "The catalog has no such thing.",
-    413: "The body is over 1 MiB, or a document over its source's `fetch.max_bytes`.",
-    415: "The document is of a type that cannot be read.",
-    422: "A parameter or the body has the wrong shape.",
-    503: "The catalog, the index or the model is away. The call is safe to repeat.",
-}
-
-
-def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
-    content = {"application/json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
-    return {status: {"description": _MEANINGS[status], "content": content} for status in statuses}
-
-
 async def _refuse_what_would_be_ignored(request: Request) -> None:
     """Refuse an unknown or repeated query parameter, which FastAPI would silently ignore."""
     operation = request.app.openapi()["paths"][request.scope["route"].path][request.method.lower()]
@@ -97,9 +75,6 @@ async def _refuse_what_would_be_ignored(request: Request) -> None:
             raise UsageError(f"The parameter {name!r} takes one value. Give it once.")
 
 
-_BYTES = {"type": "string", "format": "binary"}
-Url = Annotated[str, Query(description="Any alias of it will do.")]
-
 # The guard checks the token. This dependency only puts it in the OpenAPI document.
 _token = HTTPBearer(
     auto_error=False,
@@ -107,7 +82,7 @@ _token = HTTPBearer(
 )
 router = APIRouter(
     dependencies=[Depends(_token), Depends(_refuse_what_would_be_ignored)],
-    responses=_problems(400, 401, 503),
+    responses=problems(400, 401, 503),
 )
 open_router = APIRouter()
 
@@ -117,7 +92,7 @@ open_router = APIRouter()
     summary="Say that pages changed",
     status_code=202,
     response_description="The request is in the catalog, and survives any restart.",
-    responses=_problems(403, 413, 422),
+    responses=problems(403, 413, 422),
 )
 def notify(runtime: TheRuntime, changed: Changed) -> Accepted:
     """Request a check of approved pages, by the scheduler or `freshdex ingest --watch`."""
@@ -130,9 +105,9 @@ def notify(runtime: TheRuntime, changed: Changed) -> Accepted:
     "/v1/pages",
     summary="Explain a page",
     response_description="As `freshdex explain --json`.",
-    responses=_problems(404, 422),
+    responses=problems(404, 422),
 )
-def explain(runtime: TheRuntime, url: Url) -> explanation.Page:
+def explain(runtime: TheReader, url: Url) -> explanation.Page:
     """Return a page's state and the reason for it, its versions, and what happened when."""
     return explanation.explain(runtime, url)
 
@@ -143,7 +118,7 @@ def explain(runtime: TheRuntime, url: Url) -> explanation.Page:
     summary="Search the collection",
     response_model=Hits,
     response_description="As `freshdex search --json`.",
-    responses=_problems(422),
+    responses=problems(422),
 )
 def find(runtime: TheRuntime, options: Annotated[Search, Query()]) -> JSONResponse:
     """Search the published revisions of pages. Before the first ingest there are no hits."""
@@ -154,9 +129,9 @@ def find(runtime: TheRuntime, options: Annotated[Search, Query()]) -> JSONRespon
     "/v1/text",
     summary="Read a page",
     response_description="The text that its hits are cut from.",
-    responses=_problems(404, 422),
+    responses=problems(404, 422),
 )
-def read(runtime: TheRuntime, url: Url) -> PageText:
+def read(runtime: TheReader, url: Url) -> PageText:
     """Return a page's live text, or that of the page it moved to. A removed page is 404."""
     return page_text.read(runtime, url)
 
@@ -166,10 +141,10 @@ def read(runtime: TheRuntime, url: Url) -> PageText:
     name="changes",
     summary="Follow the changes",
     response_description="As `freshdex changes --json`.",
-    responses=_problems(422),
+    responses=problems(422),
 )
 def follow(
-    runtime: TheRuntime,
+    runtime: TheReader,
     since: Annotated[
         str | None, Query(description="An RFC 3339 time, or an age such as `2h`.")
     ] = None,
@@ -189,7 +164,7 @@ def follow(
     response_model=Sources,
     response_description="As `freshdex sources --json`.",
 )
-def sources(runtime: TheRuntime) -> JSONResponse:
+def sources(runtime: TheReader) -> JSONResponse:
     """List the sources, with the names and labels that a search can filter by."""
     return JSONResponse({"sources": reports.list_sources(runtime)})
 
@@ -198,45 +173,17 @@ def sources(runtime: TheRuntime) -> JSONResponse:
     "/v1/chunks/{id}",
     summary="Resolve a citation",
     response_description="As `freshdex cite --json`.",
-    responses=_problems(404, 422),
+    responses=problems(404, 422),
 )
 def cite(
-    runtime: TheRuntime,
+    runtime: TheReader,
     chunk_id: Annotated[str, Path(alias="id", description="The id of a hit or a point.")],
 ) -> Citation:
     """Return the exact text of any chunk ever served, and whether it is still current."""
     return history.cite(runtime, chunk_id)
 
 
-@router.put(
-    DOCUMENTS,
-    summary="Push a document",
-    status_code=202,
-    response_description="The document is in the catalog, and survives any restart.",
-    responses=_problems(403, 413, 415, 422),
-    openapi_extra={"requestBody": {"required": True, "content": {"*/*": {"schema": _BYTES}}}},
-)
-async def put(runtime: TheRuntime, request: Request, url: Url) -> Pushed:
-    """Store the request's body as a document. Without a `Content-Type`, its suffix gives one."""
-    limit = (await run_in_threadpool(documents.source_of, runtime, url)).fetch.max_bytes
-    body = bytearray()
-    async for part in request.stream():
-        body += part
-        documents.require_room(len(body), limit)
-    content_type = request.headers.get("content-type", "")
-    return await run_in_threadpool(documents.put, runtime, url, bytes(body), content_type)
-
-
-@router.delete(
-    DOCUMENTS,
-    summary="Delete a pushed document",
-    status_code=202,
-    response_description="The deletion is in the catalog, and survives any restart.",
-    responses=_problems(403, 404, 422),
-)
-def delete(runtime: TheRuntime, url: Url) -> Pushed:
-    """Remove a pushed document from the collection. Its old citations still resolve."""
-    return documents.delete(runtime, url)
+router.include_router(documents.router)
 
 
 @router.get(
@@ -245,7 +192,7 @@ def delete(runtime: TheRuntime, url: Url) -> Pushed:
     summary="Read the metrics",
     response_class=PlainTextResponse,
     response_description="Prometheus's text format.",
-    responses=_problems(403),
+    responses=problems(403),
 )
 def expose(runtime: TheRuntime, count_cache: TheCountCache) -> PlainTextResponse:
     """Return the metrics of the whole installation, whichever machines its workers are on."""

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from freshdex.errors import Forbidden, NotFound, OutageError, PageError, UsageError
-from freshdex.operations.ingest.documents import NotTaken
+from freshdex.operations.ingest.offers import NotTaken
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.web.rendering import render

@@ -17,7 +17,8 @@ from freshdex.web.rendering import REFUSAL_STYLE_HASH
 from freshdex_producers.owner import is_loopback
 
 MAX_BODY_BYTES = 1 << 20
-DOCUMENTS = "/v1/documents"  # whose route knows the limit of each source
+# These two routes know the limit of each source.
+DOCUMENTS, OFFERS = "/v1/documents", "/v1/syncs/documents"
 
 _TOO_LARGE = f"The body is over {MAX_BODY_BYTES:,} bytes. Send the URLs in several requests."
 _GIVE_A_TOKEN = (
@@ -54,7 +55,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        received, limit = 0, math.inf if scope["path"] == DOCUMENTS else MAX_BODY_BYTES
+        received, limit = 0, math.inf if scope["path"] in (DOCUMENTS, OFFERS) else MAX_BODY_BYTES
 
         async def bounded() -> Message:
             nonlocal received

@@ -14,14 +14,14 @@ from freshdex.reasons import Reason
 
 column, delivered = schema.pages.c, deliveries.c
 
-DELETED = (Reason.GONE, Reason.MOVED)
+DELETED = (Reason.GONE, Reason.MOVED, Reason.NOT_FOUND)  # the last: a sync did not have it
 
 
 class Delivery(NamedTuple):
     """What was last delivered for a page: a capture, or the reason why there is none."""
 
     capture_id: int | None = None
-    stamp: str | None = None  # a change stamp, which shows a file unchanged without reading it
+    stamp: str | None = None  # a file's change stamp, or the version that a sender gave
     reason: Reason | None = None
     detail: str | None = None
     path: str | None = None  # of a file, from the top of its tree
@@ -125,7 +125,7 @@ def copies(tx: Tx, body_hash: str) -> list[Copy]:
 
 
 def any_present(tx: Tx, host_id: int) -> bool:
-    """Return whether a tree has any file left."""
+    """Return whether a tree has any file left, or a source any pushed document."""
     present = delivered.reason.is_(None) | delivered.reason.not_in(DELETED)
     query = sa.select(column.id).join(deliveries).where(column.host_id == host_id, present)
     return tx.value(query.limit(1)) is not None

@@ -18,9 +18,10 @@ from freshdex.catalog.pages.pages import Changes, Page
 from freshdex.catalog.review import losses, sites
 from freshdex.catalog.review.losses import Loss
 from freshdex.catalog.review.sites import Site
-from freshdex.catalog.sources import deliveries, sources
-from freshdex.catalog.states import Channel, HoldReason, LossStatus, Outcome, State, Step
-from freshdex.lifecycle import transitions
+from freshdex.catalog.sources import approvals, deliveries, sources
+from freshdex.catalog.states import HoldReason, LossStatus, Outcome, State, Step
+from freshdex.lifecycle import transitions, withdrawal
+from freshdex.lifecycle.approval import WITHDRAWN
 from freshdex.lifecycle.review import hold_rules
 from freshdex.lifecycle.review.hold_rules import ControlResults, Ruling
 from freshdex.lifecycle.similarity import share_kept
@@ -71,11 +72,15 @@ def _ready(tx: Tx, site: Site) -> list[Case]:
     successors = _successors(tx, cases)
     if tx.now - min(loss.seen_at for _, loss in cases) < _MOST_WAIT_SECONDS:
         arriving = any(_is_arriving(page) for page in successors.values())
+        if any(loss.reason in WITHDRAWN for _, loss in cases):
+            arriving = arriving or approvals.any_arriving(tx, site.source_id)
         if arriving or sites.is_being_checked(tx, site):
             return []
     for page, loss in cases:
         if loss.serious is None:
-            losses.update(tx, loss.id, serious=not _keeps_its_text(tx, page, successors[page.id]))
+            successor = successors.get(page.id) or withdrawal.link_to_successor(tx, page)
+            kept = successor and _keeps_its_text(tx, page, successor)
+            losses.update(tx, loss.id, serious=not kept)
     return cases
 
 
@@ -91,6 +96,10 @@ def _is_arriving(successor: Page) -> bool:
 
 
 def _keeps_its_text(tx: Tx, page: Page, successor: Page) -> bool:
+    before, after = deliveries.get(tx, page.id), deliveries.get(tx, successor.id)
+    in_one_tree = page.found_by == successor.found_by
+    if before and after and before.path and before.path == after.path and in_one_tree:
+        return True  # it is the same file, at another address
     if not (page.content_hash and successor.content_hash):
         return False
     old, new = captures.text(tx, page.content_hash), captures.text(tx, successor.content_hash)
@@ -105,7 +114,7 @@ def _judge(tx: Tx, site: Site, cases: Sequence[Case], settings: RemovalSettings)
     channel = cases[0].page.channel
     parts = site, Site(site.source_id, None)
     too_many = any(_are_too_many(tx, part, since, settings) for part in parts)
-    emptied = channel == Channel.TREE and not deliveries.any_present(tx, cases[0].page.host_id)
+    emptied = channel and not deliveries.any_present(tx, cases[0].page.host_id)
     # A tree whose files have all moved to another has lost nothing.
     if emptied and losses.count_serious(tx, site, since).open:
         site_reason: HoldReason | None = HoldReason.EMPTIED

@@ -1,41 +1,27 @@
-"""Accept the documents that a CMS pushes or deletes. Each call is durable, and the last wins."""
+"""Accept, delete and list the documents that a sender pushes. Each call is durable."""
 
+from collections.abc import Sequence
 from functools import partial
-from urllib.parse import unquote
 
 from freshdex.access import TokenRole
-from freshdex.catalog.admin import orders, visibility
+from freshdex.catalog.admin import orders
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.pages import pages, runs
 from freshdex.catalog.pages.pages import Page
-from freshdex.catalog.sources import deliveries, sources
+from freshdex.catalog.sources import pushed, sources
+from freshdex.catalog.sources.pushed import Stored
 from freshdex.catalog.sources.sources import StoredSource
-from freshdex.catalog.states import Channel, Kind
-from freshdex.clean.formats import format_of, media_type_of
-from freshdex.errors import NotFound, PageError, UsageError
-from freshdex.lifecycle import delivery, removal
-from freshdex.lifecycle.delivery import Content, Route
-from freshdex.operations.ingest import installation, intake
-from freshdex.operations.ingest.intake import NotApproved
-from freshdex.operations.read.addresses import normalized
+from freshdex.catalog.states import Step
+from freshdex.errors import NotFound
+from freshdex.lifecycle import removal
+from freshdex.operations.ingest import installation, intake, push_sources
+from freshdex.operations.ingest.offers import Batch, Refusal, identity
 from freshdex.printable import printable
+from freshdex.pushes import Offer, Receipt
 from freshdex.reasons import Reason
-from freshdex.results import Pushed
+from freshdex.results import DocumentList, DocumentState, ListedDocument, Pushed
 from freshdex.runtime import Runtime
-from freshdex.trees.snapshot import too_large
-from freshdex_producers import scope
-from freshdex_producers.secrets import public
-from freshdex_producers.urls import path_and_query
 
-# What a client sends when it was told no type.
-_NO_TYPE = ("", "application/octet-stream", "application/x-www-form-urlencoded")
-_LONGEST_TYPE = 200
-
-
-class NotTaken(UsageError):
-    def __init__(self, error: PageError) -> None:
-        super().__init__(f"It was not taken: {error.detail.rstrip('.')}. {error.reason.remedy}")
-        self.reason = error.reason
+MAX_LISTED = 1000
 
 
 def open_for_pushes(runtime: Runtime) -> None:
@@ -45,95 +31,119 @@ def open_for_pushes(runtime: Runtime) -> None:
         intake.sync_file(runtime)
 
 
-def source_of(runtime: Runtime, url: str) -> StoredSource:
+def source_of(runtime: Runtime, url: str, source: str | None = None) -> StoredSource:
     """Return the source that a document pushed to this URL would belong to."""
+    url = identity(url)
     with runtime.catalog.read() as tx:
-        return _source_of(tx, _identity(url))
+        named, near = _named(tx, source), sources.candidate_owners(tx, [url])[url]
+        return push_sources.destination(tx, url, pushed.by_urls(tx, [url]).get(url), near, named)
 
 
-def require_room(size: int, limit: int) -> None:
-    if size > limit:
-        raise NotTaken(too_large(limit))
+def put(runtime: Runtime, url: str, body: bytes, content_type: str = "") -> Pushed:
+    return push(runtime, Offer(url=url, content=body, content_type=content_type))
 
 
-def put(
-    runtime: Runtime, url: str, body: bytes, content_type: str = "", *, run_id: int | None = None
-) -> Pushed:
-    url, limit = _identity(url), source_of(runtime, url).fetch.max_bytes
-    if not body:
-        raise UsageError("The document is empty. Send its bytes, or delete it.")
-    require_room(len(body), limit)
-    if content_type.partition(";")[0].strip().lower() in _NO_TYPE:
-        content_type = media_type_of(unquote(path_and_query(url)[0])) or ""
-    content = Content(body, printable(content_type[:_LONGEST_TYPE]))
-    try:
-        format_of(body, content.content_type, url)
-    except PageError as error:  # the sender can still be told
-        raise NotTaken(error) from None
-    return runtime.catalog.write_retrying(partial(_deliver, url, content, run_id))
+def push(runtime: Runtime, offer: Offer, source: str | None = None) -> Pushed:
+    """Store a document with its content. Of two pushes for one URL, the later wins."""
+    url = identity(offer.url)
+    offers = [offer.model_copy(update={"url": url})]
+
+    def take(tx: Tx) -> Pushed | Refusal:
+        [result] = Batch(tx, offers, _named(tx, source), None).take()
+        if not isinstance(result, Receipt):
+            return result
+        return Pushed(url, sources.get(tx, pushed.by_urls(tx, [url])[url].page.source_id).spec.name)
+
+    if isinstance(result := runtime.catalog.write_retrying(take), Pushed):
+        return result
+    raise result
 
 
-def delete(runtime: Runtime, url: str, *, run_id: int | None = None) -> Pushed:
+def narrow(runtime: Runtime, offer: Offer, source: str | None) -> None:
+    """Apply what narrows in the groups of a push whose content will not arrive."""
+    if offer.groups:
+        offer = offer.model_copy(update={"url": identity(offer.url)})
+        runtime.catalog.write_retrying(
+            lambda tx: Batch(tx, [offer], _named(tx, source), None).narrow(offer)
+        )
+
+
+def delete(runtime: Runtime, url: str) -> Pushed:
     """Remove a pushed document. No reader of the catalog gets it once this has returned."""
-    return runtime.catalog.write_retrying(partial(_delete, _identity(url), run_id))
+    return runtime.catalog.write_retrying(partial(_delete, identity(url)))
 
 
-def _delete(url: str, run_id: int | None, tx: Tx) -> Pushed:
-    source = _source_of(tx, url, even_if_paused=True)
-    if not _was_pushed(tx, pages.by_url(tx, url)):
-        raise NotFound(f"No document was pushed as {url}.")
-    page = pages.lock_by_url(tx, url)
-    if run_id:
-        runs.await_pages(tx, run_id, [page.id], fetched=False)
-    orders.record(tx, "delete", url)
-    removal.delete_document(tx, page)
-    return Pushed(url, source.spec.name)
-
-
-def _deliver(url: str, content: Content, run_id: int | None, tx: Tx) -> Pushed:
-    source = _source_of(tx, url)
-    page = delivery.claim(tx, url, Route(source.id, Channel.PUSH, f"pushed to {source.spec.name}"))
-    delivery.deliver(tx, page, content)
-    delivery.announce(tx, [page.id], run_id)
-    return Pushed(url, source.spec.name)
-
-
-def _identity(url: str) -> str:
-    return public(normalized(url))
-
-
-def _was_pushed(tx: Tx, page: Page | None) -> bool:
-    return page is not None and page.channel == Channel.PUSH and bool(deliveries.get(tx, page.id))
-
-
-def _source_of(tx: Tx, url: str, *, even_if_paused: bool = False) -> StoredSource:
-    """Return the source with the longest matching prefix, if it may take a push of this URL."""
+def _delete(url: str, tx: Tx) -> Pushed:
     tx.access.require(TokenRole.WRITE)
-    claims = {
-        (scope.claim(each.spec, url), each.spec.push, not each.paused, -each.id): each
-        for each in sources.candidate_owners(tx, [url])[url]
-    }
-    best = max(claims, default=(0, False, False, 0))
-    page = pages.by_url(tx, url)
-    claim, takes_pushes, running, _ = best
-    taken = (
-        claim and takes_pushes and (running or even_if_paused) and visibility.sees(tx, claims[best])
+    stored = pushed.lock_by_urls(tx, [url]).get(url)
+    source = push_sources.holder(tx, stored, None)
+    if not (source and stored and (stored.capture_id or stored.absence)):
+        # The answer depends on the URL alone, so it tells nothing of a hidden document.
+        push_sources.require_approved(tx, url, sources.candidate_owners(tx, [url])[url])
+        raise NotFound(f"No document was pushed as {url}.")
+    orders.record(tx, "delete", url)
+    removal.delete_document(tx, stored.page)
+    pushed.note_stated(tx, [stored.page.id], tx.now)
+    return Pushed(url, source.spec.name)
+
+
+def listing(
+    runtime: Runtime, source: str, cursor: str | None = None, limit: int = MAX_LISTED
+) -> DocumentList:
+    """List a source's pushed documents by URL, from after `cursor`."""
+    after = printable(cursor or "")
+    with runtime.catalog.read() as tx:
+        source_id = sources.require(tx, printable(source)).id
+        found = pushed.of_source(tx, source_id, after=after, limit=limit + 1)
+    listed = [ListedDocument(each.page.url, each.version, _state(each)) for each in found[:limit]]
+    return DocumentList(listed, listed[-1].url if listed else after, len(found) > limit)
+
+
+def pages_of(runtime: Runtime, source: str, urls: Sequence[str]) -> list[Page]:
+    """Return the pages of those of these documents that the caller may change."""
+    with runtime.catalog.read() as tx:
+        return [each.page for each in _own(tx, source, urls)]
+
+
+def receipts(runtime: Runtime, source: str, urls: Sequence[str], since: float = 0) -> list[Receipt]:
+    """Say what has become of documents. A live one is `indexed` if published `since` then."""
+    with runtime.catalog.read() as tx:
+        own = _own(tx, source, urls)
+        written = pushed.published_since(tx, [each.page.id for each in own], since)
+        found = {each.page.url: _receipt(tx, each, each.page.id in written) for each in own}
+    lost = "Another sender has changed it meanwhile, and this token no longer sees it."
+    return [found.get(url) or Receipt(url, "failed", lost) for url in urls]
+
+
+def _named(tx: Tx, source: str | None) -> StoredSource | None:
+    tx.access.require(TokenRole.WRITE)
+    return None if source is None else push_sources.named(tx, source)
+
+
+def _own(tx: Tx, source: str, urls: Sequence[str]) -> list[Stored]:
+    named, found = push_sources.named(tx, source), pushed.by_urls(tx, map(printable, urls))
+    return [each for each in found.values() if push_sources.holder(tx, each, named)]
+
+
+def _state(stored: Stored) -> DocumentState:
+    if stored.page.step != Step.REST:
+        return "pending"
+    return "indexed" if stored.is_live else "held" if stored.page.held else "failed"
+
+
+def _receipt(tx: Tx, stored: Stored, is_written: bool) -> Receipt:
+    page, state = stored.page, _state(stored)
+    if state == "indexed":
+        return Receipt(page.url, state if is_written else "unchanged")
+    if state == "pending":
+        return Receipt(page.url, state)
+    if stored.absence and page.content_hash is None:
+        return Receipt(page.url, "removed")
+    reason = page.reason or Reason.SOURCE_PAUSED
+    # A duplicate's detail names another page, which may be hidden from the caller.
+    detail = None if tx.access.limited and reason == Reason.DUPLICATE else page.detail
+    held = "The review holds it. If that is meant, run `freshdex sources release`."
+    what = (detail or reason).rstrip(".")
+    return Receipt(
+        page.url, state, f"{what[0].upper()}{what[1:]}. {held if page.held else reason.remedy}"
     )
-    if not taken or (page and _is_protected(tx, page, claims[best], claim)):
-        raise NotApproved([url], "No source takes a push of {}. Give one `push` and an `allow`.")
-    if page and delivery.is_barred(page):
-        raise NotApproved([url], f"{{}} is {page.reason}. {page.reason and page.reason.remedy}")
-    return claims[best]
-
-
-def _is_protected(tx: Tx, page: Page, source: StoredSource, claim: int) -> bool:
-    """Return whether a push may not replace the page: a file, a listing or another source's."""
-    if page.kind != Kind.PAGE or page.reason == Reason.SOURCE_REMOVED:
-        return page.kind != Kind.PAGE
-    if page.channel == Channel.TREE:
-        return page.content_hash is not None or page.reason not in deliveries.DELETED
-    if page.source_id == source.id:
-        return False
-    given = page.assigned and page.channel is None
-    holder = sources.get(tx, page.source_id)
-    return bool(given or (scope.claim(holder.spec, page.url) >= claim and not holder.paused))
