@@ -6,7 +6,8 @@ from http.server import SimpleHTTPRequestHandler
 
 import pytest
 
-from freshdex.errors import PageError
+from freshdex.errors import PageError, UsageError
+from freshdex.operations.ingest.proposals import Proposal, seeds_of
 from freshdex.trees import rclone as remotes
 from freshdex.trees.programs import Program
 from freshdex_producers.remotes import Remote
@@ -151,7 +152,19 @@ def test_a_subfolder_with_a_source_of_its_own_is_left_to_it(freshdex, team):
     freshdex.ingest("--remote", "store:team/hr", "--base-url", "https://hr.example.com/")
     freshdex.ingest("--remote", "store:team")
     assert names(freshdex) == {"a.md", "b.md", "https://hr.example.com/pay.md"}
-    assert {source["name"] for source in freshdex.json("sources")["sources"]} == {"hr", "team"}
+    listed = {source["name"]: source["remotes"] for source in freshdex.json("sources")["sources"]}
+    assert listed == {"hr": ["store:team/hr"], "team": ["store:team"]}
+
+
+@slow
+def test_a_documentation_site_on_a_remote(freshdex, team, downloads, monkeypatch):
+    monkeypatch.setattr(remotes, "_COARSE_TICK_SECONDS", 0)
+    config = "site_name: Team\nsite_url: https://docs.example.com/"
+    write(team, {"mkdocs.yml": config, "docs/guide.md": note("guide")})
+    for _ in range(2):
+        downloads.clear()
+        freshdex.ingest("--remote", "store:team")
+    assert (freshdex.urls(), downloads) == ({"https://docs.example.com/guide/"}, [])
 
 
 @slow
@@ -204,7 +217,7 @@ def test_odd_names_and_two_files_of_one_name(team, monkeypatch):
 
     rewrite_listing(monkeypatch, list_twice)
     bodies = read("store:team")
-    assert "2 files have this name" in bodies.pop("b.md").detail
+    assert "2 files are named b.md" in bodies.pop("b.md").detail
     assert set(bodies.values()) == {
         each.encode() for each in [*odd, note("a.md"), note("hr/pay.md")]
     }
@@ -239,3 +252,12 @@ def test_credentials_in_an_address_are_refused_and_not_repeated(freshdex):
     result = freshdex.run("ingest", "--remote", ":s3,secret_access_key=Swordfish:bucket")
     assert (result.status, "rclone config" in result.err) == (2, True)
     assert "Swordfish" not in result.err
+
+
+@pytest.mark.parametrize("typed", ["drive:Team", "rclone://drive/Team", ":local:/etc"])
+def test_the_inspector_cannot_approve_a_remote(freshdex, typed):
+    with freshdex.runtime(APPROVE_IN_BROWSER="true") as runtime:
+        with pytest.raises(UsageError, match="Only `freshdex ingest`"):
+            seeds_of(runtime, Proposal(url=typed))
+        smuggled = Proposal(url="https://example.com/", remotes=typed)
+        assert not (seeds := seeds_of(runtime, smuggled)).places and not seeds.options

@@ -187,11 +187,12 @@ def _read(
 
 def _refusal(alike: Sequence[Item], limit: int) -> PageError | None:
     """Return why a file is not to be downloaded."""
+    path = alike[0]["Path"]
     if len(alike) > 1:
-        detail = f"{len(alike)} files have this name. Rename one, or run `rclone dedupe`."
+        detail = f"{len(alike)} files are named {path}. Rename one, or run `rclone dedupe`."
         return PageError(Reason.REMOTE_FAILED, detail)
-    if {"", ".", ".."}.intersection(alike[0]["Path"].split("/")):
-        return PageError(Reason.REMOTE_FAILED, "Its path has an empty name or dots. Rename it.")
+    if {"", ".", ".."}.intersection(path.split("/")):
+        return PageError(Reason.REMOTE_FAILED, f"{path} has an empty name or dots. Rename it.")
     return too_large(limit) if alike[0]["Size"] > limit else None
 
 
@@ -244,7 +245,7 @@ def _download(
             raise _failure(rclone, faults[0])
     for path in sizes.keys() - errors.keys():
         if (size := _size_of(to / path)) is None:
-            detail = "It has just gone, or its folder is unreadable or has another's name."
+            detail = f"{path} has just gone, or its folder is unreadable or has another's name."
             errors[path] = PageError(Reason.REMOTE_FAILED, detail)
         elif size > limit:
             errors[path] = too_large(limit)

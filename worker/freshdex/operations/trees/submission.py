@@ -19,6 +19,7 @@ from freshdex.lifecycle import transitions
 from freshdex.operations.ingest.intake import Seeds
 from freshdex.operations.trees import machines
 from freshdex.operations.trees.approval import approve
+from freshdex.operations.trees.layout import check_url_style
 from freshdex.operations.trees.machines import Machine, Unread
 from freshdex.operations.trees.moves import File, FileChanges, deliver_moves_and_deletions, files_at
 from freshdex.operations.trees.reading import read_tree
@@ -44,6 +45,8 @@ def submit(runtime: Runtime, run_id: int, seeds: Seeds) -> None:
         owners = approve(tx, runtime, seeds, places)
         changed = [source for source in sources.find(tx) if source.spec != before.get(source.id)]
         chosen = [Tree(sources.require(tx, name).spec, place) for place, name in owners.items()]
+        for tree in chosen:
+            check_url_style(tree)
     named = {place for place in seeds.places if isinstance(place, str)}
     read(runtime, run_id, chosen, [source.spec.name for source in changed], named)
 
