@@ -19,6 +19,9 @@ _FIELDS = ("name", "body", "query", "path", "param", "field", "prop")
 _FLAGS = ("required", "optional", "deprecated")
 _PARTS = names("tab tabitem step card")
 _IN_LINE = names("badge tooltip link kbd term tag highlight icon")
+_WORDLESS = re.compile(
+    r"badge|icon|image|img|logo|svg|video|player|spacer|divider|doccardlist|tocinline", re.I
+)
 
 
 def attributes_of(text: str) -> dict[str, str]:
@@ -52,6 +55,11 @@ def opening(name: str, attributes: dict[str, str]) -> str:
         summary = f'<x-term data-as="summary">{escape(term)}</x-term>'
         return f'<{tag} data-as="details">{summary}{escape(attributes.get("description", ""))} '
     return f'<{tag} data-as="div">' if kind in _PARTS else f"<{tag}>"
+
+
+def draws_own_text(name: str, attributes: dict[str, str]) -> bool:
+    """Say whether a component with no body shows text that its tag does not state."""
+    return not (any(map(attributes.get, _LABELS)) or _WORDLESS.search(name))
 
 
 def closing(name: str) -> str:

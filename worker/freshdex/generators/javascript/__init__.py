@@ -1,0 +1,1 @@
+"""Read the values that JavaScript or TypeScript spells out, without running it."""
