@@ -1,5 +1,6 @@
-"""`freshdex sources`: list, pause, resume, release and remove."""
+"""`freshdex sources`: list, pause, resume, release, rename and remove."""
 
+from functools import partial
 from typing import Annotated
 
 import typer
@@ -81,6 +82,26 @@ def release(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) 
         forgetting.release_held(runtime, run_id, name)
         runs.finish_here(runtime, run_id, "Releasing", fetch=False)
         runs.conclude(runtime, run_id, as_json=as_json)
+
+
+@app.command(cls=Command)
+def rename(
+    old: Annotated[str, typer.Argument(metavar="OLD")],
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Rename a source. Its tokens, webhooks, chunk ids and history go with it."""
+    from freshdex.operations.upkeep import reconcile, renaming, restore
+
+    with open_runtime(config) as runtime:
+        finish = partial(runs.finish_here, runtime, description="Renaming", fetch=False)
+        reconcile.reconcile(runtime)  # so that nothing is renamed while the index is away
+        try:
+            renaming.rename(runtime, old, new, finish)
+        finally:
+            restore.sync_orders_if_possible(runtime)
+    emit({"name": new, "was": old}, f"Renamed {old} to {new}.", as_json=as_json)
 
 
 @app.command(cls=Command)

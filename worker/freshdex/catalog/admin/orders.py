@@ -1,4 +1,4 @@
-"""The log of orders: removals and narrowings of access that a caller stated outright.
+"""The log of orders: removals, renames and narrowings of access that a caller stated outright.
 
 The index keeps a copy, from which a restored catalog learns what it has missed.
 """
@@ -12,7 +12,9 @@ import sqlalchemy as sa
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import orders
 
-OrderKind = Literal["forget", "delete", "purge", "remove_source", "relabel", "regroup", "revoke"]
+OrderKind = Literal[
+    "forget", "delete", "purge", "remove_source", "relabel", "regroup", "rename", "revoke"
+]
 
 column = orders.c
 

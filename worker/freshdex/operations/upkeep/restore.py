@@ -1,4 +1,4 @@
-"""Repeat deletions and revocations after a restore, from a copy of their log in the index.
+"""Repeat deletions, renames and revocations after a restore, from their log's copy in the index.
 
 The copy is a small collection of its own, with one point for each order. If it has more points than
 the log has rows, the catalog is from a backup, and the missing orders are carried out again.
@@ -22,7 +22,7 @@ from freshdex.catalog.states import Channel, Role
 from freshdex.errors import OutageError
 from freshdex.index.protocol import Collection, Index, Point
 from freshdex.lifecycle import groups, removal, source_changes
-from freshdex.operations.upkeep import forgetting
+from freshdex.operations.upkeep import forgetting, renaming
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.settings.fetch import FetchSettings
@@ -144,6 +144,12 @@ def _carry_out(tx: Tx, order: Order) -> None:
                 source_changes.apply_new_labels(tx, source)
         case "regroup":
             groups.repeat_order(tx, order)
+        case "rename":  # the index, which has this order, has the new name too
+            source, name = sources.by_name(tx, order.subject), order.details["to"]
+            if source and (obstacle := renaming.obstacle(tx, order.subject, name)):
+                log.warning("a rename was not repeated", source=order.subject, detail=obstacle)
+            elif source:
+                renaming.rename_in_catalog(tx, source, name)
         case "revoke":
             if any(t.name == order.subject and t.created_at <= order.at for t in tokens.valid(tx)):
                 tokens.revoke(tx, order.subject)
