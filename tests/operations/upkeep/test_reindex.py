@@ -182,3 +182,17 @@ def test_pages_are_fetched_while_a_rebuild_waits(freshdex, site, publish):
             ):
                 run_step(runtime, step, target)
     assert site.paths() == ["/new"]
+
+
+def test_the_collection_that_does_not_serve_can_be_searched(freshdex, publish, other_model):
+    def model_of(*flags):
+        [hit] = freshdex.json("search", "about", *flags)["hits"]
+        return hit["metadata"]["embedding_model"]
+
+    freshdex.ingest(*publish("/a"))
+    first = model_of()
+    assert "--no-promote" in freshdex.run("search", "about", "--standby").err
+    freshdex.json("reindex", "--no-promote", "--model", other_model)
+    assert (model_of(), model_of("--standby")) == (first, other_model)
+    freshdex.json("reindex", "--model", other_model)
+    assert (model_of(), model_of("--standby")) == (other_model, first)

@@ -4,7 +4,7 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,16 +14,25 @@ from freshdex.cli.output import counted, emit, emit_json, remark, say
 from freshdex.errors import UsageError
 from freshdex.settings.chunk import Strategy
 
+if TYPE_CHECKING:
+    from freshdex.runtime import Runtime
+
 Purge = Annotated[
     bool, typer.Option("--purge", help="Also erase stored captures, text and vectors.")
 ]
 _URLS_SHOWN = 10
 _URLS_IN_JSON = 1000
+_NOTHING_CHANGED = "Nothing was changed. `--yes` does it."
 
 
 def forget(
-    urls: Annotated[list[str], typer.Argument(metavar="URL|FILE")],
+    urls: Annotated[list[str] | None, typer.Argument(metavar="URL|FILE")] = None,
+    prefix: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Every page at and below this. It says which first."),
+    ] = None,
     purge: Purge = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With `--prefix`, do not ask.")] = False,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
@@ -32,11 +41,52 @@ def forget(
     from freshdex.operations.runs import start_run
     from freshdex.operations.upkeep import forgetting
 
+    if bool(urls) == bool(prefix):
+        raise UsageError("Give either the pages to forget, or --prefix URL.")
     with open_runtime(config) as runtime:
+        if prefix:
+            _forget_prefix(runtime, prefix, purge=purge, yes=yes, as_json=as_json)
+            return
         run_id = start_run(runtime)
-        urls = [addresses.url_of(runtime, url) for url in urls]
+        urls = [addresses.url_of(runtime, url) for url in urls or ()]
         page_ids = forgetting.forget(runtime, run_id, urls)
         runs.finish_removal(runtime, run_id, page_ids, purge=purge, as_json=as_json)
+
+
+def _forget_prefix(
+    runtime: "Runtime", prefix: str, *, purge: bool, yes: bool, as_json: bool
+) -> None:
+    from freshdex.operations.runs import start_run
+    from freshdex.operations.upkeep import forgetting
+
+    plan = forgetting.plan_for_prefix(runtime, prefix)
+    live, others = plan.live_urls, len(plan.page_ids) - len(plan.live_urls)
+    summary: dict[str, Any] = {"prefix": plan.prefix, "live": len(live), "others": others}
+    summary["urls"] = live[:_URLS_IN_JSON]
+    if not as_json:
+        _show_urls("forget", live)
+        counts = counted({"in the collection": len(live), "not in it": others})
+        say(f"Pages to {'forget and erase' if purge else 'forget'}: {counts}.", "bold")
+        say("New pages under the prefix will be indexed, unless their source's `exclude` has them.")
+    if not _agreed("Forget them?", yes=yes, as_json=as_json):
+        emit({**summary, "forgotten": False}, _NOTHING_CHANGED, as_json=as_json)
+        return
+    run_id = start_run(runtime)
+    forgetting.forget_planned(runtime, run_id, plan)
+    runs.finish_removal(
+        runtime, run_id, plan.page_ids, purge=purge, as_json=as_json, **summary, forgotten=True
+    )
+
+
+def _agreed(question: str, *, yes: bool, as_json: bool) -> bool:
+    return yes or (sys.stdin.isatty() and not as_json and typer.confirm(question, err=True))
+
+
+def _show_urls(kind: str, urls: Sequence[str]) -> None:
+    for url in urls[:_URLS_SHOWN]:
+        say(f"{kind}: {url}")
+    if len(urls) > _URLS_SHOWN:
+        say(f"{kind}: {len(urls) - _URLS_SHOWN:,} more")
 
 
 def retry(
@@ -169,7 +219,7 @@ def prune(
 def _show_generations(generations: list[dict[str, str]]) -> None:
     advice = {
         "standby": "It follows edits, for `reindex --rollback`, until `reindex --drop`.",
-        "building": "It follows edits; `reindex` again promotes it.",
+        "building": "It follows edits. `search --standby` tries it; `reindex` again promotes it.",
     }
     for each in generations:
         say(f"{each['role'].title()}: {each['collection']} ({each['model']})")
@@ -203,10 +253,8 @@ def rollback(
         }
         if not as_json:
             _show_rollback(source, rfc3339(then), changes)
-        asks = sys.stdin.isatty() and not as_json
-        if not (yes or (asks and typer.confirm("Roll back, and pause the source?", err=True))):
-            unchanged = "Nothing was changed. `--yes` does it."
-            emit({**plan, "rolled_back": False}, unchanged, as_json=as_json)
+        if not _agreed("Roll back, and pause the source?", yes=yes, as_json=as_json):
+            emit({**plan, "rolled_back": False}, _NOTHING_CHANGED, as_json=as_json)
             return
         run_id = start_run(runtime)
         rolling.roll_back(runtime, run_id, source, then)
@@ -221,10 +269,7 @@ def rollback(
 
 def _show_rollback(source: str, then: str, changes: Mapping[str, Sequence[str]]) -> None:
     for kind, urls in changes.items():
-        for url in urls[:_URLS_SHOWN]:
-            say(f"{kind}: {url}")
-        if len(urls) > _URLS_SHOWN:
-            say(f"{kind}: {len(urls) - _URLS_SHOWN:,} more")
+        _show_urls(kind, urls)
     if changes["pruned"]:
         say(
             "What the pruned pages said then is no longer kept, so they stay as they are.", "yellow"
