@@ -203,16 +203,16 @@ def test_the_longest_prefix_owns_a_page(freshdex, site, publish):
     assert {(hit["url"], hit["metadata"]["source"]) for hit in hits} == {(site.url("/v2/a"), "v2")}
 
 
-def test_a_page_that_its_source_now_excludes_is_kept_but_not_requested(freshdex, site, publish):
+def test_a_page_that_its_source_now_excludes_goes_without_a_request(freshdex, site, publish):
     site.pages["/"] = article("Home", links=publish("/private/a"))
     source = f'[[sources]]\nname = "docs"\ncrawl = ["{site.url("/")}"]\n'
     freshdex.configure(source)
     freshdex.ingest()
     site.visits.clear()
     freshdex.configure(source + 'exclude = ["/private/*"]')
-    assert freshdex.ingest().reasons == ["excluded"]
-    assert site.paths() == ["/"]
-    assert len(freshdex.urls()) == 2
+    assert freshdex.ingest().pages == {"unchanged": 1, "removed": 1}
+    assert freshdex.explain(site.url("/private/a"))["reason"] == "excluded"
+    assert (site.paths(), freshdex.urls()) == (["/"], {site.url("/")})
 
 
 @pytest.mark.parametrize(("megabytes", "read"), [(21, True), (53, False)])

@@ -15,7 +15,14 @@ from freshdex.catalog.pages.pages import Changes, NewPage, Page
 from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
-from freshdex.lifecycle import approval, delivery, session_ids, source_changes, transitions
+from freshdex.lifecycle import (
+    approval,
+    delivery,
+    session_ids,
+    source_changes,
+    transitions,
+    withdrawal,
+)
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex_producers import links, scope
@@ -218,6 +225,10 @@ def _revisit(
         changes |= {"found_by": parent.id, "listed": True}
     if owner and page.kind == Kind.PAGE and not page.assigned:
         source_changes.transfer(tx, page, owner.id)
+    elif page.source_id != reading.source.id and withdrawal.applies(tx, page):
+        source_changes.transfer(tx, page, reading.source.id)
+    if page.reason in approval.WITHDRAWN and page.step in (Step.REST, Step.REVIEW):
+        transitions.request(tx, [page.id])
     if page.reason == Reason.SOURCE_REMOVED and page.step == Step.REST:
         changes |= Changes(source_id=(owner or reading.source).id, assigned=False)
         transitions.request(tx, [page.id])

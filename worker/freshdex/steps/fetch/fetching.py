@@ -18,7 +18,7 @@ from freshdex.catalog.states import Kind, Step
 from freshdex.errors import PageError
 from freshdex.fetch.exchange import Request, Via
 from freshdex.fetch.robots import ROBOTS_MAX_BYTES
-from freshdex.lifecycle import approval, delivery, faults, transitions, url_aliases
+from freshdex.lifecycle import approval, delivery, faults, transitions, url_aliases, withdrawal
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.steps.claims import LEAD_SECONDS, backlog_room, claim
@@ -184,6 +184,8 @@ def _refuse(runtime: Runtime, tx: Tx, page: Page, error: PageError) -> Turn:
     page = transitions.start_fetch(tx, page, runtime.settings.lease_seconds)
     if error.reason == Reason.SOURCE_PAUSED and page.kind != Kind.PROBE:
         transitions.park(tx, page, error)
+    elif error.reason in approval.WITHDRAWN and page.kind != Kind.PROBE:
+        withdrawal.record(tx, page, error)
     else:
         faults.record(tx, page, error)
     runtime.heartbeat.count("problems", reason=error.reason)
