@@ -84,11 +84,13 @@ def mismatch(runtime: Runtime, generation: Generation) -> str | None:
             f"{_name(embed)}. Nothing was written. Run `freshdex reindex` to rebuild it with the "
             "new model, or set `embed` back."
         )
-    if generation.on_server != bool(settings.qdrant_url):
-        now, then = "in the embedded index", "move it to the server, or unset"
-        if generation.on_server:
-            now, then = "on a Qdrant server", "move it to the embedded index, or set"
-        return f"The collection is {now}. Run `freshdex reindex` to {then} FRESHDEX_QDRANT_URL."
+    if generation.on_server and not settings.qdrant_url:
+        return "The collection is on a Qdrant server. Set FRESHDEX_QDRANT_URL."
+    if settings.qdrant_url and not generation.on_server:
+        return (
+            "The collection is in the embedded index. Run `freshdex reindex` to move it to the "
+            "server, or unset FRESHDEX_QDRANT_URL."
+        )
     if generation.alias != wanted.name:
         return str(other_collection(generation.alias, wanted.name))
     return None
