@@ -59,14 +59,16 @@ def test_pages_follow_their_site_to_a_new_domain(freshdex, site, other_site, way
 
 
 @slow
-def test_a_move_with_edits_keeps_what_was_forgotten_forgotten(freshdex, site, other_site):
+@pytest.mark.parametrize("way", ["crawl", "urls"])
+def test_a_move_with_edits_keeps_what_was_forgotten_forgotten(freshdex, site, other_site, way):
     old, new = build(site), build(other_site)
     other_site.pages["/oven"] = other_site.pages["/oven"].replace("</p>", " We have moved.</p>")
     other_site.pages["/garden"] = article("Under construction")
-    declare(freshdex, crawl=old[0])
+    declare(freshdex, **keys_for(way, old))
     freshdex.ingest()
     freshdex.json("forget", site.url("/ferry"))
-    declare(freshdex, crawl=new[0])
+    declare(freshdex, **keys_for(way, new))
+    assert freshdex.ingest("--dry-run").json["would"] == {"add": 6, "change": 0, "remove": 6}
     freshdex.ingest()
     assert freshdex.urls() == set(new) - {other_site.url("/ferry")}
     reasons = [freshdex.explain(site.url(path))["reason"] for path in ("/oven", "/garden")]

@@ -4,6 +4,7 @@ import pytest
 
 from freshdex.operations.runs import start_run
 from freshdex.operations.upkeep import forgetting
+from tests.support.files import write
 from tests.support.site import article
 
 
@@ -27,6 +28,14 @@ def test_a_prefix_reaches_its_own_folder_once_it_is_confirmed(freshdex, site, pu
     assert freshdex.urls() == {site.url("/"), *outside, *later}
     assert "No page is under" in freshdex.run("forget", "--prefix", site.url("/v")).err
     assert freshdex.run(*command, outside[0]).status == freshdex.run("forget").status == 2
+
+
+def test_a_folder_may_be_given_by_its_path(freshdex, tmp_path):
+    write(tmp_path / "notes", ["old é/a.md", "old é2/b.md"])
+    freshdex.ingest(tmp_path / "notes")
+    freshdex.json("forget", "--prefix", tmp_path / "notes" / "old é", "--yes")
+    freshdex.ingest()
+    assert [url.rpartition("/")[2] for url in freshdex.urls()] == ["b.md"]
 
 
 def test_a_page_that_came_after_the_plan_stays(freshdex, site, publish):

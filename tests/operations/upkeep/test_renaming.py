@@ -1,12 +1,16 @@
 """`sources rename` changes a source's name everywhere, and nothing else."""
 
 import shutil
+from contextlib import suppress
+from unittest.mock import Mock
 
 import pytest
 
 from freshdex import open as open_dex
+from freshdex.operations.upkeep import renaming
 from tests.runners.test_webhooks import SECRET, Receiver, subscribe
 from tests.support.files import note, write
+from tests.support.interruptions import Killed
 from tests.support.site import article
 from tests.web.support import serving
 
@@ -130,6 +134,14 @@ def test_a_name_that_would_merge_widen_or_come_back_is_refused(freshdex, publish
     freshdex.json("tokens", "revoke", "early")
     freshdex.json("sources", "rename", "old", "other")
     assert freshdex.ingest().pages == {"unchanged": 1}
+
+
+def test_a_rename_that_was_cut_short_is_finished_by_running_it_again(freshdex, publish):
+    freshdex.ingest(*publish("/a"), "--source", "old")
+    with freshdex.runtime() as runtime, suppress(Killed):
+        renaming.rename(runtime, "old", "new", Mock(side_effect=Killed))
+    freshdex.json("sources", "rename", "old", "new")
+    assert freshdex.json("search", "about", "--source", "new")["hits"]
 
 
 def test_a_restored_backup_is_renamed_again(freshdex, publish, tmp_path):

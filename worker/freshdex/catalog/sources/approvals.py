@@ -37,7 +37,10 @@ def save_applied_scope(tx: Tx, source_id: int, scope: Scope) -> None:
 def named_roots(tx: Tx, source_id: int) -> list[str]:
     """Return the URLs of a source's named listings and crawl starts."""
     is_root = column.kind.in_([Kind.SITEMAP, Kind.FEED]) | (column.depth == 0)
-    query = sa.select(column.url).where(column.source_id == source_id, column.named, is_root)
+    named = column.source_id == source_id, column.named
+    # The address that a named page has moved to is named too, but in no file.
+    moved_to = sa.select(column.alias_of).where(*named, column.alias_of.is_not(None))
+    query = sa.select(column.url).where(*named, is_root, column.id.not_in(moved_to.correlate(None)))
     return tx.values(query)
 
 

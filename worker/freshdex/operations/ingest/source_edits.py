@@ -4,12 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from os.path import commonprefix
 
-from freshdex.catalog.db.database import Tx
+from freshdex.catalog.db.database import Tx, batches
 from freshdex.catalog.pages import pages
 from freshdex.catalog.pages.pages import NewPage, Page
 from freshdex.catalog.sources import approvals, sources
 from freshdex.catalog.sources.approvals import Scope
 from freshdex.catalog.sources.sources import StoredSource
+from freshdex.catalog.states import State
 from freshdex.lifecycle import approval, transitions
 from freshdex.lifecycle.hashes import hash_of
 from freshdex.operations.upkeep import forgetting
@@ -68,8 +69,10 @@ def _keep_forgotten(
     was, now = ("/".join(parts) + "/" for parts in (old, new))
     forgotten = (url for url in approvals.forgotten_urls(tx, source.id) if url.startswith(was))
     urls = [now + url.removeprefix(was) for url in forgotten]
-    unseen = pages.add(tx, [NewPage(url=url, source_id=source.id) for url in urls])
-    forgetting.forget_pages(tx, None, unseen)
+    for batch in batches(urls):
+        pages.add(tx, [NewPage(url=url, source_id=source.id) for url in batch])
+        unseen = (page for page in pages.by_urls(tx, batch).values() if page.state == State.NEW)
+        forgetting.forget_pages(tx, None, [page.id for page in unseen])
 
 
 def _request_checks(source: StoredSource, after: int, tx: Tx) -> int:

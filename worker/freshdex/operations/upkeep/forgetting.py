@@ -4,6 +4,7 @@ import math
 import shutil
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from freshdex.catalog.admin import orders
@@ -19,6 +20,8 @@ from freshdex.lifecycle.review import review
 from freshdex.operations.read import history
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
+from freshdex_producers.repositories import absolute_path
+from freshdex_producers.urls import file_url
 
 _DAY = 86400
 _PAGES_PER_WRITE = 200
@@ -45,7 +48,9 @@ def forget(runtime: Runtime, run_id: int, urls: Sequence[str]) -> list[int]:
 
 
 def plan_for_prefix(runtime: Runtime, written: str) -> PrefixPlan:
-    """Find the pages at a URL and below it. `/v1` does not reach `/v10`."""
+    """Find the pages at a URL or a folder's path, and below it. `/v1` does not reach `/v10`."""
+    if "://" not in written and Path(written).is_dir():
+        written = file_url(absolute_path(str(Path.cwd()), written))
     prefix = history.address_of(written)
     with runtime.catalog.read() as tx:
         under = [key for key in approvals.pages_under(tx, prefix) if sees_page(tx, key)]
@@ -53,7 +58,7 @@ def plan_for_prefix(runtime: Runtime, written: str) -> PrefixPlan:
         found = (page for batch in batches(page_ids) for page in pages.by_ids(tx, batch))
         live = sorted(page.url for page in found if page.content_hash)
     if not page_ids:
-        raise NotFound(f"No page is under {prefix}. Check its scheme, host and path.")
+        raise NotFound(f"No page is under {prefix}. Give an address as search shows it.")
     return PrefixPlan(prefix, page_ids, live)
 
 

@@ -6,7 +6,7 @@ from pydantic import ValidationError
 
 from freshdex.catalog.admin import orders, tokens
 from freshdex.catalog.db.database import Tx, batches
-from freshdex.catalog.pages import pages, runs
+from freshdex.catalog.pages import pages, runs, selections
 from freshdex.catalog.publishing import generations
 from freshdex.catalog.sources import renaming, setting_origins, sources
 from freshdex.catalog.sources.sources import MISSING_FROM_FILE, REMOVED, StoredSource
@@ -28,6 +28,12 @@ def rename(runtime: Runtime, old: str, new: str, finish: Callable[[int], None]) 
         raise describe(error) from None
 
     def commit(tx: Tx) -> tuple[int, list[int]]:
+        renamed = None if sources.by_name(tx, old) else sources.by_name(tx, new)
+        if renamed and renamed.former_names[-1:] == (old,):  # by a run that was cut short
+            run_id, page_ids = runs.start(tx), selections.in_progress(tx, renamed.id)
+            for batch in batches(page_ids):
+                runs.await_pages(tx, run_id, batch, fetched=False)
+            return run_id, page_ids
         source = sources.require(tx, old)
         if problem := obstacle(tx, old, new) or _in_file(tx, runtime.settings, source, new):
             raise UsageError(problem)
@@ -48,7 +54,7 @@ def rename(runtime: Runtime, old: str, new: str, finish: Callable[[int], None]) 
     if left:
         raise FreshdexError(
             f"The source is renamed, but the index still has its old name on {left:,} pages. "
-            "`freshdex status` says why. A worker or `freshdex verify --repair` writes them."
+            "`freshdex status` says why. Correct that, and run this again."
         )
 
 
