@@ -48,7 +48,7 @@ def forget(
             _forget_prefix(runtime, prefix, purge=purge, yes=yes, as_json=as_json)
             return
         run_id = start_run(runtime)
-        urls = [addresses.url_of(runtime, url) for url in urls or ()]
+        urls = [url for written in urls or () for url in addresses.every_url_of(runtime, written)]
         page_ids = forgetting.forget(runtime, run_id, urls)
         runs.finish_removal(runtime, run_id, page_ids, purge=purge, as_json=as_json)
 

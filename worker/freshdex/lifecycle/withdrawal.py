@@ -47,7 +47,7 @@ def link_to_successor(tx: Tx, page: Page) -> Page | None:
     It has the same text, or is on another origin, ends in the same path and keeps most of the text.
     """
     spec = sources.get(tx, page.source_id).spec
-    by_path = pages.by_urls(tx, _on_other_origins(page.url, spec)).values()
+    by_path = pages.by_urls(tx, _on_other_origins(tx, page, spec)).values()
 
     def likeness(other: Page) -> tuple[bool, int]:
         same_ending = len(commonprefix([page.url[::-1], other.url[::-1]]))  # noqa: RUF071
@@ -63,9 +63,12 @@ def link_to_successor(tx: Tx, page: Page) -> Page | None:
     return None
 
 
-def _on_other_origins(url: str, source: Source) -> Iterator[str]:
-    """Yield each ending of a URL's path, under each place that the source has on another origin."""
-    listed = (f"{origin(each)}/" for each in (*source.sitemaps, *source.feeds, *prefixes(source)))
+def _on_other_origins(tx: Tx, page: Page, source: Source) -> Iterator[str]:
+    """Yield each ending of a page's path, under each place of its source on another origin."""
+    url = page.url
+    newest = approvals.url_on_newest_host(tx, page.source_id) or url  # single URLs give no prefix
+    known = *source.sitemaps, *source.feeds, *prefixes(source), newest
+    listed = (f"{origin(each)}/" for each in known if each.startswith("http"))
     segments = url.removeprefix(f"{origin(url)}/").split("/")
     for base in {*prefixes(source), *listed}:
         if origin(base) != origin(url):

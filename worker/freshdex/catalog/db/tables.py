@@ -41,7 +41,7 @@ def _as_stored(column: sa.Column[Any]) -> sa.ColumnClause[Any]:
 
 def _batches(
     old: sa.Connection, table: sa.Table, stored: sa.TableClause
-) -> Iterator[Sequence[sa.RowMapping]]:
+) -> Iterator[Sequence[Any]]:
     """Yield a table's rows. Those that refer to another of its rows come last."""
     is_binary = any(isinstance(column.type, sa.LargeBinary) for column in table.c)
     size = _BINARY_ROWS_AT_A_TIME if is_binary else _ROWS_AT_A_TIME

@@ -79,6 +79,13 @@ def with_same_text(tx: Tx, page: Page) -> list[Page]:
     return pages.find(tx, *same, *healthy, limit=_MOST_ALIKE)
 
 
+def url_on_newest_host(tx: Tx, source_id: int) -> str | None:
+    """Return the URL of a live page on the host that came last among a source's."""
+    live = sa.select(column.url).where(column.source_id == source_id, schema.LIVE)
+    found: str | None = tx.value(live.order_by(column.host_id.desc()).limit(1))
+    return found
+
+
 def pages_under(tx: Tx, prefix: str) -> list[int]:
     """Return the ids of the pages at a URL, in the folder of that name, or with a query on it."""
     starts = [prefix] if prefix.endswith("/") else [f"{prefix}/", f"{prefix}?"]

@@ -69,7 +69,7 @@ def _rename_host(tx: Tx, old: str, new: str) -> None:
 
 def _rename_in_versions(tx: Tx, old: str, new: str) -> set[int]:
     """Change the name in the versions' payloads, by which tokens see them and cite them."""
-    column, page_ids, after = schema.versions.c, set(), 0
+    column, page_ids, after = schema.versions.c, set[int](), 0
     named = sa.select(column.id, column.page_id, column.payload).order_by(column.id)
     named = named.where(column.payload["source"].as_string() == old).limit(_VERSIONS_AT_A_TIME)
     update = sa.update(schema.versions).where(column.id == sa.bindparam("key"))
