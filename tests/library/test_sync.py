@@ -92,6 +92,20 @@ def test_a_known_version_or_hash_spares_the_content(either, sent):
     ]
 
 
+def test_fetched_content_with_no_version_is_hashed(local, sent):
+    given = [page("a", lambda: note("a")), page("b", lambda: 1 / 0), page("c", lambda: None)]
+    assert outcome(local.sync("wiki", given)) == {"indexed": "a", "failed": "bc"}
+    assert outcome(local.sync("wiki", given)) == {"unchanged": "a", "failed": "bc"}
+    assert sent == ["a"]
+
+
+def test_unread_content_is_reported(local):
+    document = page("a", "Part 1\n======\n\nText.\n\n.. include:: other.rst\n")
+    for state in ("indexed", "unchanged"):
+        report = local.sync("wiki", [replace(document, content_type="text/x-rst")])
+        assert outcome(report) == {state: "a", "incomplete": "a"}
+
+
 def test_title_labels_and_groups_change_under_the_same_version(on_either_database, either, sent):
     either.sync("wiki", pages("ab", version=1))
     sent.clear()
@@ -112,6 +126,9 @@ def test_omitted_groups_stay_and_an_empty_list_lifts_them(either):
     assert found(either, as_group="staff") == "b"
     either.put(url("a"), note("a"), "text/markdown", groups=[], title="A", labels={"k": "v=1"})
     assert found(either, as_group="staff", label="k=v=1") == "a"
+    with pytest.raises(UsageError, match="not a group's name"):
+        either.put(url("a"), note("a"), groups=[""])
+    assert found(either, as_group="staff") == "b"
 
 
 def test_a_document_that_fails_keeps_its_text_and_is_still_narrowed(either, freshdex):

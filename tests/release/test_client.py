@@ -35,6 +35,8 @@ with Client({server!r}) as client, connect({server!r}) as dex:
     assert dex.cite(dex.search("backups", label=dict(version="2"))[0].id).current
     assert dex.read({page!r}).text and dex.changes() and dex.sources()
     assert dex.put("https://cms.test/a.md", "# Tides") == dex.delete("https://cms.test/a.md")
+    tides = Document("https://cms.test/b.md", "# Tides", groups=["staff"])
+    assert dex.sync("cms", [tides]).indexed == dex.sync("cms", [tides]).unchanged == [tides.url]
 try:
     freshdex.open()
 except UsageError as error:

@@ -60,3 +60,5 @@ class Receipt(Described):
     """Why it is held or has failed."""
     regrouped: bool = False
     """Whether its groups have changed."""
+    incomplete: bool = False
+    """Whether it is live with content that could not be read."""

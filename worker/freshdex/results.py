@@ -161,10 +161,12 @@ class SyncReport:
     """The cause and the remedy, for each URL that is held or has failed."""
     regrouped: list[str] = field(default_factory=list)
     """Those of all the above whose groups have changed."""
+    incomplete: list[str] = field(default_factory=list)
+    """Those that are live with content that could not be read. `freshdex explain` says what."""
 
     def __repr__(self) -> str:
-        lists = ("indexed", "unchanged", "removed", "held", "failed", "regrouped")
-        return f"<SyncReport: {', '.join(f'{len(getattr(self, n)):,} {n}' for n in lists)}>"
+        lists = (item for item in vars(self).items() if item[0] != "problems")
+        return f"<SyncReport: {', '.join(f'{len(urls):,} {name}' for name, urls in lists)}>"
 
 
 def link_to(metadata: dict[str, Any]) -> str:

@@ -9,7 +9,6 @@ import httpx
 
 from freshdex import results
 from freshdex.errors import Forbidden, NotFound, OutageError, UsageError
-from freshdex.groups import group_names
 from freshdex.library.dex import Dex, Names
 from freshdex.library.syncing import Receiver
 from freshdex.pushes import Offer, Receipt, Sync
@@ -47,15 +46,16 @@ class RemoteDex(Dex):
         self._http.close()
 
     def _put(self, offer: Offer, source: str | None) -> results.Pushed:
-        if offer.groups == [""]:  # which the server would read as no groups
-            group_names(offer.groups)
         parameters = {
             "url": offer.url,
             "source": source,
             "title": offer.title,
             "version": offer.version,
             "label": [f"{key}={value}" for key, value in offer.labels.items()],
-            "group": "" if offer.groups == [] else offer.groups,
+            # `group=` lifts the restriction, which an empty name must not.
+            "group": ""
+            if offer.groups == []
+            else offer.groups and [g or " " for g in offer.groups],
         }
         headers = {"Content-Type": offer.content_type or "application/octet-stream"}
         return self._push("PUT", _given(parameters), content=offer.content, headers=headers)

@@ -9,6 +9,7 @@ from freshdex.errors import FreshdexError
 from freshdex.library.documents import Document, describe, documents_in, encoded
 from freshdex.pushes import BATCH_BYTES, MAX_AWAITED, MAX_OFFERS, Offer, Receipt, Sync
 from freshdex.results import SyncReport
+from freshdex_producers.secrets import scrubbed
 
 
 class Receiver(NamedTuple):
@@ -22,7 +23,7 @@ class Receiver(NamedTuple):
 
 class _Item(NamedTuple):
     offer: Offer
-    content: bytes | Callable[[], bytes | str]
+    content: bytes | Callable[[], bytes | str] | Exception  # which the function has raised
 
     @property
     def size(self) -> int:
@@ -38,7 +39,7 @@ def sync(receiver: Receiver, documents: Iterable[object]) -> SyncReport:
             sender.send(batch)
     except Exception as error:
         if not isinstance(error, FreshdexError):
-            error.add_note("Freshdex keeps the documents before this one, and has removed nothing.")
+            error.add_note("The sync has kept the documents that came before, and removed nothing.")
         with suppress(FreshdexError):
             sender.wait()
         raise
@@ -48,11 +49,20 @@ def sync(receiver: Receiver, documents: Iterable[object]) -> SyncReport:
 
 
 def _item(document: Document) -> _Item:
-    offer = describe(document)
-    if callable(document.content):
-        return _Item(offer, document.content)
-    content = encoded(document.content)
-    return _Item(offer.model_copy(update={"sha256": sha256(content).hexdigest()}), content)
+    offer, content = describe(document), document.content
+    if callable(content) and offer.version:
+        return _Item(offer, content)
+    if isinstance(body := _fetched(content), bytes):
+        offer = offer.model_copy(update={"sha256": sha256(body).hexdigest()})
+    return _Item(offer, body)
+
+
+def _fetched(content: bytes | str | Callable[[], bytes | str] | Exception) -> bytes | Exception:
+    try:
+        found = content() if callable(content) else content
+        return found if isinstance(found, Exception) else encoded(found)
+    except Exception as error:
+        return error
 
 
 def _batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
@@ -125,13 +135,10 @@ class _Sender:
         """Yield the items with their bytes. One that has none to send has failed."""
         limit = self._receiver.sync.max_bytes
         for offer, content in wanted:
-            try:
-                body = encoded(content()) if callable(content) else content
-            except Exception as error:
-                cause = FreshdexError(f"{type(error).__name__}: {error}")  # which hides secrets
+            if isinstance(body := _fetched(content), Exception):
+                cause = scrubbed(f"{type(body).__name__}: {body}")
                 self._failed[offer.url] = f"Its content could not be fetched: {cause}"
-                continue
-            if len(body) > limit:
+            elif len(body) > limit:
                 self._failed[offer.url] = (
                     f"It is over `fetch.max_bytes`, {limit:,} bytes. Split it, or raise that."
                 )
@@ -142,6 +149,8 @@ class _Sender:
         report = self._report
         if receipt.regrouped:
             report.regrouped.append(receipt.url)
+        if receipt.incomplete:
+            report.incomplete.append(receipt.url)
         match receipt.state:
             case "pending":
                 self.pending.append(receipt.url)

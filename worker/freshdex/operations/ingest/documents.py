@@ -134,7 +134,7 @@ def _state(stored: Stored) -> DocumentState:
 def _receipt(tx: Tx, stored: Stored, is_written: bool) -> Receipt:
     page, state = stored.page, _state(stored)
     if state == "indexed":
-        return Receipt(page.url, state if is_written else "unchanged")
+        return Receipt(page.url, state if is_written else "unchanged", incomplete=bool(page.unread))
     if state == "pending":
         return Receipt(page.url, state)
     if stored.absence and page.content_hash is None:

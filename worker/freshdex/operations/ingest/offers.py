@@ -157,7 +157,7 @@ class Batch:
             pushed.note_sender(self.tx, page.id)
         if own.is_live and (source.paused or page.recipe_hash == self._recipe_hash(source)):
             self._unchanged.append(page.id)
-            return Receipt(offer.url, "unchanged", regrouped=regrouped)
+            return Receipt(offer.url, "unchanged", None, regrouped, incomplete=bool(page.unread))
         self._due.append(page.id)
         return Receipt(offer.url, "pending", regrouped=regrouped)
 
@@ -204,8 +204,9 @@ def _has_content(offer: Offer, own: Stored) -> bool:
 
 
 def _is_same(offer: Offer, own: Stored) -> bool:
-    described = _content_type(offer), _attributes(offer).as_json()
-    return _has_content(offer, own) and described == (own.content_type, own.attributes)
+    described = _content_type(offer), _attributes(offer)
+    stored = own.content_type, Attributes(**own.attributes or {})
+    return _has_content(offer, own) and described == stored
 
 
 def _content(offer: Offer, body: bytes, source: StoredSource) -> Content:

@@ -152,7 +152,8 @@ def _require_free(tx: Tx, stored: Stored, source: StoredSource) -> None:
     is_seen = visibility.sees(tx, other)
     if is_taken:
         whose = f"the source {other.spec.name!r}" if is_seen else "another source"
-        raise Refused(url, f"{url} belongs to {whose}. Delete it there first, or use another URL.")
+        what = "is a file of" if page.channel == Channel.TREE else "belongs to"
+        raise Refused(url, f"{url} {what} {whose}. Remove it there first, or use another URL.")
     if is_seen and not stored.is_callers:
         raise Refused(
             url,
