@@ -148,7 +148,8 @@ def test_an_unknown_forge_gets_no_invented_address_but_keeps_one_in_use(
         with monkeypatch.context() as patch:  # as a release that took every server for GitHub
             patch.setattr(git_citations, "files_url", lambda *_: earlier)
             freshdex.ingest()
-        assert freshdex.ingest().pages == {"unchanged": 1}
+        kept = freshdex.ingest()
+        assert (kept.pages, "--base-url" in kept.err) == ({"unchanged": 1}, True)
         assert freshdex.urls() == {f"{earlier}docs/a%20b.md"}
         assert "--base-url" not in freshdex.ingest(*named, "--base-url", BASE).err
         assert freshdex.urls() == {f"{BASE}a%20b.md"}

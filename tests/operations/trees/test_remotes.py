@@ -24,6 +24,8 @@ TOP = "rclone://store/team/"
 @pytest.fixture
 def define(tmp_path, monkeypatch):
     """Puts rclone on PATH, and writes the remote `store` in a config of its own."""
+    for name in [name for name in os.environ if name.startswith(("AWS_", "RCLONE_"))]:
+        monkeypatch.delenv(name)
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/rclone").symlink_to(program("rclone"))
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
@@ -110,10 +112,11 @@ def test_an_edit_a_rename_a_deletion_an_outage_and_a_wrong_key(
             server.start() if is_up else server.stop()
             define(server.config(secret))
             failed = freshdex.ingest(status=1)
-            assert failed.reasons == ["remote_failed"] and not doctor(freshdex)["ok"]
+            assert failed.reasons == ["remote_failed"]
             assert (freshdex.ids(), freshdex.json("status")["held"]) == (ids, 0)
             said.append(failed.out + failed.err)
         assert "connection refused" in said[0] and ("403" in said[1] or "401" in said[1])
+        assert not doctor(freshdex)["ok"]
 
         define(server.config())
         assert (freshdex.ingest().pages, len(downloads)) == ({"unchanged": 5}, 2)
@@ -149,11 +152,11 @@ def test_a_listing_that_fails_part_way_removes_nothing(freshdex, team, monkeypat
 
 @slow
 def test_a_subfolder_with_a_source_of_its_own_is_left_to_it(freshdex, team):
-    freshdex.ingest("--remote", "store:team/hr", "--base-url", "https://hr.example.com/")
+    freshdex.ingest("--remote", "store:/team/hr", "--base-url", "https://hr.example.com/")
     freshdex.ingest("--remote", "store:team")
     assert names(freshdex) == {"a.md", "b.md", "https://hr.example.com/pay.md"}
     listed = {source["name"]: source["remotes"] for source in freshdex.json("sources")["sources"]}
-    assert listed == {"hr": ["store:team/hr"], "team": ["store:team"]}
+    assert listed == {"hr": ["store:/team/hr"], "team": ["store:team"]}
 
 
 @slow

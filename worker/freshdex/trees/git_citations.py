@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import httpx
 
+from freshdex import log
 from freshdex.trees import forges
 from freshdex.trees.forges import Forge, Ref, Site
 from freshdex.trees.programs import Program
@@ -59,6 +60,8 @@ def _sites(
     if is_in_use(gitea) or (real.is_http and _is_gitea(gitea)):
         yield gitea
     elif is_in_use(github):
+        detail = "Its files are cited as on GitHub, which may be wrong here. Give --base-url."
+        log.warning("unknown forge", url=github.url, detail=detail)
         yield github
 
 

@@ -9,7 +9,7 @@ import re
 import time
 import unicodedata
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache, partial
@@ -60,7 +60,7 @@ class _Fault(NamedTuple):
 
 
 def listed(
-    remote: Remote, seconds: float, secrets: Container[str], without: Container[str]
+    remote: Remote, seconds: float, secrets: Container[str], without: Iterable[str]
 ) -> Snapshot:
     """List a remote's files, except those below the URLs in `without`.
 
@@ -71,18 +71,12 @@ def listed(
     items, faults = _list(rclone, remote)
     if len(items) == 1 and items[0]["Path"] == remote.name and not _is_folder(rclone, remote):
         raise PageError(Reason.MISCONFIGURED, "It is a file. Name its folder, and `include` it.")
-
-    @cache
-    def is_left_out(folder: str) -> bool:
-        url = f"{remote.url}/{quote_path(folder)}"
-        return bool(folder) and (url in without or is_left_out(folder.rpartition("/")[0]))
-
-    def is_read(path: str) -> bool:
-        return not (any(map(is_hidden, path.split("/"))) or is_left_out(path))
-
+    # Most services take `drive:/hr` for `drive:hr`.
+    top, *others = (f"{url}/".replace("//", "/") for url in (remote.url, *without))
+    left_out = tuple(url.removeprefix(top) for url in others if url.startswith(top) and url != top)
     by_path = defaultdict(list)
     for item in items:
-        if not is_left_out(item["Path"].rpartition("/")[0]):
+        if not quote_path(item["Path"]).startswith(left_out):
             by_path[item["Path"]].append(item)
     stamps = {path: _change_stamp(alike) for path, alike in by_path.items()}
     read = partial(_read, rclone, remote, by_path)
@@ -90,7 +84,7 @@ def listed(
         f"{remote.url}/",
         read,
         cache(partial(Enclosure.of_stamps, "", stamps, read)),
-        {path: stamp for path, stamp in stamps.items() if is_read(path)},
+        {path: stamp for path, stamp in stamps.items() if not any(map(is_hidden, path.split("/")))},
         unreadable={"": _failure(rclone, faults[0])} if faults else {},
     )
 
@@ -229,7 +223,8 @@ def _download(
     if not sizes:
         return {}
     spare = sum(sorted(_expected(size, limit) for size in sizes.values())[1:])
-    options = "--files-from-raw=-", "--no-check-dest", f"--max-transfer={spare + limit + 1}B"
+    most = 2 * (spare + limit + 1)  # rclone 1.60 counts a file of unknown size twice
+    options = "--files-from-raw=-", "--no-check-dest", f"--max-transfer={most}B"
     names = "".join(f"{path}\n" for path in sizes).encode()
     done = rclone.run("copy", *options, "--", remote.root, f"{_TO_DISK}{to}", given=names)
     if done.returncode == _OVER_MAX_TRANSFER:
