@@ -21,6 +21,7 @@ from tests.support.loopback import Loopback
 from tests.support.product import Freshdex, eventually
 from tests.support.services import Redis
 from tests.support.site import article
+from tests.support.wiki import WIKI, opened, page
 from tests.web.support import scrape, serving
 
 SECRET = "whsec_" + base64.b64encode(b"thirty-two bytes, as is the rule").decode()
@@ -318,3 +319,24 @@ def test_a_message_outlives_the_scheduler_that_was_sending_it(freshdex, site, re
     first, second = receiver.ids()
     assert first == second
     assert received(receiver) == freshdex.json("changes")["changes"] * 2
+
+
+@pytest.mark.parametrize(
+    ("setting", "told"),
+    [("", ["a added", "a removed"]), ('groups = "hr"', ["a added", "b added"])],
+)
+def test_a_webhook_hears_only_of_its_groups_documents(freshdex, receiver, setting, told):
+    subscribe(freshdex, f"{receiver.origin}/hook", f"{setting}\n{WIKI}")
+    with opened(freshdex) as dex:
+        for groups in ([], ["hr"]):
+            dex.sync(
+                "wiki",
+                [
+                    page("a", "Dawn.", groups),
+                    page("b", "Noon.", ["hr"]),
+                    page("c", "Dusk.", ["board"]),
+                ],
+            )
+            freshdex.ingest()
+    assert [f"{change['url'][-1]} {change['kind']}" for change in received(receiver)] == told
+    assert standing(freshdex)["waiting"] == 0

@@ -184,7 +184,7 @@ class StoredCollection:
             return edge.FieldCondition(key, range=edge.RangeFloat(**condition["range"]))
         [(how, wanted)] = condition["match"].items()
         textual = all(isinstance(value, str) for value in many(wanted))
-        self._require_index(key, "keyword" if textual else "bool" if wanted is True else "integer")
+        self._require_index(key, "keyword" if textual else "integer")
         if how == "prefix" and not self.indexes[key].get("prefix"):
             self._require_index(key, "keyword with prefix")
         match = {"value": edge.MatchValue, "any": edge.MatchAny, "prefix": edge.MatchPrefix}[how]

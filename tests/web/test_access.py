@@ -109,12 +109,12 @@ def without(answer, subject, asked):
     return answer
 
 
-def walk(http, secret, subject):
-    """Every answer about a subject, by what was asked."""
+def walk(http, secret, subject, only=""):
+    """Every answer about a subject, by what was asked, if that matches `only`."""
     answers, origin = {}, str(http.base_url).rstrip("/")
     for route, queries in RULES.items():
         method, path = route.split()
-        for query in queries:
+        for query in (each for each in queries if re.search(only, f"{route}?{each}")):
             asked = {
                 name: filled(value, subject) for name, value in httpx.QueryParams(query).items()
             }
@@ -134,14 +134,14 @@ def walk(http, secret, subject):
     async def call_each(client):
         assert {tool.name for tool in (await client.list_tools()).tools} == set(TOOLS)
         for name, calls in TOOLS.items():
-            for call in calls:
+            for call in calls if re.search(only, name) else ():
                 arguments = {
                     k: filled(v, subject) if isinstance(v, str) else v for k, v in call.items()
                 }
                 result = await client.call_tool(name, arguments)
                 answers[f"{name} {call}"] = without(result.content[0].text, subject, str(call))
 
-    with_agent(str(http.base_url.join("/mcp")), call_each, secret)
+    with_agent(str(http.build_request("POST", "/mcp").url), call_each, secret)
     return answers
 
 

@@ -6,6 +6,7 @@ Each such line begins with `> `. Unlike a closing tag, that cannot be ended by t
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from freshdex.labels import labels_of_document, labels_of_source
 from freshdex.printable import printable
 from freshdex.results import link_to
 
@@ -27,9 +28,11 @@ def dated(metadata: Mapping[str, Any]) -> str:
 
 
 def passage(chunk_id: str, text: str, context: str, metadata: dict[str, Any]) -> str:
-    labels = "".join(f" {key}={value}" for key, value in metadata.get("labels", {}).items())
+    labels = "".join(f" {key}={value}" for key, value in labels_of_source(metadata).items())
+    own = " ".join(f"{key}={value}" for key, value in labels_of_document(metadata).items())
     links = [f"[{link['text']}]({link['url']})" for link in metadata.get("links", ())]
     body = [context and f"({context})", text, links and f"Links: {' '.join(links[:_MOST_LINKS])}"]
+    body.append(own and f"Labels: {own}")  # its sender wrote them, so they are quoted too
     shown = quoted("\n".join(str(part) for part in body if part))
     if len(shown) > _LONGEST_PASSAGE:
         shown = f"{shown[:_LONGEST_PASSAGE]}\nThis passage is cut short. read_page has all of it."

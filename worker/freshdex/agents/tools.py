@@ -8,23 +8,34 @@ from mcp.server.mcpserver import Context
 from pydantic import Field
 
 from freshdex.agents.pages import page_for_agent
-from freshdex.agents.quoting import NOTICE, fitting, passage
+from freshdex.agents.quoting import NOTICE, fitting, passage, quoted
+from freshdex.labels import as_pairs
 from freshdex.operations.read import history
 from freshdex.operations.read.change_feed import changes
 from freshdex.operations.search.search import search as find
 from freshdex.operations.status import reports
+from freshdex.results import SourceSummary
 from freshdex.runtime import Runtime
 from freshdex.search_options import SearchMode, SearchOptions
 
 _MOST_HITS = 20
 _MOST_CHANGES = 100
 _MOST_COPIES = 5
+_MOST_VALUES = 10
+_LABEL_CHARACTERS = 1500  # for one source
 
 Names = str | list[str] | None
 Labels = str | list[str] | dict[str, str | list[str]] | None
 Sources = Annotated[Names, Field(description="Only these sources, as list_sources names them.")]
 AsGroup = Annotated[Names, Field(description="Only what a member of these groups may see.")]
 Call = Context[Any, Any]
+
+
+def _document_labels(source: SourceSummary) -> str:
+    """List some of the labels that a source's pages have of their own, quoted like their text."""
+    pairs = as_pairs({key: each[:_MOST_VALUES] for key, each in source.document_labels.items()})
+    shown = ", ".join(fitting(pairs, _LABEL_CHARACTERS))
+    return shown and f"\nSome of its pages have labels such as:\n{quoted(shown)}"
 
 
 @dataclass(frozen=True)
@@ -150,6 +161,7 @@ class Tools:
             f"{source.name}: {source.pages['indexed']} pages, checked {source.checked_at}"
             + "".join(f", {key}={value}" for key, value in source.labels.items())
             + (", not being updated" if source.paused else "")
+            + _document_labels(source)
             for source in reports.source_summaries(self._reader(context, as_group))
             if source.pages["indexed"]
         ][start:]

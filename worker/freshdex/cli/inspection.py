@@ -18,7 +18,7 @@ from freshdex.cli.common import (
     open_reader,
 )
 from freshdex.cli.output import counted, emit, emit_json, emit_text, say, show_table
-from freshdex.cli.runs import say_incomplete
+from freshdex.cli.runs import say_generators, say_incomplete
 from freshdex.errors import UsageError
 from freshdex.reasons import Reason
 
@@ -168,6 +168,7 @@ def _show_status(report: "Status") -> None:
         say(f"{generation['role'].title():<8} {generation['collection']} ({generation['model']})")
     if not report["generations"]:
         say("Nothing is indexed yet.", "dim")
+    say_generators(report["generators"])
     say_incomplete(report["incomplete"], report["incomplete_urls"])
     for hold in report["holds"]:
         say(

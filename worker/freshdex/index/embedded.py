@@ -271,7 +271,7 @@ def _filter(query: Query) -> edge.Filter:
         ways_in = [_any_of(*each) for each in layout.ways_in(membership)]
         must.append(edge.Filter(should=[edge.IsEmptyCondition(layout.GROUPS), *ways_in]))
     if query.filters.without_other_versions:
-        must_not.append(edge.FieldCondition(layout.OTHER_VERSION, edge.MatchValue(True)))
+        must.append(edge.IsEmptyCondition(layout.OTHER_VERSION))
     if query.without_ids:
         must_not.append(edge.HasIdCondition({*map(layout.point_id, query.without_ids)}))
     return edge.Filter(must=must or None, must_not=must_not or None)

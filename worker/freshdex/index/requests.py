@@ -110,17 +110,20 @@ def _filter(query: Query, condition_size: int) -> models.Filter:
         for each in required
     ]
     if membership := query.filters.membership:
-        unrestricted = models.IsEmptyCondition(is_empty=models.PayloadField(key=layout.GROUPS))
-        must.append(models.Filter(should=[unrestricted, *listed(*layout.ways_in(membership))]))
-    must_not = listed(*refused)
+        ways_in = listed(*layout.ways_in(membership))
+        must.append(models.Filter(should=[_is_empty(layout.GROUPS), *ways_in]))
     if query.filters.without_other_versions:
-        is_true = models.MatchValue(value=True)
-        must_not.append(models.FieldCondition(key=layout.OTHER_VERSION, match=is_true))
+        must.append(_is_empty(layout.OTHER_VERSION))
+    must_not = listed(*refused)
     must_not += [
         models.HasIdCondition(has_id=[*map(layout.point_id, batch)])
         for batch in batches(query.without_ids, condition_size)
     ]
     return models.Filter(must=must or None, must_not=must_not or None)
+
+
+def _is_empty(key: str) -> models.IsEmptyCondition:
+    return models.IsEmptyCondition(is_empty=models.PayloadField(key=key))
 
 
 def _hybrid(

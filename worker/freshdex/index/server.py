@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from qdrant_client import QdrantClient, models
 
-from freshdex.errors import PageError, UsageError
+from freshdex.errors import OutageError, PageError, UsageError
 from freshdex.index import layout, placement, ranking, requests
 from freshdex.index.connection import Connection, RefusedError
 from freshdex.index.protocol import Collection, Found, Point, Query, Revisions, alias_taken, outage
@@ -232,11 +232,11 @@ class ServerIndex:
         urls = query.filters.urls
         try:
             return self._paged(collection, query)
-        except RefusedError as refusal:
-            if query.filters.membership and _NO_INDEX_OF_GROUPS in refusal.detail:
+        except OutageError as error:
+            if query.filters.membership and _NO_INDEX_OF_GROUPS in error.detail:
                 filters = replace(query.filters, membership=None)  # no point names a group yet
                 return self._hits(collection, replace(query, filters=filters))
-            if not refusal.too_large or len(urls) < 2:
+            if not (isinstance(error, RefusedError) and error.too_large) or len(urls) < 2:
                 raise
         hits = []
         for half in requests.batches(urls, (len(urls) + 1) // 2):
