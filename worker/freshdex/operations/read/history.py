@@ -2,8 +2,10 @@
 
 import difflib
 import uuid
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, TypedDict
 
 from freshdex.access import TokenRole
@@ -149,6 +151,9 @@ def cite(runtime: Runtime, chunk_id: str) -> Citation:
             )
         live = live_or_alias_version(tx, pages.get(tx, version.page_id))
         current = live is not None and live.id == version.id
+        if not current and version.moved_to and sees_page(tx, version.moved_to):
+            # Another file may have taken the address that this one has left.
+            live = live_or_alias_version(tx, pages.get(tx, version.moved_to))
         successor = (
             None if current or live is None else _successor(chunk, chunks.of_version(tx, live.id))
         )
@@ -174,13 +179,20 @@ def _sees(tx: Tx, version: Version) -> bool:
 
 def _successor(old: StoredChunk, live: Sequence[StoredChunk]) -> str | None:
     """Return the id of the live chunk that holds the old text, preferring the same headings."""
-    holders = [chunk for chunk in live if old.document in chunk.document]
+    holders = [chunk for chunk in live if old.document in chunk.document] or _first_part(old, live)
 
     def distance(chunk: StoredChunk) -> tuple[bool, bool, int]:
         moved = abs(chunk.position - old.position)
         return chunk.context != old.context, chunk.document != old.document, moved
 
     return min(holders, key=distance).id if holders else None
+
+
+def _first_part(old: StoredChunk, live: Sequence[StoredChunk]) -> list[StoredChunk]:
+    """Return the chunk in which the old text begins, if that text is only cut in other places."""
+    texts = ["".join(chunk.document.split()) for chunk in live]
+    start = "".join(texts).find("".join(old.document.split()))
+    return [live[bisect_right(list(accumulate(map(len, texts))), start)]] if start >= 0 else []
 
 
 def version_at(tx: Tx, page: Page, revision: int | None) -> Version:
