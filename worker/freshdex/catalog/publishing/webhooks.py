@@ -10,6 +10,7 @@ from freshdex.catalog.content.blobs import digest
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import webhooks
 from freshdex.catalog.publishing import feed
+from freshdex.groups import memberships
 from freshdex.settings.root import Webhook
 
 column = webhooks.c
@@ -58,7 +59,7 @@ def declare(tx: Tx, file: str, declared: Sequence[Webhook]) -> None:
     start = min(tx.values(leaving.returning(column.delivered)), default=feed.last_id(tx))
     for key, webhook in by_key.items():
         values = {"declared_in": file, "sources": webhook.sources, "retry_at": 0, "left_out": False}
-        values["groups"] = webhook.groups
+        values["groups"] = memberships(webhook.groups)
         first = {"key": key, "url": webhook.shown_url, "delivered": start}
         insert = tx.insert(webhooks).values(first | values)
         tx.run(insert.on_conflict_do_update(index_elements=["key"], set_=values))
