@@ -3,9 +3,10 @@
 import gc
 import gzip
 import zlib
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 from urllib.parse import quote
 
 from w3lib.encoding import resolve_encoding
@@ -90,10 +91,7 @@ def _read(
             html = decode_html(body, content_type)
             return clean_html(html, url, settings, checks, deadline, delivered=delivered)
         case Format.MARKDOWN:
-            from freshdex.clean.text.markdown import clean_markdown
-
-            text, generator = decode(body, content_type), generator_of(content_type)
-            return clean_markdown(text, deadline, url, checks=checks, generator=generator)
+            return _read_markdown(body, content_type, url, deadline, checks)
         case Format.NOTEBOOK:
             from freshdex.clean.text.markdown import clean_notebook
 
@@ -115,6 +113,22 @@ def _read(
             return clean_markup(read, url, deadline) if isinstance(read, Markup) else read
 
 
+def _read_markdown(
+    body: bytes, content_type: str, url: str, deadline: limits.Deadline, checks: bool
+) -> Document:
+    """Read Markdown. A page of a Sphinx project may hold reStructuredText, which goes first."""
+    from freshdex.clean.isolation import isolated
+    from freshdex.clean.text.markdown import clean_markdown
+    from freshdex.clean.text.sphinx_rules import RST
+
+    markup, generator = Markup(decode(body, content_type)), generator_of(content_type)
+    if generator == "sphinx" and RST in markup.html:
+        reader = partial(_read_with_library, Format.MARKDOWN, body, content_type, url)
+        markup = cast(Markup, isolated(reader, limits.MAX_SECONDS))
+    document = clean_markdown(markup.html, deadline, url, checks=checks, generator=generator)
+    return replace(document, left_out=(*document.left_out, *markup.left_out))
+
+
 def _read_with_library(
     found: Format, body: bytes, content_type: str, url: str
 ) -> Document | Markup:
@@ -127,7 +141,12 @@ def _read_with_library(
         case Format.RST:
             from freshdex.clean.text.rst import rst_markup
 
-            return rst_markup(decode(body, content_type))
+            in_project = generator_of(content_type) == "sphinx"
+            return rst_markup(decode(body, content_type), in_project=in_project)
+        case Format.MARKDOWN:
+            from freshdex.clean.text.rst import with_rst_converted
+
+            return with_rst_converted(decode(body, content_type))
         case Format.OPENAPI:
             from freshdex.clean.text.openapi import openapi_markup
 

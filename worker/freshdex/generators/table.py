@@ -6,6 +6,7 @@ from freshdex.generators.jekyll import JEKYLL
 from freshdex.generators.mdbook import MDBOOK
 from freshdex.generators.mkdocs import MKDOCS
 from freshdex.generators.site import Generator
+from freshdex.generators.sphinx import SPHINX
 from freshdex.generators.vitepress import VITEPRESS
 
 GENERATORS: tuple[Generator, ...] = (
@@ -14,5 +15,6 @@ GENERATORS: tuple[Generator, ...] = (
     JEKYLL,
     MDBOOK,
     MKDOCS,
+    SPHINX,
     VITEPRESS,
 )
