@@ -185,7 +185,8 @@ class _Blobs:
     def _neighbours(self, path: str, absent: Container[str]) -> list[str]:
         """Return the absent files with this one's ending, nearest first.
 
-        A caller that asks for one file after another thus costs few fetches, and no film.
+        A caller that asks for one file after another thus costs few fetches, and files of
+        other kinds, such as videos, are not downloaded.
         """
         ending = splitext(path)[1]
         alike = (
