@@ -1,19 +1,21 @@
 """The engine: it applies a generator's rules to a tree, and records what came of each file."""
 
 import hashlib
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from freshdex.attributes import Attributes
 from freshdex.clean.formats import generated_type, media_type_of
-from freshdex.clean.unread import with_marks_stored
+from freshdex.clean.unread import has_unread, with_marks_stored, without_unread
+from freshdex.generators.data import string
 from freshdex.errors import PageError
 from freshdex.generators.addresses import Addresses
 from freshdex.generators.detection import Found, detect
 from freshdex.generators.expansion import Expansion, Withheld
 from freshdex.generators.inputs import Files, hash_of
-from freshdex.generators.markdown import with_anchors
+from freshdex.generators.markdown import escaped, with_anchors
 from freshdex.generators.site import MARKDOWN, Page
 from freshdex.reasons import Reason
 from freshdex.trees.snapshot import Snapshot
@@ -105,8 +107,13 @@ def _expanded(found: Found, page: Page, expansion: Expansion) -> str:
         return text
     if found.site.anchors:
         text = with_anchors(text, found.site.anchors)
+    source = found.project.document(page.path, strict=False)
+    if has_unread(text) and not any(map(str.isalnum, without_unread(text))):
+        # The site shows a page under this title, so it is incomplete and not unreadable.
+        title = page.attributes.title or string(source.fields.get("title"))
+        text = f"# {escaped(title or PurePosixPath(page.path).stem)}\n\n{text}"
     # The cleaner takes the title and the dates from it. An empty one keeps the body from being one.
-    front_matter = found.project.document(page.path, strict=False).front_matter or "---\n---"
+    front_matter = source.front_matter or "---\n---"
     return f"{front_matter.strip()}\n{expansion.with_links(text, page.path)}"
 
 

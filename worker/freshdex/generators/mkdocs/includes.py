@@ -10,7 +10,7 @@ from freshdex.generators.data import Fields, flag, sequence, string
 from freshdex.generators.expansion import Expansion
 from freshdex.generators.markdown import outside_code
 from freshdex.generators.mkdocs.config import Config
-from freshdex.generators.project import join, split_front_matter
+from freshdex.generators.project import folder_of, join, split_front_matter
 from freshdex.generators.snippets import fenced, indented, lines_in, margin_of, ranges_of, region
 
 _SNIPPET = re.compile(r"""([ \t]*+)(;*+)-++8<-++(?:[ \t]++(["'])(.+)\3)?""")
@@ -20,6 +20,7 @@ _ESCAPED = re.compile(r";(?=-++8<-)")
 _SPAN = r"-?\d{0,9}(?::-?\d{0,9})?"
 _PART = re.compile(rf"(.*?)(?::({_SPAN}(?:,{_SPAN}){{0,99}})|:([a-zA-Z][\w-]*))?")
 _BANG = re.compile(r"(\\?)\{([!*])[>+-]? *+([^\s{}!*\[]++)([^{}\n]{0,200}?)\2\}")
+_VARIANT = re.compile(r"_(?:an|py3\d+)(?=[_./])")
 _DIRECTIVE = re.compile(
     r"""\{%-?\s*+include(-markdown)?\s++(?:"([^"\n]*+)"|'([^'\n]*+)')((?:(?!%\}).){0,1000})%\}""",
     re.S,
@@ -116,9 +117,21 @@ def with_bang_includes(config: Config, expansion: Expansion, text: str) -> str:
             return with_bang_includes(config, expansion, part)
 
         path = expansion.project.path(base, tag[3])
-        return indented(expansion.include(path, expand), margin_of(tag))
+        included = expansion.include(path, expand)
+        if tag[2] == "*":
+            included += _other_variants(expansion, path)
+        return indented(included, margin_of(tag))
 
     return _BANG.sub(replace, text)
+
+
+def _other_variants(expansion: Expansion, path: str) -> str:
+    """Return the example's forms for other versions of Python, which the site shows below it."""
+    plain, code = _VARIANT.sub("", path), partial(fenced, language="py")
+    beside = expansion.project.files(folder_of(path))
+    others = [each for each in beside if each != path and _VARIANT.sub("", each) == plain]
+    parts = ["Other versions and variants:", *(expansion.include(each, code) for each in others)]
+    return "".join(f"\n\n{part}" for part in parts) if others else ""
 
 
 def with_directives(config: Config, expansion: Expansion, text: str, written_in: str) -> str:

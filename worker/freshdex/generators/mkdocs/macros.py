@@ -29,7 +29,7 @@ def site_variables(project: Project, config: Config) -> Fields:
 def with_macros(config: Config, expansion: Expansion, variables: Fields, text: str) -> str:
     """Replace a page's Jinja. What only a run could tell is unread, with all that it encloses."""
     options = config.plugins.get("macros", config.plugins.get("markdownextradata"))
-    if options is None:
+    if (options := config.extensions.get("zensical.extensions.macros", options)) is None:
         return text
     fields = expansion.project.document(expansion.page.path).fields
     by_default = flag(options.get("render_by_default"), default=True)

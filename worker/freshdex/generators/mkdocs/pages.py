@@ -127,7 +127,9 @@ def _translation(config: Config, name: str) -> tuple[str, str | None, str | None
     return plain, locale, "" if flag(languages[locale].get("default")) else f"{locale}/"
 
 
-def linked_page(config: Config, expansion: Expansion, target: str, written_in: str) -> Page | None:
+def linked_page(
+    config: Config, expansion: Expansion, target: str, written_in: str
+) -> Page | str | None:
     """Return the page of the file that a link names, in the language of the page that has it."""
     path = expansion.project.beside(written_in, target)
     if (
@@ -138,7 +140,10 @@ def linked_page(config: Config, expansion: Expansion, target: str, written_in: s
     stem, _, suffix = path.rpartition(".")
     languages = [expansion.page.attributes.language, *_languages(config)]
     own, *others = (f"{stem}.{language}.{suffix}" for language in languages)
-    return next(filter(None, map(expansion.page_of, (own, path, *others))), None)
+    if page := next(filter(None, map(expansion.page_of, (own, path, *others))), None):
+        return page
+    is_generated = path.startswith(config.docs) and path.endswith(_SUFFIXES)  # before the build
+    return _address(config, path.removeprefix(config.docs)) if is_generated else None
 
 
 def _as_post(project: Project, config: Config, page: Page, name: str, top: str) -> Page:
