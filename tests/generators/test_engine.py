@@ -107,7 +107,9 @@ def test_an_include_reaches_nothing_hidden_ignored_linked_or_outside(project, na
 )
 def test_includes_that_circle_or_multiply_end_in_a_mark(project, includes, levels, mark):
     line = '--8<-- "{}.txt"\n'.format
-    write(project, {f"{n}.txt": "Word\n" + line((n + 1) % levels) * includes for n in range(levels)})
+    write(
+        project, {f"{n}.txt": "Word\n" + line((n + 1) % levels) * includes for n in range(levels)}
+    )
     write(project, {"docs/index.md": f"# Home\n\n{line(0)}\nThe end."})
     home = read_site(project).documents[BASE]
     assert mark in home.unread[0].what
@@ -116,9 +118,9 @@ def test_includes_that_circle_or_multiply_end_in_a_mark(project, includes, level
 
 
 def test_a_rewrite_leaves_code_alone():
-    text = "a `a` ``a ` a`` \\`a\n\n```\na\n```\n\n    a\n\n!!! note\n\n    a\n\n    ```\n    a\n    ```"
-    expected = "b `a` ``a ` a`` \\`b\n\n```\na\n```\n\n    a\n\n!!! note\n\n    b\n\n    ```\n    a\n    ```"
-    assert outside_code(text, lambda prose: prose.replace("a", "b")) == expected
+    text = "? `a` ``a ` a`` \\`?\n\n```\na\n```\n\n    a\n\n!!! note\n\n    ?\n    ```\n    a\n    ```"
+    rewritten = outside_code(text.replace("?", "a"), lambda prose: prose.replace("a", "b"))
+    assert rewritten == text.replace("?", "b")
 
 
 def test_each_form_of_link_is_resolved():

@@ -158,7 +158,7 @@ def test_a_repositorys_config_and_includes_may_lie_above_the_path(freshdex, tmp_
     freshdex.ingest("--git", repository.bare, "--path", "docs")
     write(repository.work, {"parts/limits.txt": "Twelve metres.\n"})
     repository.push()
-    assert freshdex.ingest("--dry-run").json["would_urls"]["update"] == [f"{BASE}a/"]
+    assert freshdex.ingest("--dry-run").json["would_urls"]["change"] == [f"{BASE}a/"]
     assert freshdex.ingest().pages == {"indexed": 1, "unchanged": 7}
     assert "Twelve metres" in freshdex.text()
 

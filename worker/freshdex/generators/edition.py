@@ -9,9 +9,9 @@ from pydantic import BaseModel
 from freshdex.attributes import Attributes
 from freshdex.clean.formats import generated_type, media_type_of
 from freshdex.clean.unread import has_unread, with_marks_stored, without_unread
-from freshdex.generators.data import string
 from freshdex.errors import PageError
 from freshdex.generators.addresses import Addresses
+from freshdex.generators.data import string
 from freshdex.generators.detection import Found, detect
 from freshdex.generators.expansion import Expansion, Withheld
 from freshdex.generators.inputs import Files, hash_of

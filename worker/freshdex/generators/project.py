@@ -17,6 +17,8 @@ from freshdex.generators.inputs import Files
 from freshdex.generators.site import ConfigError
 from freshdex.reasons import Reason
 
+_FAULTS_OF_ONE_FILE = (Reason.FILE_UNREADABLE, Reason.TOO_LARGE, Reason.UNSUPPORTED_TYPE)
+
 
 @dataclass(frozen=True, slots=True)
 class SourceFile:
@@ -50,6 +52,7 @@ class Project:
         self.faults: dict[str, PageError] = {}  # the pages that cannot be read, by path
         self._files = files
         self._bounds = tuple(bounds)
+        self._texts: dict[tuple[str, bool], str | PageError] = {}
         self._documents: dict[str, SourceFile] = {}
 
     def path(self, *parts: str) -> str:
@@ -108,7 +111,8 @@ class Project:
     def document(self, path: str, *, strict: bool = True) -> SourceFile:
         """Return a page's file. One that cannot be read is empty, and its page fails alone.
 
-        So does one whose front matter is invalid, if its generator is `strict` about that.
+        So does one whose front matter is invalid, if its generator is `strict` about that. The
+        first call for a file decides.
         """
         if path not in self._documents:
             self._documents[path] = self._document(path, strict=strict)
@@ -131,15 +135,14 @@ class Project:
             return split_front_matter(text, parse=False)
 
     def _text_or_fault(self, path: str, *, hidden: bool = False) -> str | PageError:
-        try:
-            return decode(self.body(path, hidden=hidden), "text/plain")
-        except PageError as error:
-            if error.reason not in _FAULTS_OF_ONE_FILE:
-                raise  # such as git's: no page may change for it
-            return error
-
-
-_FAULTS_OF_ONE_FILE = (Reason.FILE_UNREADABLE, Reason.TOO_LARGE, Reason.UNSUPPORTED_TYPE)
+        if (path, hidden) not in self._texts:
+            try:
+                self._texts[path, hidden] = decode(self.body(path, hidden=hidden), "text/plain")
+            except PageError as error:
+                if error.reason not in _FAULTS_OF_ONE_FILE:
+                    raise  # such as git's: no page may change for it
+                self._texts[path, hidden] = error
+        return self._texts[path, hidden]
 
 
 def split_front_matter(text: str, *, parse: bool = True) -> SourceFile:

@@ -19,7 +19,7 @@ _ANY_SECTION = re.compile(_SECTION.format("(?:start|end)", r"[\w-]+"), re.I)
 _ESCAPED = re.compile(r";(?=-++8<-)")
 _SPAN = r"-?\d{0,9}(?::-?\d{0,9})?"
 _PART = re.compile(rf"(.*?)(?::({_SPAN}(?:,{_SPAN}){{0,99}})|:([a-zA-Z][\w-]*))?")
-_BANG = re.compile(r"(\\?)\{([!*])[>+-]? *+([^\s{}!*\[]++)([^{}\n]{0,200}?)\2\}")
+_BANG = re.compile(r"(\\?)\{([!*])[>+-]? *+([^\s{}!*\[]++)([^{}\n]{0,200}?(?:\2|(?<=\d)))\}")
 _VARIANT = re.compile(r"_(?:an|py3\d+)(?=[_./])")
 _DIRECTIVE = re.compile(
     r"""\{%-?\s*+include(-markdown)?\s++(?:"([^"\n]*+)"|'([^'\n]*+)')((?:(?!%\}).){0,1000})%\}""",

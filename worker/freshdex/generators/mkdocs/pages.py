@@ -40,10 +40,11 @@ def pages_of(project: Project, config: Config) -> list[Page]:
             continue
         if "/README." in f"/{name}" and project.exists(_as_index(path)):
             page = replace(page, address=None, unpublished="the index beside it takes its place")
-        source = project.document(path, strict=False)
+        is_post = _is_post(config, name)
+        source = project.document(path, strict=is_post)
         if not (source.fields.get("title") or re.search("^#|^==", source.body, re.M)):
             page = replace(page, attributes=replace(attributes, title=titles.get(name)))
-        pages.append(_as_post(project, config, page, name, top or ""))
+        pages.append(_as_post(project, config, page, name, top or "") if is_post else page)
     return pages
 
 
@@ -146,14 +147,17 @@ def linked_page(
     return _address(config, path.removeprefix(config.docs)) if is_generated else None
 
 
-def _as_post(project: Project, config: Config, page: Page, name: str, top: str) -> Page:
-    """Give a post of Material's blog its own address. Any other page is returned as it is."""
+def _is_post(config: Config, name: str) -> bool:
     if (blog := config.plugins.get("blog")) is None:
-        return page
+        return False
+    posts = string(blog.get("post_dir"), "{blog}/posts")
+    return name.startswith(as_folder(posts.replace("{blog}", string(blog.get("blog_dir"), "blog"))))
+
+
+def _as_post(project: Project, config: Config, page: Page, name: str, top: str) -> Page:
+    """Give a post of Material's blog its own address, unless it is a draft."""
+    blog = config.plugins["blog"]
     folder = string(blog.get("blog_dir"), "blog")
-    posts = as_folder(string(blog.get("post_dir"), "{blog}/posts").replace("{blog}", folder))
-    if not name.startswith(posts):
-        return page
     source = project.document(page.path)
     fields = _folder_fields(project, config, page.path) | source.fields
     if not (date := moment(dig(fields, "date", "created") or fields.get("date"))):
