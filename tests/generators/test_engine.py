@@ -118,7 +118,10 @@ def test_includes_that_circle_or_multiply_end_in_a_mark(project, includes, level
 
 
 def test_a_rewrite_leaves_code_alone():
-    text = "? `a` ``a ` a`` \\`?\n\n```\na\n```\n\n    a\n\n!!! note\n\n    ?\n    ```\n    a\n    ```"
+    text = (
+        "? `a` ``a ` a`` \\`?\n\n```\na\n```\n\n    a\n\n"
+    text += "!!! note\n\n    ?\n    ```\n    a\n    ```"
+    )
     rewritten = outside_code(text.replace("?", "a"), lambda prose: prose.replace("a", "b"))
     assert rewritten == text.replace("?", "b")
 

@@ -18,7 +18,8 @@ site_name: Tides
 site_url: !ENV [TIDES_SITE_URL, "{BASE}"]
 theme: {{name: material, language: en}}
 exclude_docs: |
-  _*.md  # partials
+  # partials
+  _*.md
   !_kept.md
 draft_docs: drafts/
 plugins: [blog]

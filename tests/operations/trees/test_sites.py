@@ -181,6 +181,15 @@ def assert_each_chunk_lives_on(freshdex, points, address_of):
 
 
 @slow
+def test_a_chunk_that_is_cut_in_two_is_succeeded_by_its_first_part(freshdex, project):
+    freshdex.ingest(project)
+    before = freshdex.points()
+    freshdex.json("reindex", CHUNK__SIZE=24)
+    assert len(freshdex.points()) > len(before)
+    assert_each_chunk_lives_on(freshdex, before, lambda url: url.removeprefix(BASE))
+
+
+@slow
 @pytest.mark.usefixtures("on_either_database")
 def test_two_pages_may_swap_their_addresses(freshdex, project):
     write(project, {f"docs/blog/posts/{name}.md": post(name, name) for name in "xy"})

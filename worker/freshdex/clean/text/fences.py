@@ -7,7 +7,7 @@ from markdown_it.token import Token
 
 from freshdex.document import LeftOut
 
-_TITLE = re.compile(r"""\s(?:(?:title|filename)=["']([^"']+)["']|\[([^\]]+)\])""")
+_TITLE = re.compile(r"""[\s{,](?:(?:title|filename)=["']([^"']+)["']|(?<=\s)\[([^\]]+)\])""")
 _CHUNK = re.compile(r"\{[.=]?([\w+#-]+)(.*)\}\s*(.*)")
 _OPTION_LINES = re.compile(r"(?:(?:#|//|%%|--)\|.*\n)*")
 _HIDDEN = re.compile(r"\b(?:echo|include) *[=:] *(?:FALSE|F|false)\b")

@@ -71,7 +71,7 @@ def _exclusions(config: Config) -> Callable[[str], str | None]:
     written["exclude_docs"] = f"/templates/\n{written['exclude_docs']}"
     plugin = config.plugins.get("exclude", {})
     try:
-        specs = {key: GitIgnoreSpec.from_lines(_patterns(text)) for key, text in written.items()}
+        specs = {key: GitIgnoreSpec.from_lines(text.splitlines()) for key, text in written.items()}
         expressions = [re.compile(string(each)) for each in sequence(plugin.get("regex"))]
     except (ValueError, re.error) as error:
         raise ConfigError(f"mkdocs.yml has an invalid pattern: {error}.") from None
@@ -85,10 +85,6 @@ def _exclusions(config: Config) -> Callable[[str], str | None]:
         return key and f"`{key}` in mkdocs.yml leaves it out"
 
     return why
-
-
-def _patterns(text: str) -> list[str]:
-    return [line.partition(" #")[0] for line in text.splitlines()]
 
 
 def _nav_titles(nav: object) -> Iterator[tuple[str, str]]:

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from freshdex.clean.html.blocks.inline import is_note_mark
 from freshdex.clean.html.dom.tree import HtmlTree, Node, names
 from freshdex.clean.marks import linked
+from freshdex.clean.unread import has_unread
 from freshdex.clean.writer import Writer, visible
 from freshdex_producers.file_links import resolve_link
 
@@ -57,7 +58,7 @@ def _only_marks_a_place(link: Node) -> bool:
 
 
 def _target(base: str, href: str, schemes: frozenset[str]) -> str | None:
-    if len(href) > _LONGEST_URL:
+    if len(href) > _LONGEST_URL or has_unread(href):
         return None
     with suppress(ValueError):
         target = resolve_link(base, _cleaned(href))
