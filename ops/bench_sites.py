@@ -43,7 +43,7 @@ def read_site(project: Path, now: float | None = None, **source_keys: object) ->
     snapshot = folder.walk(str(project))
     files = Files(snapshot.enclosure(), _MAX_BYTES, now or time.time())
     source = Source.model_validate({"name": "site", **source_keys})
-    if not (built := build(files, snapshot, source, None, lambda *_: None)):
+    if not (built := build(files, snapshot, source, None, lambda *_: None, lambda _: None)):
         raise LookupError(f"No generator publishes {project}")
     site, texts = ReadSite(built[0]), built[1]
     for entry in site.edition.entries:

@@ -9,7 +9,7 @@ from ops.bench_sites import read_site
 from tests.support.files import git, write
 
 BASE = "https://docs.example.com/"
-CONFIG = "site_name: Tides\nmarkdown_extensions: [pymdownx.snippets]\n"
+CONFIG = "site_name: Tides\nmarkdown_extensions: {pymdownx.snippets: {restrict_base_path: no}}\n"
 FILES = {
     "mkdocs.yml": f"{CONFIG}site_url: {BASE}\n",
     "docs/index.md": "# Home\n\n[Setup](guide/setup.md#wires), [again](guide/setup/)\n",
@@ -118,10 +118,8 @@ def test_includes_that_circle_or_multiply_end_in_a_mark(project, includes, level
 
 
 def test_a_rewrite_leaves_code_alone():
-    text = (
-        "? `a` ``a ` a`` \\`?\n\n```\na\n```\n\n    a\n\n"
+    text = "? `a` ``a ` a`` \\`?\n\n```\na\n```\n\n    a\n\n"
     text += "!!! note\n\n    ?\n    ```\n    a\n    ```"
-    )
     rewritten = outside_code(text.replace("?", "a"), lambda prose: prose.replace("a", "b"))
     assert rewritten == text.replace("?", "b")
 

@@ -222,6 +222,12 @@ def test_macros_give_their_value_or_a_mark(tmp_path, written, shown):
     assert home(tmp_path, config, written, **{"docs/part.txt": "{{ sea }} Sea"}).text == shown
 
 
+def test_a_snippet_stays_under_its_base_path(tmp_path):
+    config = "markdown_extensions: {pymdownx.snippets: {base_path: docs}}"
+    page = home(tmp_path, config, '# A\n--8<-- "../notes.txt"', **{"notes.txt": "Private"})
+    assert page.text == "# A\n\n[unread: the included file ../notes.txt]"
+
+
 def test_the_other_kinds_of_include(tmp_path):
     config = "plugins: [include-markdown]\nmarkdown_extensions: [markdown_include.include]\n"
     text = '{%\n  include-markdown "../README.md"\n'

@@ -28,6 +28,7 @@ plugins: [{blog: {post_url_format: "posts/{slug}"}}]
 def files(site):
     """A project with few pages, many partials and other files, and two posts that swap places."""
     made = {"mkdocs.yml": CONFIG, "docs/index.md": note(f"{site} home")}
+    made["docs/forgotten.md"] = note(f"{site} regret")
     for number in range(6):
         made[f"docs/_part{number}.md"] = note(f"{site} part {number}", sections=1)
         made[f"docs/shell{number}.md"] = f'--8<-- "docs/_part{number}.md"\n'
@@ -45,7 +46,8 @@ def test_each_page_moves_with_no_hold_and_nothing_embedded_again(tmp_path):
         tar.extractall(tmp_path)
     before = json.loads((tmp_path / "before.json").read_text())
     with closing(sqlite3.connect(tmp_path / "data/catalog.sqlite")) as catalog, catalog:
-        for table, column in [("sources", "spec"), ("pages", "url"), ("hosts", "name")]:
+        for place in ("sources.definition", "sources.folders", "pages.url", "hosts.name"):
+            table, column = place.split(".")
             moving = f"UPDATE {table} SET {column} = replace({column}, ?, ?)"
             catalog.execute(moving, (before["folder"], str(tmp_path)))
     freshdex = Freshdex(tmp_path, EMBED__MODEL=MODEL)
@@ -55,6 +57,7 @@ def test_each_page_moves_with_no_hold_and_nothing_embedded_again(tmp_path):
     addresses = ["", "blog/posts/x/", "blog/posts/y/", *(f"shell{n}/" for n in range(6))]
     assert freshdex.urls() == {base + each for base in (WHOLE, INNER) for each in addresses}
     assert "8<" not in freshdex.text()
+    assert {skip["reason"]: skip["count"] for skip in run["skipped"]}["forgotten"] == 2
     moved = {f"{WHOLE}docs/": WHOLE, INNER: INNER}
     for name, slug in ("xy", "yx"):
         moved[f"{WHOLE}docs/blog/posts/{name}/"] = f"{WHOLE}blog/posts/{slug}/"
@@ -74,6 +77,7 @@ if __name__ == "__main__":
         for name, folder, base in [("whole", "whole", WHOLE), ("inner", "inner/docs", INNER)]:
             write(name, files(name))
             release.ingest(folder, "--source", name, "--base-url", base, "--url-style", "slash")
+        release.json("forget", f"{WHOLE}docs/forgotten/", f"{INNER}forgotten/")
         Path("before.json").write_text(json.dumps({"folder": scratch, "points": release.points()}))
         with tarfile.open(ARCHIVE, "x:xz") as tar:
             for name in ("data", "whole", "inner", "before.json"):

@@ -58,7 +58,7 @@ def test_a_site_is_read_once_and_again_when_an_included_file_changes(
     assert first["generators"] == freshdex.json("status")["generators"]
     assert first["generators"] == [
         {"source": "project", "tree": project.as_uri(), "generator": "mkdocs"}
-        | {"config": "mkdocs.yml", "base_url": BASE, "pages": 8}
+        | {"config": "mkdocs.yml", "base_url": BASE, "taken": None, "pages": 8}
     ]
     assert {skip["reason"]: skip["count"] for skip in first["skipped"]} == {"outside_site": 3}
     assert freshdex.explain(project / "docs/a.md")["url"] == f"{BASE}a/"
@@ -161,6 +161,19 @@ def test_a_repositorys_config_and_includes_may_lie_above_the_path(freshdex, tmp_
     assert freshdex.ingest("--dry-run").json["would_urls"]["change"] == [f"{BASE}a/"]
     assert freshdex.ingest().pages == {"indexed": 1, "unchanged": 7}
     assert "Twelve metres" in freshdex.text()
+
+
+@slow
+def test_a_config_takes_no_page_from_another_source(freshdex, project, tmp_path):
+    freshdex.ingest(project)
+    other = write(tmp_path / "other", FILES | {"docs/b.md": note("another version")})
+    [site] = freshdex.ingest(other).json["generators"]
+    assert (site["base_url"], site["taken"].startswith(BASE)) == (None, True)
+    assert freshdex.explain(f"{BASE}b/")["source"] == "project"
+    assert (other / "docs/b.md").as_uri() in freshdex.urls()
+    freshdex.json("sources", "remove", "project")
+    freshdex.ingest()
+    assert addresses(freshdex) == {f"{name}/" for name in PAGES}
 
 
 @slow

@@ -100,7 +100,10 @@ def say_generators(found: list[SiteGenerator]) -> None:
         pages = "1 page" if site["pages"] == 1 else f"{site['pages']:,} pages"
         say(f"{site['source']}: a {site['generator']} site ({site['config']}) of {pages}, {where}")
         if not site["base_url"]:
-            say("  Its config states no plain address. `--base-url URL` gives one.", "dim")
+            why = (
+                f"Another source has {site['taken']}" if site["taken"] else "Its config states none"
+            )
+            say(f"  `--base-url URL` gives it an address. {why}", "dim")
 
 
 def say_incomplete(count: int, urls: list[str]) -> None:

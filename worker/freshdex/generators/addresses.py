@@ -50,7 +50,7 @@ class Addresses:
         address = page.address
         if self._style and (page.media_type or is_page_source(page.path)):
             address = restyled(address, page.path, self._style)
-        return self._escaped(address)
+        return self._escaped(address) or self.file_url(page.path)
 
     def url_at(self, address: str) -> str | None:
         """Return the URL for an address, or None if it has no page and the site no base URL."""
@@ -76,11 +76,11 @@ class Addresses:
             return resolve_link(self._tree_url, quote_path(inner))
         return url_under(self._tree_url, inner)
 
-    def _escaped(self, address: str) -> str:
-        if "://" not in address:
-            return f"{self.base_url}{quote_path(address)}"
-        scheme, _, rest = address.partition("://")
-        return f"{scheme}://{quote_path(rest)}"
+    def _escaped(self, address: str) -> str | None:
+        url = quote_path(address) if "://" in address else f"{self.base_url}{quote_path(address)}"
+        with suppress(InvalidUrl):
+            return normalize(url)
+        return None
 
 
 def _whole_url(stated: str | None) -> str | None:

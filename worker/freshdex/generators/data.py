@@ -3,13 +3,13 @@
 import json
 import re
 import tomllib
-from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import yaml
 from yaml.composer import Composer
 
+from freshdex.clean.text.front_matter import parse_time
 from freshdex.clean.text.yaml_values import AsWritten
 
 Fields = dict[str, Any]
@@ -93,12 +93,7 @@ def dig(value: object, *keys: str) -> Any:
 
 
 def moment(value: object, zone: tzinfo = UTC) -> datetime | None:
-    """Parse a date or a time, which is in `zone` unless it states its own."""
-    written = re.sub(r" ?(?:UTC|GMT)$| (?=[+-]\d\d:?\d\d$)", "", string(value).strip())
-    with suppress(ValueError):
-        parsed = datetime.fromisoformat(re.sub(r"(?<=[- T])(\d)(?=[-: T]|$)", r"0\1", written))
-        return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)
-    return None
+    return parse_time(string(value), zone)
 
 
 def merged(under: Fields, over: Fields) -> Fields:

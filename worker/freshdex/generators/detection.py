@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from freshdex import log
+from freshdex.errors import FreshdexError, PageError
 from freshdex.generators.inputs import Files
 from freshdex.generators.project import Project, folder_of
 from freshdex.generators.site import ConfigError, Generator, Site
 from freshdex.generators.table import GENERATORS
+from freshdex.reasons import Reason
 from freshdex.trees.enclosure import Enclosure
 from freshdex.trees.snapshot import Snapshot
 
@@ -38,7 +41,9 @@ def detect(files: Files, snapshot: Snapshot, wanted: str, earlier: str | None) -
     for roots in (*([root] for root in _upwards(tree)), [tree + folder for folder in below]):
         seen = [each for root in roots for each in _projects_at(files, root, generators)]
         found = [each for each in seen if any(page.path in paths for page in each.site.pages)]
-        found = [each for each in found if each.generator.name == earlier] or found
+        # The earlier one stays, even if its pages' folder has become a source of its own.
+        same = (each for each in seen if each.generator.name == earlier)
+        found = [e for e in same if any(p.path.startswith(tree) for p in e.site.pages)] or found
         if len(found) > 1:
             raise ConfigError(_ambiguity(found, tree))
         if found:
@@ -72,8 +77,18 @@ def _projects_at(files: Files, root: str, generators: Sequence[Generator]) -> It
         markers = (root + marker for marker in generator.markers)
         if config := next((path for path in markers if files.exists(path, hidden=True)), None):
             project = Project(files, root, config, _bounds(files, root))
-            if site := generator.read(project):
+            if site := _site(generator, project):
                 yield Found(generator, project, site)
+
+
+def _site(generator: Generator, project: Project) -> Site | None:
+    try:
+        return generator.read(project)
+    except FreshdexError:
+        raise
+    except Exception as error:  # it must not end the reading of other trees
+        log.exception("unexpected error", generator=generator.name)
+        raise PageError(Reason.INTERNAL_ERROR, repr(error)) from error
 
 
 def _bounds(files: Files, root: str) -> list[str]:

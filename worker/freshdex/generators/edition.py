@@ -1,11 +1,15 @@
 """The engine: it applies a generator's rules to a tree, and records what came of each file."""
 
 import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel
 
+from freshdex import log
 from freshdex.attributes import Attributes
 from freshdex.clean.formats import generated_type, media_type_of
 from freshdex.clean.unread import has_unread, with_marks_stored, without_unread
@@ -38,6 +42,7 @@ class Edition(BaseModel):
     generator: str
     config: str  # from the project's root
     base_url: str | None
+    taken: str | None = None  # another source's page, for which the config's base URL is not used
     entries: list[Entry]
 
 
@@ -50,16 +55,29 @@ class Text(NamedTuple):
 
 
 def build(
-    files: Files, snapshot: Snapshot, source: Source, earlier: str | None, withheld: Withheld
+    files: Files,
+    snapshot: Snapshot,
+    source: Source,
+    earlier: str | None,
+    withheld: Withheld,
+    first_taken: Callable[[Sequence[str]], str | None],
 ) -> tuple[Edition, dict[Entry, Text]] | None:
-    """Return a tree's edition with its texts, or None if no generator publishes the tree."""
+    """Return a tree's edition with its texts, or None if no generator publishes the tree.
+
+    `first_taken` returns one of some URLs that another source has, as another ref of the tree may.
+    """
     if not (found := detect(files, snapshot, source.generator, earlier)):
         return None
     generator, project, site = found
     tree = files.around.prefix
-    addresses = Addresses(site, source, tree, snapshot.url)
     paths = {tree + path for path in snapshot.files}
     pages = [p for p in site.pages if p.path in paths and (p.media_type or media_type_of(p.path))]
+    addresses, taken = Addresses(site, source, tree, snapshot.url), None
+    if addresses.base_url and not source.base_url:
+        taken = first_taken([addresses.url(page) for page in pages])
+    if taken:
+        hostless = replace(site, base_url=urlsplit(addresses.base_url or "").path)
+        addresses = Addresses(hostless, source, tree, snapshot.url)
     files.inputs.files.update(page.path for page in pages)  # also those that are only copied
     project.preload(page.path for page in pages if page.media_type and not page.unpublished)
     entries, texts = [], {}
@@ -75,7 +93,11 @@ def build(
         entries.append(entry)
     config = project.shown(project.config)
     edition = Edition(
-        generator=generator.name, config=config, base_url=addresses.base_url, entries=entries
+        generator=generator.name,
+        config=config,
+        base_url=addresses.base_url,
+        taken=taken,
+        entries=entries,
     )
     return edition, texts
 
@@ -96,6 +118,9 @@ def _text(found: Found, expansion: Expansion) -> Text | PageError:
         if error.reason not in (Reason.TOO_COMPLEX, Reason.UNREADABLE, Reason.UNPUBLISHED):
             raise
         return error
+    except Exception as error:  # the page fails alone, as in a step
+        log.exception("unexpected error", generator=found.generator.name, path=page.path)
+        return PageError(Reason.INTERNAL_ERROR, repr(error))
     body = with_marks_stored(text).encode(errors="replace")
     content_type = generated_type(page.media_type, found.generator.name)
     return faults.get(page.path) or Text(body, content_type, page.attributes)

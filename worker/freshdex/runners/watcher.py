@@ -91,12 +91,12 @@ class TreeWatcher:
     def _has_new_inputs(self, tree: Tree, snapshot: Snapshot) -> bool:
         """Say whether a config or an included file has changed, or a page's date has come."""
         with self._runtime.catalog.read() as tx:
-            record, now = record_of(tx, tree.url), tx.now
+            record = record_of(tx, tree.url)
             source = sources.require(tx, tree.source.name)
         if not (record.inputs.files and snapshot.files):
             return False
         forgotten = ForgottenFiles(self._runtime, source, tree, snapshot)
-        return Layout(record, source, snapshot, forgotten, now).is_outdated()
+        return Layout(self._runtime, tree, source, record, snapshot, forgotten).is_outdated()
 
     def scan_repositories(self) -> float:
         started = time.monotonic()

@@ -1,12 +1,14 @@
 """Where and when each folder and repository was last read. Each has a row in `pages` too."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.db.schema import deliveries, pages, run_pages, trees
+from freshdex.catalog.db.schema import deliveries, forgotten_files, pages, run_pages, trees
 from freshdex.catalog.sources.deliveries import DELETED
+from freshdex.reasons import Reason
 
 _BEFORE_ID = "/"
 
@@ -72,3 +74,16 @@ def urls_of_file(tx: Tx, tree_url: str, path: str) -> list[str]:
     is_present = deliveries.c.reason.is_(None) | deliveries.c.reason.not_in(DELETED)
     query = query.where(deliveries.c.path == path, is_present)
     return tx.values(query.order_by(pages.c.content_hash.is_(None), pages.c.id))
+
+
+def forgotten_without_path(tx: Tx, tree_id: int) -> dict[str, int]:
+    """Return the ids, by URL, of a tree's forgotten pages whose files are not recorded."""
+    query = sa.select(pages.c.url, pages.c.id).outerjoin_from(pages, forgotten_files)
+    query = query.where(pages.c.found_by == tree_id, pages.c.reason == Reason.FORGOTTEN)
+    query = query.where(pages.c.alias_of.is_(None), forgotten_files.c.page_id.is_(None))
+    return dict(tx.run(query).all())
+
+
+def note_paths(tx: Tx, paths: Mapping[int, str]) -> None:
+    for page_id, path in paths.items():
+        tx.run(sa.update(deliveries).where(deliveries.c.page_id == page_id).values(path=path))

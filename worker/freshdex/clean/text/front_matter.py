@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from typing import Literal, NamedTuple
 
 _FENCED = re.compile(r"\s*+(---|\+\+\+)[ \t]*\n((?:.*?\n)??)(?:\1|\.\.\.)[ \t]*(?:\n|$)", re.S)
@@ -12,6 +13,7 @@ _FIRST_FIELD = re.compile(r"""["']?[\w.-]+["']? *[:=]|\[[\w.\[\]-]+\]\n|\{\s*"|\
 _PROSE = re.compile(r"\n\n(?:#+ .*\n\n)?[^\W\d][^\n:=]{40,}$", re.M)  # between rules, and no field
 _JSON_START = re.compile(r'\s*+(?=\{\s*+")')
 _FIELD = re.compile(r"""^["']?(\w+)["']? *[:=] *(.*)$""", re.M)
+_USUAL_KEYS = {"title", "date", "draft", "published", "slug", "weight"}  # else JSON is an example
 _UNPUBLISHED = {"draft": ("true", "yes"), "published": ("false", "no")}
 
 
@@ -38,8 +40,8 @@ def find_front_matter(text: str) -> FrontMatter | None:
             return FrontMatter("yaml" if fenced[1] == "---" else "toml", fields, fenced.end())
     elif start := _JSON_START.match(text):
         with suppress(ValueError, RecursionError):
-            _, end = json.JSONDecoder().raw_decode(text, start.end())
-            if text[end:].strip() and not text[end:].partition("\n")[0].strip():
+            values, end = json.JSONDecoder().raw_decode(text, start.end())
+            if values.keys() & _USUAL_KEYS and not text[end:].partition("\n")[0].strip():
                 return FrontMatter("json", text[start.end() : end], end)
     return None
 
@@ -49,4 +51,18 @@ def why_unpublished(fields: Mapping[str, str]) -> str | None:
     for key, words in _UNPUBLISHED.items():
         if (value := fields.get(key, "").partition("#")[0].strip("\"' \t").lower()) in words:
             return f"its front matter says `{key}: {value}`"
+    now = datetime.now(UTC)
+    if (start := parse_time(fields.get("publishdate", ""))) and start > now:
+        return f"its `publishDate`, {start:%Y-%m-%d}, has not come"
+    if (end := parse_time(fields.get("expirydate", ""))) and end <= now:
+        return f"its `expiryDate`, {end:%Y-%m-%d}, has passed"
+    return None
+
+
+def parse_time(value: str, zone: tzinfo = UTC) -> datetime | None:
+    """Parse a date or a time, which is in `zone` unless it states its own."""
+    written = re.sub(r" ?(?:UTC|GMT)$| (?=[+-]\d\d:?\d\d$)", "", value.strip())
+    with suppress(ValueError):
+        parsed = datetime.fromisoformat(re.sub(r"(?<=[- T])(\d)(?=[-: T]|$)", r"0\1", written))
+        return parsed if parsed.tzinfo else parsed.replace(tzinfo=zone)
     return None

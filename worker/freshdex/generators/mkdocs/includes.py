@@ -10,7 +10,7 @@ from freshdex.generators.data import Fields, flag, sequence, string
 from freshdex.generators.expansion import Expansion
 from freshdex.generators.markdown import outside_code
 from freshdex.generators.mkdocs.config import Config
-from freshdex.generators.project import folder_of, join, split_front_matter
+from freshdex.generators.project import as_folder, folder_of, join, split_front_matter
 from freshdex.generators.snippets import fenced, indented, lines_in, margin_of, ranges_of, region
 
 _SNIPPET = re.compile(r"""([ \t]*+)(;*+)-++8<-++(?:[ \t]++(["'])(.+)\3)?""")
@@ -62,7 +62,9 @@ def _snippet(config: Config, expansion: Expansion, options: Fields, written: str
     (name, spans, section), project = parts.groups(), expansion.project
     folders = {"$config_dir": project.root, "$docs_dir": config.docs}
     bases = [string(base) for base in sequence(options.get("base_path", "."))]
-    paths = [join(_base_folder(expansion, folders, base), name.strip()) for base in bases]
+    tops = [as_folder(_base_folder(expansion, folders, base)) for base in bases]
+    is_free = not flag(options.get("restrict_base_path"), default=True)
+    paths = [path for top in tops if (path := join(top, name.strip())).startswith(top) or is_free]
 
     def expand(text: str) -> str | None:
         part: str | None = text
@@ -75,7 +77,8 @@ def _snippet(config: Config, expansion: Expansion, options: Fields, written: str
             part = dedent(part)
         return part and _snippets(config, expansion, options, part)
 
-    path = next(filter(project.exists, paths), project.path(name))
+    if name.startswith("/") or not (path := next(filter(project.exists, paths), None)):
+        return unread(f"the included file {name}")
     return expansion.include(path, expand, part=spans or section or "")
 
 

@@ -35,6 +35,7 @@ _REWRITES = [
         ),
         ("abbr", r"^\*\[[^\]\n]++\] ?:.*", ""),
         ("attr_list", rf"^[ \t]*+{_ATTRIBUTES}[ \t]*$", ""),
+        ("attr_list", r"^(#.*? )\{ *+[a-z][\w-]*+ *+\}[ \t]*$", r"\1"),
         ("attr_list", rf"(?<=[*_:]){_ATTRIBUTES}", ""),
         ("pymdownx.emoji", r"(?<![\w:/]):(?:[a-z][\w+-]*+|[+-]1):(?![\w:])", "<span></span>"),
     )
@@ -48,7 +49,10 @@ class Markup:
 
     def expand(self, expansion: Expansion) -> str:
         config, path = self._config, expansion.page.path
-        text = with_directives(config, expansion, self._project.document(path).body, path)
+        source = self._project.document(path)
+        text = with_directives(config, expansion, source.body, path)
+        if template := string(source.fields.get("template")):
+            text += f"\n\n{unread(f'the template {template}')}"
         text = with_macros(config, expansion, self._variables, text)
         text = with_bang_includes(config, expansion, with_snippets(config, expansion, text))
         if "pymdownx.inlinehilite" in config.extensions:

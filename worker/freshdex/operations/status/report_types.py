@@ -27,6 +27,7 @@ class SiteGenerator(TypedDict):
     generator: str
     config: str
     base_url: str | None  # None if the pages are cited by their files
+    taken: str | None  # another source's page, if that is why
     pages: int
 
 

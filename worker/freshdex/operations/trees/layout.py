@@ -10,9 +10,12 @@ from contextlib import suppress
 from pydantic import BaseModel, ValidationError
 
 from freshdex import __version__
-from freshdex.catalog.db.database import Tx
-from freshdex.catalog.sources import trees
+from freshdex.catalog.db.database import Tx, batches
+from freshdex.catalog.pages import pages
+from freshdex.catalog.pages.pages import Page
+from freshdex.catalog.sources import sources, trees
 from freshdex.catalog.sources.sources import StoredSource
+from freshdex.catalog.states import Channel
 from freshdex.clean.formats import format_of, media_type_of
 from freshdex.document import CLEANER_VERSION
 from freshdex.errors import PageError, UsageError
@@ -23,12 +26,13 @@ from freshdex.generators.inputs import Files, Inputs, hash_of
 from freshdex.lifecycle.delivery import Content
 from freshdex.operations.trees.forgotten import ForgottenFiles
 from freshdex.reasons import Reason
+from freshdex.runtime import Runtime
 from freshdex.trees import folder
 from freshdex.trees.snapshot import Snapshot
 from freshdex_producers import scope
 from freshdex_producers.file_addresses import urls_of
 from freshdex_producers.file_links import url_under
-from freshdex_producers.trees import Tree
+from freshdex_producers.trees import Tree, location_of, trees_of
 
 _READERS = f"{__version__} {CLEANER_VERSION}"
 _NEEDS_BASE_URL = "url_style needs `base_url`: where the files are published."
@@ -57,8 +61,8 @@ def record_of(tx: Tx, tree_url: str) -> Record:
 def save_record(tx: Tx, tree_id: int, record: Record) -> None:
     summary = None
     if edition := record.edition:
-        pages = sum(not entry.reason for entry in edition.entries)
-        summary = edition.model_dump(exclude={"entries"}) | {"pages": pages}
+        count = sum(not entry.reason for entry in edition.entries)
+        summary = edition.model_dump(exclude={"entries"}) | {"pages": count}
     trees.note_edition(tx, tree_id, record.model_dump(mode="json"), summary)
 
 
@@ -75,17 +79,21 @@ class Layout:
 
     def __init__(
         self,
-        record: Record,
+        runtime: Runtime,
+        tree: Tree,
         source: StoredSource,
+        record: Record,
         snapshot: Snapshot,
         forgotten: ForgottenFiles,
-        now: float,
     ) -> None:
+        with runtime.catalog.read() as tx:
+            self._now = tx.now
+        self._runtime = runtime
+        self._tree = tree
         self._record = record
         self._source = source
         self._snapshot = snapshot
         self._forgotten = forgotten
-        self._now = now
         self._texts: dict[Entry, Text] | None = None
 
     def is_outdated(self) -> bool:
@@ -174,11 +182,37 @@ class Layout:
             if record.edition and "" in self._snapshot.unreadable:  # any file may be missing
                 raise self._snapshot.unreadable[""]
             earlier = record.edition.generator if record.edition else None
-            built = build(files, self._snapshot, spec, earlier, self._why_withheld)
+            built = build(files, self._snapshot, spec, earlier, self._why_withheld, self._taken)
+            record.edition, self._texts = built or (None, {})
+            record.has_failed = False
         finally:
             record.state = self._state()
-        record.edition, self._texts = built or (None, {})
-        record.has_failed = False
+
+    def must_leave(self, tx: Tx, page: Page) -> bool:
+        """Say whether a page is another source's, and only a config says that it is this tree's."""
+        approved = (self._source.spec.base_url or self._snapshot.url, self._snapshot.url)
+        if (
+            page.source_id == self._source.id
+            or not page.content_hash
+            or page.url.startswith(approved)
+        ):
+            return False
+        if page.channel != Channel.TREE or not page.found_by:
+            return True
+        holder, other = sources.get(tx, page.source_id), pages.get(tx, page.found_by).url
+        is_withdrawn = all(tree.url != other for tree in trees_of(holder.spec))
+        if is_withdrawn or holder.paused == sources.MISSING_FROM_FILE:
+            return False
+        outer, inner = sorted([self._tree.location, location_of(other)])
+        return not inner.startswith(f"{outer}/")  # a folder and its subfolder share their site
+
+    def _taken(self, urls: Sequence[str]) -> str | None:
+        """Return one of a site's URLs that it must leave, unless it has its addresses already."""
+        if self._record.edition and self._record.edition.base_url:
+            return None
+        with self._runtime.catalog.read() as tx:
+            found = (page for batch in batches(urls) for page in pages.by_urls(tx, batch).values())
+            return next((page.url for page in found if self.must_leave(tx, page)), None)
 
     def _why_withheld(self, path: str, body: bytes) -> str | None:
         """Say why no page may include a file, which is given by its path in the repository."""
@@ -194,7 +228,14 @@ class Layout:
         state = inputs.state(snapshot.enclosure(), self._now) if inputs.files else ""
         if state is None:
             return None
-        settings = spec.generator, spec.base_url, spec.url_style, spec.exclude
+        taken = self._record.edition.taken if self._record.edition else None
+        settings = (
+            spec.generator,
+            spec.base_url,
+            spec.url_style,
+            spec.exclude,
+            taken and self._taken([taken]),
+        )
         documents = sorted(filter(media_type_of, snapshot.files))
         limit = self._source.fetch.max_bytes
         return hash_of(

@@ -29,6 +29,7 @@ from freshdex.operations.trees.forgotten import ForgottenFiles
 from freshdex.operations.trees.layout import Layout, Record, record_of, save_record
 from freshdex.operations.trees.moves import File, FileChanges, files_at
 from freshdex.operations.trees.selection import approved
+from freshdex.operations.trees.unrecorded_paths import with_paths
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.trees.snapshot import Snapshot
@@ -62,14 +63,12 @@ def read_tree(
         row = _begin(tx, tree, source, machine)
         tree_id = row.id
         known = deliveries.of_tree(tx, tree_id)
-        record, now = record_of(tx, tree.url), tx.now
+        record = record_of(tx, tree.url)
     # A reading that was cut short has not compared what it delivered with the files that went.
     compared_at = row.changed_at or math.inf
     uncompared = [url for url, last in known.items() if (last.delivered_at or 0) > compared_at]
     file_changes.delivered += files_at(known, uncompared, tree_id)
-    reading = _Reading(
-        runtime, run_id, tree, tree_id, source, known, named, record.model_copy(), now
-    )
+    reading = _Reading(runtime, run_id, tree, tree_id, source, known, named, record.model_copy())
     commit = None
     try:
         with scanning as found:
@@ -113,14 +112,13 @@ class _Reading:
     known: Mapping[str, KnownFile]
     named: Collection[str]  # the paths that the operator wrote
     record: Record
-    now: float
     skipped: Skipped = field(default_factory=Skipped)
     left_out: set[str] = field(default_factory=set)  # URLs whose files count as deleted
 
     def deliver_changes(self, snapshot: Snapshot, file_changes: FileChanges) -> PageError | None:
         """Deliver the changed files and note the vanished ones. Returns the tree's own error."""
-        known = self.known
         forgotten = ForgottenFiles(self.runtime, self.source, self.tree, snapshot)
+        known = self.known = with_paths(self.runtime, self.tree_id, snapshot, self.known, forgotten)
         layout, entries = self._lay_out(snapshot, forgotten, file_changes)
         changed = [
             entry
@@ -129,7 +127,7 @@ class _Reading:
             or not (known[url].has_stamp(entry.stamp) and known[url].path == entry.path)
             or forgotten.covers(entry.path)
         ]
-        claimable = list(self._claimable(changed, forgotten))
+        claimable = list(self._claimable(layout, changed, forgotten))
         new_or_changed: set[str] = set()
         for batch in _in_batches(self._read(layout, claimable, forgotten)):
             delivered = self.runtime.catalog.write_retrying(partial(self._deliver, batch))
@@ -158,7 +156,7 @@ class _Reading:
         self, snapshot: Snapshot, forgotten: ForgottenFiles, file_changes: FileChanges
     ) -> tuple[Layout, dict[str, Entry]]:
         """Return the tree's layout and its approved entries, with the forgotten files followed."""
-        layout = Layout(self.record, self.source, snapshot, forgotten, self.now)
+        layout = Layout(self.runtime, self.tree, self.source, self.record, snapshot, forgotten)
         entries, self.skipped = approved(layout, self.source.spec, snapshot, self.known)
         before = forgotten.identities()
         paths = {entry.path for entry in entries.values()}
@@ -170,13 +168,20 @@ class _Reading:
             entries, self.skipped = approved(layout, self.source.spec, snapshot, self.known)
         return layout, entries
 
-    def _claimable(self, entries: Sequence[Entry], forgotten: ForgottenFiles) -> Iterator[Entry]:
+    def _claimable(
+        self, layout: Layout, entries: Sequence[Entry], forgotten: ForgottenFiles
+    ) -> Iterator[Entry]:
         """Yield the entries that are neither forgotten nor held by a tree of higher rank."""
         for batch in batches(entries):
             paths = {entry.url: entry.path for entry in batch}
             with self.runtime.catalog.read() as tx:
                 found = pages.by_urls(tx, [url for url in paths if url not in self.known])
-                refusals = {url: self._refusal(tx, page, paths[url]) for url, page in found.items()}
+                refusals = {
+                    url: Reason.DUPLICATE
+                    if layout.must_leave(tx, page)
+                    else self._refusal(tx, page, paths[url])
+                    for url, page in found.items()
+                }
             for entry in batch:
                 if forgotten.is_at(entry.path):
                     self._leave_out(Reason.FORGOTTEN, entry)
