@@ -101,3 +101,25 @@ def test_the_routes(local, server, freshdex):
         assert (
             server.post(f"/v1/syncs/{step}?source=wiki&started_at=1", json=body).status_code == 403
         )
+
+
+@slow
+def test_malformed_requests_of_a_sync_are_refused(on_either_database, server):
+    sync = server.post("/v1/syncs?source=wiki").json()
+
+    def post(step, body, **params):
+        params = {"source": "wiki", "started_at": sync["started_at"]} | params
+        headers = {"Content-Type": "application/json"}
+        return server.post(f"/v1/syncs/{step}", params=params, content=body, headers=headers)
+
+    one = '{"documents": [{"url": "https://wiki.test/a", %s}]}'
+    faults = ['"content": "%"', '"group": ["hr"]', '"groups": "hr"', r'"title": "\ud800"']
+    for body in ["", "[", b"\xff", *(one % fault for fault in faults)]:
+        assert post("documents", body).status_code == 422
+    assert post("documents", b" " * 50_000_000).status_code == 413
+    assert post("finish", "", started_at="nan").status_code == 422
+    assert post("finish", "", source="\0").status_code == 400
+    for text in (r"\u0000", r"\ud800", "unknown"):
+        assert post("wait", f'{{"urls": ["{text}"]}}').status_code in (200, 422)
+    taken = post("documents", one % '"content": "UGFydCB+fn4/Pz8="')
+    assert taken.json()["documents"][0]["state"] == "pending"

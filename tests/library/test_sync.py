@@ -1,9 +1,12 @@
 """`dex.sync`, in process and through `freshdex serve`."""
 
+import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
+import freshdex as package
 from freshdex import Document, Forbidden, NotFound, OutageError, UsageError
 from freshdex.library import syncing
 from freshdex.operations.ingest import document_sync, documents
@@ -92,6 +95,26 @@ def test_a_known_version_or_hash_spares_the_content(either, sent):
     ]
 
 
+def test_a_version_is_not_trusted_after_a_failure_or_for_new_groups(local):
+    def html(name, content, **stated):
+        return Document(url(name), content, "text/html", version=1, **stated)
+
+    local.sync("wiki", [html("a", lambda: "<p></p>"), html("b", "Part, secret", groups="hr")])
+    report = local.sync("wiki", [html("a", lambda: "Part"), html("b", "Part", groups=[])])
+    assert outcome(report) == {"indexed": "ab", "regrouped": "b"}
+    assert "secret" not in local.read(url("b"), as_group="staff").text
+
+
+@slow
+def test_a_sync_brings_back_a_lost_collection(local, freshdex, sent):
+    local.sync("wiki", pages("ab"))
+    local.close()
+    shutil.rmtree(freshdex.folder / "data" / "index")
+    with package.open(config=freshdex.config[1]) as dex:
+        assert not dex.sync("wiki", pages("ab")).failed
+        assert (found(dex), sent) == ("ab", ["a", "b"])
+
+
 def test_fetched_content_with_no_version_is_hashed(local, sent):
     given = [page("a", lambda: note("a")), page("b", lambda: 1 / 0), page("c", lambda: None)]
     assert outcome(local.sync("wiki", given)) == {"indexed": "a", "failed": "bc"}
@@ -124,7 +147,7 @@ def test_omitted_groups_stay_and_an_empty_list_lifts_them(either):
     assert found(either, as_group="staff") == "b"
     either.put(url("a"), note("a"), "text/markdown")
     assert found(either, as_group="staff") == "b"
-    either.put(url("a"), note("a"), "text/markdown", groups=[], title="A", labels={"k": "v=1"})
+    either.put(url("a"), note("a"), "text/markdown", groups=[], labels={"k": "v=1"}, wait=True)
     assert found(either, as_group="staff", label="k=v=1") == "a"
     with pytest.raises(UsageError, match="not a group's name"):
         either.put(url("a"), note("a"), groups=[""])
@@ -238,6 +261,20 @@ def test_a_sync_undoes_nothing_that_was_stated_after_it_began(on_either_database
     assert outcome(report) == {"unchanged": "e", "failed": "abcd"}
     assert (found(local), found(local, as_group="staff")) == ("abefg", "befg")
     assert "Part 1" in local.read(url("b")).text
+
+
+@slow
+def test_racing_syncs_and_sources_lose_nothing(on_either_database, local, freshdex):
+    def sync(source, names):
+        return local.sync(source, pages(names, groups=source))
+
+    with ThreadPoolExecutor(4) as pool:
+        reports = list(pool.map(sync, ["wiki", "hr"] * 2, ["abcd", "dcef", "dcba", "fecd"]))
+    assert not any(report.removed or report.held for report in reports)
+    own = {name: found(local, source=name) for name in ("wiki", "hr")}
+    assert sorted(own["wiki"] + own["hr"]) == list("abcdef")
+    assert {name: found(local, as_group=name) for name in own} == own
+    assert freshdex.json("verify")["clean"]
 
 
 def test_a_forgotten_document_stays_so(local, freshdex, sent):

@@ -115,15 +115,21 @@ class Dex(ABC):
         labels: Mapping[str, str | int] | None = None,
         groups: str | Iterable[str] | None = None,
         version: str | int | None = None,
+        wait: bool = False,
     ) -> Pushed:
         """Add or replace a document of a source with `push`. It is durable when this returns.
 
-        `source` is needed if several take the URL. The other arguments are those of a `Document`.
+        `source` is needed if several take the URL. With `wait`, it returns only once the document
+        is searchable. The other arguments are those of a `Document`.
         """
         given = Document(
             url, document, content_type, title=title, labels=labels, groups=groups, version=version
         )
-        return self._put(describe(given).model_copy(update={"content": encoded(document)}), source)
+        offer = describe(given).model_copy(update={"content": encoded(document)})
+        pushed = self._put(offer, source)
+        if wait:
+            syncing.require_done(self._start_sync(pushed.source).wait, pushed.url)
+        return pushed
 
     @abstractmethod
     def delete(self, url: str) -> Pushed:

@@ -1,6 +1,5 @@
 """The library's implementation for an installation that this process opens itself."""
 
-import math
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache, partial
@@ -8,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 
 from freshdex.access import OPERATOR
-from freshdex.errors import FreshdexError, OutageError, UsageError
+from freshdex.errors import OutageError, UsageError
 from freshdex.library.dex import Dex, Names
-from freshdex.library.syncing import Receiver
+from freshdex.library.syncing import Receiver, require_done
 from freshdex.operations.ingest import document_sync, documents
 from freshdex.operations.read import history, page_text
 from freshdex.operations.read.change_feed import changes
@@ -84,9 +83,7 @@ class LocalDex(Dex):
         from freshdex.runners import inline
 
         if not self._runtime.settings.redis_url:
-            [receipt] = inline.wait(self._runtime, pushed.source, [pushed.url], seconds=math.inf)
-            if receipt.detail:
-                raise FreshdexError(f"{pushed.url} is stored but not indexed: {receipt.detail}")
+            require_done(partial(inline.wait, self._runtime, pushed.source), pushed.url)
         return pushed
 
     def _tell_index_of_groups(self) -> None:
@@ -101,7 +98,7 @@ class LocalDex(Dex):
         from freshdex.runners import inline
 
         self._ready_for_pushes()
-        runtime, sync = self._runtime, document_sync.start(self._runtime, source)
+        runtime, sync = self._runtime, inline.start_sync(self._runtime, source)
         return Receiver(
             sync,
             offer=partial(document_sync.offer, runtime, source, sync.started_at),

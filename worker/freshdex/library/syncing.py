@@ -48,6 +48,14 @@ def sync(receiver: Receiver, documents: Iterable[object]) -> SyncReport:
     return sender.report()
 
 
+def require_done(wait: Callable[[Sequence[str]], list[Receipt]], url: str) -> None:
+    """Wait for one push or deletion, and raise if it is held or has failed."""
+    while (receipt := wait([url])[0]).state == "pending":
+        pass
+    if receipt.detail:
+        raise FreshdexError(f"{url} is stored but not indexed: {receipt.detail}")
+
+
 def _item(document: Document) -> _Item:
     offer, content = describe(document), document.content
     if callable(content) and offer.version:

@@ -5,6 +5,7 @@ Other pages, requests to sites, webhooks and housekeeping are left to a runner.
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from freshdex.access import OPERATOR
 from freshdex.catalog.admin import telemetry
@@ -15,9 +16,9 @@ from freshdex.catalog.states import Step
 from freshdex.errors import FreshdexError, OutageError
 from freshdex.lifecycle import faults
 from freshdex.lifecycle.review import review
-from freshdex.operations.ingest import documents
+from freshdex.operations.ingest import document_sync, documents
 from freshdex.operations.upkeep.reconcile import reconcile
-from freshdex.pushes import Receipt
+from freshdex.pushes import Receipt, Sync
 from freshdex.reasons import Reason, Verdict
 from freshdex.runtime import Runtime
 from freshdex.steps.fetch import fetching
@@ -30,19 +31,21 @@ _OUTAGES_TOLERATED = 1  # the pages are retried after a pause, which outlasts a 
 _CONTROL_PAGES_AT_A_TIME = 256
 
 
-def wait(
-    runtime: Runtime,
-    source: str,
-    urls: Sequence[str],
-    *,
-    since: float = 0,
-    seconds: float = WAIT_SECONDS,
-) -> list[Receipt]:
-    """Return what became of documents, once none is pending or the `seconds` are over.
+def start_sync(runtime: Runtime, source: str) -> Sync:
+    """Start a sync. If the collection was lost, its documents will then not count as unchanged."""
+    sync = document_sync.start(runtime, source)
+    if not runtime.settings.redis_url:
+        with suppress(OutageError):  # which must delay no narrowing
+            reconcile(runtime.limited_to(OPERATOR))
+    return sync
+
+
+def wait(runtime: Runtime, source: str, urls: Sequence[str], since: float = 0) -> list[Receipt]:
+    """Return what became of documents, once none is pending or `WAIT_SECONDS` are over.
 
     Raises `OutageError` if the model, the index or the workers stay away. The pages then stay due.
     """
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + WAIT_SECONDS
     if busy := _busy(documents.pages_of(runtime, source, urls)):
         # The steps work for the installation, whatever the caller may see.
         finish = _await_workers if runtime.settings.redis_url else _work_off

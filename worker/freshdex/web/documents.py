@@ -42,7 +42,7 @@ class Urls(Body):
 
 
 class Awaited(Body):
-    urls: list[str] = Field(max_length=MAX_AWAITED)
+    urls: list[Name] = Field(max_length=MAX_AWAITED)
     """Up to 200 URLs, as receipts give them."""
 
 
@@ -159,7 +159,7 @@ def delete(runtime: TheRuntime, url: Url) -> Pushed:
 )
 def start_sync(runtime: TheRuntime, source: Source) -> Sync:
     """Start to bring a source into line with all the documents that a sender has."""
-    return document_sync.start(runtime, source)
+    return inline.start_sync(runtime, source)
 
 
 @router.post(

@@ -4,7 +4,6 @@ A push and a sync both end here. Whatever is refused, a narrowing of its groups 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cache, partial
 from urllib.parse import unquote
 
@@ -16,7 +15,7 @@ from freshdex.catalog.db.database import Tx
 from freshdex.catalog.sources import deliveries, pushed, sources
 from freshdex.catalog.sources.pushed import Stored
 from freshdex.catalog.sources.sources import StoredSource
-from freshdex.catalog.states import Channel
+from freshdex.catalog.states import Channel, Step
 from freshdex.clean.formats import format_of, media_type_of
 from freshdex.errors import Forbidden, PageError, UsageError
 from freshdex.groups import MAX_GROUP_CHARACTERS, group_names
@@ -56,20 +55,20 @@ def require_room(size: int, limit: int) -> None:
         raise NotTaken(too_large(limit))
 
 
-@dataclass
 class Batch:
-    """Offers that are taken in one transaction. Their URLs are identities, and all differ."""
+    """Offers that are taken in one transaction. Their URLs are identities, and all differ.
 
-    tx: Tx
-    offers: Sequence[Offer]
-    source: StoredSource | None  # the one that the caller named
-    started_at: float | None  # of the sync that they are part of
-    _stated: list[int] = field(default_factory=list)
-    _due: list[int] = field(default_factory=list)
-    _unchanged: list[int] = field(default_factory=list)
+    `source` is the one that the caller named, and `started_at` that of their sync, if any.
+    """
 
-    def __post_init__(self) -> None:
-        tx, urls = self.tx, [offer.url for offer in self.offers]
+    def __init__(
+        self, tx: Tx, offers: Sequence[Offer], source: StoredSource | None, started_at: float | None
+    ) -> None:
+        self.tx, self.offers, self.source, self.started_at = tx, offers, source, started_at
+        self._stated: list[int] = []
+        self._due: list[int] = []
+        self._unchanged: list[int] = []
+        urls = [offer.url for offer in offers]
         # A new document has no row to lock.
         tx.exclusive(*(offer.url for offer in self.offers if offer.content is not None))
         self._stored = pushed.lock_by_urls(tx, urls)
@@ -104,6 +103,8 @@ class Batch:
 
     def _take(self, offer: Offer, stored: Stored | None) -> Receipt:
         own = stored if push_sources.holder(self.tx, stored, self.source) else None
+        if own and not self._may_trust_version(offer, own):
+            own = own._replace(version=None)
         if own and (repeated := self._put_in_order(offer, own)):
             return repeated
         near = self._near[offer.url]
@@ -126,6 +127,16 @@ class Batch:
         self._due.append(page.id)
         regrouped = self._regroup(offer, page.id) and own is not None
         return Receipt(offer.url, "pending", regrouped=regrouped)
+
+    def _may_trust_version(self, offer: Offer, own: Stored) -> bool:
+        """Return whether an equal version shows that the stored content is the sender's.
+
+        It does not if that content has failed, or if new groups would get text whose hash differs.
+        """
+        before, names = self._groups.get(own.page.id), _names(offer)
+        widens = offer.groups is not None and before is not None and not (names and names <= before)
+        has_failed = own.page.step == Step.REST and not own.is_live
+        return not (has_failed or (widens and offer.sha256))
 
     def _put_in_order(self, offer: Offer, own: Stored) -> Receipt | None:
         """Note that the sender has the document, unless a statement that outranks this one did."""
@@ -151,7 +162,7 @@ class Batch:
         page = own.page
         if not own.is_live:
             push_sources.require_running(offer.url, source)
-        if offer.version != own.version:
+        if offer.version != self._stored[offer.url].version:
             pushed.note_version(self.tx, page.id, offer.version)
         if regrouped := self._regroup(offer, page.id):
             pushed.note_sender(self.tx, page.id)
