@@ -91,7 +91,7 @@ Load the shelves evenly.
 
 ## Warm up
 
-:::tip[Go slowly]
+:::tip[Tip]
 
 Hold at ninety degrees.
 
@@ -162,7 +162,7 @@ Version {manifest.version} uses the {shelf.name} shelf, at a ratio of {ratio}.
 ```
 
 <head>
-  <title>UNSHOWN title of the tab</title>
+  <noscript>UNSHOWN in the head</noscript>
 </head>
 """,
     "docs/reference/_mixing.mdx": """\

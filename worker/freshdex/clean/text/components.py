@@ -20,7 +20,8 @@ _FLAGS = ("required", "optional", "deprecated")
 _PARTS = names("tab tabitem step card")
 _IN_LINE = names("badge tooltip link kbd term tag highlight icon")
 _WORDLESS = re.compile(
-    r"badge|icon|image|img|logo|svg|video|player|spacer|divider|doccardlist|tocinline", re.I
+    r"^icon|youtube|(?:badge|icon|image|img|logo|svg|video|player|divider|doccardlist|tocinline)$",
+    re.I,
 )
 
 
@@ -57,9 +58,10 @@ def opening(name: str, attributes: dict[str, str]) -> str:
     return f'<{tag} data-as="div">' if kind in _PARTS else f"<{tag}>"
 
 
-def draws_own_text(name: str, attributes: dict[str, str]) -> bool:
+def draws_own_text(name: str, attributes: dict[str, str], *, has_data: bool) -> bool:
     """Say whether a component with no body shows text that its tag does not state."""
-    return not (any(map(attributes.get, _LABELS)) or _WORDLESS.search(name))
+    is_stated = any(map(attributes.get, _LABELS)) and not (has_data or "src" in attributes)
+    return not (is_stated or _WORDLESS.search(name))
 
 
 def closing(name: str) -> str:

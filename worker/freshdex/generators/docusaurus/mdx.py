@@ -18,7 +18,7 @@ from freshdex.generators.docusaurus.mdx_modules import Modules, imported_path
 from freshdex.generators.docusaurus.mdx_syntax import Expression, Fence, Piece, Tag, split
 from freshdex.generators.expansion import Expansion
 from freshdex.generators.javascript import syntax, values
-from freshdex.generators.javascript.evaluation import imported_names
+from freshdex.generators.javascript.config import Options
 from freshdex.generators.markdown import Heading, blocks, escaped, with_anchors
 from freshdex.generators.project import split_front_matter
 from freshdex.generators.snippets import fenced, indented, lines_in
@@ -31,8 +31,11 @@ _COMMENT = re.compile(r"\s*+(?:(?:/\*(?:(?!\*/).)*+\*/|//[^\n]*+)\s*+)*+", re.S)
 _COMMENTED_ID = re.compile(r"\s*/\*\s*#([^\s*]+)")
 _FIRST_NAME = re.compile(r"[\s({]*+([^\W\d][\w$]*+)?")
 _IMPORTED_CODE = re.compile(r"""(?:^|\s)file=["']?([^\s#"']+)(?:#L(\d{1,9})(-?)L?(\d{0,9}))?""")
+_PICTURES = re.compile(r"\.svg$|icons?\b|lucide", re.I)  # where a component comes from
 _GLOBALS = names("require Date Math JSON Object Array String new true false null undefined")
-_HOLD_MARKDOWN = names("details summary div section article aside center figure blockquote")
+_HOLD_MARKDOWN = names(
+    "details summary div section article aside center figure blockquote p li td dd"
+)
 _UNSHOWN = names("head Head style script")
 
 
@@ -79,6 +82,7 @@ class _File:
         self.is_commonmark = stated == "md" or (stated == "detect" and not path.endswith(".mdx"))
 
     def written(self, body: str) -> str:
+        body = re.sub("[\ufdda-\ufddc]", "", body)  # no text needs these, which mark what is held
         if self.is_commonmark:
             return self._finished(body)
         pieces = split(body)
@@ -104,7 +108,7 @@ class _File:
         self._modules.run(program, self._scope)
         for statement in syntax.children(program):
             specifier = syntax.text(statement.child_by_field_name("source"))[1:-1]
-            for name, imported in imported_names(statement).items():
+            for name, imported in syntax.imported_names(statement).items():
                 if imported == "default":
                     self._imports[name] = specifier
 
@@ -139,10 +143,8 @@ class _File:
         if is_bound and (node := syntax.parse_expression(code)):
             return self._modules.value(node, self._scope)
         # This would fail the build, unless it is text, as braces were before Docusaurus 3.
-        is_call = syntax.parse_expression(code) is not None and "(" in code
-        return (
-            values.UNKNOWN if self._options.is_preprocessed or is_call else _Markdown(f"{{{code}}}")
-        )
+        is_code = self._options.is_preprocessed or ("(" in code and syntax.parse_expression(code))
+        return values.UNKNOWN if is_code else _Markdown(f"{{{code}}}")
 
     def _props(self, tag: Tag) -> values.Object:
         props: values.Object = {}
@@ -165,7 +167,8 @@ class _File:
             target = stated.get("to") or stated.get("href", "")
             name, stated = "a", {"href": self._expansion.link(target, self._scope.path)}
         elif name[0].isupper() and tag.is_empty:
-            if draws_own_text(name + source, stated):
+            has_data = any(not isinstance(each, str | float | bool) for each in props.values())
+            if not _PICTURES.search(source) and draws_own_text(name, stated, has_data=has_data):
                 return unread(f"the component {name}")
             if not stated:
                 return ""
@@ -190,11 +193,8 @@ class _File:
         elif self._is_code(tag):
             code = _HELD.sub(lambda word: self._text(word, is_code=True), dedent(content).strip())
             code = code or self._modules.shown(props.get("children"), "children")
-            language, title = (props.get(key) for key in ("language", "title"))
-            written = fenced(
-                code, *(each if isinstance(each, str) else "" for each in (language, title))
-            )
-            written = f"\n{written}\n"
+            stated = Options(props)
+            written = f"\n{fenced(code, stated.get('language', ''), stated.get('title', ''))}\n"
         else:
             return ""
         return self._hold(_Markdown(written))
@@ -225,7 +225,7 @@ class _File:
         return f"\ufdda{len(self._held) - 1}\ufddb"
 
     def _text(self, word: re.Match[str], *, is_code: bool = False) -> str:
-        code, value = self._held[int(word[1])] if int(word[1]) < len(self._held) else ("", None)
+        code, value = self._held[int(word[1])]
         if isinstance(value, _Markdown):
             return self._modules.counted(value)
         text = self._modules.shown(value, code)

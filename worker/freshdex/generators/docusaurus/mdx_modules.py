@@ -5,7 +5,7 @@ from typing import Any
 from tree_sitter import Node
 
 from freshdex.generators.docusaurus.mdx_syntax import split
-from freshdex.generators.javascript.evaluation import Scope
+from freshdex.generators.javascript.expressions import Scope
 from freshdex.generators.javascript.page_scripts import PageEvaluator
 from freshdex.generators.javascript.values import UNKNOWN, member
 from freshdex.generators.project import Project, split_front_matter

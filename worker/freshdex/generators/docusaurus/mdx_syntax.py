@@ -31,7 +31,7 @@ _IN_JAVASCRIPT = re.compile(
 _ATTRIBUTE = re.compile(r"""\s*+(?:(/?>)|([\w:.-]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|\{))?|(\{))""")
 _FORMULA = re.compile(r"(?=\S)[^$`\n]*+(?<=\S)\$(?![\d{])")
 _GAP = r"\n[ \t]*+(?:\n|```)"
-_MOST_UNCLOSED = 100  # each costs a search to the end of the text
+_MOST_UNCLOSED = 10  # each costs a search to the end of the text
 
 
 @dataclass(frozen=True, slots=True)

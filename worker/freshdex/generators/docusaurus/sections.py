@@ -9,7 +9,7 @@ from freshdex.attributes import Attributes
 from freshdex.clean.metadata import primary_language
 from freshdex.generators.data import sequence, string
 from freshdex.generators.javascript.config import ENVIRONMENT, Options, computed
-from freshdex.generators.javascript.evaluation import Function
+from freshdex.generators.javascript.expressions import Function
 from freshdex.generators.javascript.syntax import text
 from freshdex.generators.javascript.values import UNKNOWN
 from freshdex.generators.project import Project, as_folder
@@ -32,9 +32,9 @@ class Section:
     exclude: tuple[str, ...]
     strips_numbers: bool
     trailing_slash: bool | None
-    attributes: Attributes
-    unbuilt: str | None = field(default=None, compare=False)  # why, if it is not published
-    doubts: tuple[str, ...] = field(default=(), compare=False)
+    attributes: Attributes = field(compare=False)
+    unbuilt: str | None = None  # why, if it is not published
+    doubts: tuple[str, ...] = ()  # the settings that decide its addresses, and are computed
 
 
 def base_url(config: Options) -> str | None:
@@ -45,14 +45,14 @@ def base_url(config: Options) -> str | None:
 
 
 def read_sections(project: Project, config: Options, opposite: Options) -> list[Section]:
-    sections = list(_sections(project, config))
-    if not any(True for _ in _plugins(config)):
+    """Return the sections. One that the `opposite` config has elsewhere is in doubt."""
+    if not (sections := list(_sections(project, config))):
         raise computed(project, "which plugins publish its pages")
     try:
-        others = [each for each in _sections(project, opposite) if not each.unbuilt]
+        others = _sections(project, opposite)
+        changed = {each.folder for each in others if not each.unbuilt and each not in sections}
     except ConfigError:
-        others = []
-    changed = {each.folder for each in others if each not in sections}
+        changed = {each.folder for each in sections}
     return [
         replace(each, doubts=(*each.doubts, ENVIRONMENT)) if each.folder in changed else each
         for each in sections

@@ -5,7 +5,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 from freshdex.clean.unread import unread
-from freshdex.generators.javascript.evaluation import Evaluator, Function
+from freshdex.generators.javascript.evaluation import Evaluator
+from freshdex.generators.javascript.expressions import Function
 from freshdex.generators.javascript.values import UNKNOWN, as_text, member
 from freshdex.generators.project import Project, as_folder
 from freshdex.generators.site import ConfigError

@@ -42,3 +42,16 @@ def unescaped(raw: str) -> str:
 
     halves = _ESCAPE.sub(character, raw)  # an emoji may be written as two surrogates
     return halves.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def imported_names(statement: Node) -> dict[str, str]:
+    """Return each name that an `import` binds, with its name in the module, or "" for all of it."""
+    names = {}
+    for clause in children(statement):
+        for part in children(clause) if clause.type == "import_clause" else ():
+            if part.type == "identifier":
+                names[text(part)] = "default"
+            for each in children(part):
+                name = text(each.child_by_field_name("name"))
+                names[text(each.child_by_field_name("alias")) or name or text(each)] = name
+    return names

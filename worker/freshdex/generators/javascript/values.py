@@ -3,6 +3,7 @@
 Both `null` and `undefined` are None. What only a run could tell is UNKNOWN.
 """
 
+import json
 import posixpath
 import re
 from contextlib import suppress
@@ -16,7 +17,9 @@ Object = dict[Any, Any]
 
 _LONGEST = 1_000_000  # characters or items: a few lines can double a value again and again
 _LONGEST_PATH = 300
-_WRAPPER = re.compile(r"(?:\w+\.)?(?:define|with)[A-Z]\w*|Object\.freeze|require\.resolve")
+_WRAPPER = re.compile(
+    r"(?:\w+\.)?(?:define|extend|with)[A-Z]\w*|Object\.freeze|require\.resolve|fileURLToPath"
+)
 _JOINS_PATHS = re.compile(r"(?:path\.)?(?:posix\.)?(?:join|resolve)")
 
 
@@ -81,10 +84,15 @@ def call_builtin(name: str, arguments: list[Any]) -> Any:
         return UNKNOWN
     if _WRAPPER.fullmatch(name):
         return arguments[0]
-    if name == "Object.assign" and isinstance(arguments[0], dict):
+    if name in ("Object.assign", "mergeConfig") and isinstance(arguments[0], dict):
         for each in arguments[1:]:
             assign(arguments[0], each)
         return arguments[0]
+    if name.endswith("Config") and isinstance(arguments[0], dict):
+        return {**arguments[0], UNKNOWN: UNKNOWN}  # it may add any setting
+    if name == "JSON.parse" and isinstance(arguments[0], str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(arguments[0])
     if _JOINS_PATHS.fullmatch(name) and joined(arguments) is not UNKNOWN:
         return posixpath.normpath(posixpath.join(*map(str, arguments)))
     return UNKNOWN
@@ -100,6 +108,9 @@ def call_method(value: Any, name: str, arguments: list[Any]) -> Any:
             for each in arguments:
                 spread(items, each if isinstance(each, list) else [each])
             return items
+        case list() | str(), "slice", [float(), *_] if {*map(type, arguments)} == {float}:
+            first, end, *_ = [*(int(min(each, _LONGEST)) for each in arguments), None]
+            return value[first:end]
         case list(), "join", [str(separator)]:
             return joined(value, separator)
         case str(), "toUpperCase", []:
@@ -108,8 +119,6 @@ def call_method(value: Any, name: str, arguments: list[Any]) -> Any:
             return value.lower()
         case str(), "startsWith", [str(start)]:
             return value.startswith(start)
-        case str(), "slice", [float(first)]:
-            return value[int(min(first, _LONGEST)) :]
         case str(), "replace", [str(old), str(new)] if len(value) + len(new) < _LONGEST:
             return value.replace(old, new, 1)
         case str(), "replace", [re.Pattern() as regex, str(new)] if (

@@ -55,7 +55,8 @@ def read_site(project: Project) -> Site:
     def expand(expansion: Expansion) -> str:
         page = expansion.page
         source = project.document(page.path)
-        text = with_anchors(with_includes(expansion, source.body, page.path, folder), anchors)
+        text = with_includes(expansion, source.body, page.path, folder)
+        text = with_anchors(_with_usual_braces(text, config), anchors)
         text = with_values(expansion, text, source.fields, fills_braces=fills_braces)
         text = home_page(source.fields) + with_snippets(expansion, text, folder)
         if page.address is None:
@@ -97,6 +98,14 @@ def _language(config: Options, route: str) -> str | None:
     key = next((key for key in mapping(own.raw("locales")) if route.startswith(f"{key}/")), "root")
     stated = own.part("locales").part(key).get("lang", "")
     return primary_language(stated or (own.get("lang", "") if key == "root" else ""))
+
+
+def _with_usual_braces(text: str, config: Options) -> str:
+    """Write a heading's attributes between `{` and `}`, where the config has chosen other signs."""
+    attrs = Options(dig(config.value, "markdown", "attrs"))
+    left, right = attrs.get("leftDelimiter", "{"), attrs.get("rightDelimiter", "}")
+    stated = rf"(?m)^(#.*){re.escape(left)}(#[^\s{{}}]{{1,200}}?){re.escape(right)}[ \t]*+$"
+    return text if left == "{" else re.sub(stated, r"\1{\2}", text)
 
 
 def _anchors(headings: Sequence[Heading], *, has_own_rule: bool) -> Iterator[str | None]:

@@ -5,7 +5,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from freshdex.generators.javascript.evaluation import Evaluator, Function
+from freshdex.generators.javascript.evaluation import Evaluator
+from freshdex.generators.javascript.expressions import Function
 from freshdex.generators.javascript.values import UNKNOWN, compiled
 
 # As the package path-to-regexp has it: a slash or a dot before a parameter is part of it.

@@ -119,7 +119,12 @@ class _Template:
         rest = " ".join(_DIRECTIVE.sub(r"\1", piece["rest"]).split())
         is_component, ending = name[0].isupper() or "-" in name, f"</{name}>"
         is_empty = rest.endswith("/") or piece.string.startswith(ending, piece.end())
-        if is_component and is_empty and draws_own_text(name, attributes_of(rest)):
+        has_data = bool(re.search(r"\s(?::|v-bind)", piece["rest"]))
+        if (
+            is_component
+            and is_empty
+            and draws_own_text(name, attributes_of(rest), has_data=has_data)
+        ):
             mark = unread(f"the component {name}")
             return mark if rest.endswith("/") else f"{mark}<{name}>"
         if re.search(r"\sv-(?:html|text)=", piece["rest"]):
