@@ -42,6 +42,10 @@ Named.
 
 Signs.
 
+## [Of `ropes` too](https://example.org/) and **a *b* c** at https://example.org/ ![sea](/s.png)
+
+Parts.
+
 ## ?!
 
 Empty.
@@ -121,7 +125,8 @@ draft = true
 path = "/docs/{later,never}/**"
 """,
     "config/_default/params.yaml": "Product: Tidewatch\naudience: public\nrelease: {name: Heron}\n",
-    "layouts/_shortcodes/product.html": "{{- site.Params.product -}}\n",
+    "layouts/_shortcodes/product.html": '{{ partial "name.html" (dict "Of" "name") }}',
+    "layouts/_partials/name.html": '{{- if eq .Of "name" }}{{ site.Params.product }}{{ end -}}\n',
     "layouts/_shortcodes/comment.html": "{{ if .Inner }}{{ end }}",
     "layouts/_shortcodes/steps.md": "{{ .Inner }}",
     "layouts/_shortcodes/snippet.html": "{{ readFile (.Get 0) | chomp | safeHTML }}",
@@ -155,7 +160,7 @@ path = "/docs/{later,never}/**"
     "content/docs/licence.txt": "Free for sailors.\n",
     "content/docs/Set Up.md": '+++\ntitle = "Setting up"\n+++\n## Wiring\n\nRed to red.\n',
     "content/docs/json.md": '{\n"slug": "Renamed"\n}\n\nFront matter in braces.\n',
-    "content/docs/v1.2 (C++ & Ünï).md": "No front matter at all.\n",
+    "content/docs/v1.2 (C++ & Ünï).md": "No front matter.\n",
     "content/docs/moved.md": page("Moved far away.", "url: /Elsewhere/Deep"),
     "content/docs/moved.de.md": page("Weit weg.", "url: anderswo/seite.html"),
     "content/docs/bundle/index.md": page("A leaf bundle.", "slug: leaf"),
@@ -173,11 +178,13 @@ path = "/docs/{later,never}/**"
     "content/docs/later/plan.md": page("A hidden plan."),
     "content/docs/later/ready.md": page("Ready already.", "draft: false"),
     "content/docs/shelved/_index.md": page("A hidden section.", "draft: true"),
+    "content/docs/shelved/plans.txt": "Some hidden plans.\n",
+    "content/docs/in-words.md": page("A hidden future.", "date: 02 Jan 2999"),
     "content/docs/shelved/child.md": page("Under a draft section."),
     "content/parts/_index.md": page("Some hidden parts.", "cascade: {build: {render: never}}"),
     "content/parts/warning.md": page("## Beware\n\nOf the {{< product >}} buoy."),
     "content/news/_index.md": page("All the news."),
-    "content/news/spring.md": page("Spring came.", "title: It's Spring, A/B", "date: 2024-03-05"),
+    "content/news/spring.md": page("Spring.", "title: It's Spring, A/B", "date: 2024-03-05"),
 }
 
 MOUNTED = LAYOUTS | {

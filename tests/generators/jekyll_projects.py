@@ -10,7 +10,8 @@ title: Reading a gauge
 station: Dover
 ---
 The gauge at {{ page.station }} runs {{ site.product | upcase }} {{ site.data.release.name }}.
-See [setting up]({% link _guides/Set Up.md %}#wiring), [the news]({% post_url 2024-03-05-Spring-Tides %}),
+See [setting up]({% link _guides/Set Up.md %}#wiring),
+[the news]({% post_url 2024-03-05-Spring-Tides %}),
 [the team]({{ "/about/team/" | relative_url }}){:target="_blank"} and [home]({{ site.baseurl }}/).
 
 * A hidden marker
@@ -65,6 +66,9 @@ A hidden aside.
 
 Read as *Markdown*.
 </div>
+```text
+{: .shown } right after a box
+```
 
 <table>
   {% assign ports = site.data.ports | where: "open", "yes" | sort: "name" %}
@@ -151,6 +155,8 @@ defaults:
     "_drafts/idea.md": page("A hidden idea."),
     "_posts/2024-03-05-Spring-Tides.md": page("Spring came.", "tags: moon sea", "category: News"),
     "_posts/2024-04-01-late.md": page("Late at night.", "date: 2024-04-02 01:00:00 +0000"),
+    "_posts/2024-04-05-zoneless.md": page("With no zone.", "date: 2024-04-05 01:00:00"),
+    "_posts/2024-04-07-odd.md": page("An odd date.", "date: 2024-04-08 18:30:22 2024 -0800"),
     "_posts/2999-01-01-future.md": page("A hidden post.", "tags: moon"),
     "_posts/undated.md": page("A hidden stray."),
     "log/_posts/2024-5-6-calm seas!.md": page("Calm seas.", "categories: [North Sea]"),

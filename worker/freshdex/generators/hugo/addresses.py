@@ -21,6 +21,7 @@ _DATE_KEYS = {
     "expirydate": ("expirydate",),
 }
 _DATED_NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:[-T]\d\d-\d\d-\d\d)?[ _-]*(.*)")
+_DAY_IN_WORDS = re.compile(r"\d\d? [A-Z][a-z]{2} \d{4}")
 _TOKEN = re.compile(r"(?<!\\):(\w+)(?:\[(last|\d{0,9})(:?)(last|\d{0,9})\])?")
 # The tokens of dates, and the parts of Go's layouts.
 _DATE_FORMATS = {
@@ -47,9 +48,16 @@ def date_of(content: Content, node: Node, name: str) -> datetime | None:
         values = [node.fields.get(alias) for alias in _ALIASES.get(key, [key])]
         if key == ":filename" and (dated := _DATED_NAME.fullmatch(_name(node))):
             values = [dated[1]]
-        if found := next(filter(None, (moment(each, _zone(content)) for each in values)), None):
+        if found := next(filter(None, (_moment(each, _zone(content)) for each in values)), None):
             return found
     return None
+
+
+def _moment(value: object, zone: tzinfo) -> datetime | None:
+    with suppress(ValueError):
+        if written := _DAY_IN_WORDS.search(string(value)):
+            return datetime.strptime(written[0], "%d %b %Y").replace(tzinfo=zone)
+    return moment(value, zone)
 
 
 def _date_keys(content: Content, name: str) -> list[str]:

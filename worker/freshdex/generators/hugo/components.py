@@ -9,6 +9,7 @@ from freshdex.generators.hugo.shortcodes import Call
 from freshdex.generators.snippets import fenced
 
 _CODE = ("highlight", "mermaid", "katex", "math", "goat", "plantuml")
+_HIGHLIGHTS = re.compile(r"\{\{-? *+(?:transform\.H|h)ighlight\b")
 _PICTURES = ("figure", "img", "image")
 # These show a player, a sign or a menu, and no words of their own.
 _WORDLESS = (
@@ -16,11 +17,11 @@ _WORDLESS = (
     *("toc", "table-of-contents", "children", "section", "comment"),
 )
 # These show only their arguments.
-_LABELS = ("badge", "button", "card", "feature-card", "hero-button", "file", "folder")
-_LABEL_KEYS = ("title", "text", "content", "label", "name")
+_LABELS = ("badge", "button", "card", "feature-card", "hero-button", "file", "folder", "tab")
+_LABEL_KEYS = ("title", "text", "content", "label", "name", "header")
 
 
-def component(call: Call, inner: str, parent: Call | None) -> tuple[str, bool]:
+def component(call: Call, inner: str, parent: Call | None, template: str) -> tuple[str, bool]:
     """Return a call's text, and whether Markdown in it has yet to be rendered."""
     name = call.name.rpartition("/")[2].lower()
     if name in _WORDLESS and (call.inner is None or name in ("qr", "comment")):
@@ -40,7 +41,10 @@ def component(call: Call, inner: str, parent: Call | None) -> tuple[str, bool]:
         return _label(name, call) if name in _LABELS else unread(
             f"the shortcode {call.name}"
         ), False
-    if _is_code_tab(call, parent):
+    is_code = call.get("code") == "true" or (
+        name.startswith("code") and _HIGHLIGHTS.search(template)
+    )
+    if is_code or _is_code_tab(call, parent):
         inner = _code(inner, call.get("lang", "codelang"))
     return _container(name, call, inner), True
 

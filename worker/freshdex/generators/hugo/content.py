@@ -193,9 +193,9 @@ def _arrange(content: Content, nodes: list[Node], leaves: set[str]) -> None:
     """Tell pages from resources. All that a leaf bundle holds, but its index, is a resource."""
     for node in sorted(nodes, key=lambda n: (n.is_borrowed, n.kind == "page", n.suffix != "md")):
         folders = [node.folder[: at + 1] for at, sign in enumerate(node.folder) if sign == "/"]
-        leaf = next((folder for folder in folders if folder in leaves), None)
+        leaf = next((folder for folder in ("", *folders) if folder in leaves), None)
         is_index = leaf == node.folder and node.stem.lower() == "index"
-        if node.suffix not in MEDIA_TYPES or (leaf and not is_index):
+        if node.suffix not in MEDIA_TYPES or (leaf is not None and not is_index):
             node.is_resource = True
             content.resources.append(node)
         elif (first := content.nodes.setdefault(key_of(node.place), node)) is node:

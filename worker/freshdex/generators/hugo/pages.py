@@ -65,6 +65,9 @@ def _why_unrendered(content: Content, node: Node) -> str | None:
         return "its front matter says `headless: true`"
     if render in ("never", "link", "false"):
         return f"its build options say `render: {render}`"
+    outputs = [string(each).lower() for each in sequence(node.fields.get("outputs"))]
+    if outputs and "html" not in outputs:
+        return "its `outputs` have no HTML"
     if node.kind in (
         string(kind).lower() for kind in sequence(content.settings.get("disablekinds"))
     ):
@@ -79,11 +82,15 @@ def _build_options(node: Node) -> dict[str, object]:
 def _resource(project: Project, content: Content, node: Node) -> Page:
     """Return the page of a file that lies in a bundle, such as a PDF. It goes where that does."""
     if node.suffix in MEDIA_TYPES:
-        return Page(node.path, None, unpublished="it is part of a leaf bundle, and no page")
+        return Page(
+            node.path,
+            None,
+            unpublished="it is no page: an `index` file makes its folder a leaf bundle",
+        )
     place = f"{node.folder}{node.path.rpartition('/')[2]}"
     bundles = (each for each in content.above(node.folder[:-1]) if each.folder == f"{each.place}/")
     owner = next(bundles, None) or content.nodes.get("") or Node("", "", "_index", "md")
-    why = _why_unbuilt(project, content, owner) if owner.kind == "page" else None
+    why = _why_unbuilt(project, content, owner)
     if not flag(_build_options(owner).get("publishresources"), default=True):
         why = "its build options say `publishResources: false`"
     folder = address_of(content, owner).removesuffix(".html").removesuffix("/")

@@ -27,10 +27,17 @@ _LINE_START = re.compile(r"(?:[ \t>]++|[-+*] |\d{1,9}[.)] )*")
 _BLOCK_TAG = re.compile(
     r"\s*+<(?:div|p|aside|blockquote|details|section|figure|table|[uod]l|h\d|pre|style|script)\b"
 )
-_COMPONENT_TAG = re.compile(r"""</?Hugo\.\w++(?:[^">]++|"[^"]*+")*>""")
+_COMPONENT_TAG = re.compile(r"""</?Hugo\.\w++(?:[^"<>]++|"[^"]*+")*>""")
 _MOST_PLACED = MAX_INCLUDE_DEPTH * MAX_INCLUDED_CHARACTERS // 4  # each level counts its text again
-_BUILD = MappingProxyType({"Environment": "production", "IsProduction": True, "IsServer": False})
+_BUILD = MappingProxyType(
+    {"Environment": "production", "IsProduction": True, "IsDevelopment": False, "IsServer": False}
+)
 _GAP = "\ufde2"  # an empty line if it is within a block of HTML, and else nothing
+
+
+def _one_line(template: str) -> str:
+    """Join the lines of HTML, or Markdown would take those that are indented for code."""
+    return template if "<pre" in template else re.sub(r"(?<![ \t])[ \t]*+\n\s*+", " ", template)
 
 
 class Renderer:
@@ -121,7 +128,7 @@ class Renderer:
             return self._included(call)
         if call.name == "conditional-text" and not self._is_condition_met(call):
             return ""
-        text, is_markdown = component(call, dedent(inner), parent)
+        text, is_markdown = component(call, dedent(inner), parent, template or "")
         if call.inner is not None and _READS_MORE.search(template or ""):
             text += unread(f"what the shortcode {call.name} adds")
         if not is_markdown:
@@ -130,11 +137,14 @@ class Renderer:
         text = _COMPONENT_TAG.sub(lambda tag: self._placeholder(tag[0]), text)
         return text if call.is_markdown else self._rendered(text)
 
+    def _layouts(self) -> list[str]:
+        own = self._project.folder(string(self._content.settings.get("layoutdir"), "layouts"))
+        return [own, *(f"{theme}layouts/" for theme in self._config.themes)]
+
     def _template_path(self, name: str) -> str | None:
-        layouts = self._project.folder(string(self._content.settings.get("layoutdir"), "layouts"))
         paths = (
             f"{folder}{shortcodes}/{name}{language}.{suffix}"
-            for folder in (layouts, *(f"{theme}layouts/" for theme in self._config.themes))
+            for folder in self._layouts()
             for shortcodes in ("_shortcodes", "shortcodes")
             for language in (f".{self._content.language}", "")
             for suffix in ("html", "md")
@@ -144,8 +154,7 @@ class Renderer:
     def _from_template(
         self, template: str, call: Call, inner: str, *, is_html: bool = False
     ) -> str | None:
-        if is_html and "<pre" not in template:  # or Markdown would take its indented lines for code
-            template = re.sub(r"(?<![ \t])[ \t]*+\n\s*+", " ", template)
+        template = _one_line(template) if is_html else template
         with suppress(NotStaticError):
             text = fill_in(template, self._context(call, inner), self._functions())
             if not is_html:
@@ -193,12 +202,24 @@ class Renderer:
         return {
             "site": self._site(),
             "hugo": _BUILD,
+            "partial": self._partial,
             "markdownify": self._markdownified,
             "anchorize": lambda text: slug(text, "github"),
             "highlight": lambda code, language, *_: f"\n\n{fenced(code, language)}\n\n",
             **dict.fromkeys(("readFile", "os.ReadFile"), self._file_text),
             **dict.fromkeys(("ref", "relref"), lambda _, target: self._reference(target, "")),
         }
+
+    def _partial(self, name: str, context: Any = None) -> str:
+        folders = (
+            f"{each}{kind}/" for each in self._layouts() for kind in ("_partials", "partials")
+        )
+        paths = (join(folder, name) + suffix for folder in folders for suffix in ("", ".html"))
+        if not (path := next(filter(self._project.exists, paths), None)):
+            raise NotStaticError
+        return self._expansion.include(
+            path, lambda template: fill_in(_one_line(template), context, self._functions())
+        )
 
     def _markdownified(self, text: object) -> str:
         if re.search(r"\{\{[<%]", markdown := dedent(string(text))):

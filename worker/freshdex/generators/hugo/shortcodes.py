@@ -12,7 +12,7 @@ _ESCAPE_END = re.compile(r"\*/(?=\s*+[>%]\}\})")
 _STRING = r"""(?:"(?:[^"\\]++|\\.)*"|`[^`]*+`)"""
 # The end is optional, so that a tag without one is found out at once.
 _TAG = re.compile(
-    rf"""(/?)\s*+((?:[\w.-]++|/(?=\w))*)((?:{_STRING}|(?![>%]\}}\}}|\{{\{{[<%]).)*)([>%]\}}\}})?""",
+    rf"""(/?)\s*+((?:[\w.-]++|/(?=\w))*)((?:{_STRING}|\\"|(?![>%]\}}\}}|\{{\{{[<%]).)*)([>%]\}}\}})?""",
     re.S,
 )
 _ARGUMENT = re.compile(rf"(?:([\w-]++)\s*+=\s*+)?({_STRING}|\S+)", re.S)

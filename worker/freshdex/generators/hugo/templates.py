@@ -1,6 +1,6 @@
 """Fill in a shortcode's Go template, if it needs only its arguments, parameters and conditions.
 
-There are no loops and no calls of other templates, so the work is bounded by the template's size.
+There are no loops, so the work is bounded by the template's size.
 """
 
 import re
@@ -15,11 +15,12 @@ from freshdex.generators.expansion import MAX_INCLUDED_CHARACTERS
 
 _STRING = r"""(?:"(?:[^"\\\n]++|\\.)*"|`[^`]*+`)"""
 _ACTION = re.compile(
-    rf"\{{\{{(-\s)?(?:/\*.*?(?:\*/|\Z)|((?:{_STRING}|(?!\s-\}}\}}|\}}\}}).)*))(\s-)?(\}}\}})?", re.S
+    rf"\{{\{{(-\s)?(?:/\*.*?(?:\*/|\Z)|((?:{_STRING}|\\.|(?!\s-\}}\}}|\}}\}}).)*))(\s-)?(\}}\}})?",
+    re.S,
 )
 _WORD = re.compile(rf"{_STRING}|:=|[()|=]|[^\s()|=:]+|\S")
 _ASSIGNMENT = re.compile(r"(\$\w+)\s*+:?=(.*)", re.S)
-_KEYWORD = re.compile(r"(else\s+)?(if|with)\b(.*)", re.S)
+_KEYWORD = re.compile(r"(else\s+)?(if|with|range|define|block)\b(.*)", re.S)
 _CONSTANTS = {"true": True, "false": False, "nil": None}
 _UNCHANGED = ("safeHTML", "safeHTMLAttr", "safeURL", "safeCSS", "safeJS", "htmlEscape", "string")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -33,14 +34,20 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cond": lambda condition, yes, no: yes if condition else no,
     "in": lambda whole, part: bool(whole) and part in whole,
     "print": lambda *values: "".join(map(string, values)),
-    "printf": lambda form, *values: re.sub(r"%(?!s)(?:[vd]|(%)|.)", _verb, form) % values,
+    "printf": lambda form, *values: (
+        re.sub(r"%(?!s)(?:[vd]|(%)|.)", _verb, form) % tuple(map(string, values))
+    ),
     "lower": str.lower,
     "upper": str.upper,
     "title": str.title,
     "trim": str.strip,
     "chomp": lambda text: text.rstrip("\n"),
     "htmlUnescape": unescape,
-    "getenv": lambda name: "",
+    "hasPrefix": str.startswith,
+    "len": len,
+    "slice": lambda *values: list(values),
+    "dict": lambda *pairs: dict(zip(map(str.lower, pairs[::2]), pairs[1::2], strict=True)),
+    **dict.fromkeys(("getenv", "os.Getenv"), lambda name: ""),
     "warnf": lambda *_: "",
 }
 
@@ -51,7 +58,7 @@ class NotStaticError(Exception):
 
 @dataclass(slots=True)
 class _Branch:
-    keyword: str  # "if", "with" or "else"
+    keyword: str
     condition: str
     body: list["_Node"] = field(default_factory=list)
 
@@ -91,12 +98,12 @@ def _parsed(template: str) -> list[_Node]:
         before = before.lstrip() if trims else before
         body.append(before.rstrip() if action[1] else before)
         done, trims, source = action.end(), bool(action[3]), (action[2] or "").strip()
-        if not action[4] or re.match(r"(?:range|define|block)\b", source):
+        if not action[4]:
             raise NotStaticError
         if source == "end":
             blocks.pop()
         elif source == "else":
-            blocks[-1].append(_Branch("else", "true"))
+            blocks[-1].append(_Branch("if", "true"))
         elif keyword := _KEYWORD.fullmatch(source):
             if not keyword[1]:
                 blocks.append([])
@@ -124,11 +131,14 @@ class _Run:
                 value = self._value(node.source, dot)
                 if isinstance(value, list | Mapping) and not _ASSIGNMENT.match(node.source):
                     raise NotStaticError
+                self._count(value)
                 pieces.append("" if _ASSIGNMENT.match(node.source) else string(value))
         return "".join(pieces)
 
     def _chosen(self, branches: list[_Branch], dot: Any) -> str:
         for branch in branches:
+            if branch.keyword not in ("if", "with"):
+                raise NotStaticError
             if value := self._value(branch.condition, dot):
                 return self.text(branch.body, value if branch.keyword == "with" else dot)
         return ""
@@ -159,10 +169,13 @@ class _Run:
     def _called(self, first: Any, given: list[Any]) -> Any:
         if any(map(callable, given)) or (given and not callable(first)):
             raise NotStaticError
-        self.characters += sum(len(each) for each in (first, *given) if isinstance(each, str))
-        if self.characters > 4 * MAX_INCLUDED_CHARACTERS:
-            raise NotStaticError
+        self._count(*given)
         return first(*given) if callable(first) else first
+
+    def _count(self, *values: Any) -> None:
+        self.characters += sum(len(each) for each in values if isinstance(each, str))
+        if self.characters > MAX_INCLUDED_CHARACTERS:
+            raise NotStaticError
 
     def _operand(self, word: str, dot: Any) -> Any:
         if word[0] in '"`':

@@ -12,13 +12,9 @@ from freshdex.generators.project import Project
 
 MARKERS = ("_config.yml", "_config.yaml", "_config.toml")
 
-_EXCLUDED = (
-    *("gemfiles", "Gemfile", "node_modules"),
-    *("vendor/bundle/", "vendor/cache/", "vendor/gems/", "vendor/ruby/"),
-)
 _OF_OTHER_TOOLS = re.compile(r"^(?:source_dir|public_dir|new_post_name|execute) *:", re.M)
 _GITHUB_GEM = re.compile(r"""^[ \t]*+gem[ (]++["']github-pages["']""", re.M)
-_GITHUB_PLUGINS = ("jekyll-optional-front-matter", "jekyll-readme-index")
+GITHUB_PLUGINS = ("jekyll-optional-front-matter", "jekyll-readme-index")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +39,7 @@ class Config:
         return _is_listed(entry, patterns) or _is_listed(entry.rpartition("/")[2], patterns)
 
     def is_excluded(self, entry: str) -> bool:
-        return _is_listed(entry, [*sequence(self.settings.get("exclude")), *_EXCLUDED])
+        return _is_listed(entry, self.settings.get("exclude"))
 
     def defaults(self, path: str, kind: str) -> Fields:
         """Return the front matter for a file. A longer path, and then a type, takes precedence."""
@@ -68,27 +64,30 @@ def read_config(project: Project) -> Config | None:
         return None
     settings = mapping(project.data(project.config))
     stated = settings.get("collections")
-    collections = {string(name): {} for name in stated} if isinstance(stated, list) else {}
+    collections: dict[str, Fields] = (
+        {string(name): {} for name in stated} if isinstance(stated, list) else {}
+    )
     collections |= {name: mapping(each) for name, each in mapping(stated).items()}
     collections["posts"] = collections.get("posts", {}) | {"output": True}
     plugins = [string(each) for each in sequence(settings.get("plugins") or settings.get("gems"))]
     source = project.folder(string(settings.get("source")))
     domain = (project.text(f"{source}CNAME") or "").strip()
     origin = string(settings.get("url")).rstrip("/") or (domain and f"https://{domain}")
-    if _is_built_by_github(project, settings, domain):
-        plugins += _GITHUB_PLUGINS
+    gems = project.text(project.path("Gemfile"))
+    if gems and _GITHUB_GEM.search(gems):
+        plugins, settings = [*plugins, *GITHUB_PLUGINS], {"future": True} | settings
+    elif gems is None and (domain or _points_to_github(settings)):
+        plugins += GITHUB_PLUGINS
     base_path = ("/" + string(settings.get("baseurl")).strip("/")).rstrip("/")
     if "://" in base_path:
         origin, base_path = "", base_path[1:]
     return Config(settings, source, collections, plugins, origin, base_path, _zone(settings))
 
 
-def _is_built_by_github(project: Project, settings: Fields, domain: str) -> bool:
-    if (gems := project.text(project.path("Gemfile"))) is not None:
-        return bool(_GITHUB_GEM.search(gems))
+def _points_to_github(settings: Fields) -> bool:
     is_githubs_theme = string(settings.get("theme")).startswith("jekyll-theme-")
     is_githubs_host = ".github.io" in string(settings.get("url"))
-    return bool(domain or is_githubs_theme or is_githubs_host or settings.get("remote_theme"))
+    return bool(is_githubs_theme or is_githubs_host or settings.get("remote_theme"))
 
 
 def _zone(settings: Fields) -> tzinfo:

@@ -3,25 +3,30 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import MAXYEAR, MINYEAR, UTC, datetime
 
 from freshdex.attributes import Attributes
 from freshdex.clean.formats import media_type_of
 from freshdex.clean.metadata import primary_language
 from freshdex.generators.data import Fields, flag, moment, sequence, string
 from freshdex.generators.jekyll.addresses import document_address, page_address
-from freshdex.generators.jekyll.config import Config
+from freshdex.generators.jekyll.config import GITHUB_PLUGINS, Config
 from freshdex.generators.project import Project, SourceFile, folder_of
 from freshdex.generators.site import MARKDOWN, Page
 
 _POST_NAME = re.compile(r"(\d{4}-\d\d?-\d\d?)-(.*)")
 _FRONT_MATTER = re.compile(r"---[ \t]*+\n(?:.*+\n)*?(?:---|\.\.\.)[ \t]*+(?:\n|\Z)")
+_OF_TOOLS = (
+    "gemfiles/",
+    "node_modules/",
+    *(f"vendor/{n}/" for n in ("bundle", "cache", "gems", "ruby")),
+)
 _MARKDOWN_SUFFIXES = "markdown,mkdown,mkdn,mkd,md"
-# At the top of a site, GitHub Pages makes no page of these unless they have front matter.
+# GitHub Pages makes no page of these unless they have front matter.
 _OF_THE_REPOSITORY = re.compile(
     "readme|licen[cs]e|copying|code_of_conduct|contributing|(?:issue|pull_request)_template", re.I
 )
-_NO_DOCUMENTS = re.compile(r"robots\.txt|(?:assets|_site)/.*\.(?:json|ya?ml|txt)|package.*\.json")
+_NO_DOCUMENTS = re.compile(r"robots\.txt|assets/.*\.(?:json|ya?ml|txt)|package.*\.json")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +53,7 @@ def read_documents(project: Project, config: Config) -> Iterator[Document]:
     # With no front matter anywhere, only GitHub Pages would make a site of these files.
     is_bare = not any(_source_file(project, path).front_matter for path in sources)
     if is_bare:
-        config = replace(config, plugins=["jekyll-optional-front-matter", "jekyll-readme-index"])
+        config = replace(config, plugins=[*GITHUB_PLUGINS])
     for path, why in hidden.items():
         if why is None:
             yield from _read(project, config, path, folder_of(path) in indexed)
@@ -58,6 +63,9 @@ def read_documents(project: Project, config: Config) -> Iterator[Document]:
 
 def _why_hidden(config: Config, inner: str) -> str | None:
     """Return why Jekyll does not read a file. The reason is empty if the file is no document."""
+    destination = string(config.settings.get("destination"), "_site").removeprefix("./")
+    if inner.startswith((destination.rstrip("/") + "/", *_OF_TOOLS)):
+        return ""
     folder = _collection_of(config, inner)[1]
     for end in (at for at, sign in enumerate(f"{inner}/") if sign == "/"):
         entry = inner[:end]
@@ -65,13 +73,12 @@ def _why_hidden(config: Config, inner: str) -> str | None:
         if config.is_included(entry) or inner in sequence(config.settings.get("include")):
             continue
         if config.is_excluded(entry):
-            return "" if name in ("node_modules", "vendor") else "the config's `exclude` has it"
+            return "the config's `exclude` has it"
         if name == "_drafts" and not folder:
             return "it is in `_drafts`"
         if (name.startswith(("_", "#", "~")) or name.endswith("~")) and f"{entry}/" != folder:
             return f"Jekyll publishes nothing by the name of `{name}`"
-    destination = string(config.settings.get("destination"), "_site").removeprefix("./")
-    return "" if inner.startswith(destination.rstrip("/") + "/") else None
+    return None
 
 
 def _collection_of(config: Config, inner: str) -> tuple[str, str]:
@@ -108,7 +115,7 @@ def _read(project: Project, config: Config, path: str, has_index: bool) -> Itera
 
 
 def _needs_no_front_matter(config: Config, inner: str) -> bool:
-    is_wanted = config.is_included(inner) or not _OF_THE_REPOSITORY.fullmatch(_bare(inner))
+    is_wanted = config.is_included(inner) or not _OF_THE_REPOSITORY.fullmatch(_stem(inner))
     return is_wanted and "jekyll-optional-front-matter" in config.plugins
 
 
@@ -123,7 +130,7 @@ def _static(project: Project, config: Config, path: str) -> Iterator[Document]:
         return
     address = re.sub(r"(?:^|(?<=/))index\.html$", "", inner)
     if folder:
-        fields = {"categories": []}
+        fields: Fields = {"categories": []}
         bare = document_address(config, collection, _bare(inner[len(folder) :]), fields, None)
         address = bare.removesuffix(".html").rstrip("/") + inner[len(_bare(inner)) :]
     why = _why_unpublished(config, collection, inner, config.defaults(inner, collection))
@@ -140,8 +147,7 @@ def _document(project: Project, config: Config, path: str, file: SourceFile) -> 
     fields, date = config.defaults(short, collection) | file.fields, None
     if folder:
         dated = _POST_NAME.fullmatch(_stem(path))
-        date = moment(fields.get("date") or (dated and dated[1]), config.zone)
-        date = date and date.astimezone(config.zone) if date and date.year > 1 else None
+        date = _date(string(fields.get("date")), dated[1] if dated else "", config)
         above = short.rpartition("_posts/")[0].split("/") if collection == "posts" else []
         fields = {"slug": dated[2] if dated else _stem(path)} | fields
         fields["categories"] = [*filter(None, above), *_names(fields, "category", "categories")]
@@ -159,6 +165,13 @@ def _document(project: Project, config: Config, path: str, file: SourceFile) -> 
     attributes = Attributes(title=string(fields.get("title")) or None, language=language)
     page = Page(path, address, attributes, why, _media_type(config, path))
     return Document(page, collection if is_listed else None, short, fields, file.body, date)
+
+
+def _date(stated: str, in_name: str, config: Config) -> datetime | None:
+    """Return a document's time in the site's zone. To YAML, one with seconds and no zone is UTC."""
+    exact = moment(stated, UTC if stated.count(":") == 2 else config.zone)
+    date = exact or moment(stated[:10], config.zone) or moment(in_name, config.zone)
+    return date.astimezone(config.zone) if date and MINYEAR < date.year < MAXYEAR else date
 
 
 def _why_unpublished(config: Config, collection: str, address: str, fields: Fields) -> str | None:

@@ -67,7 +67,7 @@ def _sentence(items: object, word: str = "and") -> str:
     return f"{', '.join(first)}, {word} {last}"
 
 
-FILTERS: dict[str, Callable[..., Any]] = {
+FILTERS: dict[str, Any] = {
     "where": _where,
     "find": lambda *given: next(iter(_where(*given)), None),
     "sort": _sort,

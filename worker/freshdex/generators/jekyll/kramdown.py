@@ -25,6 +25,7 @@ _BLOCK_TAG = re.compile(
     r"<(/?)(div|table|section|article|aside|details|figure|blockquote|nav|form|[uod]l|pre)"
     r"(?![\w-])([^<>]*+)>"
 )
+_FENCE = re.compile(r"[ \t]*+(?:[-+*] ++|\d++\. ++)?(`{3,}+(?!.*`)|~{3,}+)")
 _HOLDS_MARKDOWN = re.compile(r"""\bmarkdown=["']?(\w+)""")
 
 
@@ -32,12 +33,13 @@ def as_commonmark(text: str, config: Config) -> str:
     if not _is_kramdown(config):
         return text
     parses_html = flag(dig(config.settings, "kramdown", "parse_block_html"))
+    parses_html |= '{::options parse_block_html="true"' in text
+    text = "\n".join(_with_html_blocks(text, parses_html=parses_html))
 
     def rewritten(prose: str) -> str:
-        is_on = parses_html or 'parse_block_html="true"' in prose
         prose = _TABLE_OF_CONTENTS.sub("", _COMMENT.sub("", prose))
         prose = _ATTRIBUTE_LIST.sub("", _HEADING.sub(_with_its_id, prose).replace("{: #", "{#"))
-        return "\n".join(_with_html_blocks(_ABBREVIATION.sub("", prose), parses_html=is_on))
+        return _ABBREVIATION.sub("", prose)
 
     return outside_code(text, rewritten, indented_code=False)
 
@@ -54,14 +56,21 @@ def _with_its_id(heading: re.Match[str]) -> str:
     return f"{words} {stated_id(stated[1] or stated[2])}{rule}"
 
 
-def _with_html_blocks(prose: str, *, parses_html: bool) -> Iterator[str]:
+def _with_html_blocks(text: str, *, parses_html: bool) -> Iterator[str]:
     """Yield the lines. In kramdown HTML runs to its end tag, and in CommonMark to an empty line."""
     elements: list[tuple[str, bool]] = []  # those that are open, and whether each holds Markdown
-    for line in prose.split("\n"):
+    fence = ""
+    for line in text.split("\n"):
         name, was_markdown = elements[-1] if elements else ("", True)
+        if fence:
+            fence = "" if line.strip().startswith(fence) and not line.strip(" \t`~") else fence
+            yield line
+            continue
+        if was_markdown and (opening := _FENCE.match(line)):
+            fence = opening[1]
         is_indented = not elements and line.startswith(("    ", "\t"))
         is_html = not was_markdown or (line.lstrip().startswith("<") and not is_indented)
-        tags = list(_BLOCK_TAG.finditer(line)) if is_html else []
+        tags = list(_BLOCK_TAG.finditer(re.sub("`[^`]*+`", "", line))) if is_html else []
         for tag in tags:
             if not tag[1] and not tag[3].endswith("/"):
                 stated = _HOLDS_MARKDOWN.search(tag[3])

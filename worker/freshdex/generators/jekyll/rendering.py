@@ -195,7 +195,7 @@ def _markup(stream: TokenStream) -> str:
     if stream.peek.kind != TOKEN_EXPRESSION:
         return ""
     next(stream)
-    return stream.current.value
+    return str(stream.current.value)
 
 
 _TEMPLATES = Templates()

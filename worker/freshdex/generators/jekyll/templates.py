@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TextIO
 
-from liquid import Node, RenderContext, Tag, Token, TokenStream
+from liquid import BlockNode, Node, RenderContext, Tag, Token, TokenStream
 from liquid.exceptions import LiquidError, LiquidSyntaxError, OutputStreamLimitError
 from liquid.future import Environment
 from liquid.token import TOKEN_CONTENT, TOKEN_EOF, TOKEN_EXPRESSION, TOKEN_OUTPUT, TOKEN_TAG
@@ -58,7 +58,7 @@ def _cost(value: object) -> int:
             1 + len(value) // 10 + sum(_cost(each) for each in value if not isinstance(each, dict))
         )
     if isinstance(value, int):
-        return value.bit_length() // 64
+        return (value.bit_length() // 64) ** 2  # to multiply or to print it
     return len(value) // _CHARACTERS_PER_STEP if isinstance(value, str) else _length(value)
 
 
@@ -97,6 +97,9 @@ class _Guarded(Tag):
         what = f"the Liquid tag {token.value}"
         if token.kind == TOKEN_OUTPUT:
             what = f"the Liquid variable {stream.peek.value.partition('|')[0]}"
+        if token.kind == TOKEN_TAG and token.value.startswith("end"):  # of a plugin's block
+            _skip(stream)
+            return BlockNode(token, [])
         try:
             return _Step(token, self._tag.parse(stream), what)
         except LiquidError:
