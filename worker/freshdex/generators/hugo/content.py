@@ -29,6 +29,7 @@ class Node:
     suffix: str
     is_borrowed: bool = False  # it stands in for a translation
     is_resource: bool = False
+    leaf: str | None = None  # the folder of the leaf bundle that it is in
     fields: Fields = field(default_factory=dict)  # its front matter, over what cascades to it
     address: str | None = None  # set once it is known to be published
 
@@ -193,7 +194,7 @@ def _arrange(content: Content, nodes: list[Node], leaves: set[str]) -> None:
     """Tell pages from resources. All that a leaf bundle holds, but its index, is a resource."""
     for node in sorted(nodes, key=lambda n: (n.is_borrowed, n.kind == "page", n.suffix != "md")):
         folders = [node.folder[: at + 1] for at, sign in enumerate(node.folder) if sign == "/"]
-        leaf = next((folder for folder in ("", *folders) if folder in leaves), None)
+        node.leaf = leaf = next((folder for folder in ("", *folders) if folder in leaves), None)
         is_index = leaf == node.folder and node.stem.lower() == "index"
         if node.suffix not in MEDIA_TYPES or (leaf is not None and not is_index):
             node.is_resource = True

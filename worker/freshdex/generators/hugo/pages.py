@@ -91,6 +91,8 @@ def _resource(project: Project, content: Content, node: Node) -> Page:
     bundles = (each for each in content.above(node.folder[:-1]) if each.folder == f"{each.place}/")
     owner = next(bundles, None) or content.nodes.get("") or Node("", "", "_index", "md")
     why = _why_unbuilt(project, content, owner)
+    if node.leaf not in (None, owner.folder):
+        why = "that is in another language"
     if not flag(_build_options(owner).get("publishresources"), default=True):
         why = "its build options say `publishResources: false`"
     folder = address_of(content, owner).removesuffix(".html").removesuffix("/")

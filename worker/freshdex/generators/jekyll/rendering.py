@@ -50,7 +50,7 @@ class _Context(CountingContext):
 
     def get_item(self, obj: Any, key: Any) -> Any:
         if obj is self.variables.site and key == "data":
-            return self.variables.data
+            return self.variables.data(self.expansion)
         is_text = key in ("content", "excerpt") and isinstance(obj, Drop) and key not in obj
         if is_text and obj.document:
             return self._content(obj, obj.document, is_excerpt=key == "excerpt")
@@ -112,12 +112,12 @@ def _include_relative(context: _Context, markup: str) -> str:
 
 def _link(context: _Context, markup: str) -> str:
     url = context.variables.urls.get(context.text(markup).lstrip("/"))
-    return "" if url is None else _relative_url(url, context=context)
+    return "" if url is None else context.variables.config.base_path + url
 
 
 def _post_url(context: _Context, markup: str) -> str:
     url = context.variables.post_urls.get(markup.rpartition("/")[2])
-    return "" if url is None else _relative_url(url, context=context)
+    return "" if url is None else context.variables.config.base_path + url
 
 
 def _highlight(markup: str, code: str) -> str:

@@ -2,12 +2,12 @@
 
 import csv
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 from liquid.exceptions import LiquidError
 
 from freshdex.generators.data import Fields, load, string
+from freshdex.generators.expansion import Expansion
 from freshdex.generators.jekyll.config import Config
 from freshdex.generators.jekyll.documents import Document
 from freshdex.generators.project import Project, folder_of
@@ -38,6 +38,7 @@ class SiteVariables:
     def __init__(self, project: Project, config: Config, documents: Sequence[Document]) -> None:
         self.config = config
         self._project = project
+        self._data: Fields | None = None
         self.drops = {each.page.path: _drop(each) for each in documents}
         self.urls = {
             each.inner: _url(each) for each in documents if each.inner and not each.page.unpublished
@@ -75,9 +76,13 @@ class SiteVariables:
                     grouped.setdefault(label, []).append(post)
         return site
 
-    @cached_property
-    def data(self) -> Fields:
-        """The files of `_data`, by their folders and names. A broken one is an `UnknownError`."""
+    def data(self, expansion: Expansion) -> Fields:
+        """Return the files of `_data` by folder and name, with an `UnknownError` for a bad one."""
+        if self._data is None:
+            self._data = self._read_data(expansion)
+        return self._data
+
+    def _read_data(self, expansion: Expansion) -> Fields:
         data: Fields = {}
         folder = self.config.folder("data_dir", "_data")
         for path in self._project.files(folder):
@@ -86,12 +91,13 @@ class SiteVariables:
                 table = data
                 for part in path.removeprefix(folder).split("/")[:-1]:
                     table = table.setdefault(part, {})
-                table[name.replace(" ", "_")] = self._loaded(path, syntax)
+                table[name.replace(" ", "_")] = self._loaded(expansion, path, syntax)
         return data
 
-    def _loaded(self, path: str, syntax: str) -> Any:
+    def _loaded(self, expansion: Expansion, path: str, syntax: str) -> Any:
         try:
-            if (text := self._project.text(path)) is None:
+            is_withheld = expansion.include(path, lambda _: "")
+            if is_withheld or (text := self._project.text(path)) is None:
                 return UnknownError(path)
             if syntax not in ("csv", "tsv"):
                 return load(text, syntax)
