@@ -21,6 +21,7 @@ from freshdex.cli import usage
 from freshdex.cli.main import app
 from freshdex.evaluate import candidates, questions
 from freshdex.fetch import robots
+from freshdex.generators import data, expansion
 from freshdex.lifecycle import faults
 from freshdex.operations.read import change_feed
 from freshdex.operations.search import filters
@@ -227,6 +228,10 @@ def _limits() -> Iterator[str]:
             "`too_complex`",
         ),
         ("Bytes of its memory", cleaning.MAX_READER_BYTES, "`too_complex`"),
+        ("Depth of includes in a documentation project", expansion.MAX_INCLUDE_DEPTH, "incomplete"),
+        ("Includes and templates in one of its pages", expansion.MAX_INCLUDES, "incomplete"),
+        ("Characters that they bring in", expansion.MAX_INCLUDED_CHARACTERS, "incomplete"),
+        ("Values in one of its YAML files", data.MAX_VALUES, "`bad_site_config`"),
         (
             "Characters of a query, within the model's tokens",
             search_options.MAX_QUERY_CHARACTERS,
