@@ -72,11 +72,11 @@ def drill(report: Report, documents: int = 20_000) -> None:
     with TemporaryDirectory() as name, fresh:
         folder = Path(name)
         (folder / "freshdex.toml").write_text(SETTINGS)
-        sync = partial(fresh.submit, _sync, folder, tiny_model(folder / "model"))
-        sync(1).result()  # which prepares the model
+        sync = partial(_sync, folder, tiny_model(folder / "model"))
+        fresh.submit(sync, 1).result()  # which prepares the model
         costs = []
         for count in (documents // 10, documents // 10, documents, documents):
-            costs.append(sync(count).result())
+            costs.append(fresh.submit(sync, count).result())
             report.note(f"{count:,} documents", costs[-1])
     small_first, small_second, first, second = costs
     report.check("indexed by the first sync", first.indexed, met=first.indexed == documents)

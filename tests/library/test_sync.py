@@ -3,6 +3,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -86,7 +87,7 @@ def test_a_known_version_or_hash_spares_the_content(either, sent):
     either.sync("wiki", pages("ab", version=1))
     sent.clear()
     for _ in range(2):
-        report = either.sync("wiki", [page("a", never, version="1"), page("b", version=2)])
+        report = either.sync("wiki", [page("a", partial(never), version="1"), page("b", version=2)])
         assert outcome(report) == {"unchanged": "ab"}
     assert sent == []
     assert [(each.version, each.state) for each in either.documents("wiki")] == [
@@ -99,8 +100,8 @@ def test_a_version_is_not_trusted_after_a_failure_or_for_new_groups(local):
     def html(name, content, **stated):
         return Document(url(name), content, "text/html", version=1, **stated)
 
-    local.sync("wiki", [html("a", lambda: "<p></p>"), html("b", "Part, secret", groups="hr")])
-    report = local.sync("wiki", [html("a", lambda: "Part"), html("b", "Part", groups=[])])
+    local.sync("wiki", [html("a", partial(str, "<p></p>")), html("b", "Part, secret", groups="hr")])
+    report = local.sync("wiki", [html("a", partial(str, "Part")), html("b", "Part", groups=[])])
     assert outcome(report) == {"indexed": "ab", "regrouped": "b"}
     assert "secret" not in local.read(url("b"), as_group="staff").text
 
@@ -120,6 +121,11 @@ def test_fetched_content_with_no_version_is_hashed(local, sent):
     assert outcome(local.sync("wiki", given)) == {"indexed": "a", "failed": "bc"}
     assert outcome(local.sync("wiki", given)) == {"unchanged": "a", "failed": "bc"}
     assert sent == ["a"]
+
+
+def test_a_lambda_in_a_loop_fetches_its_own_document(local):
+    local.sync("wiki", (page(name, lambda: note(name), version=1) for name in "ab"))  # noqa: B023
+    assert [local.read(url(name)).title for name in "ab"] == ["About a", "About b"]
 
 
 def test_unread_content_is_reported(local):
@@ -161,7 +167,7 @@ def test_a_document_that_fails_keeps_its_text_and_is_still_narrowed(either, fres
     either.sync("wiki", pages("abcdef"))
     bad = [
         page("a", ""),
-        page("b", broken),
+        page("b", partial(broken), version=2),
         replace(page("c", b"\x89PNG"), content_type="image/png"),
         page("d", b"x" * 20_000_001),
         replace(page("e", "<p></p>"), content_type="text/html"),

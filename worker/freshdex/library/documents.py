@@ -20,7 +20,10 @@ class Document:
     url: str
     """Where its readers open it. It identifies the document, and is never requested."""
     content: bytes | str | Callable[[], bytes | str] = field(repr=False)
-    """Its text or bytes, or a function that fetches them, called unless `version` is known."""
+    """Its text or bytes, or a function that fetches them.
+
+    A `functools.partial` is called only if `version` has changed, and any other function at once.
+    """
     content_type: str = ""
     """A media type, such as `text/html`. Without one, the URL's suffix gives it."""
     _: KW_ONLY

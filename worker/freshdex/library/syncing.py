@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -58,7 +59,8 @@ def require_done(wait: Callable[[Sequence[str]], list[Receipt]], url: str) -> No
 
 def _item(document: Document) -> _Item:
     offer, content = describe(document), document.content
-    if callable(content) and offer.version:
+    # A lambda in a loop must be called now: after the batch, it would fetch the last document.
+    if isinstance(content, partial) and offer.version:
         return _Item(offer, content)
     if isinstance(body := _fetched(content), bytes):
         offer = offer.model_copy(update={"sha256": sha256(body).hexdigest()})
