@@ -137,7 +137,7 @@ def _relative_url(target: object, *, context: _Context) -> str:
 
 @with_context
 def _absolute_url(target: object, *, context: _Context) -> str:
-    url = _relative_url(target, context=context)
+    url: str = _relative_url(target, context=context)
     return context.variables.config.origin + url if url[:1] in ("", "/") else url
 
 
