@@ -67,6 +67,7 @@ def test_a_token_can_neither_open_nor_remove_what_is_hidden_from_it(local, conne
     assert (found(cms), found(local, as_group="hr")) == ("c", "ab")
 
 
+@slow
 def test_the_routes(local, server, freshdex):
     def put(name, body, status, **params):
         params |= {"url": url(name), "source": "wiki"}

@@ -128,6 +128,7 @@ def test_a_lambda_in_a_loop_fetches_its_own_document(local):
     assert [local.read(url(name)).title for name in "ab"] == ["About a", "About b"]
 
 
+@slow
 def test_unread_content_is_reported(local):
     document = page("a", "Part 1\n======\n\nText.\n\n.. include:: other.rst\n")
     for state in ("indexed", "unchanged"):
@@ -160,6 +161,7 @@ def test_omitted_groups_stay_and_an_empty_list_lifts_them(either):
     assert found(either, as_group="staff") == "b"
 
 
+@slow
 def test_a_document_that_fails_keeps_its_text_and_is_still_narrowed(either, freshdex):
     def broken():
         raise ConnectionError("https://wiki.test/api?access_token=hunter2hunter2 is down")
@@ -292,6 +294,7 @@ def test_a_forgotten_document_stays_so(local, freshdex, sent):
     assert "forgotten" in report.problems[url("a")]
 
 
+@slow
 def test_a_paused_source_takes_only_groups(either, freshdex):
     either.sync("wiki", pages("abcd"))
     freshdex.json("sources", "pause", "wiki")
@@ -322,6 +325,7 @@ def test_an_outage_delays_no_narrowing(either, sent, monkeypatch, service, reaso
     assert (outcome(either.sync("wiki", later)), sent) == ({"indexed": "a", "unchanged": "b"}, [])
 
 
+@slow
 def test_new_settings_reach_unchanged_documents(local, freshdex, sent):
     local.sync("wiki", pages("a"))
     freshdex.configure((freshdex.folder / "freshdex.toml").read_text() + "[chunk]\nsize = 64")
@@ -341,6 +345,7 @@ def test_mistakes_in_the_call_are_named(local):
             page("a", **stated)
 
 
+@slow
 def test_text_that_no_database_takes_is_stored_as_text(on_either_database, either):
     odd = "a\0b\ud800{0}"
     document = page("a", "# Part\n\nText \ud800", title=odd, labels={odd: odd}, version=odd)
