@@ -78,7 +78,7 @@ def measure(runtime: Runtime, urls: Sequence[str], searches: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--pages", type=int, default=1000)
+    parser.add_argument("--pages", type=int, default=300)
     parser.add_argument("--searches", type=int, default=100)
     parser.add_argument("--qdrant-url", help="its key is FRESHDEX_TEST_QDRANT_API_KEY")
     arguments = parser.parse_args()

@@ -42,7 +42,10 @@ def test_hidden_documents_crowd_out_no_hit_even_while_their_points_lag(freshdex,
 
 
 @pytest.mark.slow
-def test_relevance_is_calibrated_on_what_the_groups_show(freshdex):
+@pytest.mark.parametrize("smallest_share", [1, 64], ids=["shared sample", "own sample"])
+def test_relevance_is_calibrated_on_what_the_groups_show(freshdex, monkeypatch, smallest_share):
+    monkeypatch.setattr("freshdex.operations.search.calibration._SMALLEST_SHARE", smallest_share)
+
     def relevance(**options):
         with opened(freshdex) as dex:
             dex.search("backups")  # the operator's calibration is kept by now
@@ -51,8 +54,8 @@ def test_relevance_is_calibrated_on_what_the_groups_show(freshdex):
     with opened(freshdex) as dex:
         dex.sync("wiki", [page("a", BACKUPS)])
         alone = relevance()
-        dex.sync("wiki", [page("a", BACKUPS), page("b", prose(0), ["hr"])])
-    assert relevance(as_group=[]) == alone != relevance()
+        dex.sync("wiki", [page("a", BACKUPS, ["eng"]), page("b", prose(0), ["hr"])])
+    assert relevance(as_group="eng") == alone != relevance()
 
 
 @pytest.mark.usefixtures("on_either_database")

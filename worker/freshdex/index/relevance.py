@@ -7,7 +7,9 @@ against baseline queries that the collection does not answer, in units of their 
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from freshdex.index.ranking import names_held, passage_terms, query_terms
@@ -34,7 +36,11 @@ class Calibration:
 
     @classmethod
     def of(cls, baseline: Vectors, passages: Vectors) -> Calibration:
-        cosines = baseline @ passages.T
+        return cls.of_cosines(baseline @ passages.T)
+
+    @classmethod
+    def of_cosines(cls, cosines: Vectors) -> Calibration:
+        """Calibrate by a row of cosines for each baseline query, with a column for each passage."""
         # The nearer half, since a model may hold texts apart merely for their languages.
         nearer = cosines[cosines.mean(axis=1).argsort()[len(cosines) // 2 :]]
         least = float(cosines.std()) / 2  # a page or two hardly vary
@@ -46,6 +52,21 @@ class Calibration:
         names = _NAMES[names_held(query, passage)]
         evidence = (cosine - self.mean) / self.spread + length + names - _EVEN_ODDS
         return round((1 + math.tanh(evidence / 2)) / 2, 4)  # the logistic, which cannot overflow
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The cosines of some passages with the baseline queries, and the groups that see each."""
+
+    cosines: Vectors  # a column for each passage
+    columns: Mapping[str | None, Sequence[int]]  # by group; those under None are open to all
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration.of_cosines(self.cosines)
+
+    def columns_for(self, groups: Sequence[str]) -> list[int]:
+        return sorted({each for name in (None, *groups) for each in self.columns.get(name, ())})
 
 
 def share_of_terms(query: str, passage: str) -> float:

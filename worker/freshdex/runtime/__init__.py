@@ -30,7 +30,7 @@ from freshdex.settings.root import Settings
 
 if TYPE_CHECKING:
     from freshdex.fetch.fetcher import Fetcher
-    from freshdex.index.relevance import Calibration
+    from freshdex.index.relevance import Sample
     from freshdex.model import LoadedModel, Model, Reranker
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Runtime:
         self.outage: OutageError | None = None  # the last that a step ran into
         self.marked_version: int | None = None  # the newest that this process told Qdrant of
         self.chat_down_until = 0.0  # on the monotonic clock; pages go unenriched meanwhile
-        self.calibrations: dict[str, tuple[float, Calibration]] = {}  # each with its expiry time
+        self.samples: dict[str, tuple[float, Sample]] = {}  # each with its expiry time
         self._streams = streams
         self._opened: dict[Hashable, Any] = {}
         self._opening: dict[Hashable, threading.Lock] = {}

@@ -1,6 +1,7 @@
 """Vectors, kept by model and exact text, so that no text is embedded twice."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -42,12 +43,24 @@ def vectors_of(tx: Tx, chunk_ids: Iterable[str]) -> dict[str, bytes]:
 
 def published_keys(tx: Tx, generation_id: int, limit: int) -> list[str]:
     """Return a stable sample of the keys of the published vectors that the caller may see."""
-    published = sa.exists().where(
-        chunks.c.passage_id == passages.c.id,
-        publications.c.published_id == chunks.c.version_id,
-        publications.c.generation_id == generation_id,
-        pages.c.id == publications.c.page_id,
-        visible_pages(tx),
-    )
-    keys = sa.select(passages.c.vector_key).distinct().where(published)
+    published = _published(generation_id, chunks.c.passage_id).where(visible_pages(tx))
+    if tx.access.in_all_groups:  # the first few passages will do
+        wanted: sa.ColumnElement[bool] = published.where(
+            chunks.c.passage_id == passages.c.id
+        ).exists()
+    else:  # most of them may be hidden, so start from the pages
+        wanted = passages.c.id.in_(published)
+    keys = sa.select(passages.c.vector_key).distinct().where(wanted)
     return tx.values(keys.order_by(passages.c.vector_key).limit(limit))  # keys are hashes
+
+
+def groups_of(tx: Tx, generation_id: int, keys: Iterable[str]) -> list[tuple[str, str | None]]:
+    """Pair these vectors' keys with the `groups_key` of each visible page that has them."""
+    query = _published(generation_id, passages.c.vector_key, pages.c.groups_key).join(passages)
+    return tx.rows_among(query.where(visible_pages(tx)).distinct(), passages.c.vector_key, keys)
+
+
+def _published(generation_id: int, *columns: sa.Column[Any]) -> sa.Select[*tuple[Any, ...]]:
+    query = sa.select(*columns).join_from(pages, publications)
+    query = query.join(chunks, chunks.c.version_id == publications.c.published_id)
+    return query.where(publications.c.generation_id == generation_id)

@@ -6,39 +6,76 @@ from dataclasses import replace
 
 import numpy as np
 
+from freshdex.catalog.admin import groups
 from freshdex.catalog.content import vectors
 from freshdex.catalog.content.blobs import digest
+from freshdex.catalog.db.database import Tx
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.document import in_context
 from freshdex.embed.baseline_queries import baseline_vectors
-from freshdex.index.relevance import SAMPLE, Calibration
+from freshdex.groups import ALL_GROUPS
+from freshdex.index.relevance import SAMPLE, Calibration, Sample
 from freshdex.model import Vectors
 from freshdex.results import Hit
 from freshdex.runtime import Runtime
 
 _KEPT_SECONDS = 300
 _SMALL_KEPT_SECONDS = 5  # a collection that is smaller than the sample changes with every page
-_MOST_KEPT = 2000  # each user of an application may have groups of their own
+_MOST_KEPT = 1000
+# Each user of an application has other groups, so they take their samples from one larger one.
+_SHARED_SAMPLE = 8 * SAMPLE
+_SMALLEST_SHARE = SAMPLE // 4
 
 
-def calibration_of(runtime: Runtime, generation: Generation) -> Calibration | None:
-    """Return a cached calibration on the passages that the caller may see, or None if none."""
+def calibration_of(
+    runtime: Runtime, generation: Generation, *, by_group: bool
+) -> Calibration | None:
+    """Return a calibration on the passages that the caller may see, or None if there are none.
+
+    `by_group` is whether groups hide anything from the caller.
+    """
+    in_all_groups = runtime.limited_to(replace(runtime.access, groups=(ALL_GROUPS,)))
+    if by_group and (shared := _sample(in_all_groups, generation, _SHARED_SAMPLE)):
+        own = shared.columns_for(runtime.access.groups)
+        if len(own) >= _SMALLEST_SHARE:
+            return Calibration.of_cosines(shared.cosines[:, own[:SAMPLE]])
+    sample = _sample(runtime if by_group else in_all_groups, generation, SAMPLE)
+    return sample and sample.calibration
+
+
+def _sample(runtime: Runtime, generation: Generation, size: int) -> Sample | None:
+    """Return a cached sample of the passages that the caller may see."""
     access = runtime.access
-    key = digest(repr([generation.collection, access.sources, access.labels, access.groups]))
-    until, kept = runtime.calibrations.get(key, (0.0, None))
+    key = digest(repr([generation.collection, size, access.sources, access.labels, access.groups]))
+    until, kept = runtime.samples.get(key, (0.0, None))
     if time.monotonic() < until:
         return kept
     with runtime.catalog.read() as tx:
-        stored = vectors.load(tx, vectors.published_keys(tx, generation.id, SAMPLE))
+        stored = vectors.load(tx, vectors.published_keys(tx, generation.id, size))
+        keys = sorted(stored)
+        columns = _columns_by_group(tx, generation, keys) if size == _SHARED_SAMPLE else {}
     if not stored:
         return None
-    passages = np.stack([np.frombuffer(stored[name], vectors.FLOATS) for name in sorted(stored)])
-    calibration = Calibration.of(baseline_vectors(runtime.model(generation)), passages)
-    seconds = _KEPT_SECONDS if len(stored) == SAMPLE else _SMALL_KEPT_SECONDS
-    if len(runtime.calibrations) >= _MOST_KEPT:
-        runtime.calibrations.clear()
-    runtime.calibrations[key] = time.monotonic() + seconds, calibration
-    return calibration
+    passages = np.stack([np.frombuffer(stored[name], vectors.FLOATS) for name in keys])
+    sample = Sample(baseline_vectors(runtime.model(generation)) @ passages.T, columns)
+    seconds = _KEPT_SECONDS if len(stored) >= SAMPLE else _SMALL_KEPT_SECONDS
+    if len(runtime.samples) >= _MOST_KEPT:
+        runtime.samples.clear()
+    runtime.samples[key] = time.monotonic() + seconds, sample
+    return sample
+
+
+def _columns_by_group(
+    tx: Tx, generation: Generation, keys: Sequence[str]
+) -> dict[str | None, list[int]]:
+    column_of = {key: column for column, key in enumerate(keys)}
+    pairs = vectors.groups_of(tx, generation.id, keys)
+    names = groups.names_of(tx, (groups_key for _, groups_key in pairs))
+    columns: dict[str | None, list[int]] = {}
+    for key, groups_key in pairs:
+        for name in names[groups_key] if groups_key else [None]:
+            columns.setdefault(name, []).append(column_of[key])
+    return columns
 
 
 def with_relevance(

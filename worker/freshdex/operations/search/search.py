@@ -126,7 +126,7 @@ def _candidates(
             replace(hit, relevance=share_of_terms(text, in_context(hit.context, hit.text)))
             for hit in _best(runtime, generation, query, options)
         ]
-    calibration = calibration_of(runtime, generation)
+    calibration = calibration_of(runtime, generation, by_group=filters.membership is not None)
     vector = runtime.model(generation).embed_query(text)
     if calibration is None:
         return []
