@@ -45,7 +45,7 @@ class Access:
 
     def as_member_of(self, groups: str | Iterable[str]) -> Self:
         """Return this access, in only those of its groups that are given. "" stands for none."""
-        given = [groups] if isinstance(groups, str) else groups
+        given = groups if isinstance(groups, Iterable) and not isinstance(groups, str) else [groups]
         names = memberships(name for name in given if name != "")
         if ALL_GROUPS in names:
             return self
