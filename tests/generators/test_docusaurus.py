@@ -230,6 +230,11 @@ def test_what_cannot_be_had_is_unread_and_leaves_no_syntax(tmp_path, source, wha
     assert not {"{", "<"} & set(document.text)
 
 
+def test_a_glob_with_endless_alternatives_is_a_fault(tmp_path):
+    with pytest.raises(ConfigError, match="A glob of its config"):
+        small_site(tmp_path, docs=f"exclude: ['{'{a,b}' * 30}']")
+
+
 def test_a_page_of_unclosed_braces_is_refused(tmp_path):
     site = small_site(tmp_path, {"docs/a.md": "{" * 1_000})
     assert site.left_out["docs/a.md"].reason is Reason.TOO_COMPLEX

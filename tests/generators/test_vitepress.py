@@ -112,6 +112,8 @@ def test_with_a_rule_of_its_own_only_stated_anchors_are_known(tmp_path):
         ("Write `{{ name }}` or `<Ticket />`.", "Write `{{ name }}` or `<Ticket />`."),
         ("```sh-vue\nfire {{ $frontmatter.cone }}\n```", "```sh\nfire 6\n```"),
         ("```md\n<!--@include: ./gone.md-->\n```", "```md\n<!--@include: ./gone.md-->\n```"),
+        ("```js\nf() // [!code ++]  \n```", "```js\nf()\n```"),
+        ("Add `// [!code ++]` to it.", "Add `// [!code ++]` to it."),
         ("<!--@include: ./b.md#two-->", "Second."),
     ],
 )

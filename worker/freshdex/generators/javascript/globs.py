@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from wcmatch import glob
 
+from freshdex.generators.site import ConfigError
+
+_MOST_PATTERNS = 10_000  # once their braces are expanded
 _FLAGS = glob.GLOBSTAR | glob.BRACE | glob.EXTGLOB | glob.FORCEUNIX
 
 
@@ -20,4 +23,7 @@ def _is_negated(pattern: str) -> bool:
 def _matching(paths: Sequence[str], patterns: Sequence[str]) -> set[str]:
     plain = [each.removeprefix("./").removesuffix("/") for each in patterns]
     folders = [f"{each}/**" for each in plain if not each.endswith("*")]
-    return set(glob.globfilter(paths, plain + folders, flags=_FLAGS)) if plain else set()
+    try:
+        return set(glob.globfilter(paths, plain + folders, flags=_FLAGS, limit=_MOST_PATTERNS))
+    except Exception as error:  # wcmatch keeps the class of this one private
+        raise ConfigError(f"A glob of its config cannot be used: {error}.") from None

@@ -20,8 +20,9 @@ _SNIPPET = re.compile(
     re.M,
 )
 _MARKER = r"(?i)^\s*+(?://|/\*|<!--|#pragma|::|#|--|REM)\s*+#?\s*+"
+# A comment that tells the highlighter what to mark. In a code span it is the subject of a sentence.
 _NOTATION = re.compile(
-    r"(?: ?(?://|#|--|/\*|<!--) ?)\[!code [^\]\n]{1,80}\](?: ?(?:\*/|-->))?$", re.M
+    r" ?(?://|#|--|/\*|<!--) ?\[!code [^\]\n]{1,80}\](?: ?(?:\*/|-->))?(?![^\n`]{0,80}`)"
 )
 
 

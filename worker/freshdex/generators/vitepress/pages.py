@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import partial
-from urllib.parse import urljoin
 
 from freshdex.attributes import Attributes
 from freshdex.clean.metadata import primary_language
@@ -84,7 +83,7 @@ def _base_url(config: Options) -> str | None:
     if "base" in own.doubts:
         return None
     # With no `base`, one that the command line gives shows in the sitemap's URL.
-    return urljoin(host, f"/{base}") if base else host or None
+    return "/".join([*host.split("/")[:3], base]) if base else host or None
 
 
 def _address(route: str, *, is_clean: bool) -> str:
