@@ -141,6 +141,12 @@ def test_a_plugins_block_shows_its_text_and_one_mark(tmp_path):
     assert document.text == "[unread: the Liquid tag note]Mind the current."
 
 
+@pytest.mark.parametrize("name", ["if", "capture", "ifchanged", "highlight"])
+def test_blocks_that_are_never_closed_are_parsed_once(tmp_path, name):
+    document = read_page(tmp_path, "Before. " + f"{{% {name} a %}}" * 200)
+    assert document.text == f"Before. [unread: the Liquid tag {name}]"
+
+
 @pytest.mark.parametrize("liquid", ["{{ a ", "{% raw %}"])
 def test_liquid_with_no_end_fails_its_page(tmp_path, liquid):
     error = read_page(tmp_path, liquid * 20_000)

@@ -22,7 +22,7 @@ _CHARACTERS_PER_STEP = 100
 _START = re.compile(r"\{[{%]")
 _TAG = re.compile(r"\s*+(#|\w*+)(.*)", re.S)
 _END_OF_RAW = re.compile(r"\{%-?\s*+endraw\s*+-?%\}")
-_BLOCKS = ("if", "unless", "case", "for", "tablerow", "capture", "comment")
+_BLOCKS = ("if", "unless", "case", "for", "tablerow", "capture", "ifchanged", "highlight")
 _FAILURES = (LiquidError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
