@@ -10,10 +10,10 @@ from typing import Any, TypeVar
 import qdrant_edge as edge
 from qdrant_edge import UpdateOperation
 
-from freshdex.index import layout, protocol, ranking
+from freshdex.index import embedded_requests, layout, protocol, ranking
+from freshdex.index.embedded_requests import any_of, older
 from freshdex.index.folder import RESERVE_BYTES, Folder, Registry
 from freshdex.index.protocol import Collection, Found, Point, Query, Revisions
-from freshdex.search_options import SearchMode
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -102,7 +102,7 @@ class EmbeddedIndex:
     def retire(self, collection: Collection, published: Mapping[str, int]) -> None:
         if not published:
             return  # a filter without conditions would match every point
-        stale = edge.Filter(should=[_older(url, revision) for url, revision in published.items()])
+        stale = edge.Filter(should=[older(url, revision) for url, revision in published.items()])
         with self._shard(collection) as shard:
             if shard.count(edge.CountRequest(filter=stale)):
                 self._write(collection, UpdateOperation.delete_points_by_filter(stale))
@@ -114,7 +114,7 @@ class EmbeddedIndex:
             _index_optional(shard, [layout.GROUPS])
             for names, urls in layout.urls_by_groups(groups).items():
                 pages, payload = (
-                    edge.Filter(must=[_any_of(layout.URL, urls)]),
+                    edge.Filter(must=[any_of(layout.URL, urls)]),
                     {layout.GROUPS: [*names]},
                 )
                 shard.update(UpdateOperation.set_payload_by_filter(pages, payload))
@@ -123,7 +123,7 @@ class EmbeddedIndex:
     def revisions(self, collection: Collection, urls: Sequence[str]) -> Revisions:
         if not urls:
             return {}
-        pages = edge.Filter(must=[_any_of(layout.URL, urls)])
+        pages = edge.Filter(must=[any_of(layout.URL, urls)])
         scroll = partial(self._records, collection, filter=pages, with_payload=layout.REVISION_KEYS)
         return self._folder.read(lambda: layout.revisions_by_url(scroll()))
 
@@ -140,7 +140,8 @@ class EmbeddedIndex:
             yield layout.found(collection, record)
 
     def search(self, collection: Collection, query: Query) -> list[Found]:
-        hits = self._read(collection, edge.EdgeShard.query, _request(collection, query), keep=True)
+        request = embedded_requests.search(collection, query)
+        hits = self._read(collection, edge.EdgeShard.query, request, keep=True)
         return ranking.best((layout.found(collection, hit, hit.score) for hit in hits), query)
 
     def compact(self, collection: Collection) -> None:
@@ -242,63 +243,9 @@ def _config(collection: Collection) -> edge.EdgeConfig:
     )
 
 
-def _older(url: str, revision: int) -> edge.Filter:
-    return edge.Filter(
-        must=[
-            edge.FieldCondition(layout.URL, edge.MatchValue(url)),
-            edge.FieldCondition(layout.REVISION, range=edge.RangeFloat(lt=revision)),
-        ]
-    )
-
-
 def _index_optional(shard: edge.EdgeShard, keys: Iterable[str]) -> None:
     """Index fields that points are about to have. An unused index would slow every opening."""
     for key in keys:
         if key not in shard.info().payload_schema:
             kind = getattr(edge.PayloadSchemaType, layout.OPTIONAL_FIELDS[key].capitalize())
             shard.update(UpdateOperation.create_field_index(key, kind))
-
-
-def _any_of(key: str, values: Sequence[str]) -> edge.FieldCondition:
-    return edge.FieldCondition(key, edge.MatchAny(list(values)))
-
-
-def _filter(query: Query) -> edge.Filter:
-    required, refused = layout.conditions(query.filters)
-    must: list[Any] = [_any_of(*each) for each in required]
-    must_not: list[Any] = [_any_of(*each) for each in refused]
-    if membership := query.filters.membership:
-        ways_in = [_any_of(*each) for each in layout.ways_in(membership)]
-        must.append(edge.Filter(should=[edge.IsEmptyCondition(layout.GROUPS), *ways_in]))
-    if query.filters.without_other_versions:
-        must.append(edge.IsEmptyCondition(layout.OTHER_VERSION))
-    if query.without_ids:
-        must_not.append(edge.HasIdCondition({*map(layout.point_id, query.without_ids)}))
-    return edge.Filter(must=must or None, must_not=must_not or None)
-
-
-def _request(collection: Collection, query: Query) -> edge.QueryRequest:
-    wanted = _filter(query)
-    legs = []
-    if query.mode is not SearchMode.KEYWORD:
-        vector = layout.dense(collection, query.vector)
-        legs.append(edge.Query.Nearest(vector, collection.vector_name))
-    if query.mode is not SearchMode.DENSE:
-        legs.append(edge.Query.Nearest(ranking.query_terms(query.text), layout.SPARSE_VECTOR))
-    limit = query.limit + ranking.SPARE_HITS
-    if query.mode is not SearchMode.HYBRID:
-        return edge.QueryRequest(limit, query=legs[0], filter=wanted, with_payload=True)
-    depth = max(ranking.CANDIDATES, query.limit)
-    dense, sparse = legs
-    either = [edge.Prefetch(depth, leg, filter=wanted) for leg in legs]
-    scored = [
-        edge.Prefetch(2 * depth, dense, prefetches=either),
-        edge.Prefetch(max(ranking.KEYWORD_SCORES, depth), sparse, filter=wanted),
-    ]
-    term = edge.Expression
-    weighted = [
-        term.Mult([term.Constant(weight), term.Variable(name)])
-        for name, weight in ranking.weights(query).items()
-    ]
-    formula = edge.Formula(term.Sum(weighted), ranking.UNSCORED)
-    return edge.QueryRequest(limit, query=formula, prefetches=scored, with_payload=True)

@@ -40,7 +40,7 @@ def calibration_of(
         if len(own) >= _SMALLEST_SHARE:
             return Calibration.of_cosines(shared.cosines[:, own[:SAMPLE]])
     sample = _sample(runtime if by_group else in_all_groups, generation, SAMPLE)
-    return sample and sample.calibration
+    return sample.calibration if sample else None
 
 
 def _sample(runtime: Runtime, generation: Generation, size: int) -> Sample | None:
