@@ -22,6 +22,7 @@ from freshdex.cli.main import app
 from freshdex.evaluate import candidates, questions
 from freshdex.fetch import robots
 from freshdex.generators import data, expansion
+from freshdex.generators.jekyll import templates as liquid
 from freshdex.lifecycle import faults
 from freshdex.operations.read import change_feed
 from freshdex.operations.search import filters
@@ -232,6 +233,7 @@ def _limits() -> Iterator[str]:
         ("Includes and templates in one of its pages", expansion.MAX_INCLUDES, "incomplete"),
         ("Characters that they bring in", expansion.MAX_INCLUDED_CHARACTERS, "incomplete"),
         ("Values in one of its YAML files", data.MAX_VALUES, "`bad_site_config`"),
+        ("Steps of Liquid in one Jekyll page", liquid.MAX_STEPS, "`too_complex`"),
         (
             "Characters of a query, within the model's tokens",
             search_options.MAX_QUERY_CHARACTERS,

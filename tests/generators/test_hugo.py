@@ -158,6 +158,22 @@ def test_a_shortcode_that_needs_hugo_is_marked(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    ("template", "is_shown"),
+    [
+        ("{{ if site.Data.build.staff }}{{ .Inner }}{{ end }}", False),
+        ("{{ $on := index .Site.Data.flags 0 }}{{ with $on }}{{ $.Inner }}{{ end }}", False),
+        ("{{ range site.Params.audiences }}{{ $.Inner }}{{ end }}", False),
+        ("{{ if site.Data.wide }}<b>{{ .Inner }}</b>{{ else }}{{ .Inner }}{{ end }}", True),
+        ("{{ if site.Data.icons }}!{{ end }}{{ with .Inner }}{{ . }}{{ end }}", True),
+    ],
+)
+def test_text_under_a_condition_that_cannot_be_decided_is_not_shown(tmp_path, template, is_shown):
+    text = read_page(tmp_path, "Open. {{< box >}}The safe code.{{< /box >}}", box=template).text
+    assert ("The safe code." in text) == is_shown
+    assert ("[unread: text that the shortcode box may hide]" in text) != is_shown
+
+
 def test_the_shortcodes_of_a_theme_that_is_elsewhere_show_their_text(tmp_path):
     body = """{{% alert title="Tides" %}}
 Mind the **current**.

@@ -38,9 +38,8 @@ def component(call: Call, inner: str, parent: Call | None, template: str) -> tup
         )
         return "\n\n".join(["", *filter(None, [alt]), *words, ""]), False
     if call.inner is None:
-        return _label(name, call) if name in _LABELS else unread(
-            f"the shortcode {call.name}"
-        ), False
+        text = _label(name, call) if name in _LABELS else unread(f"the shortcode {call.name}")
+        return text, False
     is_code = call.get("code") == "true" or (
         name.startswith("code") and _HIGHLIGHTS.search(template)
     )

@@ -16,7 +16,7 @@ from freshdex.generators.hugo.config import Config
 from freshdex.generators.hugo.content import Content, Node
 from freshdex.generators.hugo.goldmark import PLACEHOLDER, as_rendered, slug
 from freshdex.generators.hugo.shortcodes import Call, parse
-from freshdex.generators.hugo.templates import NotStaticError, fill_in
+from freshdex.generators.hugo.templates import NotStaticError, fill_in, may_hide_inner
 from freshdex.generators.project import folder_of, join, split_front_matter
 from freshdex.generators.site import MARKDOWN, Page
 from freshdex.generators.snippets import fenced, indented
@@ -126,8 +126,11 @@ class Renderer:
             return string(self._param(call.get(0))) or unread(f"the parameter {call.get(0)}")
         if _INCLUDES.fullmatch(call.name) and call.inner is None:
             return self._included(call)
-        if call.name == "conditional-text" and not self._is_condition_met(call):
-            return ""
+        if call.name == "conditional-text":
+            if not self._is_condition_met(call):
+                return ""
+        elif call.inner is not None and may_hide_inner(template or ""):
+            return unread(f"text that the shortcode {call.name} may hide")
         text, is_markdown = component(call, dedent(inner), parent, template or "")
         if call.inner is not None and _READS_MORE.search(template or ""):
             text += unread(f"what the shortcode {call.name} adds")

@@ -21,6 +21,7 @@ _ACTION = re.compile(
 _WORD = re.compile(rf"{_STRING}|:=|[()|=]|[^\s()|=:]+|\S")
 _ASSIGNMENT = re.compile(r"(\$\w+)\s*+:?=(.*)", re.S)
 _KEYWORD = re.compile(r"(else\s+)?(if|with|range|define|block)\b(.*)", re.S)
+_OF_THE_BUILD = re.compile(r"\b(?:site|Site|hugo|now|[gG]etenv)\b|\.Page\.Param")
 _CONSTANTS = {"true": True, "false": False, "nil": None}
 _UNCHANGED = ("safeHTML", "safeHTMLAttr", "safeURL", "safeCSS", "safeJS", "htmlEscape", "string")
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
@@ -81,6 +82,34 @@ def fill_in(template: str, context: Mapping[str, Any], functions: Mapping[str, A
         return _Run({"$": context}, {**_FUNCTIONS, **functions}).text(_parsed(template), context)
     except (TypeError, ValueError, LookupError, AttributeError, StopIteration) as error:
         raise NotStaticError from error
+
+
+def may_hide_inner(template: str) -> bool:
+    """Say whether a template shows its inner text only under a condition on the site or build."""
+    of_the_build = [_OF_THE_BUILD.pattern]
+
+    def is_shown(nodes: list[_Node]) -> bool:
+        return any([shows(node) for node in nodes])  # noqa: C419  every assignment must be seen
+
+    def shows(node: _Node) -> bool:
+        if isinstance(node, str):
+            return False
+        if isinstance(node, _Action):
+            if (assigned := _ASSIGNMENT.fullmatch(node.source)) and depends(assigned[2]):
+                of_the_build.append(rf"{re.escape(assigned[1])}\b")
+            return ".Inner" in node.source
+        shown = [is_shown(each.body) or ".Inner" in each.condition for each in node]
+        if any(depends(branch.condition) for branch in node):
+            return all(shown) and node[-1].condition == "true"
+        return any(shown)
+
+    def depends(expression: str) -> bool:
+        return any(re.search(pattern, expression) for pattern in of_the_build)
+
+    try:
+        return ".Inner" in template and not is_shown(_parsed(template))
+    except (NotStaticError, IndexError):  # it is malformed
+        return True
 
 
 def _verb(found: re.Match[str]) -> str:

@@ -15,9 +15,8 @@ from freshdex.errors import PageError, enforce_limit
 from freshdex.generators.expansion import MAX_INCLUDED_CHARACTERS
 from freshdex.reasons import Reason
 
-MAX_STEPS = (
-    300_000  # in one page: each tag that is run, and each item that a filter or a loop takes
-)
+# In one page: each tag that is run, and each item that a filter or a loop takes.
+MAX_STEPS = 300_000
 _CHARACTERS_PER_STEP = 100
 _START = re.compile(r"\{[{%]")
 _TAG = re.compile(r"\s*+(#|\w*+)(.*)", re.S)
