@@ -43,6 +43,13 @@ def test_a_config_below_counts_in_a_usual_folder_or_when_its_generator_is_named(
     assert BASE in read_site(elsewhere, generator="mkdocs").documents
 
 
+def test_a_site_in_a_folder_of_documents_does_not_speak_for_it(tmp_path):
+    share = write(write(tmp_path / "share/website", FILES).parent, {"hr/leave.docx": ""})
+    with pytest.raises(LookupError):
+        read_site(share)
+    assert BASE in read_site(write(share, {"package.json": "{}"})).documents
+
+
 def test_of_two_generators_one_must_be_chosen(project):
     write(project, BOOK)
     with pytest.raises(ConfigError, match=r"book.toml \(mdbook\) and mkdocs.yml .* --generator"):

@@ -222,6 +222,12 @@ def test_macros_give_their_value_or_a_mark(tmp_path, written, shown):
     assert home(tmp_path, config, written, **{"docs/part.txt": "{{ sea }} Sea"}).text == shown
 
 
+def test_the_plugin_exclude_leaves_pages_out(tmp_path):
+    config = "plugins: [{exclude: {glob: 'a*', regex: ['b+[.]']}}]"
+    site = site_of(tmp_path, config, {f"docs/{name}.md": "Text" for name in ("ab", "bb", "cb")})
+    assert set(site.documents) == {f"{BASE}cb/"}
+
+
 def test_a_snippet_stays_under_its_base_path(tmp_path):
     config = "markdown_extensions: {pymdownx.snippets: {base_path: docs}}"
     page = home(tmp_path, config, '# A\n--8<-- "../notes.txt"', **{"notes.txt": "Private"})

@@ -97,6 +97,12 @@ def media_type_of(name: str) -> str | None:
     return "text/plain" if path.name == "readme" else _MEDIA_TYPES.get(path.suffix)
 
 
+def is_office_document(name: str) -> bool:
+    """Say whether a file is named as a PDF, an Office file or an email is."""
+    found = _FORMATS.get(media_type_of(name) or "")
+    return found in (Format.PDF, Format.OFFICE, Format.EML, Format.MSG)
+
+
 def generated_type(media_type: str, generator: str) -> str:
     """Return the content type of a page that was expanded by the rules of a site's generator."""
     return f"{media_type}; charset=utf-8{_GENERATOR}{generator}"

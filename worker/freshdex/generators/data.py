@@ -3,8 +3,10 @@
 import json
 import re
 import tomllib
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import yaml
 from yaml.composer import Composer
@@ -94,6 +96,13 @@ def dig(value: object, *keys: str) -> Any:
 
 def moment(value: object, zone: tzinfo = UTC) -> datetime | None:
     return parse_time(string(value), zone)
+
+
+def time_zone(name: object) -> tzinfo:
+    """Return the zone of this name, or UTC if there is none."""
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(string(name, "UTC"))
+    return UTC
 
 
 def merged(under: Fields, over: Fields) -> Fields:

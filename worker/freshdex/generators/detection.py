@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from freshdex import log
+from freshdex.clean.formats import is_office_document
 from freshdex.errors import FreshdexError, PageError
 from freshdex.generators.inputs import Files
 from freshdex.generators.project import Project, folder_of
@@ -41,6 +42,8 @@ def detect(files: Files, snapshot: Snapshot, wanted: str, earlier: str | None) -
     for roots in (*([root] for root in _upwards(tree)), [tree + folder for folder in below]):
         seen = [each for root in roots for each in _projects_at(files, root, generators)]
         found = [each for each in seen if any(page.path in paths for page in each.site.pages)]
+        if wanted == "auto":
+            found = [each for each in found if not _is_among_documents(each.project, snapshot)]
         # The earlier one stays, even if its pages' folder has become a source of its own.
         same = (each for each in seen if each.generator.name == earlier)
         found = [e for e in same if any(p.path.startswith(tree) for p in e.site.pages)] or found
@@ -52,6 +55,17 @@ def detect(files: Files, snapshot: Snapshot, wanted: str, earlier: str | None) -
     if lost := next((each for each in generators if each.name in (wanted, earlier)), None):
         raise ConfigError(_absence(lost, idle))
     return None
+
+
+def _is_among_documents(project: Project, snapshot: Snapshot) -> bool:
+    """Say whether a site is just one subfolder of a folder of Word files, PDFs or mail."""
+    around = snapshot.enclosure()
+    tree = around.prefix
+    is_program = (around.is_repository and not tree) or snapshot.files.keys() & {*_PROGRAM_FILES}
+    if is_program or tree.startswith(project.root):
+        return False
+    beside = (path for path in snapshot.files if not (tree + path).startswith(project.root))
+    return any(map(is_office_document, beside))
 
 
 def has_marker(around: Enclosure) -> bool:

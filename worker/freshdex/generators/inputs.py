@@ -27,8 +27,8 @@ class Inputs(BaseModel):
         try:
             stamps = around.find(sorted(self.files), hidden=True)
             listings = [sorted(around.files(folder)) for folder in sorted(self.folders)]
-        except PageError:  # a folder cannot be listed
-            return None
+        except PageError as error:  # a folder cannot be listed
+            return error.detail
         is_due = self.until is not None and now >= self.until
         return None if None in stamps.values() else hash_of(stamps, listings, is_due)
 

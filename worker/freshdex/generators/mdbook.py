@@ -14,6 +14,7 @@ from freshdex.generators.markdown import Heading
 from freshdex.generators.project import Project, folder_of, join
 from freshdex.generators.site import ConfigError, Generator, Page, Site
 from freshdex.generators.snippets import lines_in, region
+from freshdex.generators.typography import with_dashes
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.S)
 _CHAPTER = re.compile(r"\[((?:[^\[\]\n]|\[[^\[\]\n]*+\])*+)\]\(<?([^()<>\n]++)>?\)")
@@ -105,9 +106,7 @@ def _part_of(text: str, part: str) -> str | None:
 def _anchors(html: Fields, found: Sequence[Heading]) -> Iterator[str]:
     unique, is_smart = UniqueAnchors(), flag(html.get("smart-punctuation"), default=True)
     for heading in found:
-        text = heading.text.strip().lower()
-        if is_smart and "`" not in heading.source:
-            text = re.sub("---?", "", text)  # they become dashes
+        text = (with_dashes(heading) if is_smart else heading.text).strip().lower()
         kept = (c if c.isalnum() or c in "-_" else "-" if c.isspace() else "" for c in text)
         yield heading.id or unique("".join(kept))
 

@@ -77,9 +77,9 @@ def _snippet(config: Config, expansion: Expansion, options: Fields, written: str
             part = dedent(part)
         return part and _snippets(config, expansion, options, part)
 
-    if name.startswith("/") or not (path := next(filter(project.exists, paths), None)):
+    if name.startswith("/") or not (found := next(filter(project.exists, paths), None)):
         return unread(f"the included file {name}")
-    return expansion.include(path, expand, part=spans or section or "")
+    return expansion.include(found, expand, part=spans or section or "")
 
 
 def _base_folder(expansion: Expansion, folders: dict[str, str], base: str) -> str:

@@ -14,6 +14,7 @@ from freshdex.generators.expansion import Expansion
 from freshdex.generators.markdown import headings
 from freshdex.generators.mkdocs.config import Config
 from freshdex.generators.mkdocs.markup import unicode_slug
+from freshdex.generators.patterns import is_found
 from freshdex.generators.project import Project, as_folder, folder_of, join
 from freshdex.generators.site import ConfigError, Page
 
@@ -72,14 +73,13 @@ def _exclusions(config: Config) -> Callable[[str], str | None]:
     plugin = config.plugins.get("exclude", {})
     try:
         specs = {key: GitIgnoreSpec.from_lines(text.splitlines()) for key, text in written.items()}
-        expressions = [re.compile(string(each)) for each in sequence(plugin.get("regex"))]
-    except (ValueError, re.error) as error:
+    except ValueError as error:
         raise ConfigError(f"mkdocs.yml has an invalid pattern: {error}.") from None
+    globs, expressions = (list(map(string, sequence(plugin.get(key)))) for key in ("glob", "regex"))
 
     def why(name: str) -> str | None:
-        if any(fnmatch(name, string(glob)) for glob in sequence(plugin.get("glob"))) or any(
-            expression.match(name) for expression in expressions
-        ):
+        is_listed = any(fnmatch(name, glob) for glob in globs)
+        if is_listed or any(is_found(f"^(?:{each})", name) for each in expressions):
             return "the plugin `exclude` leaves it out"
         key = next((key for key, spec in specs.items() if spec.match_file(name)), None)
         return key and f"`{key}` in mkdocs.yml leaves it out"

@@ -128,7 +128,7 @@ def _generators(tx: Tx, run_id: int | None = None) -> list[SiteGenerator]:
         cast(SiteGenerator, {"source": tree.source.name, "tree": tree.location, **found[tree.url]})
         for source in (sources.with_trees(tx) if found else ())
         for tree in trees_of(source.spec)
-        if tree.url in found
+        if tree.url in found and source.paused != REMOVED
     ]
 
 

@@ -48,7 +48,9 @@ def _paths_of(urls: Collection[str], files: Collection[str]) -> dict[str, str]:
     tops = [first[: at + 1] for at, sign in enumerate(first) if sign == "/"]
     by_style = [
         {address: path for path, address in reversed(urls_of(source, "", sorted(files)).items())}
-        for source in (Source.model_construct(url_style=style) for style in get_args(UrlStyle))
+        for source in (
+            Source.model_construct(name="any", url_style=style) for style in get_args(UrlStyle)
+        )
     ]
     top, paths = max(
         ((top, paths) for top in tops if last.startswith(top) for paths in by_style),
