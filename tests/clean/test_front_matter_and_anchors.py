@@ -3,6 +3,7 @@
 import pytest
 
 from freshdex.clean import clean
+from freshdex.clean.formats import generated_type
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 from freshdex.settings.clean import CleanSettings
@@ -33,6 +34,13 @@ def test_front_matter_of_any_syntax_can_withhold_its_page(front_matter):
 def test_json_that_opens_a_page_is_front_matter_only_if_it_has_a_usual_key():
     assert cleaned('{"title": "Plans"}\n\nText').metadata.title == "Plans"
     assert cleaned('{"port": 80}\n\nText').text == '{"port": 80}\n\nText'
+
+
+def test_a_generators_note_need_not_be_closed():
+    kind, settings = generated_type("text/markdown", "docusaurus"), CleanSettings()
+    page = clean(b":::tip Sum\n\nText", content_type=kind, url="https://a.test/", settings=settings)
+    assert ":::" not in page.text
+    assert "Tip: Sum" in page.text
 
 
 def test_each_heading_has_the_anchor_that_github_gives_it():

@@ -104,6 +104,15 @@ def test_pages_that_become_drafts_go_at_once_however_many(freshdex, project, gen
 
 
 @slow
+def test_a_run_names_its_generator_and_one_of_the_drafts(freshdex, project):
+    write(project, {"mkdocs.yml": f"{CONFIG}draft_docs: '[a-c].md'"})
+    said = freshdex.run("ingest", project).out
+    assert f"a mkdocs site (mkdocs.yml) of 5 pages, published at {BASE}" in said
+    assert f"left out as unpublished, such as {BASE}a/: `draft_docs`" in said
+    assert "rejected:" not in said
+
+
+@slow
 def test_a_post_whose_front_matter_breaks_keeps_its_page(freshdex, project):
     write(project, {"docs/blog/posts/x.md": post("x", "first")})
     freshdex.ingest(project)

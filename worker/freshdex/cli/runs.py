@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from freshdex.cli.output import counted, emit_json, progress_bar, say
+from freshdex.reasons import Reason
 
 if TYPE_CHECKING:
     from freshdex.operations.status.report_types import RunReport, SiteGenerator
@@ -61,7 +62,9 @@ def print_report(
 
 def _describe(report: RunReport, forecast: Forecast | None) -> None:
     say_generators(report["generators"])
-    problems = [problem for problem in report["problems"] if not problem["held"]]
+    unheld = [problem for problem in report["problems"] if not problem["held"]]
+    drafts = [problem for problem in unheld if problem["reason"] == Reason.UNPUBLISHED]
+    problems = [problem for problem in unheld if problem not in drafts]
     explained = set()
     for problem in problems[:_PROBLEMS_SHOWN]:
         reason = problem["reason"]
@@ -76,12 +79,14 @@ def _describe(report: RunReport, forecast: Forecast | None) -> None:
             explained.add(reason)
     if len(problems) > _PROBLEMS_SHOWN:
         say("There are more; `freshdex status` counts them by reason.")
-    if len(problems) < len(report["problems"]):
+    if len(unheld) < len(report["problems"]):
         say(
             "The site may be at fault, so pages keep their text. `freshdex status` says why.",
             "yellow",
         )
         say("  If the change is meant, run `freshdex sources release NAME`.", "dim")
+    if drafts:  # a site has many, and they are no fault
+        say(f"left out as unpublished, such as {drafts[0]['url']}: {drafts[0]['detail']}")
     for skip in report["skipped"]:
         thing = "link" if "://" in skip["example"] else "file"
         things = thing if skip["count"] == 1 else f"{thing}s"

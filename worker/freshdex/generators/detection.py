@@ -19,6 +19,7 @@ from freshdex.trees.snapshot import Snapshot
 _USUAL_FOLDERS = (
     *("docs/", "doc/", "documentation/", "website/", "site/", "www/", "book/", "guide/"),
     *("manual/", "source/", "docs/source/", "doc/source/", "docs/src/", "doc/src/"),
+    *("packages/docs/", "packages/website/", "apps/docs/"),
 )
 _PROGRAM_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "package.json", "Cargo.toml", "go.mod")
 

@@ -135,6 +135,10 @@ def _find_parts(
                 parts[number] = _Part(name, attributes_of(found["rest"]), body)
                 if not found["alone"]:
                     unclosed[name].append(parts[number])
+    if "{" not in tag_starts:  # a site's generator takes `:::tip` for a note even if it never ends
+        for part in unclosed[":"]:
+            if part.name in _DIRECTIVES or part.name == "info":
+                part.is_tag, parts[part.body - 1] = True, part
     return parts
 
 

@@ -3,10 +3,9 @@
 import re
 import unicodedata
 from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
-from zoneinfo import ZoneInfo
+from datetime import datetime, tzinfo
 
-from freshdex.generators.data import dig, flag, mapping, moment, sequence, string
+from freshdex.generators.data import dig, flag, mapping, moment, sequence, string, time_zone
 from freshdex.generators.hugo.content import Content, Node, is_target, key_of
 from freshdex.generators.project import folder_of, join
 
@@ -48,7 +47,13 @@ def date_of(content: Content, node: Node, name: str) -> datetime | None:
         values = [node.fields.get(alias) for alias in _ALIASES.get(key, [key])]
         if key == ":filename" and (dated := _DATED_NAME.fullmatch(_name(node))):
             values = [dated[1]]
-        if found := next(filter(None, (_moment(each, _zone(content)) for each in values)), None):
+        if found := next(
+            filter(
+                None,
+                (_moment(each, time_zone(content.settings.get("timezone"))) for each in values),
+            ),
+            None,
+        ):
             return found
     return None
 
@@ -64,12 +69,6 @@ def _date_keys(content: Content, name: str) -> list[str]:
     stated = sequence(dig(content.settings, "frontmatter", name)) or [":default"]
     keys = (string(each).lower() for each in stated)
     return [each for key in keys for each in (_DATE_KEYS[name] if key == ":default" else [key])]
-
-
-def _zone(content: Content) -> tzinfo:
-    with suppress(KeyError, ValueError, OSError):
-        return ZoneInfo(string(content.settings.get("timezone"), "UTC"))
-    return UTC
 
 
 def address_of(content: Content, node: Node) -> str:

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-import regex
-
 from freshdex.generators.data import Fields, dig, flag, mapping, merged, sequence, string
+from freshdex.generators.patterns import is_found
 from freshdex.generators.project import Project, folder_of
-from freshdex.generators.site import ConfigError
 
 _SYNTAXES = ("toml", "yaml", "yml", "json")
 _NAMES = ("hugo", "config/_default/hugo", "config/_default/config", "config")
@@ -21,7 +19,6 @@ _OWN_KEY = re.compile(
     re.I | re.M,
 )
 _GLOB_SIGNS = {"**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", ",": "|", "}": ")"}
-_PATTERN_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,14 +139,6 @@ def is_selected(globs: object, text: str) -> bool:
     if deciding is None:
         return all(each.startswith("! ") for each in stated)
     return not deciding.startswith("! ")
-
-
-def is_found(pattern: str, text: str) -> bool:
-    """Search with a project's own pattern, which Go matches in linear time and Python may not."""
-    try:
-        return bool(regex.search(pattern, text, timeout=_PATTERN_SECONDS))
-    except (regex.error, TimeoutError) as error:
-        raise ConfigError(f"The pattern {pattern[:80]} cannot be used: {error}.") from None
 
 
 @lru_cache(maxsize=1024)

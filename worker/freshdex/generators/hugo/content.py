@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from freshdex.generators.data import Fields, dig, mapping, merged, sequence, string
-from freshdex.generators.hugo.config import Config, is_found, is_selected, lowered, matches
+from freshdex.generators.hugo.config import Config, is_selected, lowered, matches
+from freshdex.generators.patterns import is_found
 from freshdex.generators.project import Project, folder_of, join
 from freshdex.generators.site import MARKDOWN
 

@@ -1,13 +1,11 @@
 """Read Jekyll's config: what it excludes, its collections, and its defaults for front matter."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, tzinfo
+from datetime import tzinfo
 from fnmatch import fnmatchcase
-from zoneinfo import ZoneInfo
 
-from freshdex.generators.data import Fields, dig, mapping, merged, sequence, string
+from freshdex.generators.data import Fields, dig, mapping, merged, sequence, string, time_zone
 from freshdex.generators.project import Project
 
 MARKERS = ("_config.yml", "_config.yaml", "_config.toml")
@@ -81,19 +79,21 @@ def read_config(project: Project) -> Config | None:
     base_path = ("/" + string(settings.get("baseurl")).strip("/")).rstrip("/")
     if "://" in base_path:
         origin, base_path = "", base_path[1:]
-    return Config(settings, source, collections, plugins, origin, base_path, _zone(settings))
+    return Config(
+        settings,
+        source,
+        collections,
+        plugins,
+        origin,
+        base_path,
+        time_zone(settings.get("timezone")),
+    )
 
 
 def _points_to_github(settings: Fields) -> bool:
     is_githubs_theme = string(settings.get("theme")).startswith("jekyll-theme-")
     is_githubs_host = ".github.io" in string(settings.get("url"))
     return bool(is_githubs_theme or is_githubs_host or settings.get("remote_theme"))
-
-
-def _zone(settings: Fields) -> tzinfo:
-    with suppress(KeyError, ValueError, OSError):
-        return ZoneInfo(string(settings.get("timezone"), "UTC"))
-    return UTC
 
 
 def _is_listed(entry: str, patterns: object) -> bool:
