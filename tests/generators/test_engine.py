@@ -27,7 +27,9 @@ def project(tmp_path):
 
 @pytest.mark.parametrize("folder", ["", "docs", "docs/guide"])
 def test_a_page_has_one_address_whichever_folder_is_given(project, folder):
-    assert f"{BASE}guide/setup/" in read_site(project / folder).documents
+    site = read_site(project / folder)
+    assert f"{BASE}guide/setup/" in site.documents
+    assert (project / folder / site.edition.config).resolve() == project / "mkdocs.yml"
 
 
 def test_a_folder_that_the_site_does_not_publish_has_no_generator(project):
@@ -110,7 +112,11 @@ def test_an_include_reaches_nothing_hidden_ignored_linked_or_outside(project, na
 
 @pytest.mark.parametrize(
     ("includes", "levels", "mark"),
-    [(1, 3, "the included file 0.txt"), (1, 30, "nested too deeply"), (10, 12, "past the limits")],
+    [
+        (1, 3, "the included file 0.txt"),
+        (1, 30, "nested too deeply"),
+        pytest.param(10, 12, "past the limits", marks=pytest.mark.slow),
+    ],
 )
 def test_includes_that_circle_or_multiply_end_in_a_mark(project, includes, levels, mark):
     line = '--8<-- "{}.txt"\n'.format

@@ -234,6 +234,13 @@ def test_a_snippet_stays_under_its_base_path(tmp_path):
     assert page.text == "# A\n\n[unread: the included file ../notes.txt]"
 
 
+def test_include_markdown_may_have_tags_of_its_own(tmp_path):
+    config = "plugins: [{include-markdown: {opening_tag: '[%', closing_tag: '%]'}}]"
+    text = '[% include "a.txt" %] and {% include "a.txt" %}'
+    page = home(tmp_path, config, text, **{"docs/a.txt": "This"})
+    assert page.text == 'This and {% include "a.txt" %}'
+
+
 def test_the_other_kinds_of_include(tmp_path):
     config = "plugins: [include-markdown]\nmarkdown_extensions: [markdown_include.include]\n"
     text = '{%\n  include-markdown "../README.md"\n'

@@ -8,6 +8,8 @@ import pytest
 from freshdex.catalog.content import captures
 from freshdex.catalog.pages import pages
 from freshdex.catalog.sources import deliveries
+from freshdex.errors import PageError
+from freshdex.reasons import Reason
 from freshdex.runners.watcher import TreeWatcher
 from freshdex.trees import folder
 from tests.support.files import Repository, note, write
@@ -110,6 +112,15 @@ def test_a_run_names_its_generator_and_one_of_the_drafts(freshdex, project):
     assert f"a mkdocs site (mkdocs.yml) of 5 pages, published at {BASE}" in said
     assert f"left out as unpublished, such as {BASE}a/: `draft_docs`" in said
     assert "rejected:" not in said
+
+
+@slow
+def test_an_include_that_could_not_be_read_is_tried_again(freshdex, project, monkeypatch):
+    read, fault = folder._read, PageError(Reason.FILE_UNREADABLE, "The disk is away.")
+    with monkeypatch.context() as patched:
+        patched.setattr(folder, "_read", lambda *a: fault if "limits" in a[1] else read(*a))
+        assert freshdex.ingest(settled(project)).json["incomplete"] == 1
+    assert freshdex.ingest().json["incomplete"] == 0
 
 
 @slow

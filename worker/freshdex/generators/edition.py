@@ -1,6 +1,7 @@
 """The engine: it applies a generator's rules to a tree, and records what came of each file."""
 
 import hashlib
+import posixpath
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -40,7 +41,7 @@ class Edition(BaseModel):
     """What a generator makes of a tree. A file with no entry is no part of the site."""
 
     generator: str
-    config: str  # from the project's root
+    config: str  # from the top of the tree
     base_url: str | None
     taken: str | None = None  # another source's page, for which the config's base URL is not used
     entries: list[Entry]
@@ -91,7 +92,7 @@ def build(
             entry = entry._replace(stamp=_stamp(text, snapshot.files[path]))
             texts[entry] = text
         entries.append(entry)
-    config = project.shown(project.config)
+    config = posixpath.relpath(f"/{project.config}", f"/{tree}")
     edition = Edition(
         generator=generator.name,
         config=config,

@@ -74,6 +74,11 @@ class Files:
             self.preload([path])
         return self._bodies[path]
 
+    def any_unreadable(self) -> bool:
+        """Say whether a file could not be read, which another try may mend with no change to it."""
+        faults = (body.reason for body in self._bodies.values() if isinstance(body, PageError))
+        return Reason.FILE_UNREADABLE in faults
+
     def has_passed(self, moment: datetime) -> bool:
         if (time := moment.timestamp()) > self._now:
             self.inputs.until = min(time, self.inputs.until or time)

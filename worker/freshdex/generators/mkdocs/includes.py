@@ -21,10 +21,7 @@ _SPAN = r"-?\d{0,9}(?::-?\d{0,9})?"
 _PART = re.compile(rf"(.*?)(?::({_SPAN}(?:,{_SPAN}){{0,99}})|:([a-zA-Z][\w-]*))?")
 _BANG = re.compile(r"(\\?)\{([!*])[>+-]? *+([^\s{}!*\[]++)([^{}\n]{0,200}?(?:\2|(?<=\d)))\}")
 _VARIANT = re.compile(r"_(?:an|py3\d+)(?=[_./])")
-_DIRECTIVE = re.compile(
-    r"""\{%-?\s*+include(-markdown)?\s++(?:"([^"\n]*+)"|'([^'\n]*+)')((?:(?!%\}).){0,1000})%\}""",
-    re.S,
-)
+_DIRECTIVE = r"""-?\s*+include(-markdown)?\s++(?:"([^"\n]*+)"|'([^'\n]*+)')(.{0,1000}?)"""
 _ARGUMENT = re.compile(r"""([\w-]++)=(?:"((?:\\.|[^"\\])*+)"|'([^']*+)'|(\S+))""")
 
 
@@ -139,8 +136,10 @@ def _other_variants(expansion: Expansion, path: str) -> str:
 
 def with_directives(config: Config, expansion: Expansion, text: str, written_in: str) -> str:
     """Replace the `{% include-markdown %}` and `{% include %}` of the plugin of that name."""
-    if "include-markdown" not in config.plugins:
+    if (options := config.plugins.get("include-markdown")) is None:
         return text
+    opening = re.escape(string(options.get("opening_tag"), "{%"))
+    closing = re.escape(string(options.get("closing_tag"), "%}"))
 
     def replace(tag: re.Match[str]) -> str:
         name = tag[2] or tag[3] or ""
@@ -152,7 +151,7 @@ def with_directives(config: Config, expansion: Expansion, text: str, written_in:
             expansion.include(path, expand, part=given.get("start", "")), margin_of(tag)
         )
 
-    return _DIRECTIVE.sub(replace, text)
+    return re.sub(opening + _DIRECTIVE + closing, replace, text, flags=re.S)
 
 
 def _directive_text(

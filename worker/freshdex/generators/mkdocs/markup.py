@@ -15,7 +15,13 @@ from freshdex.generators.mkdocs.macros import site_variables, with_macros
 from freshdex.generators.project import Project
 from freshdex.generators.site import Page
 
-_MAKERS_OF_REFERENCES = {"mkdocstrings", "mkdocs-click", "mkdocs-typer", "mkdocs-typer2"}
+_MAKERS_OF_REFERENCES = {
+    "mkdocstrings",
+    "mkautodoc",
+    "mkdocs-click",
+    "mkdocs-typer",
+    "mkdocs-typer2",
+}
 _REFERENCE_BLOCK = re.compile(r"^([ \t]*+)(?:#++ *+)?::: ?(\S+).*(?:\n++\1[ \t]++\S.*)*", re.M)
 _REFERENCE = re.compile(r"(?<![\w\]\\])\[([^\[\]\n]++)\]\[([^\[\]\n]*+)\]")
 _DEFINITION = re.compile(r"^[ \t>]*+\[([^\[\]\n]++)\]:", re.M)
@@ -30,7 +36,7 @@ _REWRITES = [
         ("", r"^\[TOC\][ \t]*$", ""),
         (
             "",
-            r"""^([ \t]*+<\w[^<>\n]*? markdown(?:=["']?\w+["']?)?[^<>\n]*+>)\n(?!\n)""",
+            r"""^([ \t]*+<\w[^<>\n]{0,500}? markdown(?:=["']?\w+["']?)?[^<>\n]*+>)\n(?!\n)""",
             r"\1\n\n",
         ),
         ("abbr", r"^\*\[[^\]\n]++\] ?:.*", ""),

@@ -44,7 +44,7 @@ class Record(BaseModel):
     readers: str = _READERS
     inputs: Inputs = Inputs()
     state: str | None = None  # a hash of all that the edition was made from
-    has_failed: bool = False  # then the edition is an earlier one
+    has_failed: bool = False  # in whole or in part, so that the next sync tries again
     edition: Edition | None = None
     by_products: set[str] = set()  # of a built site
     # The stamp and the reason of each file that was read, and proved to be no document.
@@ -184,7 +184,7 @@ class Layout:
             earlier = record.edition.generator if record.edition else None
             built = build(files, self._snapshot, spec, earlier, self._why_withheld, self._taken)
             record.edition, self._texts = built or (None, {})
-            record.has_failed = False
+            record.has_failed = files.any_unreadable()
         finally:
             record.state = self._state()
 
