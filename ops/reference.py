@@ -12,7 +12,7 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from freshdex import retrying, search_options
+from freshdex import groups, retrying, search_options
 from freshdex.agents import quoting
 from freshdex.chunk import embedded_sentences
 from freshdex.chunk import spans as chunking
@@ -24,6 +24,7 @@ from freshdex.fetch import robots
 from freshdex.generators import data, expansion
 from freshdex.generators.jekyll import templates as liquid
 from freshdex.lifecycle import faults
+from freshdex.operations.ingest import offers
 from freshdex.operations.read import change_feed
 from freshdex.operations.search import filters
 from freshdex.reasons import Reason, Verdict
@@ -247,6 +248,9 @@ def _limits() -> Iterator[str]:
         ("Bytes of a file of questions", questions.MAX_BYTES, "refused"),
         ("Candidates in one `eval`", candidates.MAX_CANDIDATES, "refused"),
         ("MiB of ready-made vectors for `chunk`", embedded_sentences.MAX_BYTES // _MIB, "refused"),
+        ("Labels of a pushed document", offers.MAX_LABELS, "refused"),
+        ("Characters of its title, version or label", offers.MAX_ATTRIBUTE_CHARACTERS, "refused"),
+        ("Groups of a document or a caller", groups.MAX_GROUPS, "refused"),
         ("URLs in one `POST /v1/pages`", api.MAX_URLS, "422"),
         ("MiB of a request's body, but for a pushed document", guard.MAX_BODY_BYTES // _MIB, "413"),
     ]
