@@ -238,6 +238,7 @@ skips = sa.Table(
     sa.Column("reason", enum(Reason), primary_key=True),
     required("total", sa.Integer),
     required("example", sa.Text),
+    sa.Column("address_keys", sa.Text),  # see `crawling.skips.key_of`
 )
 
 events = sa.Table(

@@ -34,3 +34,4 @@ def upgrade() -> None:
     add_groups()
     op.add_column("trees", sa.Column("edition", sa.JSON))
     op.add_column("trees", sa.Column("generator", sa.JSON))
+    op.add_column("skips", sa.Column("address_keys", sa.Text))
