@@ -10,6 +10,9 @@ if TYPE_CHECKING:
 
 ChangeKind = Literal["added", "edited", "removed"]
 DocumentState = Literal["pending", "indexed", "held", "failed"]
+NoticeKind = Literal[
+    "nothing_relevant", "unknown_name", "reranker_away", "not_rewritten", "unsupported_claims"
+]
 Result = TypeVar("Result", bound="DataclassInstance")
 
 
@@ -44,7 +47,7 @@ class Hit(Described):
 
 @dataclass(frozen=True)
 class Notice(Described):
-    kind: Literal["nothing_relevant", "reranker_away"]
+    kind: NoticeKind
     message: str
 
 
@@ -54,9 +57,32 @@ class Hits(list[Hit]):
     def __init__(self, hits: Iterable[Hit] = (), notices: Iterable[Notice] = ()) -> None:
         super().__init__(hits)
         self.notices = list(notices)
+        self.rewrites: list[str] = []  # with `rewrite`, the wordings that the chat model wrote
 
     def as_json(self) -> dict[str, Any]:
-        return {"hits": [*map(asdict, self)], "notices": [*map(asdict, self.notices)]}
+        found = {"hits": [*map(asdict, self)], "notices": [*map(asdict, self.notices)]}
+        return {**found, "rewrites": self.rewrites} if self.rewrites else found
+
+
+@dataclass(frozen=True)
+class Quote(Described):
+    id: str
+    """The id of the chunk, which `cite` resolves."""
+    link: str
+    """The page's URL, with the anchor of the passage's section."""
+    quote: str
+    """Words of the chunk's text, exactly as it has them."""
+
+
+@dataclass(frozen=True)
+class Answer(Described):
+    answered: bool
+    """Whether the model gave an answer with a true citation."""
+    answer: str
+    """Each statement ends in the number of its citation, from `[1]`. Empty unless `answered`."""
+    citations: list[Quote]
+    notices: list[Notice]
+    """The search's notices, and `unsupported_claims` if part of the model's reply was left out."""
 
 
 @dataclass(frozen=True)
