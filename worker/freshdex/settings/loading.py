@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_settings import EnvSettingsSource, SettingsError
 
 from freshdex.errors import UsageError
+from freshdex.settings.chat import inherited_by_enrichment
 from freshdex.settings.root import Settings, merged, overridden
 from freshdex.settings.statements import TABLES, Statement, stated
 from freshdex.suggestions import closest
@@ -28,6 +29,10 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
     for key in reset:
         _remove(from_file, key)
     given = merged(variables, flags)
+    if inherited := inherited_by_enrichment(merged(from_file, given)):
+        # They are stored as keys of the table that asked for them, and so go when it goes.
+        asking = given if "enrich" in given.get("embed", {}) else from_file
+        asking["embed"]["enrich"] |= inherited
     values = merged(from_file, given)
     try:
         settings = Settings(**values)

@@ -17,6 +17,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from freshdex.settings.chat import ChatSettings, QueriesSettings
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.settings.clean import CleanSettings
 from freshdex.settings.embed import EmbedSettings
@@ -160,6 +161,8 @@ class Settings(BaseSettings):
     embed: EmbedSettings = EmbedSettings()
     index: IndexSettings = IndexSettings()
     rerank: RerankSettings = RerankSettings()
+    chat: ChatSettings = ChatSettings()
+    queries: QueriesSettings = QueriesSettings()
     removal: RemovalSettings = RemovalSettings()
     sources: tuple[Source, ...] = ()
     webhooks: tuple[Webhook, ...] = ()

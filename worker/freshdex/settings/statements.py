@@ -103,5 +103,6 @@ def flattened(tables: Mapping[str, Any]) -> Keys:
 
 def stated(values: Mapping[str, Any]) -> Keys:
     """Return the keys that the catalog stores, out of a file's, the variables' or the flags'."""
-    tables = {name: values[name] for name in (*TABLES, "collection") if values.get(name)}
+    names = *TABLES, "collection", "queries"
+    tables = {name: values[name] for name in names if values.get(name)}
     return {key: value for key, value in flattened(tables).items() if value is not None}

@@ -545,6 +545,29 @@ counters = sa.Table(
     required("value", sa.Double),
 )
 
+# The queries that found nothing. `admin.queries` says what each column means.
+queries = sa.Table(
+    "queries",
+    metadata,
+    key(),
+    required("key", sa.Text, index=True),
+    required("text", sa.Text),
+    required("reason", sa.Text),
+    sa.Column("source_ids", sa.JSON(none_as_null=True)),
+    required("groups", sa.JSON),
+    required("at", Time),
+    required("expires_at", Time),
+    sa.Column("origin", sa.Text),
+)
+
+chat_usage = sa.Table(
+    "chat_usage",
+    metadata,
+    sa.Column("token", sa.Text, primary_key=True),
+    sa.Column("hour", sa.BigInteger, primary_key=True, autoincrement=False),  # since 1970
+    required("requests", sa.BigInteger),
+)
+
 processes = sa.Table(
     "processes",
     metadata,
