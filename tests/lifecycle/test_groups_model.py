@@ -20,7 +20,7 @@ from freshdex.catalog.states import Step
 from freshdex.errors import NotFound
 from freshdex.lifecycle import faults
 from freshdex.operations.ingest import document_sync, documents
-from freshdex.operations.read import history, page_text
+from freshdex.operations.read import history, page_text, revision_diff
 from freshdex.operations.read.change_feed import changes
 from freshdex.operations.read.explanation import explain
 from freshdex.operations.search import filters
@@ -213,7 +213,9 @@ class Model:
             with suppress(NotFound):
                 old = [each.revision for each in explain(reader, url).versions]
                 assert url in allowed, "a hidden document is explained"
-                self.require_open(name, url, history.diff(reader, url, min(old, default=1))["diff"])
+                self.require_open(
+                    name, url, revision_diff.diff(reader, url, min(old, default=1))["diff"]
+                )
         for chunk_id in self.dice.sample(sorted(self.chunks), min(len(self.chunks), 4)):
             with suppress(NotFound):
                 self.require_open(name, self.chunks[chunk_id], history.cite(reader, chunk_id).text)

@@ -13,7 +13,7 @@ from freshdex.catalog.pages import pages
 from freshdex.catalog.sources import sources
 from freshdex.errors import UsageError
 from freshdex.operations.read.addresses import readable, stored_forms
-from freshdex.operations.read.history import unified
+from freshdex.operations.read.line_diff import unified
 from freshdex.reasons import Reason
 from freshdex.settings.chunk import Strategy
 from freshdex.settings.fetch import FetchSettings

@@ -64,6 +64,42 @@ def test_diff_and_explain_tell_the_story(freshdex, site, edited):
     assert freshdex.explain(url)["reason"] is None
 
 
+def test_an_edit_after_a_reindex_is_one_revision_with_its_diff(freshdex, site, edited):
+    url, _ = edited
+    freshdex.json("reindex", CHUNK__STRATEGY="fixed")
+    assert "cut anew" in freshdex.json("diff", url, "--from", 2)["note"]
+    site.pages["/a"] = article("Harbour", KEPT, OLD)
+    freshdex.ingest()
+    for serving, command in (("fixed", ["status"]), ("structured", ["reindex", "--rollback"])):
+        freshdex.json(*command)
+        versions = freshdex.explain(url)["versions"]
+        assert [v["revision"] for v in versions] == [1, 2, 3, 4]
+        assert (versions[-1]["chunker"], versions[-1]["current"]) == (serving, True)
+        change = freshdex.json("diff", url)
+        assert (change["from"], change["to"], change["metadata"]) == (3, 4, {})
+        assert f"+{OLD.strip()}" in change["diff"]
+
+
+def test_a_revision_with_no_changed_line_says_what_happened(freshdex, site):
+    def note(*options):
+        return freshdex.json("diff", url, *options)["note"]
+
+    url = site.url("/a")
+    for target in ("/old", "/new"):
+        site.pages["/a"] = article("Harbour", KEPT, f'See the <a href="{target}">fees</a>.')
+        freshdex.ingest(url)
+    retargeted = {"text": "fees", "from": site.url("/old"), "to": site.url("/new")}
+    assert freshdex.json("diff", url)["links"] == [retargeted]
+    assert f"to {site.url('/new')}" in freshdex.run("diff", url).out
+    assert "added the page" in note("--to", 1)
+
+    freshdex.json("prune", "--capture-days", 0, "--version-days", 0, "--yes")
+    assert note() == "Revision 2 is the earliest. What came before was pruned or purged."
+    assert "was pruned" in freshdex.run("diff", url, "--from", 1).err
+    freshdex.json("forget", url, "--purge")
+    assert note().startswith("Revision 3 removed the page. What came before was")
+
+
 def test_a_purge_erases_all_but_what_another_page_says_too(freshdex, site, edited):
     url, before = edited
     site.pages["/b"] = article("Harbour", KEPT)

@@ -113,16 +113,21 @@ def diff(
     config: ConfigOption = None,
 ) -> None:
     """Show what changed in a page: by default, its last change."""
-    from freshdex.operations.read import addresses, history
+    from freshdex.operations.read import addresses, revision_diff
 
     with open_reader(config, as_group) as runtime:
-        change = history.diff(runtime, addresses.url_of(runtime, url), old, new)
+        change = revision_diff.diff(runtime, addresses.url_of(runtime, url), old, new)
     if as_json:
         emit_json(change)
         return
     for key, values in change["metadata"].items():
         say(f"Its {key} went from {values['from']!r} to {values['to']!r}.", "cyan")
-    for line in (change["diff"] or "Its text has not changed.").split("\n"):
+    for link in change["links"]:
+        targets = f"from {link['from'] or 'nowhere'} to {link['to'] or 'nowhere'}"
+        say(f"Its link {link['text']!r} went {targets}", "cyan")
+    if change["note"]:
+        say(change["note"])
+    for line in change["diff"].splitlines():
         say(line, {"+": "green", "-": "red", "@": "cyan"}.get(line[:1]))
 
 
@@ -231,6 +236,11 @@ def _show_page(page: "explanation.Page") -> None:
         "Remedy": page.remedy,
         "Restless": page.restless and _volatile_advice(*astuple(page.restless)),
         "Source": page.source,
+        "File": page.file,
+        "Generator": page.generator,
+        "Language": page.language,
+        "Version": page.version and page.version + ", not the current one" * page.other_version,
+        "Labels": ", ".join(f"{key}={value}" for key, value in page.labels.items()),
         "Groups": page.groups is not None and (", ".join(page.groups) or "none, for now"),
         "Found by": page.found_by,
         "Kept as": page.kept_as,

@@ -70,6 +70,13 @@ def bare(url: str) -> str:
     return readable(url).partition("://")[2] or url
 
 
+def as_words(value: object) -> str:
+    """Write a value of a page's metadata as a person would, such as labels as `team=docs`."""
+    if isinstance(value, dict):
+        value = [f"{key}={each}" for key, each in value.items()]
+    return ", ".join(value) if isinstance(value, list) else str(value or "")
+
+
 def with_code(text: str) -> Markup:
     """Turn the backticks in one of our own messages into `<code>` elements."""
     parts = text.split("`")
@@ -99,5 +106,6 @@ _environment.filters |= {
     "exact": lambda moment: _time(moment).isoformat(),
     "readable": readable,
     "bare": bare,
+    "as_words": as_words,
 }
 _environment.tests["web_address"] = re.compile(r"https?://").match

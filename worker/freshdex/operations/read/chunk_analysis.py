@@ -52,15 +52,16 @@ def revision_of(runtime: Runtime, url: str, number: int | None) -> Revision | No
     """Load a revision: by default the live one, or the last with text. None if none has text."""
     with runtime.catalog.read() as tx:
         page = history.page_at(tx, url)
-        with_text = [v for v in versions.of_page(tx, page.id) if v.content_hash]
+        with_text = [v for v in history.revisions(tx, page.id) if v.content_hash]
         if not (with_text or number):
             return None
         version, live = history.version_at(tx, page, number), history.live_version(tx, page.id)
         if version.content_hash is None:
             raise NotFound(f"Revision {number} removed {page.url}, and has no text.")
         stored = chunks.of_version(tx, version.id)
-        earlier = [v for v in with_text if v.revision < version.revision]
-        before = {c.document for v in earlier[-1:] for c in chunks.of_version(tx, v.id)}
+        last = max((v.revision for v in with_text if v.revision < version.revision), default=0)
+        earlier = [v for v in versions.of_page(tx, page.id) if v.revision == last]
+        before = {c.document for v in earlier for c in chunks.of_version(tx, v.id)}
         text = captures.text(tx, version.content_hash)
     new = {chunk.id for chunk in stored if before and chunk.document not in before}
     return Revision(page, version, bool(live and live.id == version.id), text, stored, new)

@@ -11,10 +11,11 @@ from freshdex.catalog.crawling import skips
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.pages import events, pages
 from freshdex.catalog.review import volatile_text
-from freshdex.catalog.sources import sources
-from freshdex.catalog.states import Kind, Outcome, State, Step
+from freshdex.catalog.sources import deliveries, sources, trees
+from freshdex.catalog.sources.deliveries import Delivery
+from freshdex.catalog.states import Channel, Kind, Outcome, State, Step
 from freshdex.document import Unread
-from freshdex.operations.read.history import live_version, page_at
+from freshdex.operations.read.history import live_version, page_at, revisions
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 from freshdex.times import rfc3339
@@ -31,33 +32,47 @@ class Version:
     content_hash: str | None
     """SHA-256 of the normalized text. Null in the version that removed the page."""
     chunks: int
+    """How many chunks it was cut into."""
     current: bool
     """Whether this is what readers see now."""
     created_at: str
+    """When it was stored."""
     title: str | None
+    """The page's title in this version."""
     collected_at: str | None
+    """When its capture was fetched, read or pushed."""
     embedding_model: str | None
+    """The model that made its vectors."""
     chunker: str | None
+    """The strategy that cut it."""
 
 
 @dataclass(frozen=True)
 class Event:
     at: str
+    """When the check ended."""
     outcome: Outcome
+    """What the check came to."""
     reason: str | None
+    """The reason code, if it did not simply index the page."""
     detail: str | None
+    """The cause in words. Null for a limited token."""
 
 
 @dataclass(frozen=True)
 class Skipped:
     reason: str
+    """The reason code that these links or files share."""
     count: int
+    """How many were passed over for it."""
     example: str
+    """One of them."""
 
 
 @dataclass(frozen=True)
 class Restless:
     text: str
+    """The words, as they were once seen."""
     selector: str | None
     """For `clean.drop`, to leave that text out."""
 
@@ -65,10 +80,13 @@ class Restless:
 @dataclass(frozen=True)
 class UnreadPart:
     what: str
+    """The kind of content, such as a picture or an include."""
     start: int
     """Where `[unread: what]` stands in the page's text."""
     heading_path: list[str]
+    """The headings above it, outermost first."""
     excerpt: str
+    """The mark, with the words around it."""
 
 
 @dataclass(frozen=True)
@@ -77,14 +95,33 @@ class Page:
     __pydantic_config__: ClassVar = {"use_attribute_docstrings": True}
 
     url: str
+    """Its address, normalized."""
     state: State
     """A page stays `indexed` while a good version is live, even if its last check failed."""
     reason: str | None
     """Why the last check did not simply index the page."""
     detail: str | None
+    """The cause in words, such as why its site does not publish it. Null for a limited token."""
     remedy: str | None
+    """What the operator can do about the reason."""
     kind: Kind
+    """Only a `page` has text. The others are read for what they list."""
     source: str
+    """The name of the source that has it."""
+    file: str | None
+    """The file that it is made from, by its path in its folder, repository or remote."""
+    generator: str | None
+    """The documentation generator by whose rules that file is read."""
+    language: str | None
+    """The language of its last text, such as `en`."""
+    version: str | None
+    """The one that its sender last gave, or else its own label `version`."""
+    other_version: bool
+    """Whether it is of a versioned site, and not of the current version."""
+    labels: dict[str, str]
+    """The labels of its last text: its source's and its own."""
+    own_labels: list[str]
+    """The keys of those labels that its sender or its generator gave."""
     groups: list[str] | None
     """Those of the caller's groups that may see it. Null if all who see its source may."""
     found_by: str | None
@@ -102,10 +139,13 @@ class Page:
     restless: Restless | None
     """Words that change at every request, and make no revision."""
     checked_at: str | None
+    """The time of its last good check."""
     changed_at: str | None
+    """When its text last changed."""
     next_check_at: str | None
+    """When it is next due, if a check is planned."""
     versions: list[Version]
-    """Oldest first."""
+    """One for each revision that is kept, oldest first."""
     events: list[Event]
     """The last hundred events, oldest first."""
     skipped: list[Skipped]
@@ -120,7 +160,11 @@ def explain(runtime: Runtime, url: str) -> Page:
         source = sources.get(tx, page.source_id).spec.name
         kept_as = page.alias_of if page.reason in (Reason.MOVED, Reason.DUPLICATE) else None
         limited = hides_anything(tx)  # then no detail is shown: it may name a hidden page
-        unread = _unread(tx, page, live)
+        unread, known = _unread(tx, page, live), revisions(tx, page.id)
+        about = next((each.payload for each in (live, *known[::-1]) if each and each.payload), {})
+        labels, own_labels = about.get("labels", {}), about.get("own_labels", [])
+        given = deliveries.get(tx, page.id) or Delivery()
+        stated = given.stamp if page.channel == Channel.PUSH else None
         return Page(
             url=page.url,
             state=page.state,
@@ -129,6 +173,13 @@ def explain(runtime: Runtime, url: str) -> Page:
             remedy=_remedy(page, source),
             kind=page.kind,
             source=source,
+            file=given.path,
+            generator=_generator(tx, page),
+            language=about.get("language"),
+            version=stated or (labels["version"] if "version" in own_labels else None),
+            other_version=about.get("other_version", False),
+            labels=labels,
+            own_labels=own_labels,
             groups=_groups(tx, page),
             found_by=_url_of(tx, page.found_by),
             kept_as=_url_of(tx, kept_as),
@@ -140,13 +191,19 @@ def explain(runtime: Runtime, url: str) -> Page:
             checked_at=rfc3339(page.checked_at) if page.checked_at else None,
             changed_at=rfc3339(page.changed_at) if page.changed_at else None,
             next_check_at=rfc3339(page.due_at) if page.due_at else None,
-            versions=[_version(each, live) for each in versions.of_page(tx, page.id)],
+            versions=[_version(each, live) for each in known],
             events=[
                 Event(rfc3339(each.at), each.outcome, each.reason, None if limited else each.detail)
                 for each in reversed(events.latest(tx, page.id, _EVENTS_SHOWN))
             ],
             skipped=[Skipped(**skip) for skip in skips.of_page(tx, page.id)],
         )
+
+
+def _generator(tx: Tx, page: pages.Page) -> str | None:
+    if not (page.channel == Channel.TREE and page.found_by):
+        return None
+    return trees.generators(tx).get(pages.get(tx, page.found_by).url, {}).get("generator")
 
 
 def _groups(tx: Tx, page: pages.Page) -> list[str] | None:
@@ -168,7 +225,7 @@ def _remedy(page: pages.Page, source: str) -> str | None:
     if page.held:
         release = f"freshdex sources release {shlex.quote(source)}"
         return f"If the change is meant, run `{release}`. If not, undo it and run `freshdex retry`."
-    return page.reason and page.reason.remedy
+    return page.reason and page.reason.remedy.replace("NAME", shlex.quote(source))
 
 
 def _url_of(tx: Tx, page_id: int | None) -> str | None:

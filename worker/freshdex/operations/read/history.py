@@ -1,15 +1,10 @@
-"""Read a page's past: its captures, the text and diffs of its revisions, and old citations."""
+"""Read a page's past: its revisions, their text and captures, and old citations."""
 
-import difflib
 import uuid
-from bisect import bisect_right
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from typing import Any, TypedDict
 
 from freshdex.access import TokenRole
-from freshdex.catalog.admin.visibility import sees_groups, sees_page
+from freshdex.catalog.admin.visibility import hides_anything, sees_groups, sees_page
 from freshdex.catalog.content import captures, chunks, versions
 from freshdex.catalog.content.chunks import StoredChunk
 from freshdex.catalog.content.versions import Version
@@ -19,20 +14,12 @@ from freshdex.catalog.pages.pages import Page
 from freshdex.catalog.publishing import generations, publications
 from freshdex.catalog.states import Role
 from freshdex.errors import NotFound, UsageError
-from freshdex.lifecycle.similarity import share_kept
+from freshdex.operations.read import successors
 from freshdex.results import Citation
 from freshdex.runtime import Runtime
 from freshdex.steps.index.points import metadata_of
 from freshdex.times import rfc3339
 from freshdex_producers.urls import InvalidUrl, identity
-
-_KEPT_BY_AN_EDIT = 0.25
-_COMPARED = ("title", "language", "source", "labels", "chunker", "embedding_model")
-
-# `diff` is a unified diff, and `metadata` has the `from` and `to` values of each key that changed.
-Diff = TypedDict(
-    "Diff", {"url": str, "from": int, "to": int, "diff": str, "metadata": dict[str, dict[str, Any]]}
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,115 +86,92 @@ def raw_capture(runtime: Runtime, url: str, revision: int | None = None) -> RawC
 
 def normalized_text(runtime: Runtime, url: str, revision: int | None = None) -> str:
     with runtime.catalog.read() as tx:
-        return _text(tx, version_at(tx, page_at(tx, url), revision))
-
-
-def diff(runtime: Runtime, url: str, old: int | None = None, new: int | None = None) -> Diff:
-    """Compare two revisions: by default the newest, and the last with another text or title."""
-    with runtime.catalog.read() as tx:
-        page = page_at(tx, url)
-        known = versions.of_page(tx, page.id)
-        after = version_at(tx, page, new) if new or not known else known[-1]
-        earlier = [
-            version
-            for version in known
-            if version.revision < after.revision and _wording(version) != _wording(after)
-        ]
-        before = version_at(tx, page, old) if old else (earlier[-1] if earlier else after)
-        texts = _text(tx, before), _text(tx, after)
-    both = _COMPARED if before.content_hash and after.content_hash else ()
-    values = {key: (before.payload.get(key), after.payload.get(key)) for key in both}
-    return {
-        "url": page.url,
-        "from": before.revision,
-        "to": after.revision,
-        "diff": unified(*texts, f"revision {before.revision}", f"revision {after.revision}"),
-        "metadata": {key: {"from": a, "to": b} for key, (a, b) in values.items() if a != b},
-    }
-
-
-def unified(old: str, new: str, old_name: str = "old", new_name: str = "new") -> str:
-    texts = old.splitlines(), new.splitlines()
-    return "\n".join(difflib.unified_diff(*texts, old_name, new_name, lineterm="", n=2))
-
-
-def _wording(version: Version) -> tuple[str | None, str | None]:
-    return version.content_hash, version.payload.get("title")
+        return text_of(tx, version_at(tx, page_at(tx, url), revision))
 
 
 def cite(runtime: Runtime, chunk_id: str) -> Citation:
     """Return a chunk that was ever served, with whether it is current and what succeeded it."""
-    try:
-        chunk_id = str(uuid.UUID(chunk_id.strip()))
-    except ValueError:
-        raise UsageError("A chunk id is a UUID, as `freshdex search` prints it.") from None
     with runtime.catalog.read() as tx:
-        chunk = chunks.by_id(tx, [chunk_id]).get(chunk_id)
-        version = chunk and versions.get(tx, chunk.version_id)
-        if not (chunk and version and _sees(tx, version)):
-            raise NotFound(
-                f"No chunk has the id {chunk_id}. It is of another installation, or was pruned or "
-                "purged: search for its words, or look up its page's URL."
-            )
-        live = live_or_alias_version(tx, pages.get(tx, version.page_id))
+        chunk, version = _cited(tx, chunk_id)
+        live = _live_after(tx, version)
         current = live is not None and live.id == version.id
-        if not current and version.moved_to and sees_page(tx, version.moved_to):
-            # Another file may have taken the address that this one has left.
-            live = live_or_alias_version(tx, pages.get(tx, version.moved_to))
-        successor = (
-            None if current or live is None else _successor(chunk, chunks.of_version(tx, live.id))
-        )
+        present = chunks.of_version(tx, live.id) if live and not current else []
+    successor = successors.holder_of(chunk, present)
     metadata = metadata_of(version, chunk)
     return Citation(chunk.id, chunk.document, chunk.context, current, successor, metadata)
 
 
 def replacement_of(runtime: Runtime, old: Citation) -> Citation | None:
-    """Return a replaced chunk's successor, or else the live chunk that keeps most of its text."""
+    """Return a replaced chunk's successor, or else the live chunk that is an edit of it."""
     if old.successor:
         return cite(runtime, old.successor)
     with runtime.catalog.read() as tx:
-        live = live_or_alias_version(tx, page_at(tx, old.metadata["url"]))
+        chunk, version = _cited(tx, old.id)
+        live = _live_after(tx, version)
         present = chunks.of_version(tx, live.id) if live else []
-    kept = {chunk.id: share_kept(old.text, chunk.document) for chunk in present}
-    best = max(kept, key=lambda key: kept[key], default=None)
-    return cite(runtime, best) if best and kept[best] >= _KEPT_BY_AN_EDIT else None
+        edit = successors.edit_of(chunk, chunks.of_version(tx, version.id), present)
+    return edit and cite(runtime, edit.id)
+
+
+def _cited(tx: Tx, chunk_id: str) -> tuple[StoredChunk, Version]:
+    try:
+        chunk_id = str(uuid.UUID(chunk_id.strip()))
+    except ValueError:
+        raise UsageError("A chunk id is a UUID, as `freshdex search` prints it.") from None
+    chunk = chunks.by_id(tx, [chunk_id]).get(chunk_id)
+    version = chunk and versions.get(tx, chunk.version_id)
+    if not (chunk and version and _sees(tx, version)):
+        raise NotFound(
+            f"No chunk has the id {chunk_id}. It is of another installation, or was pruned or "
+            "purged: search for its words, or look up its page's URL."
+        )
+    return chunk, version
 
 
 def _sees(tx: Tx, version: Version) -> bool:
     return versions.is_visible(tx, version) and sees_page(tx, version.page_id)
 
 
-def _successor(old: StoredChunk, live: Sequence[StoredChunk]) -> str | None:
-    """Return the id of the live chunk that holds the old text, preferring the same headings."""
-    holders = [chunk for chunk in live if old.document in chunk.document] or _first_part(old, live)
+def _live_after(tx: Tx, version: Version) -> Version | None:
+    """Return the live version of what a version was made from, wherever that has moved."""
+    live = live_or_alias_version(tx, pages.get(tx, version.page_id))
+    if (live and live.id == version.id) or not version.moved_to:
+        return live
+    # Another file may have taken the address that this one has left.
+    is_seen = sees_page(tx, version.moved_to)
+    return live_or_alias_version(tx, pages.get(tx, version.moved_to)) if is_seen else live
 
-    def distance(chunk: StoredChunk) -> tuple[bool, bool, int]:
-        moved = abs(chunk.position - old.position)
-        return chunk.context != old.context, chunk.document != old.document, moved
 
-    return min(holders, key=distance).id if holders else None
+def revisions(tx: Tx, page_id: int) -> list[Version]:
+    """Return a page's revisions, oldest first, each as the serving generation had it.
 
-
-def _first_part(old: StoredChunk, live: Sequence[StoredChunk]) -> list[StoredChunk]:
-    """Return the chunk in which the old text begins, if that text is only cut in other places."""
-    texts = ["".join(chunk.document.split()) for chunk in live]
-    start = "".join(texts).find("".join(old.document.split()))
-    return [live[bisect_right(list(accumulate(map(len, texts))), start)]] if start >= 0 else []
+    A revision has a version for each generation, and the serving one's is stored first.
+    """
+    served = {each.revision: each for each in reversed(versions.of_page(tx, page_id))}
+    if live := live_version(tx, page_id):
+        served[live.revision] = live
+    return [served[number] for number in sorted(served)]
 
 
 def version_at(tx: Tx, page: Page, revision: int | None) -> Version:
     """Return a given revision's version, or by default the live one or the last with text."""
-    known, live = versions.of_page(tx, page.id), live_version(tx, page.id)
-    if live and revision in (None, live.revision):
+    if revision is None and (live := live_version(tx, page.id)):
         return live
-    fitting = [v for v in known if (v.revision == revision if revision else v.content_hash)]
-    if fitting:
+    known = revisions(tx, page.id)
+    if fitting := [v for v in known if (v.revision == revision if revision else v.content_hash)]:
         return fitting[-1]
-    kept = ", ".join(str(number) for number in sorted({version.revision for version in known}))
+    kept, why = ", ".join(str(v.revision) for v in known), why_missing(tx)
+    if revision and kept and revision < known[-1].revision:
+        raise NotFound(f"Revision {revision} of {page.url} {why}. It has {kept}.")
     if revision and kept:
         raise NotFound(f"{page.url} has no revision {revision}. It has {kept}.")
     raise NotFound(f"No text of {page.url} is kept: it is {page.state} ({page.reason}).")
 
 
-def _text(tx: Tx, version: Version) -> str:
+def why_missing(tx: Tx) -> str:
+    """Return the words for what became of a revision that existed and cannot be shown."""
+    return "was pruned or purged" + (", or is not open to you" if hides_anything(tx) else "")
+
+
+def text_of(tx: Tx, version: Version) -> str:
     return captures.text(tx, version.content_hash) if version.content_hash else ""

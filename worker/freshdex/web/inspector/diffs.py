@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import groupby, takewhile
-from operator import eq, itemgetter
+from itertools import groupby
+from operator import itemgetter
+
+from freshdex.operations.read.line_diff import common_prefix
 
 LINES_SHOWN = 2000
 
@@ -35,7 +37,7 @@ def lines_of(unified: str) -> list[Line]:
 def edit_of(old: str, new: str) -> list[Line]:
     lines = [Line("removed", [(old, False)]), Line("added", [(new, False)])]
     _mark_changes(lines[0], lines[1], _MOST_COMPARISONS)
-    return lines
+    return [line for line in lines if line.parts]
 
 
 def _edited_pairs(lines: list[Line]) -> Iterator[tuple[Line, Line]]:
@@ -61,19 +63,14 @@ def _words(line: Line) -> set[str]:
     return {token for token in _TOKEN.findall(line.parts[0][0].casefold()) if token.isalnum()}
 
 
-def _common_prefix(a: list[str], b: list[str]) -> int:
-    """Return the length of the common prefix of two lists of tokens."""
-    return sum(takewhile(bool, map(eq, a, b)))
-
-
 def _mark_changes(before: Line, after: Line, budget: int) -> int:
     """Mark the changed words of two lines, and return the comparisons spent.
 
     Over `budget`, everything from the first change to the last is marked.
     """
     old, new = (_TOKEN.findall(line.parts[0][0]) for line in (before, after))
-    head = _common_prefix(old, new)
-    tail = _common_prefix(old[head:][::-1], new[head:][::-1])
+    head = common_prefix(old, new)
+    tail = common_prefix(old[head:][::-1], new[head:][::-1])
     inner = old[head : len(old) - tail], new[head : len(new) - tail]
     cost = len(inner[0]) * len(inner[1])
     alike = SequenceMatcher(str.isspace, *inner, autojunk=False) if cost <= budget else None

@@ -10,7 +10,7 @@ from freshdex.catalog.publishing import generations
 from freshdex.clean.formats import is_binary_file
 from freshdex.clean.html.omissions import Omission, account
 from freshdex.errors import NotFound, PageError
-from freshdex.operations.read import chunk_analysis, history
+from freshdex.operations.read import chunk_analysis, history, revision_diff
 from freshdex.operations.read.explanation import explain
 from freshdex.settings.chunk import Strategy
 from freshdex.web.context import Render, Revision, TheRuntime
@@ -21,6 +21,7 @@ router = APIRouter(prefix="/page")
 
 _CHARACTERS_SHOWN = 500_000
 _OMISSIONS_SHOWN = 200
+_LINKS_SHOWN = 10
 
 
 @router.get("")
@@ -64,13 +65,14 @@ def changed(
     new: Annotated[int | None, Query(ge=1, alias="to")] = None,
 ) -> Response:
     page_info = explain(runtime, url)
-    change = history.diff(runtime, url, old, new) if page_info.versions else None
+    change = revision_diff.diff(runtime, url, old, new) if page_info.versions else None
     return render(
         "history.html",
         page_info=page_info,
         change=change,
         lines=diffs.lines_of(change["diff"] if change else ""),
         most=diffs.LINES_SHOWN,
+        links_shown=_LINKS_SHOWN,
         edit_of=diffs.edit_of,
     )
 

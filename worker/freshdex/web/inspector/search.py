@@ -9,6 +9,7 @@ from fastapi.responses import RedirectResponse
 from freshdex.errors import UsageError
 from freshdex.operations.read import history, lookup
 from freshdex.operations.read.explanation import explain
+from freshdex.operations.read.line_diff import unified
 from freshdex.operations.search.search import search
 from freshdex.search_options import SearchMode, SearchOptions
 from freshdex.web.context import Render, TheCountCache, TheRuntime
@@ -78,7 +79,7 @@ def chunk(
         page_info=explain(runtime, cited.metadata["url"]),
         cited=cited,
         now=now,
-        lines=lines_of(history.unified(cited.text, now.text)) if now else [],
+        lines=lines_of(unified(cited.text, now.text)) if now else [],
         typeset=typeset,
         chunk_link=chunk_link,
     )
