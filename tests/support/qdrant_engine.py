@@ -209,6 +209,8 @@ def check_limits(request, limits):
     for stage in many(request.get("prefetch")):
         check_limits(stage, limits)
     check("max_query_limit", request.get("limit", 0), 'Limit exceeded {} for "limit"')
+    searches = len(request.get("searches", ()))
+    check("search_max_batchsize", searches, 'Limit exceeded {} for "search batch size"')
     sizes = list(_condition_sizes(request.get("filter") or {}))
     check("filter_max_conditions", len(sizes), "Filter condition limit reached ({})")
     check("condition_max_size", max(sizes, default=0), "Condition size limit reached ({})")

@@ -58,7 +58,6 @@ _SCHEMAS = {
         "POST points/batch": models.UpdateOperations,
         "POST points/count": models.CountRequest,
         "POST points/scroll": models.ScrollRequest,
-        "POST points/query": models.QueryRequest,
         "POST points/query/batch": models.QueryRequestBatch,
         "POST aliases": models.ChangeAliasesOperation,
     }.items()
@@ -75,7 +74,7 @@ class QdrantStandIn(Loopback):
         self.metadata_lag = 0  # how many reads still get the old metadata after an update
         self._stale_infos = []
         self.strict = {}  # limits of strict mode, by their names in Qdrant
-        self.searches = []  # the body of each query
+        self.searches = []  # the body of each batch of queries
         self.api_key = api_key
         self.max_request_bytes = max_request_bytes
         self.down = False
@@ -153,7 +152,7 @@ class QdrantStandIn(Loopback):
             case [_, "collections", name, *rest]:
                 route = f"{method} {'/'.join(rest)}"
                 request = _checked(route, body)
-                if route == "POST points/query":
+                if route == "POST points/query/batch":
                     self.searches.append(body)
                 if route in ("PUT points", "POST points/delete", "POST points/batch"):
                     options = dict(parse_qsl(url.query))
@@ -198,10 +197,12 @@ class QdrantStandIn(Loopback):
                     request = _without("prefix", request)
                 self._find(name).add_index(request["field_name"], request["field_schema"])
                 return {"operation_id": 0, "status": "completed"}
-            case "POST points/count" | "POST points/scroll" | "POST points/query":
+            case "POST points/count" | "POST points/scroll":
                 self._check_read(self._find(name), request)
                 return getattr(self._find(name), route.rpartition("/")[2])(request)
             case "POST points/query/batch":
+                for checked in (request, *request["searches"]):
+                    self._check_read(self._find(name), checked)
                 return [self._find(name).query(search) for search in request["searches"]]
         raise Refusal(404, f"The stand-in has no {route}")
 

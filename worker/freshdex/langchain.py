@@ -24,7 +24,7 @@ class FreshdexRetriever(BaseRetriever):
     """
 
     dex: Dex
-    k: int = 5
+    k: int | None = None
     options: dict[str, Any] = {}  # noqa: RUF012
 
     def __init__(self, dex: Dex, **given: Any) -> None:

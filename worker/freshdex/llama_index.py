@@ -26,7 +26,7 @@ class FreshdexRetriever(BaseRetriever):
     def __init__(
         self,
         dex: Dex,
-        k: int = 5,
+        k: int | None = None,
         *,
         callback_manager: CallbackManager | None = None,
         **options: Unpack[SearchKeywords],

@@ -9,7 +9,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from freshdex.errors import UsageError
 from freshdex.suggestions import require_known
 
+DEFAULT_HITS = 5
 MAX_HITS = 1000
+MAX_WORDINGS = 8  # beside the question
 MAX_QUERY_CHARACTERS = 10_000
 MAX_EXPAND = 20
 AS_GROUP = "See only what a member of these groups would. An empty name stands for no group."
@@ -47,12 +49,28 @@ _Values = Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=
 _Names = Annotated[_Values, BeforeValidator(_listed)]
 _Groups = Annotated[list[str], BeforeValidator(_groups)]
 _Pairs = Annotated[list[str], BeforeValidator(_paired)]
+_Wording = Annotated[str, Field(max_length=MAX_QUERY_CHARACTERS)]
+_Wordings = Annotated[list[_Wording], Field(max_length=MAX_WORDINGS), BeforeValidator(_listed)]
+
+
+def distinct_wordings(question: str, also: Iterable[str]) -> list[str]:
+    """Return a question and its other wordings, without those that are blank or repeat one."""
+    first_of: dict[str, str] = {}
+    for wording in (question, *filter(str.strip, also)):
+        first_of.setdefault(" ".join(wording.casefold().split()), wording)
+    return list(first_of.values())
 
 
 class SearchOptions(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
-    k: int = Field(5, ge=1, le=MAX_HITS, description="How many hits.")
+    k: int | None = Field(
+        None, ge=1, le=MAX_HITS, description="How many hits: 5, or as many as fit a `budget`."
+    )
+    also: _Wordings = Field(
+        [], description="Other wordings of the question, such as the sentence a manual would have."
+    )
+    rewrite: bool = Field(False, description="Have the chat model write other wordings.")
     mode: SearchMode = Field(SearchMode.HYBRID, description="By meaning, by words, or both.")
     source: _Names | None = Field(None, description="Only these sources. It can be repeated.")
     language: _Names | None = Field(None, description="Only pages in any of these languages.")
@@ -63,6 +81,12 @@ class SearchOptions(BaseModel):
     url_prefix: _Names | None = Field(None, description="Only pages under any of these addresses.")
     collapse: bool = Field(False, description="One hit for passages with the same text.")
     prefer: _Pairs = Field([], description="Collapse, and show the copy with this `KEY=VALUE`.")
+    per_page: int | None = Field(
+        None, ge=1, le=MAX_HITS, description="At most this many hits from one page."
+    )
+    budget: int | None = Field(
+        None, ge=1, description="As many hits as fit in this many characters of `text`."
+    )
     expand: int = Field(
         0, ge=0, le=MAX_EXPAND, description="Each hit with this many chunks on either side."
     )
@@ -72,6 +96,10 @@ class SearchOptions(BaseModel):
     )
     rerank: bool = Field(False, description="Reorder the best hits with the reranker.")
     as_group: _Groups | None = Field(None, description=AS_GROUP)
+
+    @property
+    def most_hits(self) -> int:
+        return self.k or (MAX_HITS if self.budget else DEFAULT_HITS)
 
     @classmethod
     def of(cls, **given: Any) -> Self:

@@ -24,7 +24,17 @@ _LINES_SHOWN = 8
 
 def search(
     words: Annotated[list[str] | None, typer.Argument(metavar="QUERY")] = None,
-    k: Annotated[int, typer.Option("-k", min=1, max=1000, help="How many hits.")] = 5,
+    k: Annotated[
+        int | None,
+        typer.Option("-k", min=1, max=1000, help="How many hits: 5, or as many as fit --budget."),
+    ] = None,
+    also: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help="Another wording, such as a manual's. Can be repeated."),
+    ] = None,
+    rewrite: Annotated[
+        bool, typer.Option("--rewrite", help="Have the chat model write other wordings.")
+    ] = False,
     mode: Annotated[
         SearchMode, typer.Option(help="By meaning, by words, or both.")
     ] = SearchMode.HYBRID,
@@ -48,6 +58,12 @@ def search(
     prefer: Annotated[
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Collapse, and let the copy with this label lead."),
+    ] = None,
+    per_page: Annotated[
+        int | None, typer.Option(metavar="N", help="At most N hits from one page.")
+    ] = None,
+    budget: Annotated[
+        int | None, typer.Option(metavar="CHARACTERS", help="As many hits as fit.")
     ] = None,
     expand: Annotated[
         int, typer.Option(metavar="N", help="Each hit with up to N chunks on either side.")
@@ -77,9 +93,13 @@ def search(
 
     if bool(words) == bool(questions):
         raise UsageError("Give either a query or --questions FILE.")
+    if also and questions:
+        raise UsageError('--also is for one query. In the file, give each question its "also".')
     query = " ".join(words or ())
     options = SearchOptions.of(
         k=k,
+        also=also,
+        rewrite=rewrite,
         mode=mode,
         source=source,
         language=language,
@@ -88,6 +108,8 @@ def search(
         url_prefix=url_prefix,
         collapse=collapse,
         prefer=prefer,
+        per_page=per_page,
+        budget=budget,
         expand=expand,
         parents=parents,
         min_relevance=min_relevance,
@@ -101,7 +123,8 @@ def search(
             from freshdex.evaluate.questions import read_questions
 
             for question in read_questions(questions):
-                emit_json({"id": question.id, **hits(question.question).as_json()})
+                own = options.model_copy(update={"also": list(question.also)})
+                emit_json({"id": question.id, **hits(question.question, options=own).as_json()})
         elif as_json:
             emit_json(hits(query).as_json())
         else:

@@ -13,6 +13,7 @@ from typing import Any
 from w3lib.encoding import html_to_unicode
 
 from freshdex.errors import UsageError
+from freshdex.search_options import MAX_QUERY_CHARACTERS, MAX_WORDINGS
 from freshdex_producers.csv_shape import Shape, guess_shapes, read_rows
 
 MAX_BYTES = 50_000_000
@@ -49,6 +50,7 @@ class Question:
     kind: str = ""
     language: str = ""
     answer: str = ""  # a reference for the judge, who otherwise goes by the evidence
+    also: tuple[str, ...] = ()  # other wordings, which are searched with it
 
 
 class _LineError(Exception):
@@ -104,6 +106,10 @@ def _validated(found: Iterable[tuple[int, Question]]) -> Iterator[Question]:
             raise _LineError(line, 'the "question" is missing or empty.')
         if not any(map(str.isalnum, question.question)):
             raise _LineError(line, 'the "question" holds no words. Take the line out.')
+        if len(question.also) > MAX_WORDINGS:
+            raise _LineError(line, f'"also" has over {MAX_WORDINGS} wordings. Keep the best.')
+        if any(len(wording) > MAX_QUERY_CHARACTERS for wording in question.also):
+            raise _LineError(line, f"a wording is over {MAX_QUERY_CHARACTERS:,} characters.")
         for item in question.evidence:
             if not any(map(str.isalnum, item.quote)):
                 raise _LineError(line, 'evidence needs a "quote": words copied from the page.')
@@ -153,7 +159,9 @@ def _from_object(line: int, item: Any) -> Question:
 
     fields = {key: text(item, key) for key in _FIELDS}
     evidence = [Evidence(text(e, "page") or text(e, "url"), text(e, "quote")) for e in listed]
-    question = Question(evidence=tuple(evidence), **fields)
+    wordings = also if isinstance(also := item.get("also"), list) else [also]
+    others = filter(None, (text({"also": wording}, "also") for wording in wordings))
+    question = Question(evidence=tuple(evidence), also=tuple(others), **fields)
     return replace(question, id=item["id"]) if type(item.get("id")) is int else question
 
 
@@ -161,7 +169,9 @@ def _from_sheet(text: str) -> list[tuple[int, Question]]:
     """Read CSV questions. A row that repeats or omits the question above adds evidence to it."""
     found: list[tuple[int, Question, list[Evidence]]] = []
     for line, cells in _records(text):
-        row = Question(evidence=(), **{key: cells.get((key, ""), "") for key in _FIELDS})
+        also = tuple(wording for (name, _), wording in cells.items() if name == "also" and wording)
+        fields = {key: cells.get((key, ""), "") for key in _FIELDS}
+        row = Question(evidence=(), also=also, **fields)
         evidence = [
             Evidence(cells.get(("page", number)) or cells.get(("page", ""), ""), quote)
             for (name, number), quote in cells.items()
@@ -171,7 +181,9 @@ def _from_sheet(text: str) -> list[tuple[int, Question]]:
             evidence = [Evidence(cells["page", ""], "")]  # refused later, for want of a quote
         above = found[-1][1] if found else None
         if above and row.id in ("", above.id) and row.question in ("", above.question):
-            found[-1][2].extend(evidence)
+            first_line, _, quotes = found[-1]
+            above = replace(above, also=tuple(dict.fromkeys(above.also + also)))
+            found[-1] = first_line, above, quotes + evidence
         else:
             found.append((line, row, evidence))
     return [(line, replace(row, evidence=tuple(items))) for line, row, items in found]
@@ -226,7 +238,8 @@ def _header_score(shape: Shape) -> tuple[bool, int, int]:
 def _columns(shape: Shape) -> tuple[list[_Column], list[_Column]]:
     """Return the columns that the first row names, and those of them that Freshdex reads."""
     columns = list(map(_column, next(read_rows(shape.lines[:1], shape.separator), [])))
-    return columns, [column for column in columns if column[0] in (*_FIELDS, "page", "quote")]
+    read = (*_FIELDS, "also", "page", "quote")
+    return columns, [column for column in columns if column[0] in read]
 
 
 def _column(title: str) -> _Column:

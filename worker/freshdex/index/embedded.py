@@ -140,9 +140,11 @@ class EmbeddedIndex:
             yield layout.found(collection, record)
 
     def search(self, collection: Collection, query: Query) -> list[Found]:
-        request = embedded_requests.search(collection, query)
-        hits = self._read(collection, edge.EdgeShard.query, request, keep=True)
-        return ranking.best((layout.found(collection, hit, hit.score) for hit in hits), query)
+        requests = [embedded_requests.search(collection, each) for each in query.by_wording()]
+        batch = edge.QueryBatchRequest(requests)
+        rankings = self._read(collection, edge.EdgeShard.query_batch, batch, keep=True)
+        found = [[layout.found(collection, hit, hit.score) for hit in hits] for hits in rankings]
+        return ranking.best(found, query)
 
     def compact(self, collection: Collection) -> None:
         """Copy the remaining points to a new shard, since deleting only marks a point."""

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 from freshdex.errors import OutageError, UsageError
@@ -76,6 +76,14 @@ class Filters:
 
 
 @dataclass(frozen=True, slots=True)
+class Wording:
+    """One way to put a question."""
+
+    text: str
+    vector: Vectors | None  # None only in keyword mode
+
+
+@dataclass(frozen=True, slots=True)
 class Query:
     text: str
     vector: Vectors | None  # None only in keyword mode
@@ -84,6 +92,12 @@ class Query:
     filters: Filters = Filters()
     without_ids: Sequence[str] = ()
     spread: float = 0.1  # the deviation of unrelated cosines, which keywords are weighed against
+    also: Sequence[Wording] = ()
+
+    def by_wording(self) -> list[Query]:
+        """Split this into a query for the question as it was asked, and one for each of `also`."""
+        wordings = [Wording(self.text, self.vector), *self.also]
+        return [replace(self, text=each.text, vector=each.vector, also=()) for each in wordings]
 
 
 class Index(Protocol):
@@ -132,7 +146,8 @@ class Index(Protocol):
     def scroll(self, collection: Collection, *, vectors: bool = False) -> Iterator[Found]:
         """Yield every point, in bounded memory, holding no lock between batches."""
 
-    def search(self, collection: Collection, query: Query) -> list[Found]: ...
+    def search(self, collection: Collection, query: Query) -> list[Found]:
+        """Return one ranking for all the query's wordings, which go to Qdrant together."""
 
     def compact(self, collection: Collection) -> None:
         """Erase deleted points from the embedded engine's files."""

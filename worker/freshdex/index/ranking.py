@@ -74,12 +74,31 @@ def names_held(query: str, passage: str) -> int:
     return 1 if all(name in text for name in names) else -1
 
 
-def best(hits: Iterable[Found], query: Query) -> list[Found]:
-    """Rank hits and cut them to the limit. Ties go by content, not by the order of writing."""
+def best(rankings: Sequence[Iterable[Found]], query: Query) -> list[Found]:
+    """Rank the hits that Qdrant gave for each of a query's wordings, and cut them to the limit."""
+    ranked = [_ranked(*each) for each in zip(rankings, query.by_wording(), strict=True)]
+    return (_fused(ranked) if query.also else ranked[0])[: query.limit]
+
+
+def _ranked(hits: Iterable[Found], query: Query) -> list[Found]:
     if query.mode is SearchMode.HYBRID:
         adjusted = [replace(hit, score=hit.score + _adjustment(query.text, hit)) for hit in hits]
         hits = _with_neighbours(adjusted)
-    return sorted(hits, key=lambda hit: (-hit.score, hit.document, hit.id))[: query.limit]
+    return _in_order(hits)
+
+
+def _in_order(hits: Iterable[Found]) -> list[Found]:
+    """Sort hits by score. Ties go by content, not by the order of writing."""
+    return sorted(hits, key=lambda hit: (-hit.score, hit.document, hit.id))
+
+
+def _fused(rankings: Sequence[Sequence[Found]]) -> list[Found]:
+    points = {hit.id: hit for hits in rankings for hit in hits}
+    scores = dict.fromkeys(points, 0.0)
+    for hits in rankings:
+        for rank, hit in enumerate(hits, 1):
+            scores[hit.id] += 1 / (2 + rank)
+    return _in_order(replace(points[name], score=score) for name, score in scores.items())
 
 
 def _adjustment(query: str, hit: Found) -> float:

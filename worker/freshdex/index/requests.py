@@ -20,6 +20,7 @@ class Limits:
     oversampling: float = 2.0  # search_max_oversampling, or what Freshdex would like
     condition_size: int = sys.maxsize  # condition_max_size
     exact_count: bool = True  # search_allow_exact
+    batch: int = sys.maxsize  # search_max_batchsize
 
     def after(self, refusal: str) -> "Limits":
         """Return these limits, tightened by the one that a refusal states, if any."""
@@ -29,6 +30,8 @@ class Limits:
             return replace(self, oversampling=min(self.oversampling, float(stated[1])))
         if stated := re.search(r'Limit exceeded \d+ > (\d+) for "timeout"', refusal):
             return replace(self, timeout=min(self.timeout, int(stated[1])))
+        if stated := re.search(r'Limit exceeded \d+ > (\d+) for "search batch size"', refusal):
+            return replace(self, batch=min(self.batch, int(stated[1])))
         if stated := re.search(r"Condition size limit reached \(\d+ > (\d+)\)", refusal):
             return replace(self, condition_size=min(self.condition_size, int(stated[1])))
         if "Exact search disabled" in refusal:
@@ -71,8 +74,10 @@ def group_updates(
     ]
 
 
-def search(collection: Collection, query: Query, limits: Limits) -> dict[str, Any]:
-    """Return the arguments for `query_points`. Qdrant hands the filter down to every stage."""
+def next_page(
+    collection: Collection, query: Query, seen: Sequence[models.ScoredPoint], limits: Limits
+) -> models.QueryRequest:
+    """Build the request for one wording's hits after those seen, within the limit on results."""
     legs: list[dict[str, Any]] = []
     if query.mode is not SearchMode.KEYWORD:
         # Rescore quantized candidates with the original vectors. Without quantization, a no-op.
@@ -84,11 +89,17 @@ def search(collection: Collection, query: Query, limits: Limits) -> dict[str, An
         terms = ranking.query_terms(query.text)
         sparse = models.SparseVector(indices=terms.indices, values=terms.values)
         legs.append({"query": sparse, "using": layout.SPARSE_VECTOR, "params": None})
-    if query.mode is SearchMode.HYBRID:
-        scoring = _hybrid(query, legs[0], legs[1], limits.results)
-    else:
-        scoring = {"search_params": legs[0].pop("params"), **legs[0]}
-    return {"query_filter": _filter(query, limits.condition_size), **scoring}
+    scoring, offset = legs[0], len(seen)
+    if query.mode is SearchMode.HYBRID:  # an offset would not advance its inner stages
+        query = replace(query, without_ids=[*query.without_ids, *(str(hit.id) for hit in seen)])
+        scoring, offset = _hybrid(query, legs[0], legs[1], limits.results), 0
+    return models.QueryRequest(
+        filter=_filter(query, limits.condition_size),  # Qdrant hands it down to every stage
+        limit=min(query.limit + ranking.SPARE_HITS - len(seen), limits.results),
+        offset=offset,
+        with_payload=True,
+        **scoring,
+    )
 
 
 def _filter(query: Query, condition_size: int) -> models.Filter:

@@ -14,7 +14,6 @@ from freshdex.index.protocol import Collection, Found, Point, Query, Revisions, 
 from freshdex.index.requests import Limits
 from freshdex.reasons import Reason
 from freshdex.retrying import TryAgain, with_retries
-from freshdex.search_options import SearchMode
 from freshdex.settings.root import IndexSettings
 
 T = TypeVar("T")
@@ -147,12 +146,19 @@ class ServerIndex:
         has_many_urls = len(filters.urls) > BATCH
         if filters.url_prefixes and not (has_many_urls and self._has_prefix_index(collection)):
             query = replace(query, filters=replace(filters, url_prefixes=()))
-        hits = sorted(self._hits(collection, query), key=lambda hit: -hit.score)
-        found = {
-            hit.id: layout.found(collection, hit, hit.score)
-            for hit in hits[: query.limit + ranking.SPARE_HITS]
-        }
-        return ranking.best(found.values(), query)
+        try:
+            rankings = self._rankings(collection, query)
+        except OutageError as error:
+            if not (filters.membership and _NO_INDEX_OF_GROUPS in error.detail):
+                raise
+            ungrouped = replace(query.filters, membership=None)  # no point names a group yet
+            rankings = self._rankings(collection, replace(query, filters=ungrouped))
+
+        def leading(hits: list[models.ScoredPoint]) -> list[Found]:
+            hits = sorted(hits, key=lambda hit: -hit.score)[: query.limit + ranking.SPARE_HITS]
+            return list({hit.id: layout.found(collection, hit, hit.score) for hit in hits}.values())
+
+        return ranking.best(list(map(leading, rankings)), query)
 
     def compact(self, collection: Collection) -> None:
         """Do nothing: a server compacts on its own schedule."""
@@ -227,46 +233,47 @@ class ServerIndex:
         index = self._info(collection).payload_schema.get(layout.URL)
         return bool(index and getattr(index.params, "prefix", False))
 
-    def _hits(self, collection: Collection, query: Query) -> list[models.ScoredPoint]:
-        """Search, and in parts if the list of pages is too long for one request."""
-        urls = query.filters.urls
+    def _rankings(self, collection: Collection, query: Query) -> list[list[models.ScoredPoint]]:
+        """Return the hits of each wording, and ask in parts what is too large for one request."""
         try:
-            return self._paged(collection, query)
-        except OutageError as error:
-            if query.filters.membership and _NO_INDEX_OF_GROUPS in error.detail:
-                filters = replace(query.filters, membership=None)  # no point names a group yet
-                return self._hits(collection, replace(query, filters=filters))
-            if not (isinstance(error, RefusedError) and error.too_large) or len(urls) < 2:
+            return self._paged(collection, query.by_wording())
+        except RefusedError as refusal:
+            if not refusal.too_large or not (query.also or len(query.filters.urls) > 1):
                 raise
-        hits = []
+        if query.also:
+            return [self._rankings(collection, each)[0] for each in query.by_wording()]
+        hits, urls = [], query.filters.urls
         for half in requests.batches(urls, (len(urls) + 1) // 2):
             filters = replace(query.filters, urls=half, url_prefixes=())
-            hits += self._hits(collection, replace(query, filters=filters))
-        return hits
+            hits += self._rankings(collection, replace(query, filters=filters))[0]
+        return [hits]
 
-    def _paged(self, collection: Collection, query: Query) -> list[models.ScoredPoint]:
-        wanted, hits = query.limit + ranking.SPARE_HITS, list[models.ScoredPoint]()
+    def _paged(
+        self, collection: Collection, queries: list[Query]
+    ) -> list[list[models.ScoredPoint]]:
+        """Send the queries together: once, unless strict mode allows fewer results or queries."""
+        rankings: list[list[models.ScoredPoint]] = [[] for _ in queries]
+        unfinished = list(zip(queries, rankings, strict=True))
 
-        def page(qdrant: QdrantClient, limits: Limits) -> tuple[list[models.ScoredPoint], bool]:
-            rest, offset = query, len(hits)
-            if query.mode is SearchMode.HYBRID:  # an offset would not advance its inner stages
-                seen = [str(hit.id) for hit in hits]
-                rest, offset = replace(query, without_ids=[*query.without_ids, *seen]), 0
-            limit = min(wanted - len(hits), limits.results)
-            request = requests.search(collection, rest, limits)
-            found = qdrant.query_points(collection.name, limit=limit, offset=offset, **request)
-            return found.points, len(found.points) == limit
+        def next_pages(qdrant: QdrantClient, limits: Limits) -> None:
+            sent = unfinished[: limits.batch]
+            asked = [requests.next_page(collection, query, hits, limits) for query, hits in sent]
+            replies = qdrant.query_batch_points(collection.name, asked)
+            del unfinished[: len(sent)]
+            for (query, hits), request, reply in zip(sent, asked, replies, strict=True):
+                hits += reply.points
+                is_full = len(reply.points) == request.limit
+                if is_full and len(hits) < query.limit + ranking.SPARE_HITS:
+                    unfinished.append((query, hits))
 
-        more = True
-        while more and len(hits) < wanted:
+        while unfinished:
             try:
-                batch, more = self._within_limits(page)
+                self._within_limits(next_pages)
             except RefusedError as refusal:
-                if not (hits and refusal.too_large):
+                if not (refusal.too_large and all(hits for _, hits in unfinished)):
                     raise
                 break  # the filter can leave out no more hits, so the search can go no deeper
-            hits += batch
-        return hits
+        return rankings
 
     def _records(self, collection: Collection, **selection: Any) -> Iterator[models.Record]:
         def scroll(qdrant: QdrantClient, limits: Limits) -> tuple[list[models.Record], Any]:

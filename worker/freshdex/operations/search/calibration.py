@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from freshdex.catalog.publishing.generations import Generation
 from freshdex.document import in_context
 from freshdex.embed.baseline_queries import baseline_vectors
 from freshdex.groups import ALL_GROUPS
+from freshdex.index.protocol import Query
 from freshdex.index.relevance import SAMPLE, Calibration, Sample
-from freshdex.model import Vectors
 from freshdex.results import Hit
 from freshdex.runtime import Runtime
 
@@ -79,7 +80,7 @@ def _columns_by_group(
 
 
 def with_relevance(
-    runtime: Runtime, calibration: Calibration, text: str, vector: Vectors, hits: Sequence[Hit]
+    runtime: Runtime, calibration: Calibration, query: Query, hits: Sequence[Hit]
 ) -> list[Hit]:
     with runtime.catalog.read() as tx:
         stored = vectors.vectors_of(tx, [hit.id for hit in hits])
@@ -87,7 +88,11 @@ def with_relevance(
     def relevance(hit: Hit) -> float:
         if hit.id not in stored:  # another program's point
             return 0.0
-        cosine = float(np.frombuffer(stored[hit.id], vectors.FLOATS) @ vector)
-        return calibration.relevance(text, in_context(hit.context, hit.text), cosine)
+        vector = np.frombuffer(stored[hit.id], vectors.FLOATS)
+        passage = in_context(hit.context, hit.text)
+        return fmean(
+            calibration.relevance(each.text, passage, float(vector @ each.vector))
+            for each in query.by_wording()
+        )
 
     return [replace(hit, relevance=relevance(hit)) for hit in hits]

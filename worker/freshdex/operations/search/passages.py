@@ -1,7 +1,8 @@
 """Reshapes search hits: merges duplicates, widens them to sections or neighbours, and reranks."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -33,6 +34,33 @@ def collapsed(hits: Sequence[Hit], preferred: Sequence[str]) -> list[Hit]:
         others = sorted({hit.url for hit in group} - {lead.url})
         shown.append(replace(lead, score=group[0].score, also_at=others))
     return shown
+
+
+def thinned(hits: Sequence[Hit], per_page: int | None) -> list[Hit]:
+    """Keep the best `per_page` hits of each page."""
+    taken = Counter[str]()
+    kept = []
+    for hit in hits:
+        taken[hit.url] += 1
+        if per_page is None or taken[hit.url] <= per_page:
+            kept.append(hit)
+    return kept
+
+
+def characters(hits: Sequence[Hit]) -> int:
+    return sum(len(hit.text) for hit in hits)
+
+
+def within_budget(
+    hits: Sequence[Hit], budget: int, widened: Callable[[Sequence[Hit]], list[Hit]]
+) -> list[Hit]:
+    """Return as many of the best hits as fit in `budget` characters once they are widened."""
+
+    def fitting(most: int, shape: Callable[[Sequence[Hit]], list[Hit]]) -> int:
+        return bisect_right(range(1, most + 1), budget, key=lambda n: characters(shape(hits[:n])))
+
+    # Widening reads the catalog, so it is tried only on the hits that fit without it.
+    return widened(hits[: fitting(fitting(len(hits), list), widened)])
 
 
 def parents(tx: Tx, hits: Sequence[Hit]) -> list[Hit]:
@@ -99,19 +127,23 @@ def _links(joined: Sequence[StoredChunk]) -> dict[str, Any]:
     return {"links": list(distinct.values())} if distinct else {}
 
 
-def reranked(runtime: Runtime, query: str, hits: Sequence[Hit]) -> Hits:
+def reranked(runtime: Runtime, wordings: Sequence[str], hits: Sequence[Hit]) -> Hits:
     """Order hits by the reranker's scores. If it fails, keep their order and add a notice."""
     count = runtime.settings.rerank.candidates
     top, rest = hits[:count], hits[count:]
     if not top:
         return Hits()
+    texts = [in_context(hit.context, hit.text) for hit in top]
     try:
-        scores = runtime.reranker().scores(query, [in_context(h.context, h.text) for h in top])
+        by_wording = [runtime.reranker().scores(wording, texts) for wording in wordings]
     except FreshdexError as error:
         why = str(error).rstrip(".")
         log.warning("searching without the reranker; check the `rerank` settings", detail=why)
         message = f"The reranker is away, so the hits are in their usual order: {why}."
         return Hits(hits, [Notice("reranker_away", message)])
+    # By the question alone, a reranker would undo what the other wordings found. By the best
+    # wording alone, a poor one's hits would lead.
+    scores = [(each[0] + max(each)) / 2 for each in zip(*by_wording, strict=True)]
     scored = [replace(hit, score=score) for hit, score in zip(top, scores, strict=True)]
     scored.sort(key=lambda hit: -hit.score)
     # Scores of two kinds cannot be compared, and a caller may sort by them.

@@ -1,7 +1,7 @@
 """Search and export. Search shows only published revisions, whatever is being written meanwhile."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from freshdex.catalog.publishing.generations import Generation
 from freshdex.catalog.states import Role
 from freshdex.document import in_context
 from freshdex.errors import OutageError, UsageError
-from freshdex.index.protocol import Found, Query
+from freshdex.index.protocol import Found, Query, Wording
 from freshdex.index.relevance import RELEVANT, share_of_terms
 from freshdex.operations.search import passages
 from freshdex.operations.search.calibration import calibration_of, with_relevance
@@ -23,13 +23,20 @@ from freshdex.operations.search.site_versions import current_first, is_other_ver
 from freshdex.operations.status.reports import made_collection
 from freshdex.results import Hit, Hits, Notice
 from freshdex.runtime import Runtime, collection_of
-from freshdex.search_options import MAX_QUERY_CHARACTERS, SearchMode, SearchOptions
+from freshdex.search_options import (
+    MAX_QUERY_CHARACTERS,
+    SearchMode,
+    SearchOptions,
+    distinct_wordings,
+)
 from freshdex_producers.secrets import public, scrubbed
 
 _SPARE_HITS = 10  # to stand in for points that are written but not yet published
 _CHILDREN_PER_PARENT = 4
 _COPIES_EXPECTED = 4
-_SHALLOWEST_COLLAPSE, _DEEPEST_COLLAPSE = 80, 5000
+_SHORT_PASSAGE = 200  # characters: to guess how many hits fill a budget
+_SHALLOWEST_COLLAPSE = 80
+_DEEPEST = 5000
 _TRIES = 5
 
 
@@ -42,6 +49,8 @@ def search(runtime: Runtime, text: str, options: SearchOptions, *, standby: bool
         raise UsageError("`parents` and `expand` both widen a hit. Choose one.")
     if options.rerank and not runtime.settings.rerank.model:
         raise UsageError("No reranker is configured. Set `rerank.model`, or search without one.")
+    if options.rewrite:
+        raise UsageError("No chat model is configured. Search without `rewrite`.")
     runtime = runtime.as_member_of(options.as_group)
     if standby:
         return _search(runtime, _standby(runtime), text, options)
@@ -89,80 +98,113 @@ def _as_public(point: Found) -> Found:
 
 
 def _search(runtime: Runtime, generation: Generation, text: str, options: SearchOptions) -> Hits:
-    found = _candidates(runtime, generation, text, options)
+    wordings = distinct_wordings(text, options.also)
+    found = _candidates(runtime, generation, wordings, options)
     ranked = Hits(hit for hit in found if hit.relevance >= options.min_relevance)
     if options.rerank:
-        ranked = reranked(runtime, text, ranked)
+        ranked = reranked(runtime, wordings, ranked)
         ranked = Hits(current_first(ranked), ranked.notices)
-    hits = ranked[: options.k]
-    if options.parents:
-        with runtime.catalog.read() as tx:
-            hits = passages.parents(tx, ranked)[: options.k]
-    elif options.expand:
-        with runtime.catalog.read() as tx:
-            hits = passages.expanded(tx, hits, options.expand)
+    hits = _shaped(runtime, ranked, options)
     enough = options.min_relevance or RELEVANT
-    if found and all(hit.relevance < enough for hit in hits):
+    if found and all(hit.relevance < enough for hit in hits or ranked):
         best = max(hit.relevance for hit in hits or found)
         message = (
             "Nothing relevant was found, so the collection may hold no answer: the best"
             f" relevance is {math.floor(best * 100) / 100:.2f}, under {enough:g}."
         )
-        ranked.notices.append(Notice("nothing_relevant", message))
-    return Hits(hits, ranked.notices)
+        hits.notices.append(Notice("nothing_relevant", message))
+    return Hits(hits, ranked.notices + hits.notices)
+
+
+def _shaped(runtime: Runtime, ranked: Sequence[Hit], options: SearchOptions) -> Hits:
+    """Cut ranked hits to the number and size that were asked for, and widen them."""
+
+    def widened(hits: Sequence[Hit]) -> list[Hit]:
+        if not options.expand:
+            return list(hits)
+        with runtime.catalog.read() as tx:
+            return passages.expanded(tx, hits, options.expand)
+
+    if options.parents:
+        with runtime.catalog.read() as tx:
+            ranked = passages.parents(tx, ranked)
+    hits = passages.thinned(ranked, options.per_page)[: options.most_hits]
+    if not (hits and options.budget):
+        return Hits(widened(hits))
+    if fitting := passages.within_budget(hits, options.budget, widened):
+        return Hits(fitting)
+    size = passages.characters(widened(hits[:1]))
+    message = f"No hit fits the budget: the best one has {size:,} characters. Raise `budget`."
+    return Hits([], [Notice("over_budget", message)])
 
 
 def _candidates(
-    runtime: Runtime, generation: Generation, text: str, options: SearchOptions
+    runtime: Runtime, generation: Generation, wordings: Sequence[str], options: SearchOptions
 ) -> list[Hit]:
     """Return hits with their relevance, best first: more than `k` if some may yet be dropped."""
     with runtime.catalog.read() as tx:
         filters = filters_for(tx, generation, options)
     if filters is None:
         return []
-    query = Query(text, None, options.mode, options.k, filters)
+    text, *others = wordings
+    query = Query(text, None, options.mode, options.most_hits, filters)
     if options.mode == SearchMode.KEYWORD:
+        query = replace(query, also=[Wording(other, None) for other in others])
         return [
             replace(hit, relevance=share_of_terms(text, in_context(hit.context, hit.text)))
             for hit in _best(runtime, generation, query, options)
         ]
     calibration = calibration_of(runtime, generation, by_group=filters.membership is not None)
-    vector = runtime.model(generation).embed_query(text)
+    embed = runtime.model(generation).embed_query
+    query = replace(query, vector=embed(text), also=[Wording(each, embed(each)) for each in others])
     if calibration is None:
         return []
-    query = replace(query, vector=vector, spread=calibration.spread)
-    hits = _best(runtime, generation, query, options)
-    return with_relevance(runtime, calibration, text, vector, hits)
+    query = replace(query, spread=calibration.spread)
+    return with_relevance(runtime, calibration, query, _best(runtime, generation, query, options))
 
 
 def _best(
     runtime: Runtime, generation: Generation, query: Query, options: SearchOptions
 ) -> list[Hit]:
-    def best(depth: int) -> list[Hit]:
-        deep = replace(query, limit=depth + _SPARE_HITS)
-        hits = _as_hits(runtime, _published(runtime, generation, deep, depth))
-        if not any(map(is_other_version, hits)):
-            return hits
-        deep = replace(deep, filters=replace(deep.filters, without_other_versions=True))
-        return current_first(hits, _as_hits(runtime, _published(runtime, generation, deep, depth)))
-
-    depth = options.k * (_CHILDREN_PER_PARENT if options.parents else 1)
+    """Search, and again deeper for as long as the options leave too few of the hits."""
+    wanted = options.most_hits
+    if options.budget:
+        wanted = min(wanted, options.budget // _SHORT_PASSAGE + 1)
+    if options.parents:
+        wanted *= _CHILDREN_PER_PARENT
     if options.rerank:
-        depth = max(depth, runtime.settings.rerank.candidates)
+        wanted = max(wanted, runtime.settings.rerank.candidates)
     collapse = options.collapse or options.prefer
-    hits = _distinct(best, depth, options.prefer) if collapse else best(depth)
-    return hits if options.parents or options.min_relevance else hits[:depth]
-
-
-def _distinct(best: Callable[[int], list[Hit]], wanted: int, preferred: Sequence[str]) -> list[Hit]:
-    """Return hits with distinct texts, searching well past `wanted` as a copy may rank lower."""
-    depth = max(_COPIES_EXPECTED * wanted, _SHALLOWEST_COLLAPSE)
+    # A copy may rank well below its first, and the best hits may all be from one page.
+    depth = wanted * (_COPIES_EXPECTED if collapse or options.per_page else 1)
+    if collapse:
+        depth = max(depth, _SHALLOWEST_COLLAPSE)
     while True:
-        hits = best(min(depth, _DEEPEST_COLLAPSE))
-        texts = passages.collapsed(hits, preferred)
-        if len(texts) >= 2 * wanted or len(hits) < depth or depth >= _DEEPEST_COLLAPSE:
-            return texts
+        depth = min(depth, max(wanted, _DEEPEST))
+        found = _leading(runtime, generation, query, depth)
+        hits = passages.collapsed(found, options.prefer) if collapse else found
+        if _suffice(hits, options, 2 if collapse else 1) or len(found) < depth or depth >= _DEEPEST:
+            break
         depth *= _COPIES_EXPECTED
+    drops_some = options.parents or options.min_relevance or options.per_page or options.budget
+    return hits if drops_some else hits[:wanted]
+
+
+def _suffice(hits: Sequence[Hit], options: SearchOptions, times: int) -> bool:
+    """Return whether the hits are enough to fill `k` or the budget so many times over."""
+    kept = passages.thinned(hits, options.per_page)
+    fill_budget = options.budget and passages.characters(kept) > times * options.budget
+    return bool(fill_budget) or len(kept) >= times * options.most_hits
+
+
+def _leading(runtime: Runtime, generation: Generation, query: Query, count: int) -> list[Hit]:
+    """Return at least `count` hits if there are as many, with current versions before others."""
+    query = replace(query, limit=count + _SPARE_HITS)
+    hits = _as_hits(runtime, _published(runtime, generation, query, count))
+    if not any(map(is_other_version, hits)):
+        return hits
+    query = replace(query, filters=replace(query.filters, without_other_versions=True))
+    return current_first(hits, _as_hits(runtime, _published(runtime, generation, query, count)))
 
 
 def _as_hits(runtime: Runtime, found: Sequence[Found]) -> list[Hit]:
