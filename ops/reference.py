@@ -240,6 +240,7 @@ def _limits() -> Iterator[str]:
             search_options.MAX_QUERY_CHARACTERS,
             "refused",
         ),
+        ("Other wordings of a question, in `also`", search_options.MAX_WORDINGS, "refused"),
         ("Hits of a search", search_options.MAX_HITS, "refused"),
         ("Chunks on either side with `expand`", search_options.MAX_EXPAND, "refused"),
         ("Pages under a `url_prefix`", filters.MAX_PAGES_UNDER_PREFIX, "refused"),

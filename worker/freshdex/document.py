@@ -10,7 +10,7 @@ from enum import StrEnum
 # Raised whenever the same input and settings would give another document, or other chunks. Each
 # page is then processed again at its next check, even if its bytes are the same.
 CLEANER_VERSION = 3
-CHUNKER_VERSION = 2
+CHUNKER_VERSION = 3
 
 _EXCERPT_SIDE = 40
 
