@@ -11,7 +11,12 @@ if TYPE_CHECKING:
 ChangeKind = Literal["added", "edited", "removed"]
 DocumentState = Literal["pending", "indexed", "held", "failed"]
 NoticeKind = Literal[
-    "nothing_relevant", "unknown_name", "reranker_away", "not_rewritten", "unsupported_claims"
+    "nothing_relevant",
+    "unknown_name",
+    "over_budget",
+    "reranker_away",
+    "not_rewritten",
+    "unsupported_claims",
 ]
 Result = TypeVar("Result", bound="DataclassInstance")
 
@@ -35,9 +40,11 @@ class Hit(Described):
     metadata: dict[str, Any]
     """The point's metadata, as Qdrant holds it."""
     also_at: list[str] = field(default_factory=list)
-    """With `collapse`, the URLs of other pages that have the same text."""
+    """With `collapse`, the URLs of other pages that have this passage."""
     relevance: float = 0.0
     """From 0 to 1, and comparable between queries. Under 0.5, it is unlikely to be an answer."""
+    differences: dict[str, str] = field(default_factory=dict)
+    """For each URL in `also_at` whose version differs in a word or two, what it says instead."""
 
     @property
     def link(self) -> str:

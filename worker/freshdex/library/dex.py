@@ -28,6 +28,8 @@ Labels = Mapping[str, Names] | Names  # {"version": ["2", "3"]}, or "version=2"
 class SearchKeywords(TypedDict, total=False):
     """The keyword options of `Dex.search`, which match the flags of `freshdex search`."""
 
+    also: Names | None
+    rewrite: bool
     mode: Literal["hybrid", "dense", "keyword"]
     source: Names | None
     language: Names | None
@@ -36,6 +38,8 @@ class SearchKeywords(TypedDict, total=False):
     url_prefix: Names | None
     collapse: bool
     prefer: Labels | None
+    per_page: int | None
+    budget: int | None
     expand: int
     parents: bool
     min_relevance: float
@@ -50,8 +54,11 @@ class Dex(ABC):
     read sees only what a member of those groups would, and with `[]`, a member of none.
     """
 
-    def search(self, query: str, k: int = 5, **options: Unpack[SearchKeywords]) -> Hits:
-        """Return the best passages, best first. The list's `notices` say if none is relevant."""
+    def search(self, query: str, k: int | None = None, **options: Unpack[SearchKeywords]) -> Hits:
+        """Return the best `k` passages, best first: 5, or as many as fit a `budget`.
+
+        The list's `notices` say if none is relevant, or if no passage has a name in the query.
+        """
         return self._search(query, SearchOptions.of(k=k, **options))
 
     @abstractmethod
