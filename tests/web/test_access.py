@@ -77,6 +77,8 @@ TOOLS = {
     "read_page": [{"url": "URL"}, {"url": "URL", "section": "Part"}],
     "cite": [{"id": "ID"}],
     "list_sources": [{}],
+    "list_pages": [{}, {"source": "SOURCE"}, {"url_prefix": "URL"}, {"title": "pay"}],
+    "diff_page": [{"url": "URL"}, {"url": "URL", "since": "1"}, {"url": "URL", "since": "1d"}],
     "recent_changes": [{}, {"source": "SOURCE"}],
 }
 
@@ -187,7 +189,7 @@ def test_no_route_page_or_tool_shows_a_trace_of_another_source(own, docs_site, l
         absent = {"URL": docs_site.url("/zanzibar/none"), "ID": hidden["ID"][:-12] + "0" * 12}
         about_absent = walk(http, limited, hidden | absent)
         for asked, answer in about_hidden.items():
-            if re.search(r"url=URL|prefix|chunks|POST /v1|read_page|cite", asked):
+            if re.search(r"url=URL|prefix|chunks|POST /v1|read_page|diff_page|cite", asked):
                 assert answer == about_absent[asked], asked
 
         # And the walk would have noticed.

@@ -16,7 +16,7 @@ from tests.web.support import act, serving, texts, view
 from tests.web.test_access import TRACE, bearer, token, walk
 
 HIDDEN = "https://wiki.test/zanzibar/pay"
-READS = r"GET \S+\?(.*=URL|id=ID)|chunks|read_page|cite"  # of one page
+READS = r"GET \S+\?(.*=URL|id=ID)|chunks|read_page|diff_page|cite"  # of one page
 DOCUMENTS = [
     page("open", "The director comes in March.", labels={"space": "all"}),
     page("code", "The director reads code in March.", ["eng"]),
@@ -159,7 +159,7 @@ def test_an_agent_on_this_machine_is_in_no_group_unless_it_is_given_one(freshdex
 
         with mock.patch("freshdex.agents.server._Server.run", ask):  # in place of the pipes
             assert freshdex.run("mcp", *flags).status == 0
-        return sorted(re.findall(r"link: https://wiki.test/(\w+)", answers[0]))
+        return sorted(re.findall(r"(?m)^https://wiki.test/(\w+)", answers[0]))
 
     assert answer() == ["open"]
     assert answer("--as-group", "eng") == ["code", "open"]
