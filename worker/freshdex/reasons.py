@@ -1,5 +1,7 @@
 """Reason codes, which say why a page is not indexed, alike in logs, metrics, JSON and docs."""
 
+import re
+import shlex
 from enum import StrEnum
 from typing import Self
 
@@ -30,6 +32,11 @@ class Reason(StrEnum):
         member.remedy = remedy
         return member
 
+    def remedy_for(self, source: str) -> str:
+        """Return the remedy, with the source's name in any command that needs it."""
+        name = shlex.quote(source)
+        return re.sub(r"`freshdex sources \w+", lambda command: f"{command[0]} {name}", self.remedy)
+
     # Approval and discovery
     OUT_OF_SCOPE = "out_of_scope", _REJECTED, "Add the address to the source's `allow` list."
     EXCLUDED = "excluded", _REJECTED, "Change the source's `include` or `exclude` patterns."
@@ -38,7 +45,7 @@ class Reason(StrEnum):
     PAGE_LIMIT = "page_limit", _REJECTED, "Raise the source's `max_pages`."
     CRAWL_TRAP = "crawl_trap", _REJECTED, "If these pages are real, list them or use a sitemap."
     BAD_LISTING = "bad_listing", _FAILED, "Have the address serve a valid sitemap or feed."
-    SOURCE_PAUSED = "source_paused", _REJECTED, "Run `freshdex sources resume NAME`."
+    SOURCE_PAUSED = "source_paused", _REJECTED, "Resume it with `freshdex sources resume`."
     SYMLINK = "symlink", _REJECTED, "Links are never followed: add what it points to as a folder."
 
     # Fetching
@@ -100,7 +107,7 @@ class Reason(StrEnum):
     OUTSIDE_SITE = "outside_site", _REMOVED, "To read every file, ingest with `--generator none`."
     MOVED = "moved", _REMOVED, "Correct the redirect, unless the move was meant."
     TEMPORARY_REDIRECT = "temporary_redirect", _REMOVED, "If it is gone for good, `forget` it."
-    REPLACED = "replaced", _REMOVED, "If the new text is meant, run `freshdex sources release`."
+    REPLACED = "replaced", _REMOVED, "If the change is meant, run `freshdex sources release`."
     DUPLICATE = "duplicate", _REMOVED, "None needed: the page is kept under an alias of its URL."
     SESSION_PARAMETER = "session_parameter", _REMOVED, "None needed: it is kept without the value."
     EXPIRED = "expired", _REMOVED, "Raise the source's `ttl` to keep pages longer."

@@ -23,6 +23,8 @@ class Action:
     source: str | None  # None for all that the actor could see
     subject: str | None  # a URL, a reason, or the time that a rollback went to
     run_id: int | None  # the run that it started, which is deleted some time after its end
+    form_key: str | None  # identifies the form that asked for it, which may be sent twice
+    busy_until: float | None  # set while its run is still being given its pages
 
 
 def record(

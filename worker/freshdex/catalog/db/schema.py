@@ -211,6 +211,8 @@ losses = sa.Table(
     required("vouched", sa.Integer, 0),
     required("confirmed", sa.Boolean, False),
     sa.Column("ground", enum(states.HoldReason)),
+    sa.Column("text_hash", sa.Text),
+    sa.Column("released", sa.Boolean),
     sa.Index(None, "standing", "seen_at"),
 )
 
@@ -520,6 +522,8 @@ actions = sa.Table(
     sa.Column("source", sa.Text),
     sa.Column("subject", sa.Text),
     sa.Column("run_id", Id),
+    sa.Column("form_key", sa.Text),
+    sa.Column("busy_until", Time),
 )
 
 runs = sa.Table("runs", metadata, key(), required("started_at", Time), sqlite_autoincrement=True)

@@ -58,6 +58,8 @@ class Loss:
     vouched: int  # how often the control pages have shown the site to be healthy
     confirmed: bool  # whether the page showed the same loss again after that
     ground: HoldReason | None  # why it was last held
+    text_hash: str | None  # of a replacement
+    released: bool | None  # whether the operator has released it, and its page's check is awaited
 
 
 class LossUpdate(TypedDict, total=False):

@@ -142,8 +142,8 @@ def _receipt(tx: Tx, stored: Stored, is_written: bool) -> Receipt:
     reason = page.reason or Reason.SOURCE_PAUSED
     # A duplicate's detail names another page, which may be hidden from the caller.
     detail = None if tx.access.limited and reason == Reason.DUPLICATE else page.detail
-    held = "The review holds it. If that is meant, run `freshdex sources release`."
+    source = sources.get(tx, page.source_id).spec.name
+    held = f"The review holds it. {Reason.REPLACED.remedy_for(source)}"
+    remedy = held if page.held else reason.remedy_for(source)
     what = (detail or reason).rstrip(".")
-    return Receipt(
-        page.url, state, f"{what[0].upper()}{what[1:]}. {held if page.held else reason.remedy}"
-    )
+    return Receipt(page.url, state, f"{what[0].upper()}{what[1:]}. {remedy}")

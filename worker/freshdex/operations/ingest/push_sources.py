@@ -75,7 +75,8 @@ def require_running(url: str, source: StoredSource) -> None:
 
 
 def paused_message(source: StoredSource) -> str:
-    return f"The source {source.spec.name!r} is paused. {Reason.SOURCE_PAUSED.remedy}"
+    name = source.spec.name
+    return f"The source {name!r} is paused. {Reason.SOURCE_PAUSED.remedy_for(name)}"
 
 
 def _choose(
