@@ -109,7 +109,7 @@ def test_a_diff_is_of_the_last_edit_or_since_a_time_or_a_revision(dex, runtime, 
 
     write(30, 80)
     assert "added after that time" in call("diff_page", url=URL, since="1d")
-    assert not quoted_text(call("diff_page", url=URL))
+    assert "has not changed since" in call("diff_page", url=URL)
     let_days_pass(runtime, 10)
     write(60, 80)
     let_days_pass(runtime, 10)

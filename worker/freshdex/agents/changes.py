@@ -68,6 +68,8 @@ def _summary(change: PageChange, *, differs: bool) -> list[str]:
         lines.append(f"It had been removed at {old.at}, and has come back.")
     if differs:
         lines.append(f"From revision {old.number} ({old.at}) to {new.number} ({new.at}).")
+    elif old.number == new.number:
+        lines.append(f"It has not changed since {old.at}, which brought revision {old.number}.")
     else:
         lines.append(
             f"Its text, title and links are the same as at {old.at}, in revision {old.number}."
