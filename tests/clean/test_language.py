@@ -1,6 +1,7 @@
 import pytest
 
 from freshdex.clean import clean
+from freshdex.clean import language as detection
 from freshdex.clean.language import detect_language
 from freshdex.settings.clean import CleanSettings
 
@@ -50,3 +51,14 @@ def test_a_detected_language_is_searchable_and_yields_to_a_stated_one(freshdex, 
     for language, name in [("de", "detected.md"), ("nl", "stated.md")]:
         found = freshdex.run("search", "Fähre", "--language", language).out
         assert [each for each in ("detected.md", "stated.md") if each in found] == [name]
+
+
+def test_the_cached_model_ranks_as_the_packed_one_and_is_mended(tmp_path, monkeypatch):
+    monkeypatch.setattr(detection, "user_cache_path", lambda *_, **__: tmp_path)
+    load = detection._identifier.__wrapped__
+    packed = load().rank(GERMAN)
+    [table] = tmp_path.glob("*/nb_ptc")
+    table.write_bytes(table.read_bytes()[:1000])
+    assert load().rank(GERMAN) == packed
+    monkeypatch.delattr("py3langid.langid.LanguageIdentifier.from_model_file")
+    assert load().rank(GERMAN) == packed
