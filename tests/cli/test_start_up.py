@@ -12,8 +12,10 @@ atexit.register(lambda: print(*(name for name, module in sys.modules.items() if 
 from freshdex.__main__ import run
 run()
 """
-FOR_NEW_TEXT = {"numpy", "tokenizers", "onnxruntime", "freshdex.clean.html.page", "freshdex.chunk"}
+FOR_NEW_TEXT = {"numpy", "tokenizers", "onnxruntime", "py3langid"}
+FOR_NEW_TEXT |= {"freshdex.clean.html", "freshdex.chunk"}
 FOR_OTHER_WORK = {"alembic", "celery", "fastapi", "h2", "qdrant_client", "rich", "structlog"}
+FOR_FILES = {"freshdex.generators", "freshdex.trees"}
 
 
 def modules_of(freshdex, *arguments):
@@ -28,4 +30,4 @@ def test_an_unchanged_sync_and_status_load_nothing_heavy(freshdex, site):
     freshdex.ingest(site.url("/a"))
     syncing, asking = modules_of(freshdex, "ingest", site.url("/a")), modules_of(freshdex, "status")
     assert "httpcore" in syncing - asking
-    assert not (syncing | asking) & (FOR_NEW_TEXT | FOR_OTHER_WORK)
+    assert not (syncing | asking) & (FOR_NEW_TEXT | FOR_OTHER_WORK | FOR_FILES)

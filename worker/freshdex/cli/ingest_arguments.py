@@ -79,7 +79,6 @@ class IngestArguments:
 
     def require_something(self, settings: Settings) -> None:
         """Raise if there is nothing to sync, before a data folder is made or a model loaded."""
-        from freshdex.operations.trees.submission import is_approved
         from freshdex.runtime import Runtime, has_catalog
 
         if self.seeds and not self.missing:
@@ -88,6 +87,8 @@ class IngestArguments:
             Runtime.open(settings, OPERATOR) if has_catalog(settings) else nullcontext() as runtime
         ):
             for path, problem in self.missing.items():
+                from freshdex.operations.trees.submission import is_approved  # slow to import
+
                 # If it is approved, its files are lost, and that is held.
                 if not (runtime and is_approved(runtime, path)):
                     raise UsageError(problem)

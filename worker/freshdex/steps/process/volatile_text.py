@@ -10,7 +10,6 @@ from freshdex.catalog.pages.pages import Changes, Page
 from freshdex.catalog.publishing import publications
 from freshdex.catalog.review import volatile_text
 from freshdex.catalog.review.volatile_text import Finding
-from freshdex.clean.html.selectors import selector_for
 from freshdex.lifecycle import schedule, transitions, volatile_words
 from freshdex.lifecycle.volatile_words import Action, Watch
 from freshdex.printable import printable
@@ -57,6 +56,8 @@ def withholds(runtime: Runtime, page: Page, source: Source, capture: Capture, dr
 
 
 def _finding(runtime: Runtime, capture: Capture, draft: Draft, watch: Watch) -> Finding:
+    from freshdex.clean.html.selectors import selector_for  # rarely needed, and slow to import
+
     with runtime.catalog.read() as tx:
         body = captures.body(tx, capture)
     words = volatile_words.in_context(draft.document.text, watch.ignored)
