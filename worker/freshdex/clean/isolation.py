@@ -13,6 +13,8 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import fields
@@ -40,6 +42,7 @@ _INHERITED = (
     *("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"),
     *("PYTHONHOME", "PYTHONUTF8", "PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX"),
 )
+_ORPHAN_CHECK_SECONDS = 0.2
 _OUT_OF_MEMORY = f"reading it takes more than {limits.MAX_READER_BYTES // 10**6} MB of memory"
 
 
@@ -48,7 +51,7 @@ def isolated(reader: Callable[[], Document | Markup], seconds: int) -> Document 
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     inherited[unread.KEY_VARIABLE] = unread.KEY
     with subprocess.Popen(
-        _COMMAND,
+        [*_COMMAND, str(os.getpid())],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -66,8 +69,7 @@ def isolated(reader: Callable[[], Document | Markup], seconds: int) -> Document 
             if child.returncode is None:
                 os.killpg(child.pid, signal.SIGKILL)  # and Tesseract or LibreOffice with it
                 child.wait()
-                for left in Path(tempfile.gettempdir()).glob(f"{scratch_prefix(child.pid)}*"):
-                    shutil.rmtree(left, ignore_errors=True)
+                _remove_scratch(child.pid)
     if child.returncode == -signal.SIGXCPU:
         raise PageError(Reason.TOO_COMPLEX, f"cleaning took more than {seconds} seconds")
     if child.returncode:
@@ -85,6 +87,26 @@ def isolated(reader: Callable[[], Document | Markup], seconds: int) -> Document 
 def scratch_prefix(reader_id: int) -> str:
     """Return the start of the names of a reader's temporary folders, which go if it is killed."""
     return f"freshdex-reader-{reader_id}-"
+
+
+def _remove_scratch(reader_id: int) -> None:
+    for left in Path(tempfile.gettempdir()).glob(f"{scratch_prefix(reader_id)}*"):
+        shutil.rmtree(left, ignore_errors=True)
+
+
+def end_with_parent(parent_id: int) -> None:
+    """Kill this process's group, which it must lead, once its parent has gone in whatever way."""
+
+    def watch() -> None:
+        while os.getppid() == parent_id:
+            time.sleep(_ORPHAN_CHECK_SECONDS)
+        _remove_scratch(os.getpid())
+        os.killpg(os.getpid(), signal.SIGKILL)
+
+    usual = threading.stack_size(256 * 1024)  # a stack counts against a reader's memory
+    with suppress(RuntimeError):  # the limit on threads is reached
+        threading.Thread(target=watch, daemon=True).start()
+    threading.stack_size(usual)
 
 
 @cache
@@ -108,6 +130,7 @@ def serve() -> None:
     """Run one request from standard input, and reply on standard output, as the child."""
     replies = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="surrogatepass")
     os.dup2(2, 1)  # whatever a library prints
+    end_with_parent(int(sys.argv[1]))
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_DATA, limits.MAX_READER_BYTES)
     reply: _Reply

@@ -1,6 +1,7 @@
 """The embedded runner: the three steps on threads of this process, with no service at all.
 
-Threads are enough because the network and the model both release the interpreter's lock.
+The network and the model release the interpreter's lock. Cleaning and chunking do not, so a long
+run hands them to a pool of processes.
 """
 
 import sys
@@ -20,10 +21,11 @@ from freshdex.runners.outages import OutageLog
 from freshdex.runners.webhooks import finish_sending
 from freshdex.runtime import Runtime
 from freshdex.steps import run_step
+from freshdex.steps.process.pool import NO_POOL, Pool
 
 THROTTLE_WAIT_SECONDS = 30  # the longest that a run waits for a host that throttles us
 _FETCH_THREADS = 16
-_MOST_PROCESS_THREADS = 8  # past this, cleaning and chunking queue for the interpreter's lock
+_MOST_PROCESS_THREADS = 8  # past this, they only queue for the interpreter's lock
 _TICK_SECONDS = 0.05
 _RELEASE_SECONDS = 0.5
 _PAUSE_SECONDS = 2
@@ -54,6 +56,7 @@ class EmbeddedRunner:
             step: SimpleQueue() for step in self._threads
         }
         self._finished: SimpleQueue[tuple[Step, BaseException | None]] = SimpleQueue()
+        self._pool = NO_POOL  # until work begins
         self._log = OutageLog()
         self._housekeeping = only_housekeeping or housekeeping.schedule(runtime, starting_up=False)
         self._outage_times: list[float] = []
@@ -127,16 +130,18 @@ class EmbeddedRunner:
         while (target := self._targets[step].get()) is not None:
             fault = None
             try:
-                run_step(self._runtime, step, target, scheduled=self._scheduled)
+                run_step(self._runtime, step, target, scheduled=self._scheduled, pool=self._pool)
             except BaseException as error:
                 fault = error
             self._finished.put((step, fault))
 
     @contextmanager
     def _ending_threads(self) -> Iterator[None]:
+        self._pool = Pool()
         try:
             yield
         finally:
+            self._pool.close()
             for step in self._started.elements():
                 self._targets[step].put(None)
             self._started.clear()

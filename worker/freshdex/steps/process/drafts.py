@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from freshdex import chunk as chunking
 from freshdex.attributes import Attributes
 from freshdex.catalog.content import vectors
 from freshdex.catalog.content.blobs import digest
@@ -20,11 +19,9 @@ from freshdex.catalog.sources.sources import StoredSource
 from freshdex.clean import clean
 from freshdex.clean.language import detect_language
 from freshdex.document import CHUNKER_VERSION, Chunk, Document, primary_language
-from freshdex.errors import PageError
 from freshdex.lifecycle.hashes import hash_of, point_id
-from freshdex.model import Model
-from freshdex.reasons import Reason
 from freshdex.settings.clean import CleanSettings
+from freshdex.steps.process.pool import NO_POOL, Pool
 from freshdex.times import rfc3339
 from freshdex_producers.file_addresses import published_url
 from freshdex_producers.secrets import public
@@ -78,9 +75,11 @@ def clean_capture(
     *,
     checks: bool,
     delivered: bool = False,
+    pool: Pool = NO_POOL,
 ) -> Document:
     """Clean a stored capture, with its published links, stated title and source's language."""
-    document = clean(
+    cleaning = partial(
+        clean,
         body,
         content_type=capture.content_type,
         url=capture.base_url,
@@ -88,6 +87,7 @@ def clean_capture(
         checks=checks,
         delivered=delivered,
     )
+    document = pool.run(cleaning, size=len(body))
     if capture.file_url:
         links = (replace(each, url=published_url(source, each.url)) for each in document.links)
         document = replace(document, links=tuple(links))
@@ -138,13 +138,6 @@ def _language(source: Source, stated: Attributes, document: Document) -> str | N
     """
     tag = source.language or stated.language or document.metadata.language
     return primary_language(tag) if tag else detect_language(document)
-
-
-def cut(draft: Draft, recipe: Recipe, model: Model) -> Draft:
-    chunks = chunking.chunk(draft.document, recipe.chunk, model)
-    if not chunks:
-        raise PageError(Reason.EMPTY, "Nothing is left of it to index.")
-    return replace(draft, chunks=chunks)
 
 
 def is_current(draft: Draft, wanted: Mapping[int, Version]) -> bool:

@@ -11,6 +11,7 @@ from freshdex.catalog.content.captures import Capture
 from freshdex.catalog.pages import leases
 from freshdex.catalog.pages.pages import Changes, Page
 from freshdex.catalog.publishing import generations, publications
+from freshdex.catalog.publishing.generations import Recipe
 from freshdex.catalog.sources import sources
 from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import Kind, Step
@@ -27,6 +28,7 @@ from freshdex.steps.claims import claim_pages
 from freshdex.steps.error_handling import guarded
 from freshdex.steps.process import (
     acceptance,
+    cutting,
     drafts,
     embedding,
     enrichment,
@@ -34,9 +36,12 @@ from freshdex.steps.process import (
     volatile_text,
 )
 from freshdex.steps.process.drafts import Draft, Job
+from freshdex.steps.process.pool import NO_POOL, Pool
 
 
-def process(runtime: Runtime, page_id: int, *, among: Sequence[int] = ()) -> bool:
+def process(
+    runtime: Runtime, page_id: int, *, among: Sequence[int] = (), pool: Pool | None = None
+) -> bool:
     """Process this page and others, or only pages `among` these. Return whether any was due."""
     started = time.monotonic()
     batch = claim_pages(runtime, Step.PROCESS, page_id, runtime.pages_per_batch, among=among)
@@ -46,7 +51,7 @@ def process(runtime: Runtime, page_id: int, *, among: Sequence[int] = ()) -> boo
         jobs = []
         for page in batch:
             with guarded(runtime, [page]):
-                if job := _prepare(runtime, page):
+                if job := _prepare(runtime, page, pool or NO_POOL):
                     jobs.append(job)
         if jobs:
             with guarded(runtime, [job.page for job in jobs]):
@@ -62,7 +67,7 @@ def _embed_and_accept(runtime: Runtime, jobs: Sequence[Job]) -> None:
             acceptance.accept(runtime, [job.without(left_out) for job in jobs])
 
 
-def _prepare(runtime: Runtime, page: Page) -> Job | None:
+def _prepare(runtime: Runtime, page: Page, pool: Pool) -> Job | None:
     """Clean and chunk a page's capture. Return None if the page has been sent elsewhere."""
     with runtime.catalog.read() as tx:
         source = sources.get(tx, page.source_id)
@@ -86,8 +91,9 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
     def document(settings_json: str) -> Document:  # generations mostly clean alike
         settings = CleanSettings.model_validate_json(settings_json)
         checks = page.candidate_id is not None  # an accepted capture has passed them
+        delivered = bool(page.channel)
         return drafts.clean_capture(
-            source.spec, capture, body, settings, checks=checks, delivered=bool(page.channel)
+            source.spec, capture, body, settings, checks=checks, delivered=delivered, pool=pool
         )
 
     try:
@@ -114,9 +120,17 @@ def _prepare(runtime: Runtime, page: Page) -> Job | None:
             with runtime.generation_outages.tolerated(each.generation):
                 model = runtime.model(each.generation)
                 _warn_of_language(source.spec.name, draft.payload.get("language"), model.info)
-                cut = enrichment.enrich(runtime, page, drafts.cut(draft, each, model), model)
+                cut = enrichment.enrich(runtime, page, _cut(runtime, draft, each, pool), model)
                 ready.append(replace(cut, chunks=[]) if drafts.is_current(cut, wanted) else cut)
     return Job(page, capture, recipe, ready)
+
+
+def _cut(runtime: Runtime, draft: Draft, recipe: Recipe, pool: Pool) -> Draft:
+    model, embed = runtime.model(recipe.generation), runtime.embed_settings(recipe.generation)
+    chunks = cutting.chunks_of(draft.document, recipe.chunk, model, embed, pool)
+    if not chunks:
+        raise PageError(Reason.EMPTY, "Nothing is left of it to index.")
+    return replace(draft, chunks=chunks)
 
 
 def _is_screened_out(
