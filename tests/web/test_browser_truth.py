@@ -111,7 +111,7 @@ def test_removed_pages_are_shown_with_their_reasons(tab):
 def test_a_pasted_address_or_id_leads_to_its_page_or_to_why_there_is_none(worn, tab):
     ferry = worn.url("/docs/ferry")
     bare = ferry.removeprefix("http://")
-    for spelling in (bare, f"https://{bare}/", f"<{ferry}/index.html?lang=en#top>"):
+    for spelling in (bare, f"https://{bare}/", f"<{ferry}/index.html?utm_id=7#top>"):
         expect(paste(tab, spelling).get_by_role("heading", level=1)).to_have_text("Ferry")
     for pasted, words in {
         worn.url("/shop/drafts/plan"): "excluded. Change the source's",
@@ -205,7 +205,10 @@ def test_a_search_is_narrowed_by_its_pickers_and_by_its_address(worn, tab):
     expect(tab.get_by_role("alert")).to_contain_text("no label 'team=none'")
     offered = set(tab.locator("main [name]").evaluate_all("all => all.map(each => each.name)"))
     route = worn.http.get("/openapi.json").json()["paths"]["/v1/search"]["get"]
-    assert offered >= {parameter["name"] for parameter in route["parameters"]} - {"rerank"}
+    assert offered >= {parameter["name"] for parameter in route["parameters"]} - {
+        "rerank",
+        "rewrite",
+    }
 
 
 def test_a_reindex_is_no_change(tab):

@@ -3,7 +3,6 @@
 import re
 from html import unescape
 from unittest import mock
-from urllib.parse import unquote
 
 import pytest
 from hypothesis import given
@@ -18,7 +17,7 @@ from freshdex.reasons import Reason
 from freshdex.settings.chunk import Strategy
 from freshdex.settings.fetch import FetchSettings
 from freshdex.web.inspector import diffs
-from freshdex.web.inspector.passages import CHUNKS_SHOWN, live_link, marking, typeset
+from freshdex.web.inspector.passages import CHUNKS_SHOWN, marking, typeset
 from freshdex_producers.sources import Source
 from freshdex_producers.urls import normalize
 from tests.support.site import Reply, article
@@ -221,21 +220,6 @@ def test_a_diff_of_very_long_lines_marks_all_that_lies_between_its_edits():
 def test_a_readable_address_hides_nothing_and_names_the_same_page(url, shown):
     assert (readable(url), normalize(shown)) == (shown, url)
     assert url in stored_forms(shown)
-
-
-@pytest.mark.parametrize(
-    ("text", "fragment"),
-    [
-        ("## Times\n\nA `ferry` a day.", "part:~:text=A ferry a day."),
-        ("| Pier | At |\n|-|-|\n| North | 7 |", "part:~:text=North,7&text=North"),
-        ("1. Board.\n2. Pay.", "part:~:text=Board.,Pay.&text=Board."),
-        ("```\nrun   # now\n```", "part:~:text=run   # now"),
-        ("", "part"),
-    ],
-)
-def test_a_passage_is_quoted_as_the_browser_shows_it(text, fragment):
-    link = live_link(text, {"url": "https://example.com/", "anchor": "part"})
-    assert unquote(link) == f"https://example.com/#{fragment}"
 
 
 def test_the_overview_names_a_folder_that_nobody_reads(freshdex, tmp_path):

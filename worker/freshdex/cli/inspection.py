@@ -1,6 +1,7 @@
 """The commands that show what is stored: `status`, `explain`, `cite`, `diff` and `changes`."""
 
 import json
+import os
 import shlex
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from freshdex.operations.admin.webhooks import WebhookStatus
     from freshdex.operations.read import explanation
     from freshdex.operations.status.report_types import Status
+    from freshdex.runtime import Runtime
 
 Url = Annotated[str, typer.Argument(metavar="URL|FILE")]
 
@@ -60,14 +62,14 @@ def explain(
     config: ConfigOption = None,
 ) -> None:
     """Show a page's state and the reason for it, its versions, and what happened when."""
-    from freshdex.operations.read import addresses, explanation, history
+    from freshdex.operations.read import explanation, history
 
     if [raw, text, as_json].count(True) > 1 or (revision and not (raw or text)):
         raise UsageError(
             "Give one of --raw, --text and --json; --revision goes with the first two."
         )
     with open_reader(config, as_group) as runtime:
-        url = addresses.url_of(runtime, url)
+        url = _url_of(runtime, url)
         if raw:
             capture = history.raw_capture(runtime, url, revision)
             _write_capture(capture.body, capture.content_type)
@@ -113,10 +115,10 @@ def diff(
     config: ConfigOption = None,
 ) -> None:
     """Show what changed in a page: by default, its last change."""
-    from freshdex.operations.read import addresses, revision_diff
+    from freshdex.operations.read import revision_diff
 
     with open_reader(config, as_group) as runtime:
-        change = revision_diff.diff(runtime, addresses.url_of(runtime, url), old, new)
+        change = revision_diff.diff(runtime, _url_of(runtime, url), old, new)
     if as_json:
         emit_json(change)
         return
@@ -154,6 +156,16 @@ def changes(
         say(f"{change.at}  {change.kind:<7}  {change.url}")
     left = "There are more." if found.more else "That is all." if found else "Nothing has changed."
     say(f"{left} Go on with --cursor {found.cursor}", "dim")
+
+
+def _url_of(runtime: "Runtime", written: str) -> str:
+    """Return the URL that a user means, which for a file that is no page is that of its path."""
+    from freshdex.operations.read import addresses
+    from freshdex_producers.urls import file_url
+
+    url = addresses.url_of(runtime, written)
+    is_path = "://" not in url and (url.startswith(("/", ".")) or os.path.lexists(url))
+    return file_url(os.path.abspath(url)) if is_path else url  # noqa: PTH100  a link stays one
 
 
 def _write_capture(body: bytes, content_type: str) -> None:

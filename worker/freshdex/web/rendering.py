@@ -14,13 +14,14 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from freshdex import __version__
-from freshdex.operations.read.addresses import readable
+from freshdex.operations.read import addresses
 from freshdex.printable import printable
 
 # A caller who is refused cannot fetch the style sheet either, so that one page carries it.
 _FRAME = (files("freshdex.web") / "static/frame.css").read_text("utf-8")
 REFUSAL_STYLE_HASH = f"sha256-{base64.b64encode(hashlib.sha256(_FRAME.encode()).digest()).decode()}"
 
+_INNER_SPACE = re.compile(r"(?<!%20)%20(?!%20|$)")  # HTML would hide a second one, or the last
 _SECONDS_IN = {"year": 31_557_600, "month": 2_629_800, "day": 86_400, "hour": 3600, "minute": 60}
 
 
@@ -63,6 +64,12 @@ def _time(moment: float | str) -> datetime:
     if isinstance(moment, str):
         return datetime.fromisoformat(moment)
     return datetime.fromtimestamp(moment, UTC)
+
+
+def readable(url: str) -> str:
+    """Decode a URL for display, with the spaces in its path. A browser takes it back as it is."""
+    path, mark, query = addresses.readable(url).partition("?")
+    return _INNER_SPACE.sub(" ", path) + mark + query
 
 
 def bare(url: str) -> str:

@@ -1,5 +1,6 @@
 """The links or files passed over when a page, a listing or a tree was last read, by reason."""
 
+import hashlib
 from collections.abc import Sequence
 from typing import TypedDict
 
@@ -9,7 +10,7 @@ from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import run_pages, skips
 from freshdex.printable import printable
 from freshdex.reasons import Reason
-from freshdex_producers.secrets import scrubbed
+from freshdex_producers.secrets import public, scrubbed
 
 
 class Skip(TypedDict):
@@ -18,16 +19,32 @@ class Skip(TypedDict):
     example: str
 
 
-class Skipped(dict[Reason, Skip]):
+class NotedSkip(Skip):
+    address_keys: list[str]
+
+
+class Skipped(dict[Reason, NotedSkip]):
     def note(self, reason: Reason, address: str) -> None:
-        first = Skip(reason=reason, count=0, example=printable(scrubbed(address)[:300]))
-        self.setdefault(reason, first)["count"] += 1
+        """Count a link by its URL, or a file by its path."""
+        if reason not in self:
+            example = printable(scrubbed(address)[:300])
+            self[reason] = NotedSkip(reason=reason, count=0, example=example, address_keys=[])
+        self[reason]["count"] += 1
+        if reason not in (Reason.OUT_OF_SCOPE, Reason.INVALID_URL):  # any address shows these
+            self[reason]["address_keys"].append(key_of(address))
 
 
-def replace(tx: Tx, page_id: int, skipped: Sequence[Skip]) -> None:
+def key_of(address: str) -> str:
+    """Return a short hash of an address, by which its reason is found when someone asks."""
+    plain = public(address) if "://" in address else printable(address)
+    return hashlib.blake2b(plain.encode(), digest_size=5).hexdigest()
+
+
+def replace(tx: Tx, page_id: int, skipped: Sequence[NotedSkip]) -> None:
     tx.run(sa.delete(skips).where(skips.c.page_id == page_id))
     rows = [
         {"page_id": page_id, "reason": s["reason"], "total": s["count"], "example": s["example"]}
+        | {"address_keys": " ".join(s["address_keys"])}
         for s in skipped
     ]
     if rows:

@@ -19,6 +19,7 @@ from freshdex.results import Citation
 from freshdex.runtime import Runtime
 from freshdex.steps.index.points import metadata_of
 from freshdex.times import rfc3339
+from freshdex_producers.secrets import public
 from freshdex_producers.urls import InvalidUrl, identity
 
 
@@ -43,7 +44,9 @@ def page_at(tx: Tx, url: str) -> Page:
     """Return the page at a URL. Raise `NotFound` if there is none that the caller may see."""
     page = pages.by_url(tx, address_of(url))
     if page is None or not sees_page(tx, page.id):
-        raise NotFound(f"{address_of(url)} is not in the catalog. `freshdex ingest` adds it.")
+        from freshdex.operations.read.absence import absence_of  # it loads every generator
+
+        raise NotFound(str(absence_of(tx, public(address_of(url)))))
     return page
 
 
@@ -110,7 +113,7 @@ def replacement_of(runtime: Runtime, old: Citation) -> Citation | None:
         live = _live_after(tx, version)
         present = chunks.of_version(tx, live.id) if live else []
         edit = successors.edit_of(chunk, chunks.of_version(tx, version.id), present)
-    return edit and cite(runtime, edit.id)
+    return cite(runtime, edit.id) if edit else None
 
 
 def _cited(tx: Tx, chunk_id: str) -> tuple[StoredChunk, Version]:

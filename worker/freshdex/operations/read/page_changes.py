@@ -11,8 +11,7 @@ from freshdex.catalog.publishing import timeline
 from freshdex.catalog.publishing.timeline import Served
 from freshdex.errors import NotFound
 from freshdex.operations.read import history
-from freshdex.operations.read.revision_diff import LinkChange
-from freshdex.operations.read.revision_diff import _link_changes as link_changes
+from freshdex.operations.read.revision_diff import LinkChange, link_changes
 from freshdex.runtime import Runtime
 from freshdex.times import parse_time, rfc3339
 

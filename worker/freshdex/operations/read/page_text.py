@@ -9,7 +9,7 @@ from freshdex.catalog.content.versions import Version
 from freshdex.catalog.db.database import Tx
 from freshdex.errors import NotFound
 from freshdex.operations.read import history
-from freshdex.results import PageText
+from freshdex.results import Hit, PageText
 from freshdex.runtime import Runtime
 
 # A fenced block is matched only to be passed over, with the comments in it.
@@ -35,6 +35,13 @@ def read(runtime: Runtime, url: str) -> PageText:
         version = _live(tx, url)
         text, about = captures.text(tx, str(version.content_hash)), version.payload
     return PageText(about["url"], version.revision, about.get("title"), text, about["collected_at"])
+
+
+def texts_of(runtime: Runtime, hits: Sequence[Hit]) -> dict[str, str]:
+    """Return the texts that the caller's own hits were cut from, by their content hashes."""
+    hashes = {hit.metadata["content_hash"] for hit in hits}
+    with runtime.catalog.read() as tx:
+        return {content_hash: captures.text(tx, content_hash) for content_hash in hashes}
 
 
 def anchors(runtime: Runtime, url: str) -> dict[str, int]:

@@ -49,7 +49,7 @@ def diff(runtime: Runtime, url: str, old: int | None = None, new: int | None = N
             "to": after.revision,
             "diff": unified(*texts, f"revision {before.revision}", f"revision {after.revision}"),
             "metadata": _metadata_changes(tx, before, after) if both else {},
-            "links": _link_changes(tx, before, after) if both else [],
+            "links": link_changes(tx, before, after) if both else [],
             "note": _note(tx, known, before, after),
         }
 
@@ -93,9 +93,8 @@ def _metadata_changes(tx: Tx, before: Version, after: Version) -> dict[str, dict
     if same_text:
         old, new = _anchors(tx, before), _anchors(tx, after)
         moved = [start for start in old if start in new and old[start] != new[start]]
-        values["anchors"] = tuple(
-            list(dict.fromkeys(filter(None, map(side.get, moved)))) for side in (old, new)
-        )
+        was, now = ([*dict.fromkeys(filter(None, map(each.get, moved)))] for each in (old, new))
+        values["anchors"] = was, now
     return {key: {"from": a, "to": b} for key, (a, b) in values.items() if a != b}
 
 
@@ -113,7 +112,7 @@ def _links(tx: Tx, version_id: int) -> dict[str, list[str]]:
     return {text: list(urls) for text, urls in found.items()}
 
 
-def _link_changes(tx: Tx, before: Version, after: Version) -> list[LinkChange]:
+def link_changes(tx: Tx, before: Version, after: Version) -> list[LinkChange]:
     old, new = _links(tx, before.id), _links(tx, after.id)
     changes: list[LinkChange] = []
     for text in old | new:
@@ -142,6 +141,6 @@ def _note(tx: Tx, known: Sequence[Version], before: Version, after: Version) -> 
     if _anchors(tx, before).keys() != _anchors(tx, after).keys():
         counts = f"from {before.chunk_count:,} to {after.chunk_count:,}"
         return f"The same text was cut anew: its chunks went {counts}."
-    if _link_changes(tx, before, after) or _metadata_changes(tx, before, after):
+    if link_changes(tx, before, after) or _metadata_changes(tx, before, after):
         return "The rest is the same."
     return "The same text was indexed again, as after a reindex, an upgrade or an undone edit."

@@ -15,7 +15,8 @@ from freshdex.operations.read.explanation import explain
 from freshdex.settings.chunk import Strategy
 from freshdex.web.context import Render, Revision, TheRuntime
 from freshdex.web.inspector import chunk_plot, diffs
-from freshdex.web.inspector.passages import CHUNKS_SHOWN, live_link, typeset
+from freshdex.web.inspector.live_links import LiveLinks
+from freshdex.web.inspector.passages import CHUNKS_SHOWN, typeset
 
 router = APIRouter(prefix="/page")
 
@@ -52,7 +53,7 @@ def chunks(
         step=CHUNKS_SHOWN,
         strategies=list(Strategy),
         typeset=typeset,
-        live_link=live_link,
+        live_link=LiveLinks(kept.text).to,
     )
 
 

@@ -1,0 +1,37 @@
+"""Why an address is not in the catalog, as `explain` says it."""
+
+import pytest
+
+from tests.support.site import article
+from tests.web.absences import folders_with_left_out, site_with_dead_ends
+
+
+def why(freshdex, address):
+    result = freshdex.run("explain", address)
+    assert result.status == 1, result.err
+    return " ".join(result.err.split())
+
+
+def test_a_file_that_is_left_out_has_its_reason(freshdex, tmp_path):
+    for address, reason in folders_with_left_out(freshdex, tmp_path).items():
+        assert f"Reason: {reason}" in why(freshdex, address), address
+    notes = tmp_path / "my notes"
+    assert "hidden" in why(freshdex, notes / ".private/a.md")
+    assert "no such file" in why(freshdex, notes / "new.md")
+    assert "See https://notes.example/kept.md" in why(freshdex, (notes / "kept.md").as_uri())
+    assert "No source approves it" in why(freshdex, tmp_path / "elsewhere.md")
+
+
+@pytest.mark.usefixtures("on_either_database")
+def test_a_page_that_was_not_reached_has_its_cause(freshdex, site):
+    for address, reason in site_with_dead_ends(freshdex, site).items():
+        said = why(freshdex, address)
+        assert f"Reason: {reason}" in said and said.count("Reason:") == 1, said
+
+
+def test_of_two_limits_a_page_has_its_own(freshdex, site):
+    site.pages = {"/": article("Home", links=["a", "b", "c"]), "/a": article("A", links=["x", "y"])}
+    freshdex.ingest("--crawl", site.url("/"), "--max-depth", 1, "--max-pages", 2)
+    assert "Reason: page_limit" in why(freshdex, site.url("/c"))
+    assert f"Reason: depth_limit at {site.url('/a')}" in why(freshdex, site.url("/y"))
+    assert why(freshdex, site.url("/unlinked")).count("Reason:") == 2
