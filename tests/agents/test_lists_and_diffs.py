@@ -13,7 +13,7 @@ from freshdex.catalog.db import schema
 from freshdex.operations.read.page_titles import titled_pages
 from tests.agents.test_tools import quoted_text, unquoted
 from tests.support.stocked import call_tool
-from tests.support.wiki import opened, page
+from tests.support.wiki import WIKI, opened, page
 
 URL = "https://wiki.test/a"
 DAY = 86400
@@ -94,11 +94,14 @@ def test_a_part_of_a_list_costs_no_more_in_a_larger_catalog(freshdex):
         with freshdex.runtime() as runtime:
             sa.event.listen(runtime.catalog._engine, "engine_connect", count_steps)
             titled_pages(runtime, 2)
+            assert len(titled_pages(runtime, 2, source=["small"]).pages) == 1
             titled_pages(runtime, 2, url_prefix=["https://wiki.test/02"])
             titled_pages(runtime, 2, url_prefix=["https://wiki.test/"])
         return len(taken)
 
+    freshdex.configure(WIKI + WIKI.replace("wiki", "small").replace("//small", "//z"))
     with opened(freshdex) as dex:
+        dex.put("https://z.test/a.md", "# Alone\n\nIn its source.", wait=True)
         assert 0 < steps(4) == steps(30)
 
 

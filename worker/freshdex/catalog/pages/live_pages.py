@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from freshdex.catalog.admin.visibility import open_to_caller, visible_pages
+from freshdex.catalog.admin.visibility import in_visible_source, open_to_caller, visible_pages
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import pages, publications, versions
 
+_FEW_PAGES = 2000
 _ABOVE_ANY_URL = "\U0010ffff"
 
 
@@ -40,11 +41,18 @@ def after(
         .where(versions.c.content_hash.is_not(None))
         .where(visible_pages(tx), open_to_caller(tx, versions.c.groups_key))
     )
-    if source_ids:
-        query = query.where(pages.c.source_id.in_(source_ids))
+    if source_ids or tx.access.limits_sources:
+        query = query.where(_of_sources(tx, source_ids))
     if places:
         query = query.where(sa.or_(*map(_within, places)))
     return [LivePage(*row) for row in tx.run(query.order_by(pages.c.url).limit(limit))]
+
+
+def _of_sources(tx: Tx, source_ids: Sequence[int]) -> sa.ColumnElement[bool]:
+    """Name the pages of small sources, which a walk in URL order would seek in all the catalog."""
+    chosen = pages.c.source_id.in_(source_ids) if source_ids else in_visible_source(tx)
+    page_ids = tx.values(sa.select(pages.c.id).where(chosen).limit(_FEW_PAGES + 1))
+    return pages.c.id.in_(page_ids) if len(page_ids) <= _FEW_PAGES else chosen
 
 
 def _unindexed(column: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
