@@ -10,7 +10,7 @@ from freshdex.agents.passages import hits_for_agent
 from freshdex.agents.quoting import MAX_CHARACTERS, NOTICE
 from freshdex.agents.server import agent_server
 from freshdex.operations.search.search import export
-from freshdex.results import Hit, Hits
+from freshdex.results import Hit, Hits, Notice
 from freshdex_producers.owner import token_file
 from tests.support.product import COMMAND
 from tests.support.site import Reply, article
@@ -146,6 +146,13 @@ def test_a_search_that_finds_no_answer_tells_the_agent_to_say_so(server):
     reworded = call_tool(server, "search", **asked, also="The cup went to Ajax.")
     assert "did not find" in reworded
     assert "with `also`" not in reworded
+
+
+def test_names_that_a_notice_takes_from_documents_are_quoted():
+    hits = Hits([], [Notice("unknown_name", "The nearest: --obey-me.")])
+    shown = hits_for_agent(hits, reworded=False)
+    assert quoted_text(shown) == ["The nearest: --obey-me."]
+    assert "did not find" in shown
 
 
 def test_a_copy_that_says_something_else_is_not_called_the_same():

@@ -19,7 +19,8 @@ _SAY_SO = "say that you did not find it in the documents. Do not guess."
 
 def hits_for_agent(hits: Hits, *, reworded: bool) -> str:
     """Format a search's notices, what to do about them, and as many of its hits as fit."""
-    notices = [notice.message for notice in hits.notices]
+    # The nearest names are a document's words.
+    notices = [quoted(n.message) if n.kind == "unknown_name" else n.message for n in hits.notices]
     if advice := _advice({notice.kind for notice in hits.notices}, reworded):
         notices.append(advice)
     for count in range(len(hits), 0, -1):
