@@ -11,7 +11,6 @@ from freshdex.catalog.db import schema
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.pages import counts, pages
 from freshdex.catalog.pages.pages import Page, Where
-from freshdex.reasons import Reason
 
 column, version = schema.pages.c, schema.versions.c
 
@@ -86,11 +85,3 @@ def sources_on_hosts(tx: Tx, hosts: Collection[str]) -> list[int]:
     named = sa.select(schema.hosts.c.id).where(schema.hosts.c.name.in_(hosts))
     query = sa.select(column.source_id).where(column.host_id.in_(named), counts.countable(tx))
     return tx.values(query.distinct())
-
-
-def skipped_in(tx: Tx, source_id: int, url: str) -> dict[Reason, bool]:
-    """Return each reason for which a source skipped links, and whether `url` is its example."""
-    skip = schema.skips.c
-    query = sa.select(skip.reason, sa.func.count().filter(skip.example == url) > 0)
-    query = query.join_from(schema.skips, schema.pages).where(column.source_id == source_id)
-    return tx.pairs(query.group_by(skip.reason))
