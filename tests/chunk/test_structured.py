@@ -109,6 +109,15 @@ def test_a_split_table_repeats_its_header_over_whole_rows(cut):
     assert [line for line in lines if "litres" in line] == [f"| {a} | {b} |" for a, b in rows]
 
 
+def test_a_tables_group_row_stays_with_the_row_below_it(cut):
+    rows = []
+    for group in ("Cookie", "Session storage and expiry", "Proxy"):
+        rows += [(group, "", ""), *((f"key {n}", n, prose("gasket", 2)) for n in range(3))]
+    chunks = cut(table(["Name", "Default", "Meaning"], rows))
+    assert len(chunks) >= 9
+    assert all("gasket" in chunk.text.splitlines()[-1] for chunk in chunks)
+
+
 def test_a_small_table_stays_whole(cut):
     assert len(cut(table(["Name", "Flow"], [(f"pump {n}", n) for n in range(6)]))) == 1
 

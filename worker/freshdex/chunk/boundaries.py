@@ -42,6 +42,7 @@ _PROSE_SPLIT_POINTS = tuple(
     )
 )
 _LINE = re.compile(r"\n(?=([ \t]{0,80})(\S.{0,3}))")
+_GROUP_ROW = re.compile(r"\s*\|(?:\\.|[^|\\])*+\|(?: *\|)++")
 _PROMPTS = (">>> ", "$ ")
 _CONTINUATIONS = ("}", ")", "]", "...", "else", "elif", "end", "END", "```", "~~~")
 
@@ -61,7 +62,9 @@ def _weakness(text: str, before: Unit, after: Unit) -> float:
     if left is right:
         if text[before.end - 1] in "?？":
             return _LEAD_IN
-        return _ITEM if right.kind is BlockKind.TABLE else _SENTENCE
+        if right.kind is not BlockKind.TABLE:
+            return _SENTENCE
+        return NEVER if _is_group_row(text, before) and not _is_group_row(text, after) else _ITEM
     if right.kind is BlockKind.HEADING:
         is_subheading = left.kind is BlockKind.HEADING and left.level < right.level
         return NEVER if is_subheading else _HEADING - _STEP * right.level
@@ -83,6 +86,12 @@ def _weakness(text: str, before: Unit, after: Unit) -> float:
     if right.kind is BlockKind.CODE:  # an example belongs to the words before it
         return _ITEM
     return _BLOCK
+
+
+def _is_group_row(text: str, unit: Unit) -> bool:
+    """Return whether a table's row has only its first cell, and so is a heading of those below."""
+    start = max(unit.start, unit.block.body_start or 0)  # the first row's unit has the header too
+    return bool(_GROUP_ROW.fullmatch(text, start, unit.end))
 
 
 def best_split_point(layout: Layout, span: Span) -> int:
