@@ -113,3 +113,23 @@ def test_a_missing_or_huge_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(questions, "MAX_BYTES", 10)
     with pytest.raises(UsageError, match="split the questions up"):
         read(tmp_path, SHEET)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"question": "Why?", "also": ["One, first.", "", null, "Two."]}',
+        'question,also,Also 2\nWhy?,"One, first.",Two.\n',
+        'question,also\nWhy?,"One, first."\n,Two.\n',
+    ],
+)
+def test_a_question_has_its_other_wordings(tmp_path, text):
+    (path := tmp_path / "questions").write_text(text)
+    assert read_questions(path) == [Question(1, "Why?", also=("One, first.", "Two."))]
+
+
+@pytest.mark.parametrize("also", [[["nested"]], {"a": "b"}, list("abcdefghi")])
+def test_wordings_that_search_would_refuse_are_refused_with_their_line(tmp_path, also):
+    (path := tmp_path / "questions").write_text(json.dumps({"question": "Why?", "also": also}))
+    with pytest.raises(UsageError, match='line 1: "also"'):
+        read_questions(path)

@@ -10,7 +10,7 @@ import pytest
 from freshdex.errors import OutageError
 from freshdex.index import open_embedded, open_server
 from freshdex.index import server as server_index
-from freshdex.index.protocol import Collection
+from freshdex.index.protocol import Collection, Wording
 from freshdex.search_options import SearchMode
 from freshdex.settings.root import IndexSettings
 from tests.index.conftest import SERVER_KEY, SERVER_URL, be_strict
@@ -70,6 +70,7 @@ def limited(request):
             request.getfixturevalue("real_server")
             sizes = ("max_query_limit", "condition_max_size", "filter_max_conditions")
             loose = dict.fromkeys([*sizes, "search_max_oversampling", "max_timeout"], 10**6)
+            loose["search_max_batchsize"] = 10**6
             be_strict(PAGES, **loose | {"search_allow_exact": True} | limits)
             url, key = SERVER_URL, SERVER_KEY
         else:
@@ -135,6 +136,28 @@ def test_reads_keep_within_the_other_limits_of_strict_mode(limited, embedded, li
     assert server.count(PAGES) == len(corpus())
 
 
+def reworded(asked):
+    also = [Wording("page file", toward(1, 0, 1)), Wording("size", toward(1, 0, 0, 1))]
+    return replace(asked, also=also)
+
+
+@pytest.mark.parametrize(
+    "limits", [{}, {"max_query_limit": 20}, {"search_max_batchsize": 2}], ids=str
+)
+def test_several_wordings_give_the_embedded_indexs_hits(limited, embedded, limits):
+    server = limited(**limits)
+    assert_alike(server, embedded, reworded(asking("dense")))
+    if "max_query_limit" not in limits:  # which leaves hybrid search fewer candidates
+        assert_alike(server, embedded, reworded(under_v1()))
+
+
+@pytest.mark.parametrize("limited", ["stand-in"], indirect=True)
+def test_several_wordings_are_one_request(limited, cluster):
+    before = len(cluster.searches)
+    limited().search(PAGES, reworded(asking()))
+    assert len(cluster.searches) == before + 1
+
+
 def test_writes_keep_within_a_limit_on_timeouts(limited):
     server, url = limited(max_timeout=20), NAMED.metadata["url"]
     server.upsert(PAGES, [replace(NAMED, metadata=NAMED.metadata | {"version": "written"})])
@@ -169,6 +192,7 @@ def test_an_older_server_gets_the_list_in_parts_that_it_accepts(embedded):
         server = filled(open_server(qdrant.url, None, IndexSettings()))
         qdrant.max_request_bytes = 4000
         assert_alike(server, embedded, with_prefix(under_v1()))
+        assert_alike(server, embedded, reworded(under_v1("dense")))
 
 
 @pytest.mark.slow

@@ -4,7 +4,10 @@ from hypothesis import strategies as st
 from qdrant_edge import Bm25
 
 from freshdex.index.layout import vector_name
-from freshdex.index.ranking import passage_terms, query_terms
+from freshdex.index.protocol import Found, Query, Wording
+from freshdex.index.ranking import best, passage_terms, query_terms, weight_of_wording
+from freshdex.search_options import SearchMode
+from tests.index.points import texts
 
 QDRANT_BM25 = Bm25()  # with its defaults, as another reader would use it
 
@@ -48,3 +51,24 @@ def test_a_query_matches_however_the_passage_runs_on(asked, written):
 def test_the_vector_is_named_as_the_mcp_server_expects():
     assert vector_name("sentence-transformers/all-MiniLM-L6-v2") == "fast-all-minilm-l6-v2"
     assert vector_name("/models/E5/") == "fast-e5"
+
+
+def fused(question, *rankings):
+    """Return the texts in order, given each wording's in order, the question's first."""
+    also = [Wording("another", None, weight_of_wording(1))] * (len(rankings) - 1)
+    found = [[Found(text, text, {}, -n) for n, text in enumerate(each)] for each in rankings]
+    return texts(best(found, Query(question, None, SearchMode.KEYWORD, 99, also=also)))
+
+
+def test_poor_wordings_that_agree_do_not_bury_a_good_one():
+    poor = [f"poor {number}" for number in range(30)]
+    assert fused("why", poor, ["good"], *[poor] * 7).index("good") == 1
+
+
+def test_a_hit_that_two_wordings_find_gains():
+    assert fused("why", ["a", "both"], ["b", "c", "both"], ["d", "e", "f"])[3] == "both"
+
+
+def test_the_questions_exact_name_wins_over_all_its_wordings():
+    guessed = ["wal_limit", "other"]
+    assert fused("max_wal_size?", ["max_wal_size"], *[guessed] * 8)[0] == "max_wal_size"

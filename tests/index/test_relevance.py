@@ -7,10 +7,11 @@ import pytest
 
 import freshdex as library
 from freshdex.access import OPERATOR
+from freshdex.index.protocol import Query, Wording
 from freshdex.index.ranking import names_held
 from freshdex.index.relevance import Calibration
 from freshdex.operations.search.search import search
-from freshdex.search_options import SearchOptions
+from freshdex.search_options import SearchMode, SearchOptions
 from freshdex.settings.embed import EmbedSettings
 from tests.support.models import MINILM
 from tests.support.product import Freshdex
@@ -81,8 +82,14 @@ def test_it_does_not_depend_on_the_range_of_a_models_cosines():
         return np.column_stack([rows * 0.2**0.5, np.full(len(rows), 0.8**0.5)])
 
     wide, narrow = Calibration.of(idle, passages), Calibration.of(crowded(idle), crowded(passages))
-    assert 0.1 < wide.relevance("tide tables", "", 0.7) < 0.9
-    assert narrow.relevance("tide tables", "", 0.94) == wide.relevance("tide tables", "", 0.7)
+    asked, passage = idle[:1] / np.linalg.norm(idle[0]), passages[:1] + idle[:1] / 2
+
+    def relevance(calibration, shaped):
+        query = Query("tide tables", shaped(asked)[0], SearchMode.DENSE, 1)
+        return calibration.scorer(query)("", shaped(passage)[0])
+
+    assert 0.1 < relevance(wide, np.array) < 0.9
+    assert relevance(narrow, crowded) == pytest.approx(relevance(wide, np.array), abs=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -97,3 +104,24 @@ def test_it_does_not_depend_on_the_range_of_a_models_cosines():
 )
 def test_exact_names(query, held):
     assert names_held(query, "Raise `MAX_WAL_SIZE` first.") == held
+
+
+def test_a_hit_must_stand_out_from_its_subject_and_one_poor_wording_costs_little():
+    random = np.random.default_rng(0)
+
+    def near(*vectors):
+        total = sum(vectors) + random.normal(size=256) / 16
+        return total / np.linalg.norm(total)
+
+    def relevance(passages, *also):
+        calibration = Calibration.of(np.stack([near() for _ in range(24)]), np.stack(passages))
+        wordings = [Wording("tide tables", vector) for vector in also]
+        query = Query("tide tables", asked, SearchMode.DENSE, 1, also=wordings)
+        return calibration.scorer(calibration.weighed(query))("", passage)
+
+    subject = near()
+    asked, passage = near(subject), near(subject)
+    others, on_subject = [near() for _ in range(200)], [near(subject) for _ in range(200)]
+    assert relevance(others) > 0.5 > relevance(on_subject)
+    assert relevance(on_subject, passage) > 0.5
+    assert relevance(on_subject, passage, near()) > 0.5

@@ -79,7 +79,7 @@ class SearchOptions(BaseModel):
     )
     exclude_label: _Pairs = Field([], description="No page with one of these `KEY=VALUE`s.")
     url_prefix: _Names | None = Field(None, description="Only pages under any of these addresses.")
-    collapse: bool = Field(False, description="One hit for passages with the same text.")
+    collapse: bool = Field(False, description="One hit for the copies of a passage.")
     prefer: _Pairs = Field([], description="Collapse, and show the copy with this `KEY=VALUE`.")
     per_page: int | None = Field(
         None, ge=1, le=MAX_HITS, description="At most this many hits from one page."

@@ -106,7 +106,7 @@ def test_the_current_version_leads_its_copies_however_many_there_are(freshdex, m
         return [hit.metadata["labels"]["version"] for hit in dex.search("backups", **options)]
 
     monkeypatch.setattr(offers, "_attributes", as_generator_states)
-    monkeypatch.setattr("freshdex.operations.search.search._DEEPEST", 20)
+    monkeypatch.setattr("freshdex.operations.search.candidates._DEEPEST", 20)
     copies = [page(n, BACKUPS, title="Backups", labels={"version": str(n)}) for n in range(45)]
     with opened(freshdex) as dex:
         # Its title lacks the word, so by itself it ranks last.

@@ -53,7 +53,7 @@ def search(
         list[str] | None, typer.Option(metavar="URL", help="Only pages under any of these.")
     ] = None,
     collapse: Annotated[
-        bool, typer.Option("--collapse", help="One hit for passages with the same text.")
+        bool, typer.Option("--collapse", help="One hit for the copies of a passage.")
     ] = False,
     prefer: Annotated[
         list[str] | None,
@@ -155,7 +155,8 @@ def _show(hits: Hits, lines_shown: int) -> None:
         if len(lines) > lines_shown:
             say("   …")
         for url in hit.also_at:
-            say(f"   also at {url}", "dim")
+            differs = f" ({hit.differences[url]})" if url in hit.differences else ""
+            say(f"   also at {url}{differs}", "dim")
         say(f"   relevance {hit.relevance:.2f}, score {hit.score:.3f}, id {hit.id}\n", "dim")
     for notice in hits.notices:  # last, where a terminal leaves it in view
         say(notice.message, "yellow")

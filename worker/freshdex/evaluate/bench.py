@@ -20,9 +20,9 @@ from freshdex.evaluate.result import Outcome
 from freshdex.evaluate.retrieval import Entry, trial_index
 from freshdex.evaluate.shape import measure_shape
 from freshdex.evaluate.vectors import CachingModel
+from freshdex.index.protocol import Wording
 from freshdex.machine import usable_cores
-from freshdex.model import Vectors
-from freshdex.search_options import SearchMode
+from freshdex.search_options import SearchMode, distinct_wordings
 
 PASSAGES_PER_CALL = 32
 CHAT_THREADS = 4
@@ -59,9 +59,10 @@ class Bench:
     progress: Progress
 
     def __post_init__(self) -> None:
-        def embed(question: Question) -> Vectors:
+        def embed(question: Question) -> list[Wording]:
+            texts = distinct_wordings(question.question, question.also)
             try:
-                return self.model.embed_query(question.question)
+                return [Wording(text, self.model.embed_query(text)) for text in texts]
             except UsageError as error:
                 raise UsageError(f"Question {question.id}: {error}") from None
 
@@ -135,13 +136,11 @@ class Bench:
         embedded = self._map_in_threads(f"{label}: embedding", self.model.embed_passages, batches)
         plan = self.plan
         vectors = [row for rows in embedded for row in rows]
-        queries = zip(self.questions, self._queries, strict=True)
         with trial_index(entries, vectors, self.model) as index:
-            for done, (question, vector) in enumerate(queries):
+            for done, wordings in enumerate(self._queries):
                 self.progress(f"{label}: searching", done, len(self.questions))
                 yield index.search(
-                    question.question,
-                    vector,
+                    wordings,
                     candidate.mode or plan.mode,
                     k=plan.k,
                     budget=2 * plan.budget,

@@ -3,7 +3,7 @@
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,7 +18,7 @@ from freshdex.evaluate.matching import letters
 from freshdex.evaluate.scoring import Hit
 from freshdex.index import open_embedded
 from freshdex.index.layout import vector_name
-from freshdex.index.protocol import Collection, Index, Point, Query
+from freshdex.index.protocol import Collection, Index, Point, Query, Wording
 from freshdex.index.relevance import SAMPLE, Calibration, share_of_terms
 from freshdex.model import Model, Vectors
 from freshdex.search_options import SearchMode
@@ -51,28 +51,32 @@ class TrialIndex:
         )
 
     def search(
-        self, text: str, vector: Vectors, mode: SearchMode, *, k: int, budget: int, parents: bool
+        self, wordings: Sequence[Wording], mode: SearchMode, *, k: int, budget: int, parents: bool
     ) -> tuple[list[Hit], float]:
         """Return `k` hits, or more to fill the character budget, and the best relevance."""
         if (calibration := self._calibration) is None:
             return [], 0.0
 
+        question, *also = wordings
+        query = Query(question.text, question.vector, mode, max(DEPTH, k), also=also)
+        if mode is not SearchMode.KEYWORD:
+            query = calibration.weighed(query)
+        score = calibration.scorer(query)
+
         def relevance(number: int) -> float:
             passage = self.entries[number].chunk.searched
             if mode is SearchMode.KEYWORD:
-                return share_of_terms(text, passage)
-            return calibration.relevance(text, passage, float(self.vectors[number] @ vector))
+                return share_of_terms(query, passage)
+            return score(passage, self.vectors[number])
 
-        limit = max(DEPTH, k)
         while True:
-            query = Query(text, vector, mode, limit, spread=calibration.spread)
             numbers = [uuid.UUID(p.id).int for p in self.index.search(self.collection, query)]
             entries = [self.entries[number] for number in numbers]
             hits = list(_hits(entries, parents=parents))
             read = accumulate(len(letters(hit.text)) for hit in hits)
-            if len(numbers) < limit or (len(hits) >= k and any(n >= budget for n in read)):
+            if len(numbers) < query.limit or (len(hits) >= k and any(n >= budget for n in read)):
                 return hits, max(map(relevance, numbers[:k]), default=0.0)
-            limit *= 4
+            query = replace(query, limit=4 * query.limit)
 
 
 @contextmanager

@@ -81,6 +81,7 @@ class Wording:
 
     text: str
     vector: Vectors | None  # None only in keyword mode
+    weight: float = 1.0  # of its hits, where those of the question as it was asked have 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,10 +95,13 @@ class Query:
     spread: float = 0.1  # the deviation of unrelated cosines, which keywords are weighed against
     also: Sequence[Wording] = ()
 
+    @property
+    def wordings(self) -> list[Wording]:
+        """The question as it was asked, and then its other wordings."""
+        return [Wording(self.text, self.vector), *self.also]
+
     def by_wording(self) -> list[Query]:
-        """Split this into a query for the question as it was asked, and one for each of `also`."""
-        wordings = [Wording(self.text, self.vector), *self.also]
-        return [replace(self, text=each.text, vector=each.vector, also=()) for each in wordings]
+        return [replace(self, text=w.text, vector=w.vector, also=()) for w in self.wordings]
 
 
 class Index(Protocol):

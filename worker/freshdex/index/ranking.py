@@ -4,6 +4,7 @@ import heapq
 import math
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -35,6 +36,15 @@ _FREE_CHARACTERS = 100  # so that a very short passage gains little
 NEIGHBOUR_SHARE = 0.3
 _LEADING = 25  # fewer than any search asks for, so that the order does not depend on `k`
 
+# Wordings are fused by rank, since their scores cannot be compared. A hit has its best vote, and a
+# share of its second best. With more votes, several poor wordings would outvote a good one.
+SECOND_VOTE = 0.5
+NAMED_VOTE = 2.0  # the question's vote for a hit with its exact names, which no two others reach
+# A wording's votes weigh by its likeness to the question: one that strays takes fewer places, and
+# one that keeps to it leads, as it was written to be nearer the answer.
+_LEAST_WEIGHT, _MOST_WEIGHT = 0.5, 1.25
+_WEIGHT_PER_LIKENESS = 4.0
+
 # The formula's names for the cosine and for BM25, and their values for a point that has none.
 COSINE, BM25 = "$score[0]", "$score[1]"
 UNSCORED = {COSINE: -1.0, BM25: 0.0}
@@ -47,9 +57,8 @@ _NAME_MARK = re.compile(r"^--|\w_\w|[a-z][A-Z]|^[A-Za-z]+\d")  # an identifier, 
 _JOINERS = str.maketrans("", "", "_-\\")
 
 # Han, kana and Hangul: scripts in which spaces do not mark the words.
-_UNSPACED = re.compile(
-    "[\u3005\u3041-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U000323af]+"
-)
+UNSPACED = "\u3005\u3041-\u30fa\u30fc\u3400-\u4dbf\u4e00-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
 # The code tokenizer takes `2024_report` for one number, and would not find it by its parts.
 _DIGIT_LED = re.compile(r"\b_*\d\w*")
 
@@ -60,6 +69,16 @@ def passage_terms(text: str) -> SparseVector:
 
 def query_terms(text: str) -> SparseVector:
     return _bm25().embed_query(_spaced(text))
+
+
+def share_of_words(words: str, text: str) -> float:
+    """Return the share of some words' terms that a text has. Stop words have no term."""
+    terms = set(query_terms(words).indices)
+    return len(terms.intersection(query_terms(text).indices)) / max(len(terms), 1)
+
+
+def weight_of_wording(likeness: float) -> float:
+    return min(max(_WEIGHT_PER_LIKENESS * likeness, _LEAST_WEIGHT), _MOST_WEIGHT)
 
 
 def weights(query: Query) -> dict[str, float]:
@@ -77,7 +96,7 @@ def names_held(query: str, passage: str) -> int:
 def best(rankings: Sequence[Iterable[Found]], query: Query) -> list[Found]:
     """Rank the hits that Qdrant gave for each of a query's wordings, and cut them to the limit."""
     ranked = [_ranked(*each) for each in zip(rankings, query.by_wording(), strict=True)]
-    return (_fused(ranked) if query.also else ranked[0])[: query.limit]
+    return (_fused(ranked, query) if query.also else ranked[0])[: query.limit]
 
 
 def _ranked(hits: Iterable[Found], query: Query) -> list[Found]:
@@ -92,18 +111,29 @@ def _in_order(hits: Iterable[Found]) -> list[Found]:
     return sorted(hits, key=lambda hit: (-hit.score, hit.document, hit.id))
 
 
-def _fused(rankings: Sequence[Sequence[Found]]) -> list[Found]:
+def _fused(rankings: Sequence[Sequence[Found]], query: Query) -> list[Found]:
+    """Merge the rankings of a query's wordings, the question's own first, into one."""
     points = {hit.id: hit for hits in rankings for hit in hits}
-    scores = dict.fromkeys(points, 0.0)
-    for hits in rankings:
+    votes: dict[str, list[float]] = defaultdict(list)
+    for number, (wording, hits) in enumerate(zip(query.wordings, rankings, strict=True)):
         for rank, hit in enumerate(hits, 1):
-            scores[hit.id] += 1 / (2 + rank)
-    return _in_order(replace(points[name], score=score) for name, score in scores.items())
+            weight = NAMED_VOTE if number == 0 and _is_named(query.text, hit) else wording.weight
+            votes[hit.id].append(weight / (1 + rank))
+
+    def score(name: str) -> float:
+        first, second, *_ = *sorted(votes[name], reverse=True), 0.0
+        # Not a vote from far down, which only a search for many hits would have seen.
+        return first + SECOND_VOTE * max(second - _MOST_WEIGHT / (1 + _LEADING), 0)
+
+    return _in_order(replace(hit, score=score(name)) for name, hit in points.items())
+
+
+def _is_named(query: str, hit: Found) -> bool:
+    return names_held(query, f"{hit.metadata.get('context', '')} {hit.document}") > 0
 
 
 def _adjustment(query: str, hit: Found) -> float:
-    named = names_held(query, f"{hit.metadata.get('context', '')} {hit.document}") > 0
-    bonus = NAME_BONUS if named else 0.0
+    bonus = NAME_BONUS if _is_named(query, hit) else 0.0
     return bonus - LENGTH_COST * math.log1p(len(hit.document) / _FREE_CHARACTERS)
 
 
@@ -139,7 +169,7 @@ def _bm25() -> Bm25:
 
 
 def _spaced(text: str) -> str:
-    text = _UNSPACED.sub(_characters_and_pairs, unicodedata.normalize("NFKC", text))
+    text = _UNSPACED_RUN.sub(_characters_and_pairs, unicodedata.normalize("NFKC", text))
     return _DIGIT_LED.sub(lambda word: word[0].replace("_", " "), text)
 
 

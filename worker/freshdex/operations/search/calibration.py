@@ -3,7 +3,6 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from statistics import fmean
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from freshdex.runtime import Runtime
 
 _KEPT_SECONDS = 300
 _SMALL_KEPT_SECONDS = 5  # a collection that is smaller than the sample changes with every page
-_MOST_KEPT = 1000
+_MOST_KEPT = 200  # samples, of about a megabyte each
 # Each user of an application has other groups, so they take their samples from one larger one.
 _SHARED_SAMPLE = 8 * SAMPLE
 _SMALLEST_SHARE = SAMPLE // 4
@@ -37,9 +36,9 @@ def calibration_of(
     """
     in_all_groups = runtime.limited_to(replace(runtime.access, groups=(ALL_GROUPS,)))
     if by_group and (shared := _sample(in_all_groups, generation, _SHARED_SAMPLE)):
-        own = shared.columns_for(runtime.access.groups)
+        own = shared.rows_for(runtime.access.groups)
         if len(own) >= _SMALLEST_SHARE:
-            return Calibration.of_cosines(shared.cosines[:, own[:SAMPLE]])
+            return Calibration.of(shared.baseline, shared.passages[own[:SAMPLE]])
     sample = _sample(runtime if by_group else in_all_groups, generation, SAMPLE)
     return sample.calibration if sample else None
 
@@ -54,11 +53,11 @@ def _sample(runtime: Runtime, generation: Generation, size: int) -> Sample | Non
     with runtime.catalog.read() as tx:
         stored = vectors.load(tx, vectors.published_keys(tx, generation.id, size))
         keys = sorted(stored)
-        columns = _columns_by_group(tx, generation, keys) if size == _SHARED_SAMPLE else {}
+        rows = _rows_by_group(tx, generation, keys) if size == _SHARED_SAMPLE else {}
     if not stored:
         return None
     passages = np.stack([np.frombuffer(stored[name], vectors.FLOATS) for name in keys])
-    sample = Sample(baseline_vectors(runtime.model(generation)) @ passages.T, columns)
+    sample = Sample(baseline_vectors(runtime.model(generation)), passages, rows)
     seconds = _KEPT_SECONDS if len(stored) >= SAMPLE else _SMALL_KEPT_SECONDS
     if len(runtime.samples) >= _MOST_KEPT:
         runtime.samples.clear()
@@ -66,17 +65,17 @@ def _sample(runtime: Runtime, generation: Generation, size: int) -> Sample | Non
     return sample
 
 
-def _columns_by_group(
+def _rows_by_group(
     tx: Tx, generation: Generation, keys: Sequence[str]
 ) -> dict[str | None, list[int]]:
-    column_of = {key: column for column, key in enumerate(keys)}
+    row_of = {key: row for row, key in enumerate(keys)}
     pairs = vectors.groups_of(tx, generation.id, keys)
     names = groups.names_of(tx, (groups_key for _, groups_key in pairs))
-    columns: dict[str | None, list[int]] = {}
+    rows: dict[str | None, list[int]] = {}
     for key, groups_key in pairs:
         for name in names[groups_key] if groups_key else [None]:
-            columns.setdefault(name, []).append(column_of[key])
-    return columns
+            rows.setdefault(name, []).append(row_of[key])
+    return rows
 
 
 def with_relevance(
@@ -84,15 +83,12 @@ def with_relevance(
 ) -> list[Hit]:
     with runtime.catalog.read() as tx:
         stored = vectors.vectors_of(tx, [hit.id for hit in hits])
+    score = calibration.scorer(query)
 
     def relevance(hit: Hit) -> float:
         if hit.id not in stored:  # another program's point
             return 0.0
         vector = np.frombuffer(stored[hit.id], vectors.FLOATS)
-        passage = in_context(hit.context, hit.text)
-        return fmean(
-            calibration.relevance(each.text, passage, float(vector @ each.vector))
-            for each in query.by_wording()
-        )
+        return score(in_context(hit.context, hit.text), vector)
 
     return [replace(hit, relevance=relevance(hit)) for hit in hits]

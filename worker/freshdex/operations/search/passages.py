@@ -1,7 +1,7 @@
-"""Reshapes search hits: merges duplicates, widens them to sections or neighbours, and reranks."""
+"""Reshapes search hits: limits them by page or size, widens them, and reranks."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -13,27 +13,8 @@ from freshdex.catalog.content.chunks import StoredChunk
 from freshdex.catalog.db.database import Tx
 from freshdex.document import in_context
 from freshdex.errors import FreshdexError
-from freshdex.labels import pairs_of
 from freshdex.results import Hit, Hits, Notice
 from freshdex.runtime import Runtime
-
-
-def collapsed(hits: Sequence[Hit], preferred: Sequence[str]) -> list[Hit]:
-    """Merge hits with the same text into one, at the rank and score of the best."""
-
-    def preference(hit: Hit) -> list[bool]:
-        own = pairs_of(hit.metadata.get("labels", {}))
-        return [pair in own for pair in preferred]
-
-    copies = defaultdict(list)
-    for hit in hits:
-        copies[hit.text].append(hit)
-    shown = []
-    for group in copies.values():
-        lead = max(group, key=preference)
-        others = sorted({hit.url for hit in group} - {lead.url})
-        shown.append(replace(lead, score=group[0].score, also_at=others))
-    return shown
 
 
 def thinned(hits: Sequence[Hit], per_page: int | None) -> list[Hit]:
