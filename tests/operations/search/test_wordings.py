@@ -49,7 +49,9 @@ def test_a_wording_finds_no_hidden_document(freshdex):
         assert names(dex.search("owls", also=BACKUPS, as_group=[])) == ["a"]
 
 
-@pytest.mark.parametrize("options", [{}, {"collapse": True}, {"parents": True}, {"also": "limits"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"collapse": True}, {"parents": True}, {"also": "Each limit is checked."}]
+)
 def test_per_page_reaches_past_a_page_that_has_all_the_best_hits(dex, options):
     query = "It is checked against the others."
     assert len({hit.url for hit in dex.search(query, **options)}) == 1
@@ -57,13 +59,19 @@ def test_per_page_reaches_past_a_page_that_has_all_the_best_hits(dex, options):
     assert (counts.total(), max(counts.values())) == (5, 2)
 
 
-@pytest.mark.parametrize("options", [{}, {"expand": 1}, {"per_page": 3}, {"collapse": True}])
+@pytest.mark.parametrize("options", [{}, {"per_page": 3}, {"collapse": True}])
 def test_a_budget_gives_the_most_hits_that_fit(dex, options):
     fitting = dex.search("backups", budget=2500, **options)
-    longer = (dex.search("backups", k=k, **options) for k in range(1, 30))
+    longer = (dex.search("backups", k=k, **options) for k in range(1, 20))
     *_, expected = (hits for hits in longer if size(hits) <= 2500)
     assert [hit.text for hit in fitting] == [hit.text for hit in expected]
     assert len(dex.search("backups", k=1, budget=2500, **options)) == 1
+
+
+def test_a_budget_counts_the_widened_text(dex):
+    two = dex.search("Note 3 on limit 7", k=2, expand=1)
+    assert dex.search("Note 3 on limit 7", k=2, expand=1, budget=size(two)) == two
+    assert 0 < size(dex.search("Note 3 on limit 7", expand=1, budget=size(two) - 1)) < size(two)
 
 
 def test_a_budget_that_no_hit_fits_says_so(dex):

@@ -1,12 +1,14 @@
 """Finds a search's candidates: enough hits, with their relevance, for its options to cut down."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.document import in_context
 from freshdex.index.protocol import Filters, Query, Wording
 from freshdex.index.relevance import share_of_terms
+from freshdex.model import Model
 from freshdex.operations.search import passages
 from freshdex.operations.search.calibration import calibration_of, with_relevance
 from freshdex.operations.search.copies import collapsed
@@ -44,13 +46,19 @@ def candidates(
             for hit in _best(runtime, generation, query, options)
         ]
     calibration = calibration_of(runtime, generation, by_group=filters.membership is not None)
-    embed = runtime.model(generation).embed_query
-    question, *also = (Wording(text, embed(text)) for text in wordings)
+    question, *also = _embedded(runtime.model(generation), wordings)
     if calibration is None:
         return []
     query = Query(question.text, question.vector, options.mode, 0, filters, also=also)
     query = calibration.weighed(query)
     return with_relevance(runtime, calibration, query, _best(runtime, generation, query, options))
+
+
+def _embedded(model: Model, texts: Sequence[str]) -> list[Wording]:
+    """Embed the wordings side by side, since that is most of the time that a search takes."""
+    with ThreadPoolExecutor(len(texts), "wording") as pool:
+        others = pool.map(model.embed_query, texts[1:])  # so a lone question starts no thread
+        return list(map(Wording, texts, [model.embed_query(texts[0]), *others]))
 
 
 def _best(

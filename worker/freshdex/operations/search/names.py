@@ -59,16 +59,16 @@ def names_in(text: str) -> list[str]:
     names = []
     for match in _TOKEN.finditer(text):
         token, start, end = match[0], *match.span()
+        if token.endswith("_") and not token.startswith("_"):
+            continue  # only the start of some names, as in `pg_stat_*`
         *owners, last = token.split(".")
-        is_code = text[start - 1 : start] == "`" == text[end : end + 1] or text.startswith(
-            "()", end
-        )
+        is_quoted = text[start - 1 : start] == "`" == text[end : end + 1]
         for part in (*owners, last):
             if _HYPHENATED_NAME.fullmatch(part):
                 names.append(part)
             else:
                 names += filter(_IDENTIFIER.search, part.split("-"))
-        if is_code or _MEMBER.search(token):
+        if is_quoted or text.startswith("()", end) or _MEMBER.search(token):
             names.append(last)
     wanted = (name for name in names if len(name) <= _LONGEST and any(map(str.isalpha, name)))
     return list({_folded(name): name for name in wanted}.values())
@@ -107,9 +107,8 @@ def _is_in(name: str, texts: Sequence[str]) -> bool:
 
 def _nearest(name: str, texts: Sequence[str]) -> list[str]:
     known = {_folded(each): each for text in texts for each in names_in(text)}
-    return [
-        f"`{known[each]}`" for each in difflib.get_close_matches(_folded(name), known, _NEAREST)
-    ]
+    nearest = difflib.get_close_matches(_folded(name), known, _NEAREST)
+    return [f"`{known[each]}`" for each in nearest]
 
 
 def _parts(name: str) -> list[str]:
