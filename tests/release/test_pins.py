@@ -47,5 +47,7 @@ def test_whatever_is_imported_is_declared():
         re.findall(r"(?m)^ *(?:import (?=[\w.]+(?: as \w+)?$)|from (?=\S+ import ))(\w+)", sources)
     )
     providers = packages_distributions()
-    for name in imported - sys.stdlib_module_names - {"freshdex", "freshdex_producers"}:
+    for name in (
+        imported - sys.stdlib_module_names - {"_typeshed", "freshdex", "freshdex_producers"}
+    ):
         assert declared & set(map(canonicalize_name, providers[name])), name

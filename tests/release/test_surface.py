@@ -113,4 +113,7 @@ def test_the_manual_names_every_key_of_the_payload():
     table = (reference.DOCS / "qdrant.md").read_text("utf-8").partition("| Keys of `metadata`")[2]
     first_cells = re.findall(r"(?m)^\| ([^|]*)", table.partition("\n\n")[0])
     documented = set(re.findall(r"`(\w+)`", " ".join(first_cells)))
-    assert documented == set(re.findall(r"(?m)^payload (.*)", PINNED.read_text()))
+    of_delivered_pages = {"own_labels", "other_version"}  # which the crawled page above lacks
+    assert documented - of_delivered_pages == set(
+        re.findall(r"(?m)^payload (.*)", PINNED.read_text())
+    )
