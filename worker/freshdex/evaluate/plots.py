@@ -9,6 +9,7 @@ from freshdex.evaluate.result import Comparison
 WIDTH, HEIGHT = 520, 330
 LEFT, RIGHT, TOP, BOTTOM = 64, 496, 16, 284
 DOT_ROOM = 19  # numbered dots closer than this would hide each other
+_COLOURS, _DASHES = 5, 3  # in report.css
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +70,12 @@ def recall_against_budget(comparison: Comparison) -> Plot:
         for c in comparison.candidates
     ]
     return Plot(x, y, lines=lines)
+
+
+def style_of(number: int) -> str:
+    """Return the CSS classes of a candidate's line. The baseline, number 0, has its own."""
+    dash, colour = divmod(number - 1, _COLOURS)
+    return f"colour-{colour} dash-{dash % _DASHES}" if number else "baseline"
 
 
 def interval_axis(comparison: Comparison) -> Axis:

@@ -1,13 +1,11 @@
 """Render a comparison as one self-contained HTML file, with no script, font or image."""
 
-import json
 import re
-from collections.abc import Mapping
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from freshdex.evaluate import plots, tables
+from freshdex.evaluate.pasted_settings import as_toml
 from freshdex.evaluate.result import Comparison
 from freshdex.evaluate.scoring import FEWEST_DIFFERING
 
@@ -22,9 +20,10 @@ def render_report(comparison: Comparison) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"toml": _toml, "count": "{:,}".format, "short": _short}
+    environment.filters |= {"toml": as_toml, "count": "{:,}".format, "short": _short}
     environment.tests["web_address"] = re.compile(r"https?://", re.IGNORECASE).match
-    environment.globals |= {"tables": tables, "plots": plots, "most_listed": MOST_LISTED}
+    environment.globals |= {"tables": tables, "plots": plots}
+    environment.globals |= {"most_listed": MOST_LISTED, "fewest_differing": FEWEST_DIFFERING}
     template = environment.get_template("report.html")
     return template.render(comparison=comparison, run=comparison.run, caveat=_caveat(comparison))
 
@@ -48,10 +47,6 @@ def _caveat(comparison: Comparison) -> str | None:
         f"Too few questions to name a winner. With {questions:,}, a lead of {best.mean:.3f} may be "
         "luck: about four times as many would halve its interval."
     )
-
-
-def _toml(settings: Mapping[str, Any]) -> str:
-    return "\n".join(["[chunk]", *(f"{k} = {json.dumps(v)}" for k, v in settings.items())])
 
 
 def _short(number: float) -> str:

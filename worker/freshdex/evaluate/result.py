@@ -6,6 +6,7 @@ from typing import Any
 from freshdex.evaluate.answers import AnswerScores
 from freshdex.evaluate.cuts import Excerpt
 from freshdex.evaluate.misses import Miss, Stage, Stale
+from freshdex.evaluate.pasted_settings import ComparedSource
 from freshdex.evaluate.scoring import Difference, Scores, Separation, Verdict
 from freshdex.evaluate.shape import Shape
 from freshdex.model import ModelInfo
@@ -61,6 +62,7 @@ class Comparison:
     candidates: tuple[Outcome, ...]  # the baseline first, then by recall
     stale: tuple[Stale, ...]
     excerpts: tuple[Excerpt, ...]  # for the report alone
+    source: ComparedSource | None = None  # if only its pages were compared
 
     @property
     def baseline(self) -> Outcome:
@@ -84,8 +86,7 @@ class Comparison:
         others, worse = len(self.candidates) - 1, len(self._with_verdict(Verdict.WORSE))
         if self.winner and (gain := self.winner.difference):
             claim = (
-                f"Its recall is {gain.mean:.3f} higher"
-                f" (95% interval {gain.low:.3f} to {gain.high:.3f})."
+                f"Its recall is {gain.mean:.3f} higher (95% interval {interval(gain, sign='')})."
             )
             doubt = f" Among {others} candidates that may be luck: confirm it on new questions."
             return claim if gain.beyond_chance else claim + doubt
@@ -107,7 +108,17 @@ class Comparison:
     def as_json(self) -> dict[str, Any]:
         fields = asdict(replace(self, excerpts=()))
         del fields["excerpts"]
+        fields["source"] = self.source and self.source.name
         return {"verdict": self.verdict, "baseline": self.baseline.name} | fields
 
     def _with_verdict(self, verdict: Verdict) -> list[Outcome]:
         return [c for c in self.candidates if c.difference and c.difference.verdict is verdict]
+
+
+def interval(gap: Difference, sign: str = "+") -> str:
+    """Write an interval so that an end reads as 0 only if it is, since the verdict goes by that."""
+
+    def written(end: float) -> str:
+        return f"{end:{sign}.{3 if abs(end) >= 0.0005 else 6}f}" if end else "0"
+
+    return f"{written(gap.low)} to {written(gap.high)}"

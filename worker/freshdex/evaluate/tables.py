@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from rich.cells import cell_len, set_cell_size
 
 from freshdex.evaluate.misses import Stage, Stale
-from freshdex.evaluate.result import Comparison, Outcome
-from freshdex.evaluate.scoring import Scores
+from freshdex.evaluate.result import Comparison, Outcome, interval
+from freshdex.evaluate.scoring import Difference, Scores, Verdict
 
 STAGE_NAMES = {
     Stage.NOT_CAPTURED: "not in the capture",
@@ -37,10 +37,17 @@ def retrieval(comparison: Comparison) -> Table:
         recall, gap = f"{outcome.scores.recall:.3f}", outcome.difference
         if gap is None:
             return [recall, "", "", "baseline"]
-        return [recall, f"{gap.mean:+.3f}", f"{gap.low:+.3f} to {gap.high:+.3f}", gap.verdict]
+        return [recall, f"{gap.mean:+.3f}", interval(gap), _verdict(gap)]
 
     title = f"Evidence recall within {comparison.run.budget:,} letters"
     return _table(comparison, title, ["recall", "change", "95% interval", "verdict"], row)
+
+
+def _verdict(gap: Difference) -> str:
+    """Return the verdict, with its cause where the interval alone would give another."""
+    if gap.verdict is Verdict.UNCLEAR and not gap.low <= 0 <= gap.high:
+        return f"too few to tell: {gap.wins + gap.losses} differ"
+    return gap.verdict
 
 
 def first_hits(comparison: Comparison) -> Table:
