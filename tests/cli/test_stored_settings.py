@@ -114,7 +114,8 @@ def test_the_inspector_adds_with_them_but_without_secret_headers(freshdex, on_ei
     declare(freshdex)
     freshdex.config = []
     with freshdex.runtime(APPROVE_IN_BROWSER=True) as runtime:
-        proposals.add(runtime, proposals.Proposal(url="https://b.example/", way="page"))
+        proposal = proposals.Proposal(url="https://b.example/", way="page")
+        proposals.add(runtime, "", proposal.fingerprint, proposal)
         with runtime.catalog.read() as tx:
             assert [bool(each.fetch.headers_env) for each in sources.find(tx)] == [True, False]
     assert stored(freshdex) == [STATED] * 2

@@ -14,7 +14,7 @@ import pytest
 
 from freshdex.access import TokenRole, token_access
 from freshdex.catalog.admin import groups as stored_groups
-from freshdex.catalog.pages import pages, runs
+from freshdex.catalog.pages import pages
 from freshdex.catalog.publishing import feed, stale_groups
 from freshdex.catalog.states import Step
 from freshdex.errors import NotFound
@@ -26,12 +26,13 @@ from freshdex.operations.read.explanation import explain
 from freshdex.operations.search import filters
 from freshdex.operations.search.search import search
 from freshdex.operations.status import url_lists
-from freshdex.operations.upkeep import forgetting, reconcile, verify
+from freshdex.operations.upkeep import reconcile, verify
 from freshdex.pushes import Offer
 from freshdex.runners import due_work, housekeeping
 from freshdex.search_options import SearchOptions
 from freshdex.steps import run_step
 from freshdex.steps.index import group_payloads
+from tests.support import upkeep
 from tests.support.accidents import prose
 from tests.support.interruptions import Killed, killed_after
 from tests.support.wiki import WIKI
@@ -185,9 +186,7 @@ class Model:
 
     def settle(self):
         self.drain()
-        with self.runtime.catalog.write() as tx:
-            run_id = runs.start(tx)
-        forgetting.release_held(self.runtime, run_id, "wiki")
+        upkeep.release(self.runtime, "wiki")
         self.drain()
         for document in self.documents.values():
             document.is_live, document.is_gone = bool(document.edition), not document.edition

@@ -175,6 +175,7 @@ def test_a_removed_source_leaves_no_alias_waiting(freshdex):
 def test_a_command_that_fetches_nothing_does_not_wait_for_a_fetch(freshdex, site):
     site.pages.clear()
     freshdex.run("ingest", site.url("/"), site.url("/guide/"))
+    freshdex.json("sources", "pause", "docs")  # so the release asks the site nothing
     assert freshdex.json("sources", "release", "docs")["pages"]["removed"] == 2
     assert freshdex.explain(site.url("/guide/index.html"))["step"] == "fetch"
 

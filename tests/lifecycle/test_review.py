@@ -188,7 +188,7 @@ def test_status_says_what_is_held_and_release_carries_it_out(freshdex, site, cra
     freshdex.json("prune", "--capture-days", 0, "--yes")
     site.visits.clear()
     released = freshdex.json("sources", "release", "docs")["pages"]
-    assert (released["indexed"], released["removed"], site.visits) == (5, 3, [])
+    assert (released["indexed"], released["removed"], sorted(site.paths())) == (5, 3, sorted(paths))
     assert freshdex.text().count("Porządkujemy") == 5
     assert held(freshdex) == 0
 

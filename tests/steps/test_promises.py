@@ -41,6 +41,7 @@ from freshdex.search_options import SearchMode, SearchOptions
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.settings.root import IndexSettings
 from freshdex.steps import run_step
+from tests.support import upkeep
 from tests.support.accidents import befall
 from tests.support.product import Freshdex
 from tests.support.site import Reply, Site, article
@@ -264,9 +265,7 @@ class Promises(RuleBasedStateMachine):
         if self.good is None and (held := self._paths(schema.pages.c.held)):
             # A and C may be cuts, which count as removals do on so small a site.
             assert {self.current[path] for path in held} <= {"gone", "A", "C"}
-            forgetting.release_held(
-                self.runtime, self._new_run(), urlsplit(self.site.origin).netloc
-            )
+            upkeep.release(self.runtime, urlsplit(self.site.origin).netloc)
             self._drain()
 
         stored = self._stored()

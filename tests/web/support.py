@@ -62,6 +62,20 @@ def act(http, deed, status=303, **fields):
     return response
 
 
+def form_of(button):
+    """Return the method, the address and the fields that pressing a button sends."""
+    (form,) = button.iterancestors("form")
+    address = button.get("formaction") or form.get("action")
+    return form.method, address, form.form_values()
+
+
+def press(http, tree, words, status=303):
+    """Press the button of a page that has these words."""
+    (button,) = tree.xpath("//button[normalize-space() = $words]", words=words)
+    _, address, fields = form_of(button)
+    return act(http, address.removeprefix("/act/"), status, **dict(fields))
+
+
 def view(http, path, status=200, **params):
     response = http.get(path, params=params or None, headers={"Accept": "text/html"})
     assert response.status_code == status, response.text

@@ -56,15 +56,20 @@ RULES = {
     "GET /sign-in": [""],
     "GET /add": ["url=URL"],
     "GET /ask/forget": ["url=URL"],
-    "GET /ask/release": ["source=SOURCE", "source=v1&url=URL"],
+    "GET /ask/release": ["source=SOURCE&plan=a", "source=v1&url=URL&plan=a"],
     "GET /ask/rollback": ["source=SOURCE&to=1d"],
+    "GET /ask/remove": ["source=SOURCE"],
+    "GET /source/edit": ["name=SOURCE"],
     # These are sent as forms.
     "POST /act/preview": ["url=URL"],
     "POST /act/add": ["url=URL"],
     "POST /act/check": ["url=URL"],
     "POST /act/retry": ["", "source=SOURCE"],
-    "POST /act/release": ["source=SOURCE&pages=1"],
-    "POST /act/release-page": ["url=URL"],
+    "POST /act/release": ["source=SOURCE", "source=v1&url=URL"],
+    "POST /act/recheck": ["source=SOURCE"],
+    "POST /act/preview-edit": ["source=SOURCE"],
+    "POST /act/edit": ["source=SOURCE"],
+    "POST /act/remove": ["source=SOURCE"],
     "POST /act/rollback": ["source=SOURCE&to=0s"],
     "POST /act/pause": ["source=SOURCE"],
     "POST /act/resume": ["source=SOURCE"],
@@ -103,7 +108,8 @@ def filled(text, subject):
 
 
 def without(answer, subject, asked):
-    """An answer may repeat what the caller itself sent."""
+    """An answer may repeat what the caller itself sent, and each form has a random value."""
+    answer = re.sub(r'name="once" value="[^"]*"', "", answer)
     for name in (name for name in subject if name in asked):
         value = subject[name]
         for spelling in (value, str(httpx.QueryParams(x=value))[2:], value.replace(" ", "+")):

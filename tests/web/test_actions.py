@@ -2,13 +2,15 @@
 
 from datetime import UTC, datetime
 
+import lxml.html
 import pytest
 
+from freshdex.operations.ingest.proposals import Proposal
 from freshdex.runners import dry_run
 from tests.support.clock import work_off
 from tests.support.site import Reply, article, redirect
 from tests.web import public_site
-from tests.web.support import FERRY, LATER_FERRY, TOKEN, act, serving, texts, view
+from tests.web.support import FERRY, LATER_FERRY, TOKEN, act, press, serving, texts, view
 
 PUBLIC = f"http://{public_site.HOST}/docs/"
 
@@ -18,12 +20,17 @@ def dialled(site, monkeypatch):
     return public_site.stand_in(int(site.origin.rpartition(":")[2]), monkeypatch.setattr)
 
 
+def approve(http, **fields):
+    previewed = lxml.html.fromstring(act(http, "preview", 200, **fields).text)
+    return press(http, previewed, "Approve and index")
+
+
 def deeds(http):
     return texts(view(http, "/activity"), "//*[@id='actions']/a/span[1]/*")
 
 
 def test_only_an_admin_on_the_inspectors_own_page_can_act(freshdex, ferry, http):
-    fields = {"source": "guide", "url": ferry, "to": "0s", "pages": 1}
+    fields = {"source": "guide", "url": ferry, "to": "0s"}
     every = [
         "check",
         "retry",
@@ -31,7 +38,10 @@ def test_only_an_admin_on_the_inspectors_own_page_can_act(freshdex, ferry, http)
         "resume",
         "forget",
         "release",
-        "release-page",
+        "recheck",
+        "preview-edit",
+        "edit",
+        "remove",
         "rollback",
         "preview",
         "add",
@@ -71,14 +81,18 @@ def test_a_wrong_token_ends_on_a_page(freshdex):
 @pytest.mark.usefixtures("on_either_database")
 def test_check_retry_and_forget_are_carried_out_by_the_next_runner(freshdex, site, ferry, http):
     def done(deed, **fields):
-        place = act(http, deed, **fields).headers["Location"]
+        if deed == "forget":
+            response = press(http, view(http, "/ask/forget", **fields), "Forget it")
+        else:
+            response = act(http, deed, **fields)
+        place = response.headers["Location"]
         assert "No runner is known" in view(http, place).text_content()
         with freshdex.runtime() as runtime:
             work_off(runtime)
         return texts(view(http, place), "//main//header")[0]
 
     good, site.pages["/docs/ferry"] = site.pages["/docs/ferry"], Reply(status=403)
-    assert done("check", url=ferry) == "Done 1 failed"
+    assert done("check", url=ferry) == "1 failed"
     site.pages["/docs/ferry"] = good.replace(LATER_FERRY, FERRY)
     assert done("retry", reason="access_denied") == "Done 1 indexed"
     site.pages["/docs/unlinked"] = article("Unlinked")
@@ -90,21 +104,25 @@ def test_check_retry_and_forget_are_carried_out_by_the_next_runner(freshdex, sit
     recorded = deeds(http)
     assert "forgotten" in act(http, "check", 400, url=ferry).text
     assert "No source approves" in act(http, "check", 403, url=site.url("/private")).text
-    assert "holds 0" in act(http, "release", 400, source="guide", pages=3).text
+    assert "Nothing is held" in act(http, "release", 409, source="guide").text
+    assert "Nothing is left" in act(http, "retry", 400, reason="timeout").text
     assert "future" in act(http, "rollback", 400, source="guide", to="2999-01-01T00:00Z").text
     assert deeds(http) == recorded
 
 
-def test_one_held_change_is_released_alone_and_all_only_as_many_as_agreed(freshdex, site, http):
+def test_one_held_change_is_released_alone_and_all_only_as_they_were_shown(freshdex, site, http):
     site.pages = {f"/{name}": article(name) for name in "abcdef"}
     freshdex.ingest(*(urls := [*map(site.url, site.pages)]), "--source", "guide")
     site.pages = dict.fromkeys(site.pages, Reply(status=410))
     freshdex.ingest(status=1)
-    assert "holds 6, not 5" in act(http, "release", 400, source="guide", pages=5).text
-    act(http, "release-page", url=urls[0])
-    act(http, "release-page", 400, url=urls[0])
+    links = view(http, "/source/held", name="guide").xpath("//a[contains(., 'Release')]/@href")
+    every, first, first_again = (view(http, links[n]) for n in (0, 1, 1))
+    press(http, first, "Release")
     with freshdex.runtime() as runtime:
         work_off(runtime)
+    for outdated in (first_again, every):
+        assert "Nothing was done" in press(http, outdated, "Release", 409).text
+    view(http, links[0], 409)
     assert freshdex.urls() == set(urls[1:])
 
 
@@ -116,7 +134,7 @@ def test_a_limited_admin_cannot_roll_back_to_what_it_may_not_see(freshdex, site,
     made = freshdex.json("tokens", "create", "a", "--role", "admin", "--source", "open")
     http.auth = ("", made["token"])
     act(http, "rollback", 403, source="open", to=then)
-    act(http, "rollback", source="open", to="0s")
+    press(http, view(http, "/ask/rollback", source="open", to="0s"), "Roll back and pause")
 
 
 def test_a_removed_source_says_so_and_cannot_be_resumed(freshdex, ferry, http):
@@ -147,13 +165,43 @@ def test_adding_reaches_no_folder_and_no_private_address(freshdex, site, dialled
 
         resolves_inside = f"http://{public_site.PRIVATE_HOST}/"
         assert "private_address" in act(http, "preview", 200, url=resolves_inside).text
-        act(http, "add", url=resolves_inside, allow_private=True)
-        act(http, "add", url=PUBLIC, labels="team=web")
+        act(http, "add", 409, url=resolves_inside)
+        unseen = Proposal(url=resolves_inside).fingerprint
+        act(http, "add", url=resolves_inside, allow_private=True, plan=unseen)
+        approve(http, url=PUBLIC, labels="team=web")
         assert "has this address" in act(http, "add", 400, url=f"{PUBLIC}a/", name="b").text
     with freshdex.runtime() as runtime:
         work_off(runtime)
     assert freshdex.explain(resolves_inside)["reason"] == "private_address"
     assert freshdex.urls() == {PUBLIC} and set(dialled) == {public_site.ADDRESS}
+
+
+@pytest.mark.parametrize("gained", ["folder", "private address", "credentials", "nothing"])
+def test_only_a_wholly_public_source_is_edited_here(freshdex, site, dialled, tmp_path, gained):
+    site.pages["/docs/"] = article("Home")
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "a.md").write_text(f"# Ferry\n\n{FERRY}")
+    with serving(freshdex, APPROVE_IN_BROWSER=True) as http:
+        if gained == "nothing":  # it was not added here
+            freshdex.ingest("--crawl", PUBLIC, "--source", "guide")
+        else:
+            approve(http, url=PUBLIC, name="guide")
+            view(http, "/source/edit", name="guide")
+        if gained == "folder":
+            freshdex.ingest(tmp_path / "notes", "--source", "guide")
+        elif gained == "private address":
+            freshdex.run("ingest", "--crawl", site.url("/docs/"), "--source", "guide")
+        elif gained == "credentials":
+            freshdex.run("ingest", "--source", "guide", FETCH__HEADERS_ENV='{"X-Key": "HOME"}')
+        assert "Edit…" not in view(http, "/source", name="guide").text_content()
+        for deed in ("preview-edit", "edit", "remove"):
+            assert "Change it there" in act(http, deed, 403, source="guide").text
+
+
+def test_a_new_user_is_told_that_sources_can_be_added_here(freshdex, http):
+    assert "APPROVE_IN_BROWSER=true" in texts(view(http, "/"), "//*[@id='how-to-add']")[0]
+    http.auth = ("", freshdex.json("tokens", "create", "reader")["token"])
+    assert view(http, "/").xpath("//*[@id='how-to-add']") == []
 
 
 def test_a_preview_of_a_large_site_stops_and_says_so(freshdex, site, dialled, monkeypatch):

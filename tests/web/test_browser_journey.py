@@ -94,7 +94,7 @@ def test_a_first_search_a_bad_deploy_and_the_way_back(site, sign_in_link, open_t
     site.pages |= dict.fromkeys(good, article("Oops", NOTICE))
     for name in TOPICS:
         check(name)
-        until_done()
+        expect(tab.get_by_role("status")).to_have_text("1 held")
     assert FERRY in found()
     press("Overview", "link")
     press("Look through them", "link")

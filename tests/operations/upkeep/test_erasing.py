@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from freshdex.operations.upkeep import forgetting
+from tests.support import upkeep
 from tests.support.accidents import chapter, manual
 from tests.support.interruptions import killed_after
 from tests.support.traces import traces_of, vector_keys
@@ -69,7 +69,7 @@ def test_a_purge_takes_what_a_prune_has_left(freshdex, site, writes):
     with freshdex.runtime() as runtime:
         with killed_after(writes):
             days = {"capture_days": 0, "version_days": 0, "vector_days": 30}
-            forgetting.prune(runtime, **days, confirm=bool)
+            upkeep.prune(runtime, **days)
         assert len(freshdex.explain(site.url("/1.html"))["versions"]) == 1
         freshdex.json("forget", site.url("/1.html"), "--purge")
         assert (traces_of(freshdex, WORD), vector_keys(runtime)) == ([], set())

@@ -2,6 +2,7 @@
 
 import pytest
 
+from freshdex.operations import plans
 from freshdex.operations.runs import start_run
 from freshdex.operations.upkeep import forgetting
 from tests.support.files import write
@@ -41,7 +42,7 @@ def test_a_folder_may_be_given_by_its_path(freshdex, tmp_path):
 def test_a_page_that_came_after_the_plan_stays(freshdex, site, publish):
     freshdex.ingest(*publish("/v1/a"))
     with freshdex.runtime() as runtime:
-        plan = forgetting.plan_for_prefix(runtime, site.url("/v1/"))
+        plan = plans.preview(runtime, lambda tx: forgetting.plan_for_prefix(tx, site.url("/v1/")))
         freshdex.ingest(*publish("/v1/b"))
         forgetting.forget_planned(runtime, start_run(runtime), plan)
     assert {hit["url"] for hit in freshdex.json("search", "about")["hits"]} == {site.url("/v1/b")}

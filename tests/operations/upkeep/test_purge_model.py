@@ -11,6 +11,7 @@ from freshdex.operations.ingest import syncing
 from freshdex.operations.read import addresses, history, page_text
 from freshdex.operations.search.search import export
 from freshdex.operations.upkeep import forgetting, verify
+from tests.support import upkeep
 from tests.support.clock import work_off
 from tests.support.files import note, write
 from tests.support.interruptions import killed_after
@@ -95,7 +96,7 @@ class Model:
         version_days = self.dice.choice([0, None])
         self.history_was_pruned |= version_days is not None
         with self.maybe_killed(12):
-            forgetting.prune(self.runtime, **days, version_days=version_days, confirm=bool)
+            upkeep.prune(self.runtime, **days, version_days=version_days)
 
     def purge(self):
         path = self.dice.choice(sorted(self.kept()))

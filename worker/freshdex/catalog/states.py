@@ -80,6 +80,7 @@ class HoldReason(StrEnum):
     EMPTIED = "emptied"
     ERROR_PAGE = "error_page"
     NO_CONTENT = "no_content"
+    CHANGED = "changed"
 
     @property
     def explanation(self) -> str:
@@ -91,6 +92,7 @@ class HoldReason(StrEnum):
             HoldReason.EMPTIED: "the folder, repository or sync has no document left",
             HoldReason.ERROR_PAGE: "an error or a stack trace stands in place of the content",
             HoldReason.NO_CONTENT: "the site's template came without its content",
+            HoldReason.CHANGED: "the site no longer gave what had been released",
         }[self]
 
 

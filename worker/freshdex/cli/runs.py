@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -64,7 +65,8 @@ def _describe(report: RunReport, forecast: Forecast | None) -> None:
     say_generators(report["generators"])
     unheld = [problem for problem in report["problems"] if not problem["held"]]
     drafts = [problem for problem in unheld if problem["reason"] == Reason.UNPUBLISHED]
-    problems = [problem for problem in unheld if problem not in drafts]
+    parked = [problem for problem in unheld if problem["reason"] == Reason.SOURCE_PAUSED]
+    problems = [problem for problem in unheld if problem not in drafts + parked]
     explained = set()
     for problem in problems[:_PROBLEMS_SHOWN]:
         reason = problem["reason"]
@@ -75,7 +77,7 @@ def _describe(report: RunReport, forecast: Forecast | None) -> None:
             continue
         say(f"  {reason}: {problem['detail']}")
         if reason not in explained:
-            say(f"  {reason.remedy}", "dim")
+            say(f"  {reason.remedy_for(problem['source'])}", "dim")
             explained.add(reason)
     if len(problems) > _PROBLEMS_SHOWN:
         say("There are more; `freshdex status` counts them by reason.")
@@ -84,7 +86,11 @@ def _describe(report: RunReport, forecast: Forecast | None) -> None:
             "The site may be at fault, so pages keep their text. `freshdex status` says why.",
             "yellow",
         )
-        say("  If the change is meant, run `freshdex sources release NAME`.", "dim")
+    for name in sorted({shlex.quote(p["source"]) for p in report["problems"] if p["held"]}):
+        say(f"  If the change is meant, run `freshdex sources release {name}`.", "dim")
+    for name in sorted({problem["source"] for problem in parked}):
+        say(f"{name} was paused, so its other pages wait. They are counted as rejected.", "yellow")
+        say(f"  {Reason.SOURCE_PAUSED.remedy_for(name)}", "dim")
     if drafts:  # a site has many, and they are no fault
         say(f"left out as unpublished, such as {drafts[0]['url']}: {drafts[0]['detail']}")
     for skip in report["skipped"]:

@@ -1,5 +1,6 @@
 """`freshdex sources`: list, pause, resume, release, rename and remove."""
 
+import shlex
 from functools import partial
 from typing import Annotated
 
@@ -7,7 +8,8 @@ import typer
 
 from freshdex.cli import runs
 from freshdex.cli.common import AsGroup, ConfigOption, JsonFlag, open_or_empty, open_runtime
-from freshdex.cli.output import counted, emit, emit_json, say, show_table
+from freshdex.cli.output import counted, emit, emit_json, remark, say, show_table
+from freshdex.cli.plans import DryRun, PlanOption, say_not_done, show_urls
 from freshdex.cli.upkeep import Purge
 from freshdex.cli.usage import Command, Group
 
@@ -72,16 +74,39 @@ def resume(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -
 
 
 @app.command(cls=Command)
-def release(name: Name, as_json: JsonFlag = False, config: ConfigOption = None) -> None:
-    """Carry out the removals and replacements that the review has held."""
+def release(
+    name: Name,
+    dry_run: DryRun = False,
+    plan: PlanOption = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
+) -> None:
+    """Carry out the removals and replacements that are held, if the site still shows them."""
+    from freshdex.operations import plans
     from freshdex.operations.runs import start_run
-    from freshdex.operations.upkeep import forgetting
+    from freshdex.operations.upkeep import releasing
 
     with open_runtime(config) as runtime:
+        planned = plans.preview(runtime, partial(releasing.plan, name=name), plan)
+        if waiting := planned.urls["wait"]:
+            remark(
+                f"New texts stay held while the site cannot be asked: {len(waiting):,}. "
+                f"Run `freshdex sources resume {shlex.quote(name)}`, and release again.",
+                "yellow",
+            )
+        if dry_run:
+            if not as_json:
+                show_urls(planned, remove="remove", replace="replace", wait="stays held")
+                counts = {f"to {kind}": len(planned.urls[kind]) for kind in ("remove", "replace")}
+                say(f"Held pages of {name}: {counted(counts)}.", "bold")
+            say_not_done(planned, {"dry_run": True, "urls": planned.urls}, as_json=as_json)
+            return
         run_id = start_run(runtime)
-        forgetting.release_held(runtime, run_id, name)
-        runs.finish_here(runtime, run_id, "Releasing", fetch=False)
+        releasing.carry_out(runtime, run_id, planned)
+        runs.finish_here(runtime, run_id, "Releasing", fetch=planned.asks_site)
         runs.conclude(runtime, run_id, as_json=as_json)
+    if waiting:
+        raise typer.Exit(1)
 
 
 @app.command(cls=Command)
@@ -106,13 +131,27 @@ def rename(
 
 @app.command(cls=Command)
 def remove(
-    name: Name, purge: Purge = False, as_json: JsonFlag = False, config: ConfigOption = None
+    name: Name,
+    purge: Purge = False,
+    dry_run: DryRun = False,
+    plan: PlanOption = None,
+    as_json: JsonFlag = False,
+    config: ConfigOption = None,
 ) -> None:
     """Withdraw a source's approval, and remove its pages from the collection."""
+    from freshdex.operations import plans
     from freshdex.operations.runs import start_run
     from freshdex.operations.upkeep import forgetting
 
     with open_runtime(config) as runtime:
+        planner = partial(forgetting.plan_for_source, settings=runtime.settings, name=name)
+        planned = plans.preview(runtime, planner, plan)
+        if dry_run:
+            if not as_json:
+                show_urls(planned, live="remove")
+                say(f"Pages of {name} in the collection: {len(planned.urls['live']):,}.", "bold")
+            say_not_done(planned, {"dry_run": True, "urls": planned.urls}, as_json=as_json)
+            return
         run_id = start_run(runtime)
-        page_ids = forgetting.remove_source(runtime, run_id, name)
+        page_ids = forgetting.remove_source(runtime, run_id, planned)
         runs.finish_removal(runtime, run_id, page_ids, purge=purge, as_json=as_json)

@@ -1,8 +1,6 @@
 """The commands that maintain the data, from `forget` and `rollback` to `reindex` and `prune`."""
 
 import shlex
-import sys
-from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -10,19 +8,18 @@ import typer
 
 from freshdex.cli import runs
 from freshdex.cli.common import ConfigOption, JsonFlag, SourceOption, open_or_empty, open_runtime
-from freshdex.cli.output import counted, emit, emit_json, remark, say
+from freshdex.cli.output import counted, emit_json, remark, say
+from freshdex.cli.plans import PlanOption, agreed, say_not_done, show_urls
 from freshdex.errors import UsageError
 from freshdex.settings.chunk import Strategy
 
 if TYPE_CHECKING:
+    from freshdex.operations.plans import Plan
     from freshdex.runtime import Runtime
 
 Purge = Annotated[
     bool, typer.Option("--purge", help="Also erase stored captures, text and vectors.")
 ]
-_URLS_SHOWN = 10
-_URLS_IN_JSON = 1000
-_NOTHING_CHANGED = "Nothing was changed. `--yes` does it."
 
 
 def forget(
@@ -33,6 +30,7 @@ def forget(
     ] = None,
     purge: Purge = False,
     yes: Annotated[bool, typer.Option("--yes", help="With `--prefix`, do not ask.")] = False,
+    plan: PlanOption = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
@@ -43,50 +41,50 @@ def forget(
 
     if bool(urls) == bool(prefix):
         raise UsageError("Give either the pages to forget, or --prefix URL.")
+    if plan is not None and not prefix:
+        raise UsageError("--plan goes with --prefix. Pages that are named need no plan.")
     with open_runtime(config) as runtime:
         if prefix:
-            _forget_prefix(runtime, prefix, purge=purge, yes=yes, as_json=as_json)
+            _forget_prefix(runtime, prefix, plan, purge=purge, yes=yes, as_json=as_json)
             return
         run_id = start_run(runtime)
         urls = [url for written in urls or () for url in addresses.every_url_of(runtime, written)]
         page_ids = forgetting.forget(runtime, run_id, urls)
+        for url, kind in forgetting.listings_among(runtime, page_ids).items():
+            remark(
+                f"{url} is no longer read, so its new pages will not be found. Those that it has "
+                f"listed stay. `freshdex ingest --{kind} {shlex.quote(url)}` brings it back.",
+                "yellow",
+            )
         runs.finish_removal(runtime, run_id, page_ids, purge=purge, as_json=as_json)
 
 
 def _forget_prefix(
-    runtime: "Runtime", prefix: str, *, purge: bool, yes: bool, as_json: bool
+    runtime: "Runtime", prefix: str, plan: str | None, *, purge: bool, yes: bool, as_json: bool
 ) -> None:
+    from freshdex.operations import plans
     from freshdex.operations.runs import start_run
     from freshdex.operations.upkeep import forgetting
 
-    plan = forgetting.plan_for_prefix(runtime, prefix)
-    live, others = plan.live_urls, len(plan.page_ids) - len(plan.live_urls)
-    summary: dict[str, Any] = {"prefix": plan.prefix, "live": len(live), "others": others}
-    summary["urls"] = live[:_URLS_IN_JSON]
+    planner = partial(forgetting.plan_for_prefix, written=prefix)
+    planned = plans.preview(runtime, planner, plan)
+    live = planned.urls["live"]
+    others = len(planned.page_ids) - len(live)
+    summary: dict[str, Any] = {"prefix": planned.subject, "live": len(live), "others": others}
+    summary["urls"] = live
     if not as_json:
-        _show_urls("forget", live)
+        show_urls(planned, live="forget")
         counts = counted({"in the collection": len(live), "not in it": others})
         say(f"Pages to {'forget and erase' if purge else 'forget'}: {counts}.", "bold")
         say("New pages under the prefix will be indexed, unless their source's `exclude` has them.")
-    if not _agreed("Forget them?", yes=yes, as_json=as_json):
-        emit({**summary, "forgotten": False}, _NOTHING_CHANGED, as_json=as_json)
+    if not (yes or plan or agreed(runtime, planner, planned, "Forget them?", as_json=as_json)):
+        say_not_done(planned, {**summary, "forgotten": False}, as_json=as_json)
         return
     run_id = start_run(runtime)
-    forgetting.forget_planned(runtime, run_id, plan)
+    forgetting.forget_planned(runtime, run_id, planned)
     runs.finish_removal(
-        runtime, run_id, plan.page_ids, purge=purge, as_json=as_json, **summary, forgotten=True
+        runtime, run_id, planned.page_ids, purge=purge, as_json=as_json, **summary, forgotten=True
     )
-
-
-def _agreed(question: str, *, yes: bool, as_json: bool) -> bool:
-    return yes or (sys.stdin.isatty() and not as_json and typer.confirm(question, err=True))
-
-
-def _show_urls(kind: str, urls: Sequence[str]) -> None:
-    for url in urls[:_URLS_SHOWN]:
-        say(f"{kind}: {url}")
-    if len(urls) > _URLS_SHOWN:
-        say(f"{kind}: {len(urls) - _URLS_SHOWN:,} more")
 
 
 def retry(
@@ -190,30 +188,36 @@ def prune(
         typer.Option(min=0, help="Keep replaced versions, for `cite`. Unset: for ever."),
     ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Delete without asking.")] = False,
+    plan: PlanOption = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
     """Delete history that is past its retention. It says what it would delete first."""
+    from freshdex.operations import plans
     from freshdex.operations.upkeep import forgetting
 
-    def confirm(counts: dict[str, int]) -> bool:
-        if not as_json:
-            say(f"To delete: {counted(counts)}.")
-        asks = any(counts.values()) and sys.stdin.isatty() and not as_json
-        return yes or (asks and typer.confirm("Delete them?", err=True))
-
     with open_or_empty(config) as runtime:
-        counts, deleted = forgetting.prune(
-            runtime,
+        planner = partial(
+            forgetting.plan_pruning,
+            now=plans.now(runtime),
             capture_days=capture_days,
             version_days=version_days,
             vector_days=vector_days,
-            confirm=confirm,
         )
+        planned = plans.preview(runtime, planner, plan)
+        if not as_json:
+            say(f"To delete: {counted(planned.counts)}.")
+        any_due = any(planned.counts.values())
+        deleted = bool(yes or plan) or (
+            any_due and agreed(runtime, planner, planned, "Delete them?", as_json=as_json)
+        )
+        if deleted:
+            forgetting.prune(runtime, planned)
     if as_json:
-        emit_json({**counts, "deleted": deleted})
-    elif any(counts.values()):
-        say("Deleted." if deleted else "Nothing was deleted. `--yes` does it.")
+        emit_json({**planned.counts, "deleted": deleted, "plan": planned.fingerprint})
+    elif any_due:
+        exactly = f"`--plan {planned.fingerprint}` deletes exactly this."
+        say("Deleted." if deleted else f"Nothing was deleted. {exactly}")
 
 
 def _show_generations(generations: list[dict[str, str]]) -> None:
@@ -233,10 +237,12 @@ def rollback(
         str, typer.Option(metavar="TIME", help="An RFC 3339 time, or an age such as `2h`.")
     ],
     yes: Annotated[bool, typer.Option("--yes", help="Roll back without asking.")] = False,
+    plan: PlanOption = None,
     as_json: JsonFlag = False,
     config: ConfigOption = None,
 ) -> None:
     """Publish a source's pages as they were, and pause it. It says what would change first."""
+    from freshdex.operations import plans
     from freshdex.operations.runs import start_run
     from freshdex.operations.upkeep import reconcile
     from freshdex.operations.upkeep import rollback as rolling
@@ -244,35 +250,38 @@ def rollback(
 
     with open_runtime(config) as runtime:
         runtime.serving()
-        then = rolling.past_moment(runtime, to)
-        changes = {str(kind): urls for kind, urls in rolling.preview(runtime, source, then).items()}
-        plan: dict[str, Any] = {
-            "to": rfc3339(then),
-            "changes": {kind: len(urls) for kind, urls in changes.items()},
-            "urls": {kind: urls[:_URLS_IN_JSON] for kind, urls in changes.items()},
+        planner = partial(rolling.plan, name=source, then=rolling.past_moment(runtime, to))
+        planned = plans.preview(runtime, planner, plan)
+        summary: dict[str, Any] = {
+            "to": rfc3339(planned.then),
+            "changes": {kind: len(planned.urls[kind]) for kind in rolling.Change},
+            "urls": {kind: planned.urls[kind] for kind in rolling.Change},
+            "dropped_holds": planned.urls["drop_hold"],
         }
         if not as_json:
-            _show_rollback(source, rfc3339(then), changes)
-        if not _agreed("Roll back, and pause the source?", yes=yes, as_json=as_json):
-            emit({**plan, "rolled_back": False}, _NOTHING_CHANGED, as_json=as_json)
+            _show_rollback(planned, f"Pages of {source}, to be as at {summary['to']}")
+        question = "Roll back, and pause the source?"
+        if not (yes or plan or agreed(runtime, planner, planned, question, as_json=as_json)):
+            say_not_done(planned, {**summary, "rolled_back": False}, as_json=as_json)
             return
         run_id = start_run(runtime)
-        rolling.roll_back(runtime, run_id, source, then)
+        rolling.carry_out(runtime, run_id, planned)
         runs.finish_here(runtime, run_id, "Rolling back", fetch=False)
         reconcile.mark_progress(runtime)
-        failed = runs.print_report(runtime, run_id, as_json=as_json, **plan, rolled_back=True)
+        failed = runs.print_report(runtime, run_id, as_json=as_json, **summary, rolled_back=True)
     if not as_json:
         say(f"It is paused. Once the site is right: freshdex sources resume {shlex.quote(source)}")
-    if failed or changes[rolling.Change.PRUNED]:
+    if failed or planned.urls["pruned"]:
         raise typer.Exit(1)
 
 
-def _show_rollback(source: str, then: str, changes: Mapping[str, Sequence[str]]) -> None:
-    for kind, urls in changes.items():
-        _show_urls(kind, urls)
-    if changes["pruned"]:
+def _show_rollback(plan: "Plan", heading: str) -> None:
+    changes = "revert", "restore", "remove"
+    show_urls(plan, **{kind: kind for kind in (*changes, "pruned")}, drop_hold="drop the hold")
+    if plan.urls["pruned"]:
         say(
             "What the pruned pages said then is no longer kept, so they stay as they are.", "yellow"
         )
-    counts = {f"to {kind}": len(urls) for kind, urls in changes.items() if kind != "pruned"}
-    say(f"Pages of {source}, to be as at {then}: {counted(counts)}.", "bold")
+    counts = {f"to {kind}": len(plan.urls[kind]) for kind in changes}
+    counts["whose hold is dropped"] = len(plan.urls["drop_hold"])
+    say(f"{heading}: {counted(counts)}.", "bold")

@@ -10,7 +10,7 @@ from freshdex.catalog.review.losses import Observation
 from freshdex.catalog.sources import sources
 from freshdex.catalog.states import Kind, Outcome, State, Step
 from freshdex.errors import PageError
-from freshdex.lifecycle import schedule, transitions
+from freshdex.lifecycle import releases, schedule, transitions
 from freshdex.lifecycle.hashes import recipe_hash
 from freshdex.printable import printable
 from freshdex.reasons import Reason, Verdict
@@ -50,7 +50,12 @@ def record(tx: Tx, page: Page, error: PageError, observation: Observation | None
         changes["recipe_hash"] = None  # the next check must not stop at "same bytes as before"
     captures.drop_unused(tx, page.id, keep=[page.capture_id, page.candidate_id])
 
-    if is_loss and page.channel and reason in _STATED_LOSSES:
+    released = releases.pending(tx, page)
+    if released and is_loss:
+        releases.conclude(tx, page, released, observation or Observation(reason), changes)
+    elif released and released.is_removal and page.step == Step.FETCH:
+        releases.conclude_unanswered(tx, page, released)
+    elif is_loss and page.channel and reason in _STATED_LOSSES:
         transitions.remove(tx, page, changes | Changes(candidate_id=None))
     elif is_loss:
         transitions.send_to_review(tx, page, observation or Observation(reason), changes)

@@ -7,6 +7,7 @@ from typing import Annotated
 from fastapi import Depends, Query, Request, Response
 from pydantic import AfterValidator
 
+from freshdex.operations.admin.abilities import Abilities
 from freshdex.printable import printable
 from freshdex.runtime import Runtime
 from freshdex.search_options import AS_GROUP
@@ -39,9 +40,8 @@ async def _count_cache(request: Request) -> CountCache:
 async def _render(request: Request) -> Callable[..., Response]:
     """Return a renderer that hides what the caller may not do. The operations enforce it."""
     runtime = runtime_of(request)
-    access = runtime.access
-    may_add = access.may_act and runtime.settings.approve_in_browser and not access.limited
-    return partial(render, access=access, may_add=may_add)
+    can = Abilities(runtime)
+    return partial(render, access=runtime.access, can=can, may_add=can.add())
 
 
 TheRuntime = Annotated[Runtime, Depends(_runtime)]

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+import secrets
 import shlex
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -102,6 +103,7 @@ _environment = Environment(
     auto_reload=False,
 )
 _environment.globals |= {"link": link, "release": __version__, "frame_style": Markup(_FRAME)}
+_environment.globals["nonce"] = secrets.token_urlsafe  # by which a form sent twice is one action
 _environment.filters |= {
     "number": "{:,}".format,
     "plural": plural,

@@ -9,9 +9,23 @@ from freshdex.catalog.admin.visibility import is_hidden_url, visible_sources
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import actions
 
-ActionKind = Literal["add", "check", "retry", "pause", "resume", "forget", "release", "rollback"]
+ActionKind = Literal[
+    "add",
+    "edit",
+    "remove",
+    "check",
+    "recheck",
+    "retry",
+    "pause",
+    "resume",
+    "forget",
+    "release",
+    "rollback",
+]
 
 column = actions.c
+
+_MOST_BUSY_SECONDS = 600  # in case the server dies meanwhile
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,14 +43,39 @@ class Action:
 
 def record(
     tx: Tx,
-    actor: str,
     deed: ActionKind,
     source: str | None,
-    subject: str | None,
-    run_id: int | None,
+    subject: str | None = None,
+    *,
+    run_id: int | None = None,
+    form_key: str | None = None,
 ) -> Action:
-    row = {"actor": actor, "deed": deed, "source": source, "subject": subject, "run_id": run_id}
-    return Action(*tx.run(sa.insert(actions).values(at=tx.now, **row).returning(actions)).one())
+    row = {
+        "at": tx.now,
+        "actor": tx.access.name,
+        "deed": deed,
+        "source": source,
+        "subject": subject,
+        "run_id": run_id,
+        "form_key": form_key,
+        "busy_until": run_id and tx.now + _MOST_BUSY_SECONDS,
+    }
+    return Action(*tx.run(sa.insert(actions).values(row).returning(actions)).one())
+
+
+def note_handed_over(tx: Tx, action_id: int) -> None:
+    tx.run(sa.update(actions).where(column.id == action_id).values(busy_until=None))
+
+
+def last_from_form(tx: Tx, form_key: str) -> Action | None:
+    """Return the last action that a form asked for, and lock the form until the commit."""
+    tx.exclusive(form_key)
+    query = sa.select(actions).where(column.form_key == form_key).order_by(column.id.desc())
+    return next((Action(*row) for row in tx.run(query.limit(1))), None)
+
+
+def has_added(tx: Tx, source: str) -> bool:
+    return bool(_find(tx, 1, column.source == source, column.deed == "add"))
 
 
 def get(tx: Tx, action_id: int) -> Action | None:

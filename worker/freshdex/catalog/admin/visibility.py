@@ -4,12 +4,14 @@ from collections.abc import Collection, Iterable
 
 import sqlalchemy as sa
 
+from freshdex.access import Access
 from freshdex.catalog.admin import groups
 from freshdex.catalog.admin.groups import Key
 from freshdex.catalog.db import schema
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.sources import sources
 from freshdex.catalog.sources.sources import StoredSource
+from freshdex.reasons import Reason
 
 Where = sa.ColumnElement[bool]
 page = schema.pages.c
@@ -75,6 +77,11 @@ def sees_all_of(tx: Tx, source: StoredSource) -> bool:
     """Return whether the caller's groups hide none of a source's pages."""
     hidden = sa.exists().where(page.source_id == source.id, ~open_to_caller(tx, page.groups_key))
     return not tx.value(sa.select(hidden))
+
+
+def without_held_text(access: Access, reason: Reason | None, detail: str | None) -> str | None:
+    """Return a check's detail, unless it quotes a text that only an admin may read unpublished."""
+    return None if reason == Reason.REPLACED and not access.may_act else detail
 
 
 def is_hidden_url(tx: Tx, url: sa.ColumnElement[str]) -> Where:

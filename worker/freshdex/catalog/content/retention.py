@@ -1,6 +1,6 @@
 """Deletion of history. What a generation holds or is about to hold is never touched."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
@@ -68,11 +68,12 @@ def prunable(
     }
 
 
-def counts(tx: Tx, deletions: Deletions) -> dict[str, int]:
-    return {
-        table.name: tx.value(sa.select(sa.func.count()).select_from(table).where(where))
-        for table, where in deletions.items()
-    }
+def keys(tx: Tx, deletions: Deletions) -> Iterator[tuple[str, object]]:
+    """Yield the table's name and the key of each row that would be deleted, in order."""
+    for table, where in deletions.items():
+        (key,) = table.primary_key
+        for (value,) in tx.run(sa.select(key).where(where).order_by(key)):
+            yield table.name, value
 
 
 def delete(catalog: Catalog, deletions: Deletions) -> None:

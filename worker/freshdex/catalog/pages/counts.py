@@ -31,6 +31,25 @@ class Age(StrEnum):
 
 _SECONDS = {Age.HOUR: 3600, Age.DAY: 86_400, Age.WEEK: 604_800}
 _REMOVALS = [reason for reason in Reason if reason.verdict == Verdict.REMOVED]
+# A page that is left out for one of these lacks nothing: its text is elsewhere, or is a draft.
+HARMLESS = (
+    Reason.DUPLICATE,
+    Reason.MOVED,
+    Reason.SESSION_PARAMETER,
+    Reason.UNPUBLISHED,
+    Reason.OUTSIDE_SITE,
+)
+# A removal that was carried out is no problem; one that is held is.
+_CARRIED_OUT = (column.state == State.REMOVED) & column.reason.in_(
+    [*_REMOVALS, Reason.EXCLUDED, Reason.OUT_OF_SCOPE]
+)
+_LEFT_OUT = (column.state != State.INDEXED) & column.reason.in_(HARMLESS)
+IS_PROBLEM = (
+    column.reason.is_not(None)
+    & (column.reason != Reason.SOURCE_PAUSED)
+    & ~_CARRIED_OUT
+    & ~_LEFT_OUT
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +63,7 @@ class Group:
     held: bool
     problem: bool
     incomplete: bool
+    restricted: bool
     checked: Age
     step: Step
     count: int
@@ -51,15 +71,14 @@ class Group:
 
 
 def facets(tx: Tx) -> dict[str, sa.ColumnElement[Any]]:
-    # A removal that was carried out is no problem; one that is held is.
-    carried_out = (column.state == State.REMOVED) & column.reason.in_(_REMOVALS)
     ages = ((column.checked_at > tx.now - seconds, age.value) for age, seconds in _SECONDS.items())
     due = (column.step == Step.REST) & (column.due_at <= tx.now)
     return {
         # `kind` leads so that SQLite reads the table straight through, not by way of an index.
         **{name: column[name] for name in ("kind", "source_id", "state", "reason", "held")},
-        "problem": column.reason.is_not(None) & ~carried_out,
+        "problem": IS_PROBLEM,
         "incomplete": (column.state == State.INDEXED) & column.unread.is_not(None),
+        "restricted": (column.state == State.INDEXED) & column.groups_key.is_not(None),
         "checked": sa.type_coerce(sa.case(*ages, else_=Age.OLDER.value), enum(Age)),
         "step": sa.type_coerce(sa.case((due, Step.FETCH.value), else_=column.step), enum(Step)),
     }

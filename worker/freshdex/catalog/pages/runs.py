@@ -1,19 +1,22 @@
 """Runs: the pages that one command asked for, directly or through what they list."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from freshdex.catalog.admin.visibility import visible_pages
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.prepared import Prepared
-from freshdex.catalog.db.schema import hosts, pages, run_pages, runs
+from freshdex.catalog.db.schema import hosts, pages, run_pages, runs, sources
 from freshdex.catalog.states import Kind, Outcome, Step
 from freshdex.reasons import Reason
 
 _KEPT_SECONDS = 86400
 _NEEDS_REQUESTS = pages.c.step.in_([Step.FETCH, Step.REVIEW])
 _WENT_WRONG = run_pages.c.outcome.in_([Outcome.REJECTED, Outcome.FAILED])
+_PARKED = (run_pages.c.outcome == Outcome.REJECTED) & (pages.c.reason == Reason.SOURCE_PAUSED)
 _DEAD_LINK_REASONS = (
     Reason.NOT_FOUND,
     Reason.GONE,
@@ -38,6 +41,7 @@ class Problem(NamedTuple):
     reason: Reason | None
     detail: str | None
     held: bool
+    source: str
 
 
 def _open(run_id: int | sa.BindParameter[int]) -> sa.ColumnElement[bool]:
@@ -83,6 +87,22 @@ def await_pages(
     )
     again = {"done": False, "ticket": insert.excluded.ticket}
     tx.run(insert.on_conflict_do_update(index_elements=["run_id", "page_id"], set_=again))
+
+
+def parked(tx: Tx, source_id: int) -> dict[int, list[int]]:
+    """Return, by run, the pages of a source that were not checked because it was paused."""
+    query = sa.select(run_pages.c.run_id, pages.c.id).join_from(run_pages, pages)
+    found = defaultdict(list)
+    for run_id, page_id in tx.run(query.where(pages.c.source_id == source_id, _PARKED)):
+        found[run_id].append(page_id)
+    return found
+
+
+def await_again(tx: Tx, run_id: int, page_ids: Sequence[int]) -> None:
+    """Take back the outcome that pages had in a run, and await the check last requested."""
+    members = run_pages.c.run_id == run_id, run_pages.c.page_id.in_(page_ids)
+    tx.run(sa.update(run_pages).where(*members).values(outcome=None))
+    await_pages(tx, run_id, page_ids)
 
 
 def note_unchanged(tx: Tx, run_id: int, page_ids: Sequence[int]) -> None:
@@ -141,6 +161,8 @@ def all_unfinished(tx: Tx, limit: int) -> dict[int, float]:
 def progress(tx: Tx, run_id: int) -> tuple[int, int]:
     """Return how many of a run's pages are done, and how many it has."""
     query = sa.select(run_pages.c.done, sa.func.count()).where(run_pages.c.run_id == run_id)
+    if tx.access.limited:
+        query = query.join(pages).where(visible_pages(tx))
     counts = tx.pairs(query.group_by(run_pages.c.done))
     return counts.get(True, 0), sum(counts.values())
 
@@ -151,7 +173,16 @@ def outcomes(tx: Tx, run_id: int) -> dict[Outcome, int]:
     counted = query.where(run_pages.c.run_id == run_id, (pages.c.kind == Kind.PAGE) | _WENT_WRONG)
     not_a_session_url = pages.c.reason.is_distinct_from(Reason.SESSION_PARAMETER)
     counted = counted.where(not_a_session_url | (run_pages.c.outcome == Outcome.REMOVED))
-    return tx.pairs(counted.group_by(run_pages.c.outcome))
+    return tx.pairs(counted.where(visible_pages(tx)).group_by(run_pages.c.outcome))
+
+
+def waiting(tx: Tx, run_id: int) -> tuple[int, int]:
+    """Count a run's failed pages that are held, and its rejected ones that a pause has parked."""
+    held = (run_pages.c.outcome == Outcome.FAILED) & pages.c.held
+    query = sa.select(sa.func.count().filter(held), sa.func.count().filter(_PARKED))
+    query = query.select_from(run_pages.join(pages)).where(run_pages.c.run_id == run_id)
+    held_pages, parked_pages = tx.run(query.where(visible_pages(tx))).one()
+    return held_pages, parked_pages
 
 
 def changed_urls(tx: Tx, run_id: int) -> dict[str, list[str]]:
@@ -182,8 +213,9 @@ def totals(tx: Tx, run_id: int) -> Totals:
 
 def problems(tx: Tx, run_id: int, limit: int) -> list[Problem]:
     shown = pages.c.url, run_pages.c.outcome, pages.c.reason, pages.c.detail, pages.c.held
-    query = sa.select(*shown).join_from(run_pages, pages).order_by(run_pages.c.outcome, pages.c.id)
-    query = query.where(run_pages.c.run_id == run_id, _WENT_WRONG)
+    query = sa.select(*shown, sources.c.name).select_from(run_pages.join(pages).join(sources))
+    query = query.where(run_pages.c.run_id == run_id, _WENT_WRONG, visible_pages(tx))
+    query = query.order_by(run_pages.c.outcome, pages.c.id)
     return [Problem(*row) for row in tx.run(query.limit(limit))]
 
 

@@ -8,6 +8,7 @@ from freshdex.catalog.admin.visibility import visible_pages
 from freshdex.catalog.db import schema
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.pages import pages
+from freshdex.catalog.pages.counts import IS_PROBLEM
 from freshdex.catalog.pages.pages import Page
 from freshdex.catalog.states import Kind, State, Step
 from freshdex.reasons import Reason
@@ -49,6 +50,20 @@ def to_retry(tx: Tx, source_id: int, after: int, reason: Reason | None) -> dict[
     return _urls(tx, source_id, after, _has_problem(reason))
 
 
+def held(tx: Tx, source_id: int, after: int) -> dict[int, str]:
+    return _urls(tx, source_id, after, column.held)
+
+
+def any_to_retry(tx: Tx, source_ids: Collection[int], reason: Reason | None) -> bool:
+    in_sources = column.source_id.in_(source_ids)
+    return bool(pages.count(tx, in_sources, _checkable(tx), _has_problem(reason), up_to=1))
+
+
+def forgotten_listings(tx: Tx, source_id: int) -> list[Page]:
+    forgotten = column.source_id == source_id, column.reason == Reason.FORGOTTEN
+    return [page for page in pages.find(tx, schema.NOT_A_PAGE, *forgotten) if page.kind.is_listing]
+
+
 def any_with_problem(tx: Tx, source_id: int, reason: Reason | None) -> bool:
     return bool(pages.count(tx, column.source_id == source_id, _has_problem(reason), up_to=1))
 
@@ -67,6 +82,12 @@ def missing_from(tx: Tx, generation_id: int, limit: int) -> list[Page]:
     return pages.find(tx, _LIVE, served, _lacking(generation_id), limit=limit)
 
 
+def count_built(tx: Tx, generation_id: int) -> tuple[int, int]:
+    """Count the pages that readers have now: those that a generation has too, and all."""
+    served = _LIVE, column.state == State.INDEXED
+    return pages.count(tx, *served, ~_lacking(generation_id)), pages.count(tx, *served)
+
+
 def left_unwritten(tx: Tx, generation_id: int, *, among: Sequence[int] | None = None) -> list[int]:
     """Return the pages that left the index step unwritten during a generation's outage."""
     query = sa.select(column.id).join(schema.publications).where(column.step != Step.INDEX)
@@ -81,14 +102,18 @@ def any_not_removed(tx: Tx, page_ids: Sequence[int]) -> bool:
 
 
 def _has_problem(reason: Reason | None) -> Where:
-    any_problem = column.reason.is_not(None) & (column.state != State.REMOVED)
+    any_problem = IS_PROBLEM | (column.reason == Reason.SOURCE_PAUSED)
     return column.reason == reason if reason else any_problem
+
+
+def _checkable(tx: Tx) -> Where:
+    return _WANTED & (column.kind != Kind.TREE) & visible_pages(tx)
 
 
 def _urls(tx: Tx, source_id: int, after: int, where: Where) -> dict[int, str]:
     """Return the next batch of a source's matching URLs by page id, in the order of the ids."""
-    query = sa.select(column.id, column.url).where(column.source_id == source_id, _WANTED, where)
-    query = query.where(column.kind != Kind.TREE)
+    query = sa.select(column.id, column.url).where(column.source_id == source_id, where)
+    query = query.where(_checkable(tx))
     return tx.pairs(query.where(column.id > after).order_by(column.id).limit(1000))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypedDict, Unpack
 
 import sqlalchemy as sa
 
+from freshdex.catalog.admin.visibility import visible_pages
 from freshdex.catalog.db import schema
 from freshdex.catalog.db.database import Tx, batches
 from freshdex.catalog.db.prepared import Prepared
@@ -35,6 +36,7 @@ class Observation:
     was: str | None = None
     became: str | None = None
     capture_id: int | None = None  # of a replacement
+    text_hash: str | None = None  # likewise
 
     @property
     def is_cut(self) -> bool:
@@ -61,6 +63,10 @@ class Loss:
     text_hash: str | None  # of a replacement
     released: bool | None  # whether the operator has released it, and its page's check is awaited
 
+    @property
+    def is_removal(self) -> bool:
+        return self.reason != Reason.REPLACED
+
 
 class LossUpdate(TypedDict, total=False):
     standing: LossStatus
@@ -71,6 +77,7 @@ class LossUpdate(TypedDict, total=False):
     vouched: int
     confirmed: bool
     ground: HoldReason
+    released: bool
 
 
 class LossCounts(NamedTuple):
@@ -144,9 +151,11 @@ def lock_waiting(tx: Tx, site: Site, limit: int) -> list[Page]:
     return leases.due(tx, Step.REVIEW, *site.where(), limit=limit)
 
 
-def lock_held(tx: Tx, source_id: int, limit: int) -> list[Page]:
-    with_loss = column.id.in_(sa.select(loss.page_id).where(_OPEN))
-    return pages.lock_some(tx, column.source_id == source_id, column.held, with_loss, limit=limit)
+def held_ids(tx: Tx, source_id: int, *, only: int | None) -> list[int]:
+    """Return the ids of a source's held pages that the caller may see."""
+    chosen = column.id == only if only else column.id.in_(sa.select(loss.page_id).where(_OPEN))
+    held = column.source_id == source_id, column.held
+    return pages.ids(tx, chosen, *held, visible_pages(tx), limit=None)
 
 
 def count_serious(tx: Tx, site: Site, since: float) -> LossCounts:

@@ -48,14 +48,6 @@ def review(tx: Tx, settings: RemovalSettings) -> None:
                 _allow(tx, case)
 
 
-def release(tx: Tx, source_id: int) -> list[int]:
-    """Carry out one batch of a source's held losses, and return the ids of their pages."""
-    held = _cases(tx, losses.lock_held(tx, source_id, _BATCH))
-    for page, loss in held:
-        transitions.carry_out(tx, page, loss, LossStatus.RELEASED)
-    return [page.id for page, _ in held]
-
-
 def _cases(tx: Tx, found: Sequence[Page]) -> list[Case]:
     open_losses = losses.open_of(tx, [page.id for page in found])
     return [Case(page, open_losses[page.id]) for page in found if page.id in open_losses]

@@ -133,6 +133,11 @@ def retry(
     _check_sources(runtime, run_id, chosen, troubled, follows=False)
 
 
+def check_held(runtime: Runtime, run_id: int, source: StoredSource) -> None:
+    """Request a check of a source's held pages."""
+    _check_sources(runtime, run_id, [source], selections.held, follows=False)
+
+
 def _check_sources(
     runtime: Runtime,
     run_id: int,
@@ -297,5 +302,5 @@ def _refuse_if_paused(source: StoredSource) -> None:
     if source.paused:
         raise UsageError(
             f"The source {source.spec.name!r} is paused: {source.paused.rstrip('.')}. "
-            "`freshdex sources resume` starts it again."
+            f"{Reason.SOURCE_PAUSED.remedy_for(source.spec.name)}"
         )

@@ -36,11 +36,16 @@ def apply(runtime: Runtime, named: Mapping[str, Sequence[str]]) -> None:
         dropped, added = set(before) - in_file, set(scope["named"]) - set(before)
         runtime.catalog.write_retrying(partial(_keep_forgotten, source, dropped, added))
         runtime.catalog.write_retrying(partial(_unname, source, dropped, in_file))
-        after = 0
-        while after := runtime.catalog.write_retrying(partial(_request_checks, source, after)):
-            pass
+        request_checks(runtime, source)
         with runtime.catalog.write() as tx:  # last, so that an interrupted edit is applied again
             approvals.save_applied_scope(tx, source.id, scope)
+
+
+def request_checks(runtime: Runtime, source: StoredSource) -> None:
+    """Request a check of each page that a source has ceased to approve, or approves again."""
+    after = 0
+    while after := runtime.catalog.write_retrying(partial(_request_checks, source, after)):
+        pass
 
 
 def _unname(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from freshdex.catalog.admin import groups
-from freshdex.catalog.admin.visibility import hides_anything, sees_page
+from freshdex.catalog.admin.visibility import hides_anything, sees_page, without_held_text
 from freshdex.catalog.content import captures, versions
 from freshdex.catalog.crawling import skips
 from freshdex.catalog.db.database import Tx
@@ -160,6 +160,10 @@ def explain(runtime: Runtime, url: str) -> Page:
         source = sources.get(tx, page.source_id).spec.name
         kept_as = page.alias_of if page.reason in (Reason.MOVED, Reason.DUPLICATE) else None
         limited = hides_anything(tx)  # then no detail is shown: it may name a hidden page
+
+        def detail(of: pages.Page | events.Event) -> str | None:
+            return None if limited else without_held_text(tx.access, of.reason, of.detail)
+
         unread, known = _unread(tx, page, live), revisions(tx, page.id)
         about = next((each.payload for each in (live, *known[::-1]) if each and each.payload), {})
         labels, own_labels = about.get("labels", {}), about.get("own_labels", [])
@@ -169,7 +173,7 @@ def explain(runtime: Runtime, url: str) -> Page:
             url=page.url,
             state=page.state,
             reason=page.reason,
-            detail=None if limited else page.detail,
+            detail=detail(page),
             remedy=_remedy(page, source),
             kind=page.kind,
             source=source,
@@ -193,7 +197,7 @@ def explain(runtime: Runtime, url: str) -> Page:
             next_check_at=rfc3339(page.due_at) if page.due_at else None,
             versions=[_version(each, live) for each in known],
             events=[
-                Event(rfc3339(each.at), each.outcome, each.reason, None if limited else each.detail)
+                Event(rfc3339(each.at), each.outcome, each.reason, detail(each))
                 for each in reversed(events.latest(tx, page.id, _EVENTS_SHOWN))
             ],
             skipped=[Skipped(**skip) for skip in skips.of_page(tx, page.id)],
@@ -225,7 +229,7 @@ def _remedy(page: pages.Page, source: str) -> str | None:
     if page.held:
         release = f"freshdex sources release {shlex.quote(source)}"
         return f"If the change is meant, run `{release}`. If not, undo it and run `freshdex retry`."
-    return page.reason and page.reason.remedy.replace("NAME", shlex.quote(source))
+    return page.reason and page.reason.remedy_for(source)
 
 
 def _url_of(tx: Tx, page_id: int | None) -> str | None:

@@ -2,43 +2,58 @@
 
 from dataclasses import dataclass, replace
 
-from freshdex.access import TokenRole
 from freshdex.catalog.content import captures
 from freshdex.catalog.pages import pages
 from freshdex.catalog.review import losses
-from freshdex.catalog.states import HoldReason
+from freshdex.catalog.review.losses import Loss
 from freshdex.errors import NotFound, PageError
 from freshdex.operations.read import stored_pages
 from freshdex.operations.status import url_lists
 from freshdex.operations.status.url_lists import Screenful, Selection
+from freshdex.operations.upkeep import releasing
+from freshdex.operations.upkeep.releasing import Release
 from freshdex.runtime import Runtime
 
 
 @dataclass(frozen=True, slots=True)
 class HeldChange:
-    ground: HoldReason | None
-    seen_at: float
-    last_good: str
-    replacement: str | None  # None for a removal
+    loss: Loss
+    plan: Release  # of releasing it alone
+    # Only an admin gets the texts, since a replacement was never published.
+    last_good: str | None
+    replacement: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    """A screenful of a source's held pages."""
+
+    screen: Screenful
+    changes: dict[int, HeldChange]  # by page id
+    plan: Release  # of releasing all that the source holds
 
 
 def held_changes(
     runtime: Runtime, source: str, limit: int, *, after: int = 0, before: int = 0
-) -> tuple[Screenful, dict[int, HeldChange]]:
-    """Return a screenful of a source's held pages, and their changes by page id."""
-    runtime.access.require(TokenRole.ADMIN)  # a replacement was never published
+) -> Held:
     selection = Selection(source=source, held=True)
     screen = url_lists.list_urls(runtime, selection, limit, after=after, before=before)
-    with runtime.catalog.read() as tx:
+    may_read = runtime.access.may_act
+    with runtime.catalog.snapshot() as tx:  # so that the plans are of the very texts shown
+        whole = releasing.plan(tx, source)
         found = losses.open_of(tx, [row["id"] for row in screen.rows])
         held = pages.by_ids(tx, found)
-        texts = {p.id: captures.text(tx, p.content_hash) if p.content_hash else "" for p in held}
+        alone = {page.id: releasing.plan(tx, source, page.url) for page in held}
+        live = {
+            p.id: captures.text(tx, p.content_hash) for p in held if p.content_hash and may_read
+        }
     changes = {}
     for page in held:
-        loss = found[page.id]
-        new = _text(runtime, replace(page, capture_id=loss.capture_id)) if loss.capture_id else None
-        changes[page.id] = HeldChange(loss.ground, loss.seen_at, texts[page.id], new)
-    return screen, changes
+        loss, new = found[page.id], None
+        if may_read and loss.capture_id:
+            new = _text(runtime, replace(page, capture_id=loss.capture_id))
+        changes[page.id] = HeldChange(loss, alone[page.id], live.get(page.id), new)
+    return Held(screen, changes, whole)
 
 
 def _text(runtime: Runtime, page: pages.Page) -> str:

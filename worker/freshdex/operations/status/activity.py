@@ -1,18 +1,27 @@
 """Report the actions taken in the inspector, and the progress of unfinished runs."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 
 from freshdex.access import TokenRole
 from freshdex.catalog.admin import actions, telemetry
 from freshdex.catalog.admin.actions import Action
 from freshdex.catalog.admin.visibility import hides_anything
-from freshdex.catalog.pages import runs
+from freshdex.catalog.crawling import skips
+from freshdex.catalog.crawling.skips import Skip
+from freshdex.catalog.db.database import Tx
+from freshdex.catalog.pages import page_lists, runs, selections
+from freshdex.catalog.pages.runs import Problem
+from freshdex.catalog.publishing import generations
+from freshdex.catalog.states import Outcome, Role
 from freshdex.errors import NotFound
-from freshdex.operations.status.report_types import RunReport
-from freshdex.operations.status.reports import run_report
+from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
 
 _RUNS_SHOWN = 5
+_PROBLEMS_SHOWN = 100
+# Their detail is the site's status code, and no more.
+_OF_A_STATUS = (Reason.SERVER_ERROR, Reason.HTTP_ERROR, Reason.ACCESS_DENIED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,11 +33,24 @@ class Progress:
 
 @dataclass(frozen=True, slots=True)
 class Result:
+    """What has come of an action so far, among the pages that the caller may see."""
+
     action: Action
     finished: bool
-    # A run can reach into any source, so a limited caller has neither of these.
     progress: Progress | None = None
-    report: RunReport | None = None
+    counts: dict[str, int] = field(default_factory=dict)  # by outcome, `held` and `waiting`
+    problems: list[Problem] = field(default_factory=list)
+    incomplete_urls: list[str] = field(default_factory=list)
+    skipped: list[Skip] = field(default_factory=list)
+
+
+@dataclass(frozen=True, slots=True)
+class Rebuild:
+    """A generation that `reindex` is building, or has built and not promoted."""
+
+    model: str
+    done: int
+    total: int
 
 
 def latest_actions(
@@ -45,11 +67,44 @@ def result_of(runtime: Runtime, action_id: int) -> Result:
     with runtime.catalog.read() as tx:
         if (action := actions.get(tx, action_id)) is None:
             raise NotFound(f"No action has the number {action_id}.")
-        finished = action.run_id is None or not runs.unfinished(tx, action.run_id)
-        if action.run_id is None or hides_anything(tx):
-            return Result(action, finished)
-        progress = Progress(action.at, *runs.progress(tx, action.run_id))
-        return Result(action, finished, progress, run_report(tx, action.run_id))
+        if (run_id := action.run_id) is None:
+            return Result(action, finished=True)
+        is_busy = (action.busy_until or 0) > tx.now
+        return Result(
+            action,
+            finished=not (is_busy or runs.unfinished(tx, run_id)),
+            progress=Progress(action.at, *runs.progress(tx, run_id)),
+            counts=_counts(tx, run_id),
+            problems=_problems(tx, run_id),
+            incomplete_urls=page_lists.incomplete(tx, _PROBLEMS_SHOWN, run_id)[1],
+            skipped=[] if hides_anything(tx) else skips.of_run(tx, run_id),
+        )
+
+
+def _counts(tx: Tx, run_id: int) -> dict[str, int]:
+    """Count a run's pages by outcome. A hold is no failure here, and a pause no rejection."""
+    outcomes, (held, parked) = Counter(runs.outcomes(tx, run_id)), runs.waiting(tx, run_id)
+    outcomes.subtract({Outcome.FAILED: held, Outcome.REJECTED: parked})
+    counts = {str(each): outcomes[each] for each in Outcome} | {"held": held, "waiting": parked}
+    return {name: count for name, count in counts.items() if count > 0}
+
+
+def _problems(tx: Tx, run_id: int) -> list[Problem]:
+    found = runs.problems(tx, run_id, _PROBLEMS_SHOWN)
+    limited = hides_anything(tx)  # then a detail may name a hidden page
+    return [
+        each._replace(detail=None) if limited and each.reason not in _OF_A_STATUS else each
+        for each in found
+        if each.reason != Reason.SOURCE_PAUSED
+    ]
+
+
+def rebuild(runtime: Runtime) -> Rebuild | None:
+    with runtime.catalog.read() as tx:
+        building = generations.by_role(tx).get(Role.BUILDING)
+        if building is None or hides_anything(tx):
+            return None
+        return Rebuild(building.embed.model, *selections.count_built(tx, building.id))
 
 
 def under_way(runtime: Runtime) -> list[Progress]:

@@ -17,6 +17,7 @@ class Problem(TypedDict):
     reason: Reason | None  # None if the page was not finished
     detail: str | None
     held: bool
+    source: str
 
 
 class SiteGenerator(TypedDict):

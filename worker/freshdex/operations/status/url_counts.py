@@ -24,9 +24,10 @@ class Counts(TypedDict):
     pages: dict[State, int]
     freshness: dict[Age, int]  # of the indexed pages
     reasons: dict[Reason, int]
-    problems: dict[Reason, int]  # the same, without the removals that were carried out
+    problems: dict[Reason, int]  # the same, without what was removed, or is left out harmlessly
     held: int
     incomplete: int  # the indexed pages with content that could not be read
+    restricted: int  # the indexed pages that only some groups see
     backlog: dict[Step, int]
     checked_at: str | None
 
@@ -90,6 +91,7 @@ def summed(groups: Sequence[Group]) -> Counts:
         problems=_by_reason(group for group in groups if group.problem),
         held=sum(group.count for group in groups if group.held),
         incomplete=sum(group.count for group in groups if group.incomplete),
+        restricted=sum(group.count for group in groups if group.restricted),
         backlog={step: steps[step] for step in STEPS},
         checked_at=rfc3339(checked_at) if checked_at else None,
     )

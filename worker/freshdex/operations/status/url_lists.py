@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from freshdex.catalog.admin.visibility import visible_sources
-from freshdex.catalog.pages import counts, page_labels, page_lists, pages
+from freshdex.catalog.admin.visibility import visible_sources, without_held_text
+from freshdex.catalog.pages import counts, page_labels, page_lists, pages, selections
 from freshdex.catalog.pages.counts import Age
 from freshdex.catalog.publishing import feed
 from freshdex.catalog.sources import sources
@@ -35,6 +35,7 @@ class Selection(BaseModel):
     problem: bool | None = None
     held: bool | None = None
     incomplete: bool | None = None
+    restricted: bool | None = None
     checked: Age | None = None
     step: Step | None = None
 
@@ -75,6 +76,8 @@ def list_urls(
         narrowing = page_lists.PageFilter(facets, parts)
         found = page_lists.ids(tx, narrowing, limit + 1, after=after, before=before)
         rows, total = page_lists.rows(tx, found[:limit]), page_lists.total(tx, narrowing)
+    for row in rows:
+        row["detail"] = without_held_text(runtime.access, row["reason"], row["detail"])
     more = len(found) > limit
     return Screenful(
         rows, total, earlier=more if before else bool(after), later=more or bool(before)
@@ -84,6 +87,13 @@ def list_urls(
 def source_names(runtime: Runtime) -> list[str]:
     with runtime.catalog.read() as tx:
         return sorted(source.spec.name for source in visible_sources(tx))
+
+
+def forgotten_listings(runtime: Runtime, name: str) -> dict[str, Kind]:
+    """Return the sitemaps and feeds of a source that are no longer read, with their kinds."""
+    with runtime.catalog.read() as tx:
+        found = selections.forgotten_listings(tx, sources.require(tx, name).id)
+    return {page.url: page.kind for page in found}
 
 
 def latest_changes(runtime: Runtime, limit: int, source: str | None = None) -> list[dict[str, Any]]:

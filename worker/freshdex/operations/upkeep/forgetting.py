@@ -1,11 +1,12 @@
 """Remove pages and sources at the operator's order, erase their text, and prune old history."""
 
+import hashlib
 import math
 import shutil
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from freshdex.catalog.admin import orders
 from freshdex.catalog.admin.visibility import sees_page
@@ -14,12 +15,14 @@ from freshdex.catalog.db.database import Tx, batches
 from freshdex.catalog.pages import pages, relations, runs, selections
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.catalog.sources import approvals, forgotten_files, sources
+from freshdex.catalog.states import Kind
 from freshdex.errors import FreshdexError, NotFound, UsageError
 from freshdex.lifecycle import removal
-from freshdex.lifecycle.review import review
+from freshdex.operations.plans import Plan, fingerprint_of
 from freshdex.operations.read import history
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime, collection_of
+from freshdex.settings.root import Settings
 from freshdex_producers.repositories import absolute_path
 from freshdex_producers.urls import file_url
 
@@ -27,12 +30,18 @@ _DAY = 86400
 _PAGES_PER_WRITE = 200
 
 
-class PrefixPlan(NamedTuple):
-    """What `forget --prefix` would do."""
+@dataclass(frozen=True, slots=True)
+class Removal(Plan):
+    """Its `urls` are under `live` if readers have the page, `listing`, and `other`."""
 
-    prefix: str
-    page_ids: list[int]  # with the aliases and old addresses of those under the prefix
-    live_urls: list[str]  # of those that readers have now
+    subject: str  # the URL, the prefix or the source's name
+    page_ids: list[int]  # with the aliases and old addresses of those that were named
+
+
+@dataclass(frozen=True, slots=True)
+class Pruning(Plan):
+    counts: dict[str, int]  # by table
+    deletions: retention.Deletions
 
 
 def forget(runtime: Runtime, run_id: int, urls: Sequence[str]) -> list[int]:
@@ -47,22 +56,39 @@ def forget(runtime: Runtime, run_id: int, urls: Sequence[str]) -> list[int]:
     return page_ids
 
 
-def plan_for_prefix(runtime: Runtime, written: str) -> PrefixPlan:
+def plan_for_page(tx: Tx, url: str) -> Removal:
+    page = history.page_at(tx, url)
+    return _plan_removal(tx, "forget", page.url, _with_superseded(tx, [page.id]))
+
+
+def plan_for_prefix(tx: Tx, written: str) -> Removal:
     """Find the pages at a URL or a folder's path, and below it. `/v1` does not reach `/v10`."""
     if "://" not in written and Path(written).is_dir():
         written = file_url(absolute_path(str(Path.cwd()), written))
     prefix = history.address_of(written)
-    with runtime.catalog.read() as tx:
-        under = [key for key in approvals.pages_under(tx, prefix) if sees_page(tx, key)]
-        page_ids = _with_superseded(tx, under)
-        found = (page for batch in batches(page_ids) for page in pages.by_ids(tx, batch))
-        live = sorted(page.url for page in found if page.content_hash)
-    if not page_ids:
+    under = [key for key in approvals.pages_under(tx, prefix) if sees_page(tx, key)]
+    if not under:
         raise NotFound(f"No page is under {prefix}. Give an address as search shows it.")
-    return PrefixPlan(prefix, page_ids, live)
+    return _plan_removal(tx, "forget", prefix, _with_superseded(tx, under))
 
 
-def forget_planned(runtime: Runtime, run_id: int, plan: PrefixPlan) -> None:
+def plan_for_source(tx: Tx, settings: Settings, name: str) -> Removal:
+    if any(spec.name == name for spec in settings.sources):
+        raise UsageError(f"Take {name!r} out of the settings file first, or it would come back.")
+    page_ids = selections.of_source(tx, sources.require(tx, name).id)
+    return _plan_removal(tx, "remove source", name, page_ids)
+
+
+def _plan_removal(tx: Tx, action: str, subject: str, page_ids: list[int]) -> Removal:
+    urls: dict[str, list[str]] = {"live": [], "listing": [], "other": []}
+    for page in (page for batch in batches(page_ids) for page in pages.by_ids(tx, batch)):
+        kind = "listing" if page.kind.is_listing else "live" if page.content_hash else "other"
+        urls[kind].append(page.url)
+    urls = {kind: sorted(found) for kind, found in urls.items()}
+    return Removal(fingerprint_of(action, subject, urls), urls, subject, page_ids)
+
+
+def forget_planned(runtime: Runtime, run_id: int, plan: Removal) -> None:
     """Forget the pages of a plan, and none that has come since."""
     for batch in batches(plan.page_ids, _PAGES_PER_WRITE):
         runtime.catalog.write_retrying(partial(forget_pages, run_id=run_id, page_ids=batch))
@@ -76,14 +102,19 @@ def forget_pages(tx: Tx, run_id: int | None, page_ids: Sequence[int]) -> None:
         orders.record(tx, "forget", page.url, source=source, files=files)
 
 
+def listings_among(runtime: Runtime, page_ids: Sequence[int]) -> dict[str, Kind]:
+    with runtime.catalog.read() as tx:
+        return {page.url: page.kind for page in pages.by_ids(tx, page_ids) if page.kind.is_listing}
+
+
 def _with_superseded(tx: Tx, page_ids: Collection[int]) -> list[int]:
     gave_way = (key for batch in batches(page_ids) for key in relations.superseded_by(tx, batch))
     return sorted({*page_ids, *(key for key in gave_way if sees_page(tx, key))})
 
 
-def remove_source(runtime: Runtime, run_id: int, name: str) -> list[int]:
-    if any(spec.name == name for spec in runtime.settings.sources):
-        raise UsageError(f"Take {name!r} out of the settings file first, or it would come back.")
+def remove_source(runtime: Runtime, run_id: int, plan: Removal) -> list[int]:
+    """Withdraw a source's approval, and return the ids of its pages, which all go with it."""
+    name = plan.subject
     with runtime.catalog.write() as tx:
         source = sources.require(tx, name)
         sources.retire(tx, source)
@@ -93,15 +124,6 @@ def remove_source(runtime: Runtime, run_id: int, name: str) -> list[int]:
         with runtime.catalog.write() as tx:
             _remove(tx, run_id, batch, Reason.SOURCE_REMOVED)
     return page_ids
-
-
-def release_held(runtime: Runtime, run_id: int, name: str) -> None:
-    while True:
-        with runtime.catalog.write() as tx:
-            released = review.release(tx, sources.require(tx, name).id)
-            runs.await_pages(tx, run_id, released, fetched=False)
-        if not released:
-            return
 
 
 def purge(runtime: Runtime, page_ids: Sequence[int]) -> None:
@@ -130,29 +152,27 @@ def erase_orphans(runtime: Runtime) -> None:
     _compact(runtime)
 
 
-def prune(
-    runtime: Runtime,
-    *,
-    capture_days: float,
-    version_days: float | None,
-    vector_days: float,
-    confirm: Callable[[dict[str, int]], bool],
-) -> tuple[dict[str, int], bool]:
-    """Count what is past its retention, and delete it if `confirm` agrees."""
-    with runtime.catalog.read() as tx:
-        to_delete = retention.prunable(
-            captures_before=tx.now - capture_days * _DAY,
-            versions_before=None if version_days is None else tx.now - version_days * _DAY,
-            vectors_before=tx.now - vector_days * _DAY,
-        )
-        counts = retention.counts(tx, to_delete)
-    if not confirm(counts):
-        return counts, False
-    retention.delete(runtime.catalog, to_delete)
+def plan_pruning(
+    tx: Tx, now: float, *, capture_days: float, version_days: float | None, vector_days: float
+) -> Pruning:
+    """Count what is past its retention as of `now`."""
+    deletions = retention.prunable(
+        captures_before=now - capture_days * _DAY,
+        versions_before=None if version_days is None else now - version_days * _DAY,
+        vectors_before=now - vector_days * _DAY,
+    )
+    counts, rows = {table.name: 0 for table in deletions}, hashlib.sha256()
+    for table, key in retention.keys(tx, deletions):
+        counts[table] += 1
+        rows.update(f"{table} {key}\n".encode())
+    return Pruning(fingerprint_of("prune", rows.hexdigest()), {}, counts, deletions)
+
+
+def prune(runtime: Runtime, plan: Pruning) -> None:
+    retention.delete(runtime.catalog, plan.deletions)
     if shortage := _space_shortage(runtime):
         raise FreshdexError(f"That is deleted, but its space was not given back. {shortage}")
     _compact(runtime)
-    return counts, True
 
 
 def _remove(tx: Tx, run_id: int | None, page_ids: Sequence[int], reason: Reason) -> None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from w3lib.encoding import html_to_unicode
 
 from freshdex.catalog.content import captures
+from freshdex.catalog.content.blobs import digest
 from freshdex.catalog.content.captures import Capture
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.pages import leases, pages, relations
@@ -60,7 +61,8 @@ def goes_to_review(
     if redirect and to_another_page:
         error, observation = faults.temporary_redirect(page, redirect)
     elif found := _replacement(runtime, page, live, old_text, capture, document, clean):
-        error, observation = _describe(found, document), replace(found, capture_id=capture.id)
+        error = _describe(found, document)
+        observation = replace(found, capture_id=capture.id, text_hash=digest(document.text))
     else:
         return False
     with runtime.catalog.write(durable=False) as tx:

@@ -2,8 +2,16 @@
 
 from fastapi import APIRouter
 
-from freshdex.web.inspector import actions, overview, page, reference, search
+from freshdex.web.inspector import (
+    actions,
+    confirmations,
+    overview,
+    page,
+    reference,
+    search,
+    sources,
+)
 
 router = APIRouter()
-for part in (overview, search, page, actions, reference):
+for part in (overview, search, page, actions, confirmations, sources, reference):
     router.include_router(part.router)

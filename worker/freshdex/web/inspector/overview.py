@@ -7,9 +7,8 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 
 from freshdex.access import TokenRole
-from freshdex.catalog.pages.counts import Age
+from freshdex.catalog.pages.counts import HARMLESS, Age
 from freshdex.catalog.states import Kind, Role, State
-from freshdex.operations.read.held_changes import held_changes
 from freshdex.operations.status import activity, reports, url_lists
 from freshdex.operations.status.url_counts import STEPS
 from freshdex.operations.status.url_lists import Selection
@@ -21,8 +20,6 @@ router = APIRouter()
 SOURCES_SHOWN = 25
 _CHANGES_SHOWN = 5
 _ROWS_SHOWN = 8  # of a source's changes, and of its actions
-_HELD_SHOWN = 10
-_CHARACTERS_SHOWN = 4000
 PAGES_SHOWN = 50
 
 _CHOICES = {
@@ -50,6 +47,8 @@ def overview(
         services=services,
         points=count_cache.points(runtime) if services else None,
         under_way=activity.under_way(runtime),
+        rebuild=activity.rebuild(runtime),
+        harmless=HARMLESS,
         attended=activity.has_runner(runtime),
         changes=url_lists.latest_changes(runtime, _CHANGES_SHOWN),
         unread_remedy=Reason.NOT_READ.remedy,
@@ -65,17 +64,12 @@ def source(runtime: TheRuntime, count_cache: TheCountCache, render: Render, name
     return render(
         "source.html",
         source={**counts, **report},
+        services=count_cache.services(runtime),
+        unwatched=url_lists.forgotten_listings(runtime, name),
+        harmless=HARMLESS,
         changes=url_lists.latest_changes(runtime, _ROWS_SHOWN, name),
         actions=activity.latest_actions(runtime, _ROWS_SHOWN, name) if is_admin else [],
     )
-
-
-@router.get("/source/held")
-def held(
-    runtime: TheRuntime, render: Render, name: Name, after: Key = 0, before: Key = 0
-) -> Response:
-    screen, changes = held_changes(runtime, name, _HELD_SHOWN, after=after, before=before)
-    return render("held.html", name=name, screen=screen, changes=changes, most=_CHARACTERS_SHOWN)
 
 
 @router.get("/pages")
