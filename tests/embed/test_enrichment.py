@@ -75,3 +75,22 @@ def test_it_reaches_stored_pages_and_stays_within_the_models_limit(freshdex, sit
     chat.roles[INSTRUCTIONS] = lambda _: "\n".join(f"{word} " * 900 for word in "abcdefgh")
     assert freshdex.ingest().pages == {"indexed": 1}
     assert 300 < max(map(len, embedder.billed())) <= 512
+
+
+def test_the_chat_table_enriches_only_while_a_table_asks_for_it(freshdex, site, chat, embedder):
+    del freshdex.env["EMBED__ENRICH__URL"], freshdex.env["EMBED__ENRICH__MODEL"]
+    table = f'[chat]\nurl = "{chat.url}"\nmodel = "writer"\n'
+    freshdex.configure(table)
+    freshdex.ingest(site.url("/a"))
+    assert not chat.calls
+
+    freshdex.configure(f"{table}[embed.enrich]\n")
+    freshdex.ingest()
+    assert is_enriched(embedder)
+
+    freshdex.configure(table)
+    asked, site.pages["/a"] = len(chat.calls), article("Manual", "Nothing is as it was before.")
+    assert (freshdex.ingest().pages, len(chat.calls)) == ({"indexed": 1}, asked)
+
+    freshdex.configure("[embed.enrich]\n")
+    assert "here or in `[chat]`" in freshdex.run("ingest").err

@@ -3,11 +3,13 @@
 import json
 from html import escape
 from http.server import BaseHTTPRequestHandler
+from urllib.parse import urlsplit
 
 from freshdex.clean import clean
 from freshdex.evaluate.answers import ANSWER_INSTRUCTIONS, JUDGE_INSTRUCTIONS, NO_ANSWER
 from freshdex.evaluate.corpus import CorpusPage
 from freshdex.evaluate.questions import Evidence, Question
+from freshdex.operations.search import asking, rewriting
 from freshdex.settings.chunk import ChunkSettings
 from freshdex.settings.clean import CleanSettings
 from tests.support.loopback import Loopback
@@ -60,6 +62,18 @@ def quote_first_passage(task):
     return NO_ANSWER if "Jupiter" in task["question"] else f"{first} [1]"
 
 
+def claims(*each):
+    """The reply to `ask` that makes these claims, each a passage's number, quote and statement."""
+    keys = "passage", "quote", "statement"
+    return json.dumps({"claims": [dict(zip(keys, claim, strict=True)) for claim in each]})
+
+
+def repeat_each_passage(message):
+    """Play an answerer who gives away all that it is shown."""
+    passages = json.loads(message)["passages"]
+    return claims(*((each["passage"], each["text"], each["text"]) for each in passages))
+
+
 class ChatStandIn(Loopback):
     """A loopback stand-in for `POST /v1/chat/completions`: functions play the writer and judge.
 
@@ -69,17 +83,26 @@ class ChatStandIn(Loopback):
     def __init__(self):
         self.write = quote_first_passage
         self.judge = lambda task: grades(correct=(task["reference"] or "\0") in task["answer"])
-        self.roles = {}
+        self.roles = {
+            rewriting.INSTRUCTIONS: lambda _: '{"sentences": ["It is kept.", "It is deleted."]}',
+            asking.INSTRUCTIONS: repeat_each_passage,
+        }
         self.faults = []
         self.calls = []
         super().__init__(_Handler)
         self.url = f"{self.origin}/v1"
+        self.settings = {"CHAT__URL": self.url, "CHAT__MODEL": "stand-in"}
+
+    def messages(self, instructions):
+        """What it was sent under these instructions."""
+        sent = (body["messages"] for _, body in self.calls)
+        return [user["content"] for system, user in sent if system["content"] == instructions]
 
     def answer(self, path, headers, body):
         self.calls.append((headers, body))
         if self.faults:
             return self.faults.pop(0)
-        if path != "/v1/chat/completions":
+        if urlsplit(path).path != "/v1/chat/completions":
             return Reply("no such route", 404)
         instructions, message = (entry["content"] for entry in body["messages"])
         role = {ANSWER_INSTRUCTIONS: self.write, JUDGE_INSTRUCTIONS: self.judge}.get(instructions)

@@ -37,6 +37,12 @@ with Client({server!r}) as client, connect({server!r}) as dex:
     assert dex.put("https://cms.test/a.md", "# Tides") == dex.delete("https://cms.test/a.md")
     tides = Document("https://cms.test/b.md", "# Tides", groups=["staff"])
     assert dex.sync("cms", [tides]).indexed == dex.sync("cms", [tides]).unchanged == [tides.url]
+    try:
+        dex.ask("How long are backups kept?", as_group=[])
+    except UsageError as error:
+        assert "No chat model" in str(error)
+    else:
+        raise AssertionError("it answered with no chat model")
 try:
     freshdex.open()
 except UsageError as error:

@@ -7,6 +7,8 @@ from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from freshdex.operations.search import asking
+from tests.evaluate.support import ChatStandIn, claims
 from tests.support.clock import work_off
 from tests.support.product import Freshdex
 from tests.web.support import TOKEN, serving, view
@@ -26,7 +28,13 @@ def answers(freshdex):
     """Of each request as it is copied from the page into a shell, in the file's order."""
     freshdex.configure(SETTINGS)
     freshdex.ingest()
-    with serving(freshdex, API_TOKEN=TOKEN) as http, freshdex.runtime() as runtime:
+    with (
+        ChatStandIn() as chat,
+        serving(freshdex, API_TOKEN=TOKEN, **chat.settings) as http,
+        freshdex.runtime() as runtime,
+    ):
+        claim = 1, "Backups are kept for thirty days.", "They are kept for thirty days."
+        chat.roles[asking.INSTRUCTIONS] = lambda _: claims(claim)
         http.auth = ("", TOKEN)
         page = view(http, "/docs")
         variables = {"PATH": os.environ["PATH"], "TOKEN": TOKEN}

@@ -9,6 +9,7 @@ from fastapi.routing import iter_route_contexts
 import freshdex as package
 from freshdex.web.authentication import Tokens
 from freshdex.web.server import create_app
+from tests.evaluate.support import ChatStandIn
 from tests.support.site import article, redirect
 from tests.support.stocked import SALARY, with_agent
 from tests.web.support import TOKEN, act, serving, texts, view
@@ -25,6 +26,7 @@ RULES = {
         "q=a&label=LABEL",
         "q=a&url_prefix=URL",
     ],
+    "POST /v1/ask": ["q=WORDS&k=20", "q=a&source=SOURCE", "q=a&url_prefix=URL"],
     "GET /v1/pages": ["url=URL"],
     "POST /v1/pages": [""],
     "GET /v1/text": ["url=URL"],
@@ -88,6 +90,14 @@ TOOLS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def chat(freshdex):
+    """A stand-in chat model, which repeats every passage that `ask` shows it."""
+    with ChatStandIn() as stand_in:
+        freshdex.env |= stand_in.settings
+        yield stand_in
+
+
 def token(freshdex, *flags, name="app"):
     return freshdex.json("tokens", "create", name, *flags)["token"]
 
@@ -127,12 +137,15 @@ def walk(http, secret, subject, only=""):
                 name: filled(value, subject) for name, value in httpx.QueryParams(query).items()
             }
             body = {"POST": {"json": {"urls": [subject["URL"]]}}, "PUT": {"content": article("A")}}
+            request = {"params": asked, **body.get(method, {})}
+            if path == "/v1/ask":
+                request = {"json": asked}
             is_form = path.startswith("/act/")
             response = http.request(
                 method,
                 path.format(id=subject["ID"], number=1),
                 headers=bearer(secret) | {"Accept": "text/html", "Origin": origin},
-                **({"data": asked} if is_form else {"params": asked, **body.get(method, {})}),
+                **({"data": asked} if is_form else request),
             )
             assert response.status_code < 500, route
             shown = f"{response.status_code} {response.headers.get('location')} {response.text}"
@@ -195,7 +208,7 @@ def test_no_route_page_or_tool_shows_a_trace_of_another_source(own, docs_site, l
         absent = {"URL": docs_site.url("/zanzibar/none"), "ID": hidden["ID"][:-12] + "0" * 12}
         about_absent = walk(http, limited, hidden | absent)
         for asked, answer in about_hidden.items():
-            if re.search(r"url=URL|prefix|chunks|POST /v1|read_page|diff_page|cite", asked):
+            if re.search(r"url=URL|prefix|chunks|POST /v1/(?!ask)|read_page|diff_page|cite", asked):
                 assert answer == about_absent[asked], asked
 
         # And the walk would have noticed.

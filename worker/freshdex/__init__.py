@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from freshdex.errors import Forbidden, FreshdexError, NotFound, OutageError, UsageError
     from freshdex.library import Dex, Document, connect, open
     from freshdex.results import (
+        Answer,
         Change,
         Changes,
         Citation,
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
         Notice,
         PageText,
         Pushed,
+        Quote,
         SourceSummary,
         SyncReport,
     )
 
 __version__ = "0.3.0"
 __all__ = [
+    "Answer",
     "Change",
     "Changes",
     "Citation",
@@ -41,6 +44,7 @@ __all__ = [
     "OutageError",
     "PageText",
     "Pushed",
+    "Quote",
     "SourceSummary",
     "SyncReport",
     "UsageError",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from freshdex.errors import Forbidden
 from freshdex.groups import ALL_GROUPS, memberships
@@ -30,6 +30,8 @@ class Access:
     labels: Labels  # likewise
     groups: Sequence[str]  # empty means that it sees no document that names a group
     name: str  # recorded with each of the caller's actions
+
+    is_token: ClassVar[bool] = True  # whether the caller came through `serve`
 
     @property
     def limited(self) -> bool:
@@ -93,4 +95,10 @@ def unlimited_admin(name: str) -> Access:
     return token_access(TokenRole.ADMIN, (), {}, (), name)
 
 
-OPERATOR = unlimited_admin("operator")
+class _Operator(Access):
+    """The access of whoever opens the catalog directly. A token of the same name is not it."""
+
+    is_token = False
+
+
+OPERATOR: Access = _Operator(TokenRole.ADMIN, (), {}, (ALL_GROUPS,), "operator")

@@ -1,15 +1,20 @@
-"""A client for an OpenAI-compatible `/chat/completions` endpoint."""
+"""A client for an OpenAI-compatible `/chat/completions` endpoint. Every use of chat has it."""
 
+import json
 import os
 import re
+import time
+from collections.abc import Mapping
+from typing import Any, Self
 
 import httpx
 
 from freshdex import model_server
 from freshdex.errors import FreshdexError, UsageError
+from freshdex.settings.chat import ChatSettings
 
 ATTEMPTS = 4
-TIMEOUT_SECONDS = 180
+_SHORTEST_SECRET = 12  # a local server's key may be a plain word, such as "none"
 
 
 class ChatError(FreshdexError):
@@ -29,7 +34,7 @@ class Chat:
         *,
         key_env: str | None = None,
         key_setting: str = "--chat-key-env",
-        timeout: float = TIMEOUT_SECONDS,
+        timeout: float = ChatSettings().timeout_seconds,
         backoff: float = 1,
     ) -> None:
         try:
@@ -45,25 +50,48 @@ class Chat:
             # Not echoed: people pass the key itself here by mistake.
             raise UsageError(f"{key_setting} must name an environment variable that holds the key.")
         url = model_server.route_url(address, "/chat/completions")
-        self._server = model_server.ModelServer(url, key, timeout=timeout, trust_env=False)
-        self._retries = model_server.Retries(
-            _is_retryable, ATTEMPTS, first_wait=backoff, patience=timeout
-        )
-        self._takes_temperature = True
+        self._server = model_server.ModelServer(url, key, timeout=timeout)
+        self._has_secret = len(key) >= _SHORTEST_SECRET
+        self._timeout = timeout
+        self._retries = model_server.Retries(_is_retryable, ATTEMPTS, backoff, patience=timeout)
+        self._unsupported: frozenset[str] = frozenset()  # parameters that the server refuses
 
-    def complete(self, model: str, instructions: str, message: str) -> str:
-        body = {
+    @classmethod
+    def configured(cls, settings: ChatSettings, *, backoff: float = 1) -> Self:
+        """Return a client for the `[chat]` table."""
+        return cls(
+            str(settings.url),
+            key_env=settings.api_key_env,
+            key_setting="`chat.api_key_env`",
+            timeout=settings.timeout_seconds,
+            backoff=backoff,
+        )
+
+    def complete(
+        self,
+        model: str,
+        instructions: str,
+        message: str,
+        *,
+        schema: Mapping[str, Any] | None = None,
+        seconds: float | None = None,
+    ) -> str:
+        """Return the model's reply within `seconds`, or else the timeout, retries included.
+
+        A server that can do so holds the reply to the JSON `schema`. Others ignore it.
+        """
+        body: dict[str, Any] = {
             "model": model,
             "messages": [
                 {"role": "system", "content": instructions},
                 {"role": "user", "content": message},
             ],
+            "temperature": 0,
         }
-        with_temperature = self._takes_temperature
-        reply = self._post(body | {"temperature": 0} if with_temperature else body)
-        if with_temperature and reply.status_code == 400 and "temperature" in reply.text:
-            self._takes_temperature = False  # reasoning models take none
-            reply = self._post(body)
+        if schema:
+            named = {"name": "reply", "strict": True, "schema": schema}
+            body["response_format"] = {"type": "json_schema", "json_schema": named}
+        reply = self._post(body, self._timeout if seconds is None else seconds)
         if not reply.is_success:
             detail = self._server.describe(reply, max_chars=200)
             if reply.status_code in model_server.KEY_REFUSED:
@@ -73,20 +101,52 @@ class Chat:
             )
         try:
             content = reply.json()["choices"][0]["message"]["content"]
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, RecursionError):
             content = None
-        if not isinstance(content, str) or not content.strip():
+        text = content.rpartition("</think>")[2].strip() if isinstance(content, str) else ""
+        if not text:
             raise ChatError(f"{self._server.address} sent a reply that holds no chat message.")
-        return self._server.redact(content.rpartition("</think>")[2].strip())
+        return self._server.redact(text) if self._has_secret else text
 
     def close(self) -> None:
         self._server.close()
 
-    def _post(self, body: object) -> httpx.Response:
-        try:
-            return self._server.post(body, self._retries)
-        except model_server.NoAnswer as error:
-            raise ChatDownError(f"{self._server.address} did not answer ({error}).") from None
+    def _post(self, body: Mapping[str, Any], seconds: float) -> httpx.Response:
+        """Post a request, and again without each optional parameter that the server refuses."""
+        deadline, left_out = time.monotonic() + seconds, self._unsupported
+        while True:
+            sent = {name: value for name, value in body.items() if name not in left_out}
+            try:
+                reply = self._server.post_by(deadline, sent, self._retries)
+            except model_server.NoAnswer as error:
+                raise ChatDownError(f"{self._server.address} did not answer ({error}).") from None
+            if reply.is_success:
+                self._unsupported |= left_out
+            if not (refused := _refused_parameter(reply, sent)):
+                return reply
+            left_out |= {refused}
+
+
+def json_object(reply: str) -> Any:
+    """Return the first JSON object in a reply, ignoring fences and remarks around it, or None."""
+    try:
+        return json.JSONDecoder(strict=False).raw_decode(reply, reply.index("{"))[0]
+    except (ValueError, RecursionError):
+        return None
+
+
+def object_schema(**properties: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the JSON schema of an object with exactly these properties, in this order."""
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
+
+
+def _refused_parameter(reply: httpx.Response, sent: Mapping[str, Any]) -> str | None:
+    if reply.status_code not in (400, 422):
+        return None
+    if "temperature" in sent and "temperature" in reply.text:  # reasoning models take none
+        return "temperature"
+    return "response_format" if "response_format" in sent else None  # each words this its own way
 
 
 def _is_retryable(reply: httpx.Response) -> bool:

@@ -34,7 +34,9 @@ class Hit(Described):
     score: float
     """The ranking score. It is comparable only among the hits of one query."""
     url: str
+    """The page's address."""
     text: str
+    """The passage, as Markdown."""
     context: str
     """The title, headings and signature that were embedded with the text."""
     metadata: dict[str, Any]
@@ -55,7 +57,9 @@ class Hit(Described):
 @dataclass(frozen=True)
 class Notice(Described):
     kind: NoticeKind
+    """What a program can test for."""
     message: str
+    """The same in words, for the asker."""
 
 
 class Hits(list[Hit]):
@@ -88,6 +92,7 @@ class Answer(Described):
     answer: str
     """Each statement ends in the number of its citation, from `[1]`. Empty unless `answered`."""
     citations: list[Quote]
+    """The quotes that the statements rest on."""
     notices: list[Notice]
     """The search's notices, and `unsupported_claims` if part of the model's reply was left out."""
 
@@ -95,31 +100,43 @@ class Answer(Described):
 @dataclass(frozen=True)
 class PageText(Described):
     url: str
+    """The page's address, or the one that it moved to."""
     revision: int
+    """The revision that readers get now."""
     title: str | None
+    """The page's title, if it has one."""
     text: str
     """The whole page as Markdown. A hit's `start_char` and `end_char` count in it."""
     collected_at: str
+    """When this text was fetched, read or pushed."""
 
 
 @dataclass(frozen=True)
 class Citation(Described):
     id: str
+    """The chunk's id."""
     text: str
+    """Its exact text, as it was served."""
     context: str
+    """The title, headings and signature that were embedded with the text."""
     current: bool
     """Whether the chunk is still in the collection."""
     successor: str | None
     """If the chunk is not current, the id of the live chunk that holds the same text."""
     metadata: dict[str, Any]
+    """The point's metadata, as Qdrant held it."""
 
 
 @dataclass(frozen=True)
 class Change(Described):
     url: str
+    """The page's address."""
     source: str
+    """The name of its source."""
     kind: ChangeKind
+    """What happened to it."""
     revision: int
+    """The revision that the change made."""
     at: str
     """When the change became searchable."""
 
@@ -143,7 +160,9 @@ class Changes(Described):
 @dataclass(frozen=True)
 class SourceSummary(Described):
     name: str
+    """What `source` takes in a search."""
     labels: dict[str, str]
+    """The labels that all of its pages have."""
     pages: dict[str, int]
     """The number of pages in each state. A search finds those that are `indexed`."""
     checked_at: str | None
@@ -159,11 +178,13 @@ class Pushed(Described):
     url: str
     """The document's URL, normalized."""
     source: str
+    """The name of the source that has it."""
 
 
 @dataclass(frozen=True)
 class ListedDocument(Described):
     url: str
+    """The document's URL, normalized."""
     version: str | None
     """The one that its sender last gave."""
     state: DocumentState
@@ -173,9 +194,11 @@ class ListedDocument(Described):
 @dataclass(frozen=True)
 class DocumentList(Described):
     documents: list[ListedDocument]
+    """The documents, by URL."""
     cursor: str
     """Pass this to the next call to get the documents after these."""
     more: bool
+    """Whether more documents follow these."""
 
 
 @dataclass(frozen=True, repr=False)

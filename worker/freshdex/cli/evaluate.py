@@ -30,9 +30,11 @@ from freshdex.search_options import SearchMode
 from freshdex.settings.chunk import SizeUnit, Strategy
 
 if TYPE_CHECKING:
+    from freshdex.chat import Chat
     from freshdex.evaluate.answers import AnswerGrader
     from freshdex.evaluate.bench import Progress
     from freshdex.evaluate.result import Comparison
+    from freshdex.settings.chat import ChatSettings
 
 Choice = TypeVar("Choice", bound=StrEnum)
 _MADE_BY = {"faq": "the site's own FAQ entries", "link": "the words of links to a section"}
@@ -42,8 +44,8 @@ def _grid(text: str, *names: str, **options: Any) -> Any:
     return typer.Option(*names, help=text, rich_help_panel="Candidates", **options)
 
 
-def _chat(text: str) -> Any:
-    return typer.Option(help=text, rich_help_panel="Model-judged answers")
+def _chat(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Model-judged answers")
 
 
 def evaluate(
@@ -69,6 +71,7 @@ def evaluate(
     mode: Annotated[
         list[str] | None, _grid("How to search, as in hybrid,dense. The first is the baseline's.")
     ] = None,
+    chat: Annotated[bool, _chat("Have the `[chat]` model answer and grade.", "--chat")] = False,
     chat_url: Annotated[str | None, _chat("The base of an OpenAI-compatible API.")] = None,
     chat_model: Annotated[str | None, _chat("The model that answers.")] = None,
     judge_model: Annotated[str | None, _chat("The model that grades. Default: the same.")] = None,
@@ -108,11 +111,13 @@ def evaluate(
         _check_report(report, questions)
     settings = read_settings(config)
     plan = Plan(k=k, budget=budget, mode=first_mode)
+    judged = chat or bool(judge_model)
     with (
-        _examiner(chat_url, chat_model, judge_model, chat_key_env) as examiner,
+        _chat_model(settings.chat, judged, chat_url, chat_model, chat_key_env) as writer,
         Runtime.open_to_read(settings, OPERATOR) as runtime,
         _progress() as show,
     ):
+        examiner = _examiner(*writer, judge_model) if writer else None
         reader = runtime.as_member_of(as_group)
         comparison = compare_stored(reader, loaded, grid, plan, source, max_pages, examiner, show)
     if as_json:
@@ -140,21 +145,34 @@ def _progress() -> Iterator[Progress]:
 
 
 @contextmanager
-def _examiner(
-    url: str | None, model: str | None, judge: str | None, key_env: str | None
-) -> Iterator[AnswerGrader | None]:
-    if not any((url, model, judge, key_env)):
+def _chat_model(
+    settings: ChatSettings, wanted: bool, url: str | None, model: str | None, key_env: str | None
+) -> Iterator[tuple[Chat, str] | None]:
+    """Open the client and name the model that the flags ask for. `[chat]` alone asks for none."""
+    if not (wanted or url or model or key_env):
         yield None
         return
-    if not url or not model:
-        raise UsageError("To judge answers, give both --chat-url and --chat-model.")
     from freshdex.chat import Chat
+
+    model = model if url else model or settings.model
+    if not (model and (url or settings.url)):
+        raise UsageError(
+            "To use a chat model, give both --chat-url and --chat-model, or set up `[chat]`."
+        )
+    if url or key_env:  # the key of `[chat]` is for its own server
+        chat = Chat(url or str(settings.url), key_env=key_env, timeout=settings.timeout_seconds)
+    else:
+        chat = Chat.configured(settings)
+    with closing(chat):
+        yield chat, model
+
+
+def _examiner(chat: Chat, model: str, judge: str | None) -> AnswerGrader:
     from freshdex.evaluate.answers import AnswerGrader
 
-    with closing(Chat(url, key_env=key_env)) as chat:
-        examiner = AnswerGrader(chat, model, judge or model)
-        examiner.check()
-        yield examiner
+    examiner = AnswerGrader(chat, model, judge or model)
+    examiner.check()
+    return examiner
 
 
 def _check_report(report: Path, questions: Path) -> None:
@@ -204,6 +222,9 @@ def _numbers(flag: str, values: list[str] | None) -> list[int]:
 def questions(
     n: Annotated[int, typer.Option("-n", min=1, max=10_000, help="How many, at most.")] = 100,
     source: SourceOption = None,
+    chat: Annotated[
+        bool, typer.Option("--chat", help="Have the `[chat]` model write them.")
+    ] = False,
     chat_url: Annotated[
         str | None, typer.Option(help="The base of an OpenAI-compatible API.")
     ] = None,
@@ -216,19 +237,19 @@ def questions(
     config: ConfigOption = None,
 ) -> None:
     """Print questions for `eval` as JSON lines: a chat model's, or else the site's own words."""
-    from freshdex.chat import Chat
     from freshdex.evaluate.question_writing import questions_from_chat, questions_from_site
     from freshdex.operations.read.stored_pages import live_pages
 
-    if any((chat_url, chat_model, chat_key_env)) and not (chat_url and chat_model):
-        raise UsageError("To have a model write them, give both --chat-url and --chat-model.")
     with open_reader(config, as_group) as runtime, ExitStack() as stack:
         runtime.serving()
         pages = ((page.url, page.document) for page in live_pages(runtime, source))
-        if chat_url and chat_model:
-            chat = stack.enter_context(closing(Chat(chat_url, key_env=chat_key_env)))
+        flags = chat, chat_url, chat_model, chat_key_env
+        if writer := stack.enter_context(_chat_model(runtime.settings.chat, *flags)):
+            client, chat_model = writer
             advance = stack.enter_context(progress_bar("writing questions"))
-            written = questions_from_chat(pages, n, chat, chat_model, lambda done: advance(done, n))
+            written = questions_from_chat(
+                pages, n, client, chat_model, lambda done: advance(done, n)
+            )
         else:
             written = iter(questions_from_site(pages, n))
         made: Counter[str] = Counter()
@@ -241,7 +262,7 @@ def questions(
     if not made:
         raise FreshdexError(
             "The stored pages have no FAQ entries, and no links to each other's sections."
-            " Have a model write the questions, with --chat-url and --chat-model."
+            " Have a model write the questions, with --chat, or --chat-url and --chat-model."
         )
     shares = " and ".join(f"{count:,} from {origin}" for origin, count in made.items())
     remark(

@@ -118,7 +118,7 @@ def search(
     )
     with open_reader(config) as runtime:
         runtime.serving()  # or a wrong data folder would pass for a search that found nothing
-        hits = partial(find, runtime, options=options, standby=standby)
+        hits = partial(find, runtime, options=options, standby=standby, record=not questions)
         if questions:
             from freshdex.evaluate.questions import read_questions
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 
-from freshdex.chat import Chat, ChatDownError, ChatError
+from freshdex.chat import Chat, ChatDownError, ChatError, json_object
 from freshdex.errors import UsageError
 from freshdex.evaluate.questions import Question
 from freshdex.evaluate.scoring import Hit, observations
@@ -90,7 +90,8 @@ class AnswerGrader:
             for model in {self.model, self.judge}:
                 self._chat.complete(model, "Reply with the word OK.", "Are you there?")
         except ChatError as error:
-            raise UsageError(f"{error} Check --chat-url, --chat-key-env and the model.") from None
+            remedy = "Check --chat-url, --chat-key-env and the model, or else `[chat]`."
+            raise UsageError(f"{error} {remedy}") from None
 
     def examine(self, question: Question, hits: Sequence[Hit]) -> Answer:
         """Write and grade an answer. A chat error is recorded in it, so no other score is lost."""
@@ -132,12 +133,8 @@ class AnswerGrader:
 
 
 def _grades(reply: str) -> tuple[bool, bool, tuple[str, ...]]:
-    """Parse the judge's JSON, ignoring fences and remarks around it. A grade is never guessed."""
-    try:
-        grades, _ = json.JSONDecoder().raw_decode(reply, reply.index("{"))
-    except ValueError:
-        grades = None
-    match grades:
+    """Parse the judge's JSON. A grade is never guessed."""
+    match json_object(reply):
         case {"abstained": bool(none), "correct": bool(right), "unsupported_claims": list(claims)}:
             return none, right, tuple(map(str, claims))
     raise ChatError("The judge did not reply with the JSON that it was asked for.")

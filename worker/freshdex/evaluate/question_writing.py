@@ -27,6 +27,14 @@ _QUESTION_MARKS = ("?", "？", "؟")
 _SENTENCE = re.compile(r".{40,}?(?:[.!?](?=\s)|[。！？])")
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W\d]{2,}")
 _NUMBERING = re.compile(r"^[\d.]*\d\.\s+")
+_ANY_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]{1,2}|\w[\w\u0300-\u0dff'’]*")
+_FEWEST_WORDS = 3
+_NO_SUBJECT = re.compile(
+    r"(how|why|what|when|where|who|which|is|are|was|do|does|did|can|should|will|have|i|we|you|it"
+    r"|this|that|these|they|them|there|here|the|an?|and|but|or|so|not|if|then|now|next|else|to|for"
+    r"|of|in|on|about|all|more|see|read|use|works?|means?|matters?|happens?|help)(n?['’]\w+)?",
+    re.IGNORECASE,
+)
 
 Kind = Literal["faq", "link", "chat"]
 Pages = Iterable[tuple[str, Document]]  # with their URLs
@@ -66,8 +74,9 @@ def questions_from_site(pages: Pages, count: int) -> list[WrittenQuestion]:
     links: list[tuple[str, str]] = []
     for url, document in pages:
         for title, answer in _titled(url, document):
-            if (words := _words(document, title)).endswith(_QUESTION_MARKS):
-                questions.append(WrittenQuestion(_NUMBERING.sub("", words), "faq", answer))
+            words = _NUMBERING.sub("", _words(document, title))
+            if words.endswith(_QUESTION_MARKS) and _stands_alone(words):
+                questions.append(WrittenQuestion(words, "faq", answer))
             if title.anchor:
                 sections.setdefault(f"{url}#{title.anchor}", answer)
         links += ((link.text, link.url) for link in document.links if "#" in link.url)
@@ -75,12 +84,22 @@ def questions_from_site(pages: Pages, count: int) -> list[WrittenQuestion]:
         address, _, fragment = target.partition("#")
         words = _NUMBERING.sub("", " ".join(without_markup(text).split()))
         section = sections.get(f"{address}#{unquote(fragment)}")
-        if section and len(_WORD.findall(words)) > 1 and "://" not in words:
+        if section and len(_WORD.findall(words)) > 1 and "://" not in words and _has_subject(words):
             questions.append(WrittenQuestion(words, "link", section))
 
     best_last = sorted(_unambiguous(questions), key=_priority, reverse=True)
     once = {each.answer: each for each in best_last}
     return sorted(map(once.__getitem__, _interleave_pages(once)), key=_priority)[:count]
+
+
+def _stands_alone(question: str) -> bool:
+    """Return whether a question makes sense away from its page, as "How?" does not."""
+    return len(_ANY_WORD.findall(question)) >= _FEWEST_WORDS and _has_subject(question)
+
+
+def _has_subject(words: str) -> bool:
+    """Return whether any word says what a text is about, as none does in "How does it work?"."""
+    return not all(map(_NO_SUBJECT.fullmatch, _ANY_WORD.findall(words)))
 
 
 def _priority(written: WrittenQuestion) -> tuple[bool, bool]:
@@ -110,7 +129,8 @@ def questions_from_chat(
         asking = (line for line in lines if line.rstrip('"* ').endswith(_QUESTION_MARKS))
         question = _NUMBERING.sub("", next(asking, lines[0]).strip('"* '))
         copied = letters(question) in letters(answer.quote)  # or it has no letters at all
-        if not copied and len(question) <= _LONGEST_QUESTION and question.isprintable():
+        fits = len(question) <= _LONGEST_QUESTION and question.isprintable()
+        if fits and _stands_alone(question) and not copied:
             yield WrittenQuestion(question, "chat", answer)
             progress(done := done + 1)
             if done == count:

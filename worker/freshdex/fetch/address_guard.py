@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+from freshdex.background import in_background
 from freshdex.errors import PageError
-from freshdex.fetch.deadline import Deadline, in_background
+from freshdex.fetch.deadline import Deadline
 from freshdex.reasons import Reason
 
 _GLOBAL_UNICAST = ip_network("2000::/3")

@@ -1,16 +1,10 @@
 """One time limit for a whole request, since a timeout on each read never stops a slow trickle."""
 
-import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import Future
-from typing import TypeVar
 
 from freshdex.errors import PageError
 from freshdex.reasons import Reason
 from freshdex.settings.fetch import FetchSettings
-
-T = TypeVar("T")
 
 _BROWSER_WAIT_SECONDS = 60  # for Chromium to start and to have a tab free
 
@@ -40,18 +34,3 @@ class Deadline:
 def rendering_limit(settings: FetchSettings) -> float:
     """Return the seconds that a document may spend in the browser after it has arrived."""
     return _BROWSER_WAIT_SECONDS + settings.timeout_seconds
-
-
-def in_background(work: Callable[[], T]) -> Future[T]:
-    """Run `work` on a daemon thread, which unlike an executor's does not delay the exit."""
-    outcome: Future[T] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="freshdex-fetch", daemon=True).start()
-    return outcome

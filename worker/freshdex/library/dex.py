@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Literal, Self, TypedDict, Unpack
 
+from freshdex.ask_options import AskOptions
 from freshdex.library import syncing
 from freshdex.library.documents import Document, describe, encoded
 from freshdex.pushes import Offer
 from freshdex.results import (
+    Answer,
     Changes,
     Citation,
     DocumentList,
@@ -25,8 +27,8 @@ Names = str | Sequence[str]
 Labels = Mapping[str, Names] | Names  # {"version": ["2", "3"]}, or "version=2"
 
 
-class SearchKeywords(TypedDict, total=False):
-    """The keyword options of `Dex.search`, which match the flags of `freshdex search`."""
+class AskKeywords(TypedDict, total=False):
+    """The keyword options of `Dex.ask`, which match the flags of `freshdex ask`."""
 
     also: Names | None
     rewrite: bool
@@ -39,12 +41,17 @@ class SearchKeywords(TypedDict, total=False):
     collapse: bool
     prefer: Labels | None
     per_page: int | None
-    budget: int | None
-    expand: int
-    parents: bool
     min_relevance: float
     rerank: bool
     as_group: Names | None
+
+
+class SearchKeywords(AskKeywords, total=False):
+    """The keyword options of `Dex.search`: those of `ask`, and the ones that size a hit."""
+
+    budget: int | None
+    expand: int
+    parents: bool
 
 
 class Dex(ABC):
@@ -60,6 +67,13 @@ class Dex(ABC):
         The list's `notices` say if none is relevant, or if no passage has a name in the query.
         """
         return self._search(query, SearchOptions.of(k=k, **options))
+
+    def ask(self, question: str, k: int | None = None, **options: Unpack[AskKeywords]) -> Answer:
+        """Have the chat model answer from the best `k` passages, by default 8.
+
+        Each quote is checked against its passage. With no true one, `answered` is false.
+        """
+        return self._ask(question, AskOptions.of(k=k, **options))
 
     @abstractmethod
     def read(self, url: str, *, as_group: Names | None = None) -> PageText:
@@ -162,6 +176,9 @@ class Dex(ABC):
 
     @abstractmethod
     def _search(self, query: str, options: SearchOptions) -> Hits: ...
+
+    @abstractmethod
+    def _ask(self, question: str, options: AskOptions) -> Answer: ...
 
     @abstractmethod
     def _changes(

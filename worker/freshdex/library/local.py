@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 from freshdex.access import OPERATOR
+from freshdex.ask_options import AskOptions
 from freshdex.errors import OutageError, UsageError
 from freshdex.library.dex import Dex, Names
 from freshdex.library.syncing import Receiver, require_done
@@ -18,6 +19,7 @@ from freshdex.operations.status import reports
 from freshdex.operations.upkeep import restore
 from freshdex.pushes import Offer
 from freshdex.results import (
+    Answer,
     Changes,
     Citation,
     DocumentList,
@@ -111,6 +113,11 @@ class LocalDex(Dex):
 
     def _search(self, query: str, options: SearchOptions) -> Hits:
         return search(self._runtime, query, options)
+
+    def _ask(self, question: str, options: AskOptions) -> Answer:
+        from freshdex.operations.search.asking import ask
+
+        return ask(self._runtime, question, options)
 
     def _changes(
         self,

@@ -8,15 +8,18 @@ from urllib.parse import quote
 import httpx
 
 from freshdex import results
+from freshdex.ask_options import AskOptions
 from freshdex.errors import Forbidden, NotFound, OutageError, UsageError
 from freshdex.library.dex import Dex, Names
 from freshdex.library.syncing import Receiver
+from freshdex.printable import printable
 from freshdex.pushes import Offer, Receipt, Sync
 from freshdex.reasons import Reason
 from freshdex.search_options import SearchOptions
 from freshdex_producers import calls
 
 _LONGEST_STEP_SECONDS = 900  # a wait ends only with the step that it has begun
+_LONGEST_CHAT_SECONDS = 900  # the most that `[chat]` can allow for one request
 
 
 class RemoteDex(Dex):
@@ -37,7 +40,7 @@ class RemoteDex(Dex):
 
     def sources(self, *, as_group: Names | None = None) -> list[results.SourceSummary]:
         found = self._get("/v1/sources", "sources", as_group)["sources"]
-        return [results.from_json(results.SourceSummary, source) for source in found]
+        return _each(results.SourceSummary, found)
 
     def delete(self, url: str) -> results.Pushed:
         return self._push("DELETE", {"url": url})
@@ -71,7 +74,7 @@ class RemoteDex(Dex):
 
         def receipts(path: str, **request: Any) -> list[Receipt]:
             found = post(path, "documents", **request)["documents"]
-            return [results.from_json(Receipt, each) for each in found]
+            return _each(Receipt, found)
 
         def offer(offers: Sequence[Offer]) -> list[Receipt]:
             documents = [each.model_dump(mode="json", exclude_defaults=True) for each in offers]
@@ -90,14 +93,26 @@ class RemoteDex(Dex):
         found = self._get(
             "/v1/documents", "documents", as_group, source=source, cursor=cursor or None
         )
-        listed = [results.from_json(results.ListedDocument, each) for each in found["documents"]]
+        listed = _each(results.ListedDocument, found["documents"])
         return results.DocumentList(listed, found["cursor"], found["more"])
 
     def _search(self, query: str, options: SearchOptions) -> results.Hits:
         parameters = options.model_dump(mode="json", exclude_defaults=True)
         found = self._get("/v1/search", "hits", q=query, **parameters)
-        notices = (results.from_json(results.Notice, notice) for notice in found.get("notices", ()))
-        return results.Hits((results.from_json(results.Hit, hit) for hit in found["hits"]), notices)
+        hits = results.Hits(_each(results.Hit, found["hits"]), _notices(found))
+        hits.rewrites = found.get("rewrites", [])
+        return hits
+
+    def _ask(self, question: str, options: AskOptions) -> results.Answer:
+        body = {
+            "question": printable(question),
+            **options.model_dump(mode="json", exclude_defaults=True),
+        }
+        # The server bounds the wait, for a rewrite and for the answer.
+        patience = httpx.Timeout(self._timeout, read=self._timeout + 2 * _LONGEST_CHAT_SECONDS)
+        found = self._call("POST", "/v1/ask", "answered", json=body, timeout=patience)
+        citations = _each(results.Quote, found["citations"])
+        return results.Answer(found["answered"], found["answer"], citations, _notices(found))
 
     def _changes(
         self,
@@ -116,7 +131,7 @@ class RemoteDex(Dex):
             source=source,
             limit=limit,
         )
-        changes = [results.from_json(results.Change, change) for change in found["changes"]]
+        changes = _each(results.Change, found["changes"])
         return results.Changes(changes, found["cursor"], found["more"])
 
     def _get(
@@ -135,6 +150,14 @@ class RemoteDex(Dex):
             raise OutageError(Reason.INDEX_UNAVAILABLE, str(error)) from None
         except calls.ClientError as error:
             raise (Forbidden if error.status in (401, 403) else UsageError)(str(error)) from None
+
+
+def _each(kind: type[results.Result], found: Sequence[dict[str, Any]]) -> list[results.Result]:
+    return [results.from_json(kind, each) for each in found]
+
+
+def _notices(found: dict[str, Any]) -> list[results.Notice]:
+    return _each(results.Notice, found.get("notices", ()))
 
 
 def _given(parameters: dict[str, Any]) -> dict[str, Any]:

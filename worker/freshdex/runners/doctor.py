@@ -13,6 +13,7 @@ from freshdex.catalog.admin import telemetry
 from freshdex.catalog.sources import sources
 from freshdex.catalog.sources.sources import StoredSource
 from freshdex.catalog.states import Role
+from freshdex.chat import Chat
 from freshdex.embed import load_model
 from freshdex.errors import FreshdexError, PageError, UsageError
 from freshdex.index import describe_server
@@ -70,6 +71,8 @@ def run_checks(settings: Settings) -> Iterator[Finding]:
         if (finding := _run_check("remotes", partial(_remotes, settings, runtime))).detail:
             yield finding
         yield _run_check("model", partial(_model, settings, built))
+        if settings.chat.url:
+            yield _run_check("chat", partial(_chat, settings))
         yield _run_check("fetching", partial(_fetching, settings, runtime))
 
 
@@ -166,6 +169,12 @@ def _active_sources(
 def _model(settings: Settings, built: Runtime | None) -> str:
     model = built.serving_model() if built else load_model(settings.embed)
     return f"{model.info.name} gives {len(model.embed_query('Is it working?'))} dimensions."
+
+
+def _chat(settings: Settings) -> str:
+    """Check the key and the proxy variables without a request, which may be paid for."""
+    Chat.configured(settings.chat).close()
+    return f"{settings.chat.model} is set up, and was not called. `freshdex ask` tries it."
 
 
 def _fetching(settings: Settings, runtime: Runtime | None) -> str:

@@ -15,7 +15,7 @@ from freshdex.lifecycle.review import review
 from freshdex.operations.upkeep.reconcile import reconcile
 from freshdex.reasons import Reason
 from freshdex.runners.webhooks import start_sending
-from freshdex.runtime import Runtime
+from freshdex.runtime import Runtime, search_log
 from freshdex.steps.index import group_payloads, indexing
 
 Task = Callable[[], object]
@@ -59,6 +59,7 @@ def delete_old_records(runtime: Runtime) -> None:
         runs.delete_finished(tx)
         losses.delete_old(tx)
         telemetry.forget_silent(tx)
+        search_log.delete_expired(tx, runtime.settings)
 
 
 def _expire(tx: Tx) -> None:

@@ -22,18 +22,24 @@ from freshdex.index import open_embedded, open_server
 from freshdex.index.protocol import Collection, Index
 from freshdex.machine import usable_cores
 from freshdex.reasons import Reason
+from freshdex.runtime.breaker import Breaker
+from freshdex.runtime.chat_gate import ChatGate
 from freshdex.runtime.data_folder import make_private
 from freshdex.runtime.generation_outages import GenerationOutages
 from freshdex.runtime.heartbeat import Heartbeat
+from freshdex.runtime.memo import Memo
+from freshdex.runtime.search_log import SearchLog
 from freshdex.settings.embed import EmbedSettings
 from freshdex.settings.root import Settings
 
 if TYPE_CHECKING:
     from freshdex.fetch.fetcher import Fetcher
     from freshdex.index.relevance import Sample
-    from freshdex.model import LoadedModel, Model, Reranker
+    from freshdex.model import LoadedModel, Model, Reranker, Vectors
 
 T = TypeVar("T")
+
+CACHED_REWRITES = 10_000
 
 
 class Runtime:
@@ -52,6 +58,11 @@ class Runtime:
         self.marked_version: int | None = None  # the newest that this process told Qdrant of
         self.chat_down_until = 0.0  # on the monotonic clock; pages go unenriched meanwhile
         self.samples: dict[str, tuple[float, Sample]] = {}  # each with its expiry time
+        self.searches = SearchLog(catalog, settings)
+        self.chat = ChatGate(catalog, settings.chat, self.searches.counters)
+        self.rewriter = Breaker(rest_seconds=30)
+        self.rewrites: Memo[tuple[str, ...]] = Memo(CACHED_REWRITES)
+        self.query_vectors: Memo[Vectors] = Memo(1000)  # of the queries that `gaps` has grouped
         self._streams = streams
         self._opened: dict[Hashable, Any] = {}
         self._opening: dict[Hashable, threading.Lock] = {}
@@ -109,6 +120,8 @@ class Runtime:
 
     def close(self) -> None:
         self.heartbeat.close()
+        self.searches.flush()
+        self.chat.close()
         for resource in list(self._opened.values()):
             if hasattr(resource, "close"):
                 resource.close()

@@ -4,7 +4,7 @@ import os
 import socket
 import threading
 import time
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -16,9 +16,9 @@ from freshdex.catalog.db.database import Catalog, Tx
 from freshdex.catalog.pages import leases
 from freshdex.catalog.pages.pages import Page
 from freshdex.errors import OutageError
+from freshdex.runtime.counters import Counters
 from freshdex.settings.root import Settings
 
-BUCKETS_SECONDS = (0.05, 0.25, 1, 5, 30, 120, 600, 3600)
 _LONGEST_BEAT_SECONDS = 5
 _RETRY_SECONDS = 0.25
 
@@ -34,7 +34,8 @@ class Heartbeat:
         self._deferred: deque[Write] = deque()
         self._wake = threading.Event()
         self._saving = threading.Lock()
-        self._counts: dict[telemetry.Series, float] = defaultdict(float)
+        self._counts = Counters()
+        self.count, self.observe = self._counts.count, self._counts.observe
         self._role: tuple[str, list[str]] | None = None
         self._active_at = time.monotonic()
         self._closing = threading.Event()
@@ -78,15 +79,6 @@ class Heartbeat:
             self._write(write)
         except OutageError:
             self._defer(write)
-
-    def count(self, name: str, amount: float = 1, **labels: str) -> None:
-        with self._lock:
-            self._counts[name, tuple(sorted(labels.items()))] += amount
-
-    def observe(self, name: str, seconds: float, **labels: str) -> None:
-        bound = next((str(bound) for bound in BUCKETS_SECONDS if seconds <= bound), "+Inf")
-        self.count(f"{name}_bucket", 1, le=bound, **labels)
-        self.count(f"{name}_sum", seconds, **labels)
 
     def close(self) -> None:
         """Give back whatever is still held, so that an interrupted command delays nobody."""
@@ -171,17 +163,9 @@ class Heartbeat:
 
     def _save_counts(self) -> None:
         """Save the counters apart from the leases, since every process contends for these rows."""
-        with self._lock:
-            counts, self._counts = self._counts, defaultdict(float)
-        if not counts:
-            return
-        try:
-            with self._catalog.write(durable=False) as tx:
+        if self._counts:
+            with self._counts.taken() as counts, self._catalog.write(durable=False) as tx:
                 telemetry.add_counts(tx, counts)
-        except Exception:
-            for (name, labels), amount in counts.items():
-                self.count(name, amount, **dict(labels))
-            raise
 
     def _beat(self, tx: Tx, busy_since: float | None) -> None:
         if self._role is None or self._closing.is_set():

@@ -1,20 +1,27 @@
 """The HTTP API's bodies and routes. Each answers with what its command prints under `--json`."""
 
+import asyncio
+import math
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Path, Query, Request
 from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.security import HTTPBearer
-from pydantic import ConfigDict, Field
+from pydantic import AliasChoices, ConfigDict, Field
 
+from freshdex.ask_options import AskOptions
+from freshdex.background import in_background
 from freshdex.errors import UsageError
 from freshdex.operations.ingest import intake
 from freshdex.operations.read import addresses, explanation, history, page_text
 from freshdex.operations.read.change_feed import MAX_CHANGES, changes
+from freshdex.operations.search import asking
 from freshdex.operations.search.search import search
 from freshdex.operations.status import reports
 from freshdex.reasons import Reason
-from freshdex.results import Changes, Citation, Hit, Notice, PageText, SourceSummary
+from freshdex.results import Answer, Changes, Citation, Hit, Notice, PageText, SourceSummary
+from freshdex.runtime.chat_gate import ChatLimitError
 from freshdex.search_options import MAX_QUERY_CHARACTERS, SearchOptions
 from freshdex.suggestions import require_known
 from freshdex.web import documents, metrics
@@ -22,6 +29,9 @@ from freshdex.web.context import TheCountCache, TheReader, TheRuntime
 from freshdex.web.schemas import Body, Url, problems
 
 MAX_URLS = 1000
+ANSWERS_AT_ONCE = 32
+
+_PAST_LIMIT = "The token has had its requests to the chat model for this hour."
 
 
 class Changed(Body):
@@ -44,8 +54,20 @@ class Search(SearchOptions):
     q: str = Field(min_length=1, max_length=MAX_QUERY_CHARACTERS, description="What to look for.")
 
 
+class Ask(AskOptions):
+    model_config = ConfigDict(defer_build=False, extra="forbid")
+
+    question: str = Field(
+        min_length=1,
+        max_length=MAX_QUERY_CHARACTERS,
+        validation_alias=AliasChoices("question", "q"),
+        description="What to answer. It may be named `q`, as in a search.",
+    )
+
+
 class Sources(Body):
     sources: list[SourceSummary]
+    """Those that the token sees, by name."""
 
 
 class Hits(Body):
@@ -53,10 +75,13 @@ class Hits(Body):
     """Best first."""
     notices: list[Notice]
     """What to tell the asker beside the hits."""
+    rewrites: list[str] = Field(default_factory=list)
+    """With `rewrite`, the wordings that the chat model wrote. Absent if there are none."""
 
 
 class Health(Body):
     healthy: bool
+    """Always true: a fault is answered with 503."""
 
 
 class Problem(Body):
@@ -123,6 +148,24 @@ def explain(runtime: TheReader, url: Url) -> explanation.Page:
 def find(runtime: TheRuntime, options: Annotated[Search, Query()]) -> JSONResponse:
     """Search the published revisions of pages. Before the first ingest there are no hits."""
     return JSONResponse(search(runtime, options.q, options).as_json())
+
+
+@router.post(
+    "/v1/ask",
+    summary="Answer a question",
+    response_description="As `freshdex ask --json`.",
+    responses=problems(413, 422) | {429: {"description": _PAST_LIMIT, "model": Problem}},
+)
+async def ask(request: Request, runtime: TheReader, asked: Ask) -> Answer:
+    """Have the chat model answer from the passages that a search finds, with checked quotes."""
+    # On threads of their own: in the pool, slow answers would keep every other request waiting.
+    async with request.app.state.answering:
+        answer = in_background(partial(asking.ask, runtime, asked.question, asked))
+        try:
+            return await asyncio.wrap_future(answer)
+        except ChatLimitError as error:
+            retry = {"Retry-After": str(math.ceil(error.wait or 0))}
+            raise HTTPException(429, str(error), retry) from None
 
 
 @router.get(

@@ -23,9 +23,10 @@ from freshdex.catalog.states import Kind, State
 from freshdex.fetch.exchange import Via
 from freshdex.operations.status.url_counts import UrlCounts
 from freshdex.reasons import Reason
+from freshdex.results import NoticeKind
 from freshdex.runners.due_work import STEPS
 from freshdex.runtime import Runtime
-from freshdex.runtime.heartbeat import BUCKETS_SECONDS
+from freshdex.runtime.counters import BUCKETS_SECONDS
 from freshdex.web.count_cache import CountCache
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -47,10 +48,17 @@ COUNTERS = {
     "throttled": Family("Replies that asked us to slow down.", "via", get_args(Via)),
     "problems": Family("Steps that ran into a problem.", "reason", list(Reason)),
     "tokens": Family("Tokens of the chunks that were made.", "vectors", ("embedded", "reused")),
+    "searches": Family("Searches, those of `ask` included."),
+    "search_notices": Family("Searches that had this notice.", "kind", get_args(NoticeKind)),
+    "answers": Family("Questions put to `ask`.", "answered", ("true", "false")),
+    "chat_requests": Family(
+        "Requests of searches to the chat model.", "use", ("rewrite", "answer")
+    ),
 }
 HISTOGRAMS = {
     "step_seconds": Family("How long a step took.", "step", STEPS),
     "searchable_seconds": Family("From seeing that a page changed to its being searchable."),
+    "search_seconds": Family("How long a search took, with its rewriting."),
 }
 
 
@@ -63,6 +71,7 @@ class _Scrape:
 
 
 def exposition(runtime: Runtime, count_cache: CountCache) -> bytes:
+    runtime.searches.flush()
     stored = defaultdict(list)
     with runtime.catalog.read() as tx:
         for name, labels, value in telemetry.read_counts(tx):

@@ -1,5 +1,6 @@
 """Assemble the application from the API, the inspector, MCP and the guard, and serve it."""
 
+import asyncio
 import os
 import signal
 import socket
@@ -43,6 +44,7 @@ def create_app(runtime: Runtime, tokens: Tokens) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        runtime.searches.expire_soon()
         with syncing_orders(runtime):  # before any request: a restore may have revived a token
             async with mcp.router.lifespan_context(app):
                 yield
@@ -59,6 +61,7 @@ def create_app(runtime: Runtime, tokens: Tokens) -> FastAPI:
         lifespan=lifespan,
     )
     app.state.count_cache = CountCache(runtime)
+    app.state.answering = asyncio.Semaphore(api.ANSWERS_AT_ONCE)
     app.include_router(api.router)
     app.include_router(api.open_router)
     app.include_router(inspector.router, include_in_schema=False)

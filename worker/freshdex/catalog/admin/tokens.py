@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from freshdex.access import Access, token_access
 from freshdex.catalog.content.blobs import digest
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.db.schema import tokens
+from freshdex.catalog.db.schema import chat_usage, tokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,18 @@ def by_secret(tx: Tx, secret: str) -> Token | None:
 def valid(tx: Tx) -> list[Token]:
     query = sa.select(tokens).where(tokens.c.hash.is_not(None)).order_by(tokens.c.name)
     return [_load(row) for row in tx.run(query)]
+
+
+def count_chat_request(tx: Tx, name: str, hour: int) -> int:
+    """Count a token's request to the chat model, and return how many it has made in that hour."""
+    used = chat_usage.c
+    # The hour before stays, for a server whose clock is a little behind.
+    tx.run(sa.delete(chat_usage).where(used.token == name, used.hour < hour - 1))
+    insert = tx.insert(chat_usage).values(token=name, hour=hour, requests=1)
+    upsert = insert.on_conflict_do_update(
+        index_elements=["token", "hour"], set_={"requests": used.requests + 1}
+    )
+    return int(tx.value(upsert.returning(used.requests)))
 
 
 def _load(row: Any) -> Token:

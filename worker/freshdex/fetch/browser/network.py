@@ -11,11 +11,12 @@ from urllib.parse import urlsplit
 import httpx
 from playwright.async_api import WebSocketRoute
 
+from freshdex.background import in_background
 from freshdex.errors import PageError
 from freshdex.fetch.address_guard import Permission
 from freshdex.fetch.body import read_body
 from freshdex.fetch.connection import Proxy, open_socket
-from freshdex.fetch.deadline import Deadline, in_background
+from freshdex.fetch.deadline import Deadline
 from freshdex.fetch.exchange import Request
 from freshdex.fetch.headers import source_headers
 from freshdex.fetch.transport import Transport, parse_url

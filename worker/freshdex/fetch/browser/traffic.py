@@ -11,9 +11,10 @@ from typing import Any
 from playwright.async_api import CDPSession
 from playwright.async_api import Error as PlaywrightError
 
+from freshdex.background import in_background
 from freshdex.errors import OutageError, PageError
 from freshdex.fetch.browser.network import Answer, Network
-from freshdex.fetch.deadline import Deadline, in_background
+from freshdex.fetch.deadline import Deadline
 from freshdex.fetch.transport import parse_url
 from freshdex.reasons import Verdict
 

@@ -1,6 +1,7 @@
 """Search and export. Search shows only published revisions, whatever is being written meanwhile."""
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from freshdex.operations.search.filters import filters_for
 from freshdex.operations.search.names import unknown_names
 from freshdex.operations.search.passages import reranked
 from freshdex.operations.search.published import ages_of, as_public, published_hits
+from freshdex.operations.search.rewriting import Rewrites, rewrite
 from freshdex.operations.search.site_versions import current_first
 from freshdex.operations.status.reports import made_collection
 from freshdex.results import Hit, Hits, Notice
@@ -26,7 +28,16 @@ from freshdex.search_options import (
 )
 
 
-def search(runtime: Runtime, text: str, options: SearchOptions, *, standby: bool = False) -> Hits:
+def search(
+    runtime: Runtime,
+    text: str,
+    options: SearchOptions,
+    *,
+    standby: bool = False,
+    record: bool = True,
+) -> Hits:
+    """Return the hits for a query. Without `record`, it counts in no metric and is no gap."""
+    started = time.monotonic()
     if not text.strip():
         raise UsageError("The query is empty. Give some words to search for.")
     if len(text) > MAX_QUERY_CHARACTERS:
@@ -35,9 +46,18 @@ def search(runtime: Runtime, text: str, options: SearchOptions, *, standby: bool
         raise UsageError("`parents` and `expand` both widen a hit. Choose one.")
     if options.rerank and not runtime.settings.rerank.model:
         raise UsageError("No reranker is configured. Set `rerank.model`, or search without one.")
-    if options.rewrite:
-        raise UsageError("No chat model is configured. Search without `rewrite`.")
     runtime = runtime.as_member_of(options.as_group)
+    written = rewrite(runtime, text) if options.rewrite else Rewrites()
+    options = options.model_copy(update={"also": [*options.also, *written.wordings]})
+    hits = _search_collection(runtime, text, options, standby)
+    hits.rewrites = written.wordings
+    hits.notices += written.notices
+    if record and not standby:
+        runtime.searches.record(runtime.access, text, options.source, hits, started)
+    return hits
+
+
+def _search_collection(runtime: Runtime, text: str, options: SearchOptions, standby: bool) -> Hits:
     if standby:
         return _search(runtime, _standby(runtime), text, options)
     if not (generation := made_collection(runtime)):
