@@ -12,8 +12,9 @@ import typer
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from freshdex import groups, retrying, search_options
+from freshdex import ask_options, groups, retrying, search_options
 from freshdex.agents import quoting
+from freshdex.catalog.admin import queries
 from freshdex.chunk import embedded_sentences
 from freshdex.chunk import spans as chunking
 from freshdex.clean import limits as cleaning
@@ -27,7 +28,9 @@ from freshdex.lifecycle import faults
 from freshdex.operations.ingest import offers
 from freshdex.operations.read import change_feed
 from freshdex.operations.search import filters
+from freshdex.operations.status import gaps
 from freshdex.reasons import Reason, Verdict
+from freshdex.runtime import search_log
 from freshdex.settings.embed import EnrichSettings
 from freshdex.settings.root import Settings, Webhook
 from freshdex.settings.section import Section
@@ -244,6 +247,10 @@ def _limits() -> Iterator[str]:
         ("Hits of a search", search_options.MAX_HITS, "refused"),
         ("Chunks on either side with `expand`", search_options.MAX_EXPAND, "refused"),
         ("Pages under a `url_prefix`", filters.MAX_PAGES_UNDER_PREFIX, "refused"),
+        ("Passages that `ask` reads", ask_options.MAX_PASSAGES, "refused"),
+        ("Queries that are kept", queries.MAX_KEPT, "the oldest go"),
+        ("Characters of a kept query", search_log.MAX_KEPT_CHARACTERS, "the rest is cut"),
+        ("Wordings that `gaps` groups", gaps.MAX_WORDINGS, "the rarest are left out"),
         ("Changes in one answer, or in a run's JSON", change_feed.MAX_CHANGES, "follow the cursor"),
         ("Characters of an MCP tool's result", quoting.MAX_CHARACTERS, "it says how to go on"),
         ("Bytes of a file of questions", questions.MAX_BYTES, "refused"),

@@ -18,6 +18,8 @@ MAKE_NOTHING = {
     "health": ([], 1),
     "doctor": ([], 0),
     "search": (["tides"], 2),
+    "ask": (["why tides"], 2),
+    "gaps": ([], 0),
     "export": ([], 0),
     "status": ([], 0),
     "explain": ([URL], 2),

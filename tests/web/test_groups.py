@@ -13,7 +13,7 @@ from freshdex.operations.read.stored_pages import live_pages
 from tests.support.stocked import SALARY, call_tool, with_agent
 from tests.support.wiki import names, opened, page
 from tests.web.support import act, serving, texts, view
-from tests.web.test_access import TRACE, bearer, token, walk
+from tests.web.test_access import TRACE, bearer, chat, token, walk  # noqa: F401  it is a fixture
 
 HIDDEN = "https://wiki.test/zanzibar/pay"
 READS = r"GET \S+\?(.*=URL|id=ID)|chunks|read_page|diff_page|cite"  # of one page

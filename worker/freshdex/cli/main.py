@@ -9,6 +9,7 @@ import typer
 
 from freshdex import __version__
 from freshdex.cli import catalog, sources, tokens, webhooks
+from freshdex.cli.ask import ask, gaps
 from freshdex.cli.chunk import chunk
 from freshdex.cli.clean import clean
 from freshdex.cli.common import ConfigOption, before_command
@@ -35,7 +36,7 @@ app = typer.Typer(
 
 _PANELS: dict[str, list[Callable[..., None]]] = {
     "Sync": [ingest, enqueue, worker, scheduler, health, doctor],
-    "Read": [search, export, status, explain, cite, diff, changes, serve, mcp],
+    "Read": [search, ask, export, status, explain, cite, diff, changes, gaps, serve, mcp],
     "Maintain": [forget, retry, rollback, verify, reindex, prune],
     "Try things out": [clean, chunk, questions],
 }
