@@ -1,6 +1,7 @@
 """Run a comparison on an installation's live pages, reusing the vectors that it has stored."""
 
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
 from freshdex.embed import load_model
@@ -10,6 +11,7 @@ from freshdex.evaluate.bench import Plan, Progress
 from freshdex.evaluate.candidates import Grid, choose_candidates
 from freshdex.evaluate.compare import compare
 from freshdex.evaluate.corpus import CorpusPage, choose_pages
+from freshdex.evaluate.pasted_settings import compared_source
 from freshdex.evaluate.questions import Question
 from freshdex.evaluate.result import Comparison
 from freshdex.evaluate.vectors import CachingModel, VectorCache
@@ -41,7 +43,7 @@ def compare_stored(
             name: CachingModel(load_model(EmbedSettings(model=name)), cache) for name in grid.models
         }
         embed = runtime.serving().embed
-        return compare(
+        comparison = compare(
             pages,
             questions,
             choose_candidates(pages, grid),
@@ -54,3 +56,4 @@ def compare_stored(
             examiner=examiner,
             progress=progress,
         )
+    return replace(comparison, source=compared_source(runtime, source) if source else None)
