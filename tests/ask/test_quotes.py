@@ -71,6 +71,7 @@ def test_what_is_cited_is_always_in_the_passage(passage, start, end):
         ("Set `max_files` instead.", True),
         ("Pass --force.", True),
         ("Sign in at https://elsewhere.test/login.", True),
+        ("<img src=//elsewhere.test/windows>", True),
         ("![](//elsewhere.test/?q=windows)", True),
     ],
 )

@@ -4,7 +4,14 @@ from typing import Annotated
 
 import typer
 
-from freshdex.cli.common import AsGroup, ConfigOption, JsonFlag, SourcesOption, open_reader
+from freshdex.cli.common import (
+    AsGroup,
+    ConfigOption,
+    JsonFlag,
+    SourcesOption,
+    open_or_empty,
+    open_reader,
+)
 from freshdex.cli.output import emit_json, remark, say, show_table
 from freshdex.results import Answer
 from freshdex.search_options import SearchMode
@@ -113,7 +120,7 @@ def gaps(
     """List what was asked and not found, with like questions together."""
     from freshdex.operations.status import gaps as operation
 
-    with open_reader(config, as_group) as runtime:
+    with open_or_empty(config, as_group, reader=True) as runtime:
         found = operation.gaps(runtime, since)
     if questions:
         for question in operation.as_questions(found.gaps):

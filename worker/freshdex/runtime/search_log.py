@@ -107,6 +107,8 @@ class SearchLog:
 
     def flush(self) -> None:
         """Save what has been noted. Give up waiting if another writer holds the catalog."""
+        if self.counters:
+            self.save_soon()
         with self._lock:
             if not (thread := self._thread):
                 return
@@ -133,7 +135,7 @@ class SearchLog:
         asked = [self._asked.popleft() for _ in range(len(self._asked))]
         try:
             with self.counters.taken() as counts, self._catalog.write(durable=False) as tx:
-                tx.exclusive("queries")  # two servers would take their rows in different orders
+                queries.lock(tx)
                 telemetry.add_counts(tx, counts)
                 self._keep(tx, asked)
                 if time.monotonic() >= self._expire_at:

@@ -27,6 +27,11 @@ class KeptQuery:
     origin: str | None  # the settings file that said to keep it, unless a variable did
 
 
+def lock(tx: Tx) -> None:
+    """Wait for other writers of queries, who would take the same rows in another order."""
+    tx.exclusive("queries")
+
+
 def add(tx: Tx, query: KeptQuery) -> None:
     tx.run(sa.insert(queries), [asdict(query)])
 
@@ -39,6 +44,7 @@ def delete_found(tx: Tx, key: str, *, answered: bool) -> None:
 
 def delete_expired(tx: Tx, *, older_than: float | None, origin: str | None) -> None:
     """Delete what has expired, is past `MAX_KEPT`, is older than a time or has this origin."""
+    lock(tx)
     newest = sa.select(column.id).order_by(column.id.desc())
     surplus = column.id <= newest.offset(MAX_KEPT).limit(1).scalar_subquery()
     old = sa.false() if older_than is None else column.at <= older_than

@@ -32,7 +32,7 @@ and nothing else:
 {"claims": [{"passage": its number, "quote": "...", "statement": "..."}]}
 "quote" is a whole sentence, line or table row, copied exactly from the text of that passage.
 "statement" is one sentence of your answer, in the question's language. It says only what its \
-quote shows, and writes numbers and names as the passage does.
+quote shows, with numbers and names written as they are there, and does not mention the passages.
 Give as few claims as will answer the question. If the passages do not answer it, reply with \
 {"claims": []}."""
 

@@ -26,7 +26,7 @@ _BREAK = regex.compile(r"\n|[.!?。！？][^\w\s]*(?:\s|$)|[。！？]")
 _NUMBER = regex.compile(r"\d+(?:[.,]\d+)*")
 _THOUSANDS = regex.compile(r"(?<=\d),(?=\d{3}\b)")
 # An address, a flag, or a name with an underscore.
-_EXACT = regex.compile(r"(?:://|\bwww\.|\]\()[^\s<>\"')\]`]+|(?<![\w-])--\w[\w-]*|\b[^\W_]+_\w+")
+_EXACT = regex.compile(r"(?://|\bwww\.|\]\()[^\s<>\"')\]`]+|(?<![\w-])--\w[\w-]*|\b[^\W_]+_\w+")
 
 
 class _Token(NamedTuple):

@@ -21,7 +21,7 @@ from freshdex.times import parse_time, rfc3339
 MAX_WORDINGS = 500  # each is embedded
 
 # The share of the way from the likeness of unrelated questions to that of equal ones.
-_ALIKE = 0.55
+_ALIKE = 0.6
 
 
 @dataclass(frozen=True, slots=True)
