@@ -1,6 +1,7 @@
+import json
 import shutil
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import lxml.html
 import pytest
@@ -11,8 +12,11 @@ from freshdex.evaluate.candidates import Grid
 from freshdex.evaluate.cuts import cut_rows
 from freshdex.evaluate.matching import Place
 from freshdex.evaluate.report import render_report
+from freshdex.evaluate.scoring import paired_difference
+from freshdex.evaluate.tables import retrieval
 from freshdex.settings.chunk import Strategy
 from tests.evaluate.support import FERRY, OVEN, SITE, ask, grades, html, page_of
+from tests.support.product import Freshdex
 
 
 def markup(place):
@@ -48,6 +52,54 @@ def test_it_labels_its_axes_and_says_when_questions_are_too_few(marked_up):
     report = lxml.html.fromstring(render_report(marked_up))
     assert len(report.xpath("//svg/text[.='evidence recall']")) == len(report.xpath("//svg")) == 2
     assert "Too few questions to name a winner" in report.text_content()
+
+
+def test_the_plots_name_every_candidate(run):
+    result = run(grid=Grid([Strategy.FIXED, Strategy.HEADING, Strategy.RECURSIVE]))
+    report = lxml.html.fromstring(render_report(result))
+    named = [item.xpath("i")[0].tail for item in report.xpath("//*[@class='legend']/li")]
+    assert named == [each.name for each in result.candidates] and len(named) == 4
+    styles = report.xpath("//*[@class='legend']//i/@class")
+    assert styles == report.xpath("//polyline/@class")[::-1] and len(set(styles)) == 4
+
+
+@pytest.mark.parametrize(
+    ("wins", "questions", "shown"),
+    [(5, 10, "too few to tell: 5 differ"), (1, 10, "no clear difference"), (7, 9000, "better")],
+)
+def test_a_verdict_agrees_with_its_interval(marked_up, wins, questions, shown):
+    gap = paired_difference([1] * wins + [0] * (questions - wins), [0] * questions)
+    rival = replace(marked_up.candidates[1], difference=gap)
+    *_, interval, verdict = retrieval(replace(marked_up, candidates=(rival,))).rows[0]
+    assert verdict == shown
+    assert (float(interval.split()[0]) == 0) == (shown == "no clear difference")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("in_file", [True, False])
+def test_a_sources_settings_recut_that_source_alone(tmp_path, site, in_file):
+    from playwright.sync_api import sync_playwright
+
+    site.pages = {f"/{name}/": html(name, {name: f"{FERRY} {name}"}) for name in "ab"}
+    freshdex, table = Freshdex(tmp_path), '[[sources]]\nname = "{0}"\ncrawl = "{1}"\n'
+    other, own = (table.format(name, site.url(f"/{name}/")) for name in "ba")
+    freshdex.configure(other + (own + 'chunk = { strategy = "heading" }') * in_file)
+    freshdex.ingest()
+    if not in_file:
+        freshdex.ingest("--crawl", site.url("/a/"), "--source", "a", "--label", "my-team=é")
+    (asked := tmp_path / "q.jsonl").write_text(json.dumps(asdict(ask("q", "When?", "", FERRY))))
+    report = tmp_path / "report.html"
+    freshdex.json("eval", asked, "--source", "a", "--strategy", "fixed", "--report", report)
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        tab.set_content(report.read_text("utf-8"))
+        (fixed := tab.locator("#candidates details").last).locator("summary").click()
+        pasted = fixed.locator("pre").inner_text()
+    freshdex.configure(other + (own + pasted.splitlines()[-1] if in_file else pasted))
+    freshdex.ingest()
+    about = {point["metadata"]["source"]: point["metadata"] for point in freshdex.points()}
+    assert (about["a"]["chunker"], about["b"]["chunker"]) == ("fixed", "structured")
+    assert about["a"]["labels"] == ({} if in_file else {"my-team": "é"})
 
 
 def test_only_web_addresses_become_links(marked_up):

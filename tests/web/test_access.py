@@ -76,6 +76,8 @@ RULES = {
     "POST /act/pause": ["source=SOURCE"],
     "POST /act/resume": ["source=SOURCE"],
     "POST /act/forget": ["url=URL"],
+    "GET /gaps": ["", "since=1d"],
+    "GET /gaps.jsonl": [""],
     "GET /activity": [""],
     "GET /activity/{number}": [""],
 }

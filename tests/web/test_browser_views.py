@@ -5,10 +5,13 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from freshdex.evaluate.questions import read_questions
+from freshdex.operations.search import rewriting
 from freshdex.web.rendering import link
+from tests.evaluate.support import ChatStandIn
 from tests.support.site import article
 from tests.web.absences import folders_with_left_out, site_with_dead_ends
-from tests.web.support import FERRY, LATER_FERRY, OVEN, TOKEN, serving
+from tests.web.support import FERRY, LATER_FERRY, OVEN, TOKEN, markup, serving
 from tests.web.test_browser_truth import paste
 
 pytestmark = pytest.mark.slow
@@ -171,3 +174,40 @@ def test_pushed_pages_are_shown_and_searched_with_every_option(freshdex, open_ta
         expect(tab.locator("mark", has_text="Steam")).to_be_visible()
         assert max(map(len, found("standby", True))) > 1000
         expect(tab.locator("#standby")).to_be_visible()
+
+
+def test_gaps_lead_to_their_searches_and_to_a_question_file(freshdex, ferry, tab, open_tab):
+    tab.goto("/gaps")
+    expect(tab.locator(".empty")).to_contain_text("No queries are kept")
+    asked = f"wombat {markup('asked')}"
+    with serving(freshdex, QUERIES__KEEP_DAYS=7) as http:
+        for _ in range(2):
+            http.get("/v1/search", params={"q": asked, "min_relevance": 1}).raise_for_status()
+        (tab := open_tab(http)).goto(link("/search", q=asked, min_relevance=1))  # it is not counted
+        tab.get_by_role("link", name="Gaps").click()
+        expect(tab.locator("[data-label=Asked]")).to_have_text(["2"])
+        with tab.expect_download() as saved:
+            tab.get_by_role("link", name="Download").click()
+        assert [each.question for each in read_questions(Path(saved.value.path()))] == [asked]
+        tab.get_by_role("link", name="wombat").click()
+        expect(tab.get_by_role("searchbox")).to_have_value(asked)
+        tab.goto("/gaps?since=soon")
+        expect(tab.get_by_role("alert")).to_contain_text("soon")
+
+        token = freshdex.json("tokens", "create", "reader")["token"]
+        http.headers["Authorization"] = f"Bearer {token}"
+        assert "Gaps" not in http.get("/").text
+        assert [http.get(path).status_code for path in ("/gaps", "/gaps.jsonl")] == [403, 403]
+
+
+def test_a_search_shows_its_rewrites_and_its_notices(freshdex, ferry, open_tab):
+    with ChatStandIn() as chat, serving(freshdex, **chat.settings) as http:
+        chat.roles[rewriting.INSTRUCTIONS] = lambda _: OVEN
+        (tab := open_tab(http)).goto("/search?q=ferry_timetable_v2")
+        notices = http.get("/v1/search?q=ferry_timetable_v2").json()["notices"]
+        assert "unknown_name" in {each["kind"] for each in notices}
+        expect(tab.get_by_role("status")).to_have_count(len(notices))
+        tab.get_by_text("Filters and options").click()
+        tab.get_by_label("Have the chat model").check()
+        tab.get_by_role("button", name="Apply").click()
+        expect(tab.locator("#rewrites")).to_contain_text("Heat the oven")

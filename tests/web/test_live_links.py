@@ -73,6 +73,12 @@ def test_a_common_opening_is_told_by_what_follows_it_or_precedes_it():
     assert not any(each.startswith("Descripcion") for each in found)
 
 
+def test_what_a_table_of_contents_may_repeat_is_not_quoted_alone():
+    found = directives(f"{FERRY}\n\n", f"Oven.temperature\n\n{OVEN}")
+    assert "-,Oven.temperature," in found[0]
+    assert not any(each.startswith("Oven.") for each in found)
+
+
 def test_a_cut_word_is_not_quoted():
     assert directives("The fe", "rry leaves the north pier at se", "ven")[0] == (
         "leaves the north pier at"

@@ -28,13 +28,17 @@ class Offer(BaseModel):
     )
 
     url: _Text
+    """Its address, within the source's `allow`."""
     version: _Text | None = None
     """Any text that changes when the content does."""
     sha256: _Text | None = None
     """The hash of the content, in hex, which spares sending it when `version` cannot."""
     content_type: _Text = ""
+    """Its media type. Without one, the URL's suffix gives it."""
     title: _Text | None = None
+    """In place of the one in the content."""
     labels: dict[_Text, _Text] = {}
+    """Its own labels, for filters. Its source's outrank them."""
     groups: list[_Text] | None = None
     """Only these groups may see it. `[]` lifts a restriction, and null keeps the one it has."""
     content: bytes | None = None
@@ -44,6 +48,7 @@ class Offer(BaseModel):
 @dataclass(frozen=True)
 class Sync(Described):
     source: str
+    """The source's name."""
     started_at: float
     """The server's time, which names the sync in its other requests."""
     max_bytes: int

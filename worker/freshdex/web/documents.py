@@ -22,6 +22,7 @@ class Taken(Body):
     url: str
     """The document's URL, normalized."""
     source: str
+    """The name of the source that took it."""
     state: str | None = None
     """With `wait`: `indexed`, `held`, `failed`, or `pending` if 20 seconds were not enough."""
     detail: str | None = None
@@ -39,6 +40,7 @@ class Receipts(Body):
 
 class Urls(Body):
     urls: list[str]
+    """The documents that the sync did not have."""
 
 
 class Awaited(Body):
@@ -172,7 +174,13 @@ def start_sync(runtime: TheRuntime, source: Source) -> Sync:
         {
             "type": "object",
             "required": ["documents"],
-            "properties": {"documents": {"type": "array", "items": Offer.model_json_schema()}},
+            "properties": {
+                "documents": {
+                    "type": "array",
+                    "description": "Up to 500 documents.",
+                    "items": Offer.model_json_schema(),
+                }
+            },
         },
     ),
 )

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from freshdex.web.inspector import (
     actions,
     confirmations,
+    gaps,
     overview,
     page,
     reference,
@@ -13,5 +14,5 @@ from freshdex.web.inspector import (
 )
 
 router = APIRouter()
-for part in (overview, search, page, actions, confirmations, sources, reference):
+for part in (overview, search, gaps, page, actions, confirmations, sources, reference):
     router.include_router(part.router)

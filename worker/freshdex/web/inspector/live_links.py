@@ -26,6 +26,8 @@ _REACH = 600  # characters before a passage, in which its context is looked for
 _WORD = re.compile(r"[^\s。，、；：！？]+")
 _IGNORED = re.compile(r"^[ >]*(?:```.*|\d+\. )|[\s`|\\#>*_\u0300-\u036f-]+")
 _CELL_BORDER = re.compile(r"(?:^| )\|(?= |$)", re.MULTILINE)
+# A heading, or a paragraph that may be a signature, a caption or a question.
+_TITLE = re.compile(r"^#+ .*|(?:\A|(?<=\n\n))[^\s|>-].{0,200}(?<![.:!。：])(?=\n\n)", re.MULTILINE)
 _PDF_PAGE = re.compile(r"page=(\d+)")
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
 _markdown.render("<http://a/%20>")  # fills its lazy tables before threads can race to
@@ -40,8 +42,8 @@ class LiveLinks:
         lines = page_text.splitlines(keepends=True)
         folded = [_folded(line) for line in lines]
         self._text, self._folded = page_text, "".join(folded)
-        # A table of contents repeats them, above the text.
-        self._headings = "\n".join(_folded(line) for line in lines if re.match("#+ ", line))
+        # A table of contents, which the text lacks, repeats them above it.
+        self._titles = "".join(map(_folded, _TITLE.findall(page_text)))
         self._starts = [0, *accumulate(map(len, lines))]
         self._folded_starts = [0, *accumulate(map(len, folded))]
 
@@ -118,7 +120,7 @@ class LiveLinks:
     def _is_first(self, phrase: str, here: int) -> bool:
         wanted = _folded(phrase)
         is_earlier = self._folded.find(wanted, 0, max(here + len(wanted) - 1, 0)) >= 0
-        return not is_earlier and wanted not in self._headings
+        return not is_earlier and wanted not in self._titles
 
     def _offset(self, start: int) -> int:
         """Convert an offset in the text to one in its folded form."""

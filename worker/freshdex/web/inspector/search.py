@@ -52,15 +52,17 @@ def find(
             return render("absent.html", 404, absent=place, q=q)
         given = {name: each[0] if len(each) == 1 else each for name, each in filled_options.items()}
         options = SearchOptions.of(**{"k": None if "budget" in given else _HITS_SHOWN, **given})
-        hits = search(runtime, q, options, standby=standby) if q else None
+        hits = search(runtime, q, options, standby=standby, record=False) if q else None
     except UsageError as error:
         fault = str(error)
+    rewrites = [] if hits is None else hits.rewrites
     return render(
         "search.html",
         400 if fault else 200,
         q=q,
         asked=filled_options | ({"standby": ["true"]} if standby else {}),
         hits=hits,
+        rewrites=rewrites,
         fault=fault,
         modes=list(SearchMode),
         choices=count_cache.choices(runtime),
@@ -69,7 +71,7 @@ def find(
         has_standby=len(runtime.generations()) > 1,
         most_wordings=MAX_WORDINGS,
         usual_hits=_HITS_SHOWN,
-        marked=marking(" ".join([q, *filled_options.get("also", ())])),
+        marked=marking(" ".join([q, *filled_options.get("also", ()), *rewrites])),
         typeset=typeset,
         chunk_link=chunk_link,
         pdf_page=pdf_page,
