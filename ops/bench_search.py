@@ -1,4 +1,4 @@
-"""Time `GET /v1/search` on a large embedded index: alone, eight at a time, and during an ingest.
+"""Time `GET /v1/search` on a large embedded index: alone, reworded, in eights, during an ingest.
 
 Each request alternates with its bare cost in this process, under the same load: embedding the
 query, and asking a copy of the index that is already open. The collection is this project's manual
@@ -16,6 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from itertools import cycle, islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -75,6 +76,17 @@ def compare(name: str, served: Ask, bare: Ask, queries: Iterator[str]) -> None:
     )
 
 
+def wordings_ratio(served: Callable[..., object]) -> None:
+    """Print what a search with three wordings takes, against one with the first alone."""
+    threes = islice(zip(*[cycle(SENTENCES)] * 3, strict=False), QUERIES // 3)
+    times = [
+        (seconds(partial(served, also=also), query), seconds(served, query))
+        for query, *also in threes
+    ]
+    three, one = map(statistics.median, zip(*times, strict=True))
+    print(f"three wordings: {three / one:.2f} times one")
+
+
 def rate(served: Ask, clients: int) -> float:
     started = time.perf_counter()
     with ThreadPoolExecutor(clients) as pool:
@@ -83,8 +95,9 @@ def rate(served: Ask, clients: int) -> float:
 
 
 def measure(freshdex: Any, site: Any, http: httpx.Client, pages: int) -> None:
-    def served(query: str) -> None:
-        found = http.get("/v1/search", params={"q": query, "k": HITS}).raise_for_status().json()
+    def served(query: str, **options: Any) -> None:
+        asked = {"q": query, "k": HITS, **options}
+        found = http.get("/v1/search", params=asked).raise_for_status().json()
         assert len(found["hits"]) == HITS
 
     copy = shutil.copytree(freshdex.env["DATA"] / "index", freshdex.folder / "copy")
@@ -99,6 +112,7 @@ def measure(freshdex: Any, site: Any, http: httpx.Client, pages: int) -> None:
         for ask in (served, bare):
             ask("Load the model, and open the index.")
         compare("alone", served, bare, islice(cycle(SENTENCES), QUERIES))
+        wordings_ratio(served)
         one, several = rate(served, 1), rate(served, CLIENTS)
         print(f"requests a second: {one:.0f} from one client, {several:.0f} from {CLIENTS}")
         with freshdex.spawn("ingest", *new_pages(site, pages)) as ingest:

@@ -26,10 +26,10 @@ RELEVANT = 0.5
 
 # The weights of the evidence, which is summed.
 _LIKENESS = 12.0
-_SUBJECT = -6.0  # only half as much, since a broad question has many true answers
+_SUBJECT = -3.0  # far less, since a broad question has many true answers
 _TERMS = 1.0  # for holding all of the wording's terms
 _NAMES = {1: 1.0, 0: 0.0, -1: -3.0}  # by `names_held`: lacking one says more than having it
-_EVEN_ODDS = 5.75  # what the best hit reaches for over nine in ten answerable questions
+_EVEN_ODDS = 6.0  # what the best hit reaches for over nine in ten answerable questions
 _LOG_ODDS = 0.7  # for each unit of evidence: under 1, so that ordinary hits do not all score 0.99
 
 _SUBJECT_RANK = 12  # the passage of the sample that stands for the subject: 5% are nearer
