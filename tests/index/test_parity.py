@@ -11,6 +11,7 @@ from freshdex.errors import OutageError
 from freshdex.index import open_embedded, open_server
 from freshdex.index import server as server_index
 from freshdex.index.protocol import Collection, Wording
+from freshdex.index.ranking import blend
 from freshdex.search_options import SearchMode
 from freshdex.settings.root import IndexSettings
 from tests.index.conftest import SERVER_KEY, SERVER_URL, be_strict
@@ -138,7 +139,7 @@ def test_reads_keep_within_the_other_limits_of_strict_mode(limited, embedded, li
 
 def reworded(asked):
     also = [Wording("page file", toward(1, 0, 1)), Wording("size", toward(1, 0, 0, 1))]
-    return replace(asked, also=also)
+    return replace(asked, also=also, blend=blend([*asked.wordings, *also]))
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from qdrant_edge import Bm25
 
 from freshdex.index.layout import vector_name
 from freshdex.index.protocol import Found, Query, Wording
-from freshdex.index.ranking import best, passage_terms, query_terms, weight_of_wording
+from freshdex.index.ranking import best, blend, passage_terms, query_terms, weight_of_wording
 from freshdex.search_options import SearchMode
-from tests.index.points import texts
+from tests.index.points import texts, toward
 
 QDRANT_BM25 = Bm25()  # with its defaults, as another reader would use it
 
@@ -69,6 +69,16 @@ def test_a_hit_that_two_wordings_find_gains():
     assert fused("why", ["a", "both"], ["b", "c", "both"], ["d", "e", "f"])[3] == "both"
 
 
+def test_the_blend_leaves_out_a_wording_that_strays():
+    asked = Wording("asked", toward(1))
+    near = Wording("near", toward(0, 1), weight_of_wording(0.25))
+    stray = Wording("stray", toward(0, 0, 1), weight_of_wording(0))
+    both = blend([asked, stray, near])
+    assert (both.text, list(both.vector)) == ("asked near", list(toward(1, 1)))
+    assert blend([asked, stray]) is None
+
+
 def test_the_questions_exact_name_wins_over_all_its_wordings():
     guessed = ["wal_limit", "other"]
     assert fused("max_wal_size?", ["max_wal_size"], *[guessed] * 8)[0] == "max_wal_size"
+    assert fused("the limit?", ["max_wal_size"], *[guessed] * 8)[0] == "wal_limit"

@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 import freshdex as package
+from freshdex.runtime import Runtime
 from tests.support.stocked import BACKUPS
 from tests.support.wiki import names, opened, page
 from tests.web.support import serving
@@ -41,6 +42,18 @@ def test_every_front_takes_the_wordings(stocked, dex, tmp_path):
         assert http.get("/v1/search", params={"q": "limit 7", "also": also}).json() == expected
     with pytest.raises(package.UsageError, match=r"also: .* at most 8"):
         dex.search("limit 7", also=also * 5)
+
+
+def test_the_reranker_reads_every_wording_and_the_question_counts_most(stocked, monkeypatch):
+    class StandIn:
+        def scores(self, query, passages):
+            return [float(query in passage) for passage in passages]
+
+    monkeypatch.setattr(Runtime, "reranker", lambda _: StandIn())
+    flags = "installer", "--also", BACKUPS, "--rerank", "--collapse"
+    hits = stocked.json("search", *flags, RERANK__MODEL="stand-in")["hits"]
+    assert [hit["score"] for hit in hits] == [1, 1, 1, 0.5, 0]
+    assert BACKUPS in hits[3]["text"]
 
 
 def test_a_wording_finds_no_hidden_document(freshdex):

@@ -158,5 +158,7 @@ def _show(hits: Hits, lines_shown: int) -> None:
             differs = f" ({hit.differences[url]})" if url in hit.differences else ""
             say(f"   also at {url}{differs}", "dim")
         say(f"   relevance {hit.relevance:.2f}, score {hit.score:.3f}, id {hit.id}\n", "dim")
+    for wording in hits.rewrites:
+        say(f"Also searched for: {wording}", "dim")
     for notice in hits.notices:  # last, where a terminal leaves it in view
         say(notice.message, "yellow")

@@ -94,14 +94,21 @@ class Query:
     without_ids: Sequence[str] = ()
     spread: float = 0.1  # the deviation of unrelated cosines, which keywords are weighed against
     also: Sequence[Wording] = ()
+    blend: Wording | None = None  # the wordings as one, which is ranked beside them
 
     @property
     def wordings(self) -> list[Wording]:
         """The question as it was asked, and then its other wordings."""
         return [Wording(self.text, self.vector), *self.also]
 
+    @property
+    def ranked(self) -> list[Wording]:
+        """What Qdrant makes a ranking for: the wordings, and their blend."""
+        return [*self.wordings, self.blend] if self.blend else self.wordings
+
     def by_wording(self) -> list[Query]:
-        return [replace(self, text=w.text, vector=w.vector, also=()) for w in self.wordings]
+        alone = replace(self, also=(), blend=None)
+        return [replace(alone, text=each.text, vector=each.vector) for each in self.ranked]
 
 
 class Index(Protocol):

@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 
 from qdrant_edge import Bm25, Bm25Config, SparseVector, TokenizerType
 
-from freshdex.index.protocol import Found, Query
+from freshdex.index.protocol import Found, Query, Wording
 from freshdex.search_options import SearchMode
 
 # These three are baked into stored vectors; the IDF is Qdrant's, at query time.
@@ -39,11 +39,13 @@ _LEADING = 25  # fewer than any search asks for, so that the order does not depe
 # Wordings are fused by rank, since their scores cannot be compared. A hit has its best vote, and a
 # share of its second best. With more votes, several poor wordings would outvote a good one.
 SECOND_VOTE = 0.5
-NAMED_VOTE = 2.0  # the question's vote for a hit with its exact names, which no two others reach
+NAMED_VOTE = 2.5  # for the question's best hit with its exact names: more than any two others
 # A wording's votes weigh by its likeness to the question: one that strays takes fewer places, and
 # one that keeps to it leads, as it was written to be nearer the answer.
 _LEAST_WEIGHT, _MOST_WEIGHT = 0.5, 1.25
 _WEIGHT_PER_LIKENESS = 4.0
+# The blend of the wordings finds a passage that is near them all, though first for none.
+_BLEND_WEIGHT = 1.5
 
 # The formula's names for the cosine and for BM25, and their values for a point that has none.
 COSINE, BM25 = "$score[0]", "$score[1]"
@@ -81,6 +83,15 @@ def weight_of_wording(likeness: float) -> float:
     return min(max(_WEIGHT_PER_LIKENESS * likeness, _LEAST_WEIGHT), _MOST_WEIGHT)
 
 
+def blend(wordings: Sequence[Wording]) -> Wording | None:
+    """Return the wordings that keep to the question as one, or None if only the question does."""
+    kept = [each for each in wordings if each.weight > _LEAST_WEIGHT]
+    first, *others = (each.weight * each.vector for each in kept if each.vector is not None)
+    if not others:
+        return None
+    return Wording(" ".join(each.text for each in kept), sum(others, first), _BLEND_WEIGHT)
+
+
 def weights(query: Query) -> dict[str, float]:
     return {COSINE: 1 / query.spread, BM25: KEYWORD_WEIGHT}
 
@@ -115,15 +126,15 @@ def _fused(rankings: Sequence[Sequence[Found]], query: Query) -> list[Found]:
     """Merge the rankings of a query's wordings, the question's own first, into one."""
     points = {hit.id: hit for hits in rankings for hit in hits}
     votes: dict[str, list[float]] = defaultdict(list)
-    for number, (wording, hits) in enumerate(zip(query.wordings, rankings, strict=True)):
+    named = next((hit for hit in rankings[0] if _is_named(query.text, hit)), None)
+    for wording, hits in zip(query.ranked, rankings, strict=True):
         for rank, hit in enumerate(hits, 1):
-            weight = NAMED_VOTE if number == 0 and _is_named(query.text, hit) else wording.weight
-            votes[hit.id].append(weight / (1 + rank))
+            votes[hit.id].append((NAMED_VOTE if hit is named else wording.weight) / (1 + rank))
 
     def score(name: str) -> float:
         first, second, *_ = *sorted(votes[name], reverse=True), 0.0
         # Not a vote from far down, which only a search for many hits would have seen.
-        return first + SECOND_VOTE * max(second - _MOST_WEIGHT / (1 + _LEADING), 0)
+        return first + SECOND_VOTE * max(second - _BLEND_WEIGHT / (1 + _LEADING), 0)
 
     return _in_order(replace(hit, score=score(name)) for name, hit in points.items())
 

@@ -16,7 +16,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from freshdex.index.protocol import Query, Wording
-from freshdex.index.ranking import names_held, query_terms, share_of_words, weight_of_wording
+from freshdex.index.ranking import blend, names_held, query_terms, share_of_words, weight_of_wording
 
 if TYPE_CHECKING:
     from freshdex.model import Vectors
@@ -54,13 +54,14 @@ class Calibration:
         return cls(passages, float(nearer.mean()), max(float(nearer.std()), least, 1e-3))
 
     def weighed(self, query: Query) -> Query:
-        """Return a query with the weights of its keywords and wordings on this collection."""
+        """Return a query with its keywords and wordings weighed for this collection."""
 
         def weighed(wording: Wording) -> Wording:
             likeness = self._likeness(wording.vector, query.vector)
             return replace(wording, weight=weight_of_wording(likeness))
 
-        return replace(query, spread=self.spread, also=[*map(weighed, query.also)])
+        query = replace(query, spread=self.spread, also=[*map(weighed, query.also)])
+        return replace(query, blend=blend(query.wordings))
 
     def scorer(self, query: Query) -> Callable[[str, Vectors], float]:
         """Return a function that gives a passage's relevance to a query, by its text and vector."""
