@@ -52,8 +52,9 @@ def test_the_reranker_reads_every_wording_and_the_question_counts_most(stocked, 
     monkeypatch.setattr(Runtime, "reranker", lambda _: StandIn())
     flags = "installer", "--also", BACKUPS, "--rerank", "--collapse"
     hits = stocked.json("search", *flags, RERANK__MODEL="stand-in")["hits"]
-    assert [hit["score"] for hit in hits] == [1, 1, 1, 0.5, 0]
-    assert BACKUPS in hits[3]["text"]
+    assert [hit["score"] for hit in hits] == [1, 0.5, 0, 0, 0]
+    assert BACKUPS in hits[1]["text"]
+    assert len(hits[0]["differences"]) == 2  # the page on installing names its own version
 
 
 def test_a_wording_finds_no_hidden_document(freshdex):

@@ -65,8 +65,7 @@ def _as_one(copies: _Copies, preferred: Sequence[str]) -> Hit:
 def _subject(hit: Hit) -> Hashable:
     """Return what a passage is about, which no version changes: its heading, term and rows."""
     titles = [*hit.metadata.get("heading_path", ())[-1:], hit.context.rpartition(" > ")[2]]
-    titles = [_NUMBERED.sub("", title).split() for title in titles]
-    words = (word for title in titles for word in title if word != _version_label(hit))
+    words = _NUMBERED.sub("", " ".join(titles)).split()
     return *words, *map(str.strip, _FIRST_CELL.findall(hit.text))
 
 
