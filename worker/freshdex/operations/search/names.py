@@ -26,13 +26,13 @@ _WORD = rf"[^\W{UNSPACED}]"
 _LETTER_OR_DIGIT = rf"[^\W_{UNSPACED}]"
 _TOKEN = re.compile(rf"(?:(?<![\w-])--)?{_WORD}+(?:[-.]{_WORD}+)*")
 _ADDRESS = re.compile(r"://|@|^\W*www\.")
-_HYPHENATED_NAME = re.compile(r"--[a-zA-Z].*|X-[A-Z]\w+-.*|[A-Z]+-?\d{3,}[-\d]*")
+_HYPHENATED_NAME = re.compile(r"--[a-zA-Z].*|X-[A-Z]\w+-.*|[A-Z]+-?\d{3}[-\d]*")
 # Each hump needs a few letters, which "iPhone", "WiFi", "macOS" and "PhD" lack.
 _IDENTIFIER = re.compile(
     r"[^\W_]_+[^\W_]|^__\w+__$|^[a-z]{2,}[A-Z][a-z]|(?:[a-z\d]{2}|[A-Z]{2})[A-Z][a-z]{2}"
 )
 # Longer than the end of a file's or a host's name.
-_MEMBER = re.compile(r"\w{3}\.([a-z]{6,})$")
+_MEMBER = re.compile(r"\w{3}\.[a-z]{6,}$")
 _JOINT = re.compile(
     r"[-_.]+|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|(?<=\d)(?=\D)|(?<=\D)(?=\d)"
 )
