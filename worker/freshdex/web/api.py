@@ -206,6 +206,7 @@ def follow(
     summary="List the sources",
     response_model=Sources,
     response_description="As `freshdex sources --json`.",
+    responses=problems(422),
 )
 def sources(runtime: TheReader) -> JSONResponse:
     """List the sources, with the names and labels that a search can filter by."""
