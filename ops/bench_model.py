@@ -23,7 +23,8 @@ from freshdex.clean import clean_file
 from freshdex.embed import load_model
 from freshdex.embed.local.onnx_graph import INPUT, Graph
 from freshdex.embed.prepare import cache
-from freshdex.embed.prepare.quantize import WEIGHTS, agreement
+from freshdex.embed.prepare.calibration import calibration_texts
+from freshdex.embed.prepare.quantize import agreement, input_sizes, write_graph
 from freshdex.embed.tokens import Tokens
 from freshdex.model import Vectors
 from freshdex.settings.chunk import ChunkSettings
@@ -37,19 +38,23 @@ Ids = list[int]
 Run = Callable[[Sequence[Ids]], Vectors]
 
 
-def ways(graph: Path, calibration: Sequence[Ids], scratch: Path) -> Iterator[tuple[str, Run]]:
+def ways(entry: Path, calibration: Sequence[Ids], scratch: Path) -> Iterator[tuple[str, Run]]:
     # Only now, since importing `freshdex.embed` is what switches its telemetry off.
     from onnxruntime import quantization
     from onnxruntime.transformers.optimizer import optimize_model
 
+    graph = entry / cache.GRAPH
     yield "float32", Graph(graph).run
 
-    fused, dynamic, static = (scratch / f"{name}.onnx" for name in ("fused", "dynamic", "static"))
+    own_texts = calibration_texts(Tokens(entry / cache.TOKENIZER), EmbedSettings().max_tokens)
+    for name, sizes in (("plain int8", None), ("calibrated int8", input_sizes(entry, own_texts))):
+        (folder := scratch / name).mkdir()
+        write_graph(entry, folder, sizes)
+        yield name, Graph(folder / cache.GRAPH).run
+
+    fused, static = scratch / "fused.onnx", scratch / "static.onnx"
     optimize_model(str(graph), opt_level=0).save_model_to_file(str(fused))
     yield "transformer optimizer", Graph(fused).run
-
-    quantization.quantize_dynamic(graph, dynamic, **WEIGHTS)
-    yield "dynamic int8", Graph(dynamic).run
 
     feeds = ({INPUT: np.array([ids])} for ids in calibration)
     quantization.quantize_static(
@@ -58,7 +63,10 @@ def ways(graph: Path, calibration: Sequence[Ids], scratch: Path) -> Iterator[tup
         SimpleNamespace(get_next=partial(next, feeds, None)),
         activation_type=quantization.QuantType.QUInt8,
         extra_options={"MatMulConstBOnly": True, "OpTypesToExcludeOutputQuantization": ["MatMul"]},
-        **WEIGHTS,
+        op_types_to_quantize=["MatMul"],
+        weight_type=quantization.QuantType.QInt8,
+        per_channel=True,
+        reduce_range=True,
     )
     yield "static int8", Graph(static).run
 
@@ -94,7 +102,7 @@ def race(runs: dict[str, Run], texts: Sequence[Ids]) -> None:
 
 
 def main(folder: Path, name: str, count: int) -> None:
-    model = load_model(EmbedSettings(model=name))
+    model = load_model(EmbedSettings(model=name, precision="float32"))
     documents = (clean_file(file, CleanSettings()) for file in sorted(folder.rglob("*.html")))
     passages = [c.embedded for each in documents for c in chunk(each, ChunkSettings(), model)]
     if len(passages) < count + CALIBRATION_TEXTS:
@@ -105,7 +113,7 @@ def main(folder: Path, name: str, count: int) -> None:
     logging.disable(logging.WARNING)  # the quantizer's advice
     print(f"{name}, on one of {hardware()}")
     with TemporaryDirectory() as scratch:
-        race(dict(ways(entry / cache.GRAPH, texts[count:], Path(scratch))), texts[:count])
+        race(dict(ways(entry, texts[count:], Path(scratch))), texts[:count])
 
 
 if __name__ == "__main__":

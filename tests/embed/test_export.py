@@ -73,7 +73,9 @@ def test_many_at_once_prepare_once_quietly_and_get_the_same_fingerprint(
     capfd.readouterr()
     with caplog.at_level("INFO", "freshdex"), ThreadPoolExecutor(3) as pool:
         models = list(pool.map(load, [tiny] * 3))
-    assert [record.name for record in caplog.records].count("freshdex") == 1
+    steps = [record.message.split()[0] for record in caplog.records if record.name == "freshdex"]
+    assert [step for step in steps if step != "Waiting"] == ["Preparing", "Converting", "Checking"]
+    assert steps.count("Waiting") == 2
     assert capfd.readouterr() == ("", "")
     assert {model.info.fingerprint for model in models} == {elsewhere}
     assert not list(entry.parent.glob("*.draft-*"))
@@ -164,25 +166,9 @@ def test_a_tokenizer_is_written_for_quick_loading_only_where_it_stays_the_same(
     from freshdex.embed.prepare.export import quick_to_load
 
     given = Tokenizer(BPE({left: 0, right: 1, left + right: 2}, [(left, right)])).to_str()
-    written = quick_to_load(given)
+    written = quick_to_load(json.loads(given))
     assert (json.loads(written)["model"]["merges"] == [f"{left} {right}"]) is as_text
     assert Tokenizer.from_str(written).to_str() == given
-
-
-def add_outlier(weights):
-    """One huge activation, which the layer ignores and then cancels: harmless only in float32."""
-    layer = "encoder.layer.0"
-    weights[f"{layer}.attention.output.LayerNorm.bias"][0] = 2000
-    weights[f"{layer}.intermediate.dense.weight"][:, 0] = 0
-    weights[f"{layer}.output.dense.weight"] *= 30
-    weights[f"{layer}.output.dense.bias"][0] = -2000
-
-
-def test_int8_that_strays_is_refused(tiny):
-    edit_weights(tiny, add_outlier)
-    with pytest.raises(UsageError, match=r"strays too far from float32 \(mean cosine 0\.\d+"):
-        load(tiny, precision="int8")
-    assert load(tiny).embed_passages(TEXTS).shape == (4, 32)
 
 
 def overflow_half_precision(weights):

@@ -40,7 +40,7 @@ def load(model, **more):
     return load_model(EmbedSettings(model=str(model), **more))
 
 
-def test_the_default_model_is_described_alike_on_every_machine(minilm):
+def test_a_model_is_described_alike_on_every_machine(minilm):
     info = minilm.info
     assert (info.dimension, info.max_tokens, info.languages) == (384, 256, ("en",))
     # If this changes, every collection has to be embedded again.
@@ -68,9 +68,13 @@ def test_the_fingerprint_follows_prompts_and_precision_but_not_name_or_device(mi
 
 
 def test_int8_changes_passages_a_little_and_queries_not_at_all(minilm):
-    rough = load_model(EmbedSettings(precision="int8"))
+    rough = load_model(EmbedSettings(model=MINILM, precision="int8"))
     text = "Workers renew their leases while they work, so a dead worker's page is done again."
     assert 0.97 < rough.embed_passages([text])[0] @ minilm.embed_passages([text])[0] < 0.9999
+    # If this changes, every int8 collection has to be embedded again.
+    assert (
+        rough.info.fingerprint == "e664cd82a33a16054715a8a61822419c805661c53065fe8cbbbb6e1ea5c79740"
+    )
     np.testing.assert_array_equal(rough.embed_query(text), minilm.embed_query(text))
 
 

@@ -59,8 +59,23 @@ def test_settings_beat_declared_prompts_which_beat_the_family():
     assert choose_prompts(settings, Prompts("ask: ", "tell: ")) == ("", "tell: ")
 
 
-def test_int8_has_a_default_model_of_its_own_which_no_collection_is_moved_to():
-    quick = EmbedSettings(precision="int8")
-    assert quick.model.endswith("all-MiniLM-L6-v2")
-    assert quick.following(EmbedSettings(model="built", precision="int8")).model == "built"
-    assert EmbedSettings(model="named", precision="int8").model == "named"
+@pytest.mark.parametrize("precision", ["auto", "float32", "int8"])
+def test_precision_never_changes_the_model(precision):
+    asked = EmbedSettings(precision=precision)
+    assert asked.model == EmbedSettings().model
+    assert asked.following(EmbedSettings(model=MINILM, precision="int8")).model == MINILM
+
+
+@pytest.mark.parametrize(
+    ("asked", "precision"),
+    [
+        ({}, "int8"),
+        ({"model": MINILM}, "int8"),
+        ({"precision": "float32"}, "float32"),
+        ({"model": "another/model"}, "auto"),
+        ({"url": URL}, "auto"),
+    ],
+)
+def test_a_collection_keeps_its_precision_for_as_long_as_its_model(asked, precision):
+    built = EmbedSettings(model=MINILM, precision="int8")
+    assert EmbedSettings(**asked).following(built).precision == precision

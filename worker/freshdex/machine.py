@@ -1,4 +1,4 @@
-"""Facts about the machine that a process runs on: its operating system and its usable cores."""
+"""Facts about the machine that a process runs on: its operating system and its processor."""
 
 import math
 import os
@@ -15,6 +15,15 @@ def require_posix() -> None:
             "Freshdex does not run on Windows itself. Run it in WSL (`wsl --install`) or in a "
             "container. A Windows program can then reach `freshdex serve` with `freshdex.connect`."
         )
+
+
+def has_vnni() -> bool:
+    """Return whether the CPU has x86's integer dot products, as far as Linux tells."""
+    try:
+        flags = Path("/proc/cpuinfo").read_bytes().split()
+    except OSError:
+        return False
+    return b"avx512_vnni" in flags or b"avx_vnni" in flags
 
 
 def usable_cores() -> int:

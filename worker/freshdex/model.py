@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 if TYPE_CHECKING:
     import numpy as np
@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     Vectors = NDArray[np.float32]
 else:  # so that a sync with nothing to embed need not load numpy
     Vectors = Any
+
+Precision = Literal["float32", "int8"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +23,7 @@ class ModelInfo:
     max_tokens: int  # special tokens and the prompt included
     languages: tuple[str, ...] = ()  # that it was trained for; empty when unknown or many
     revision: str | None = None  # on the hub
+    precision: Precision = "float32"  # of passages; a query is always in float32
 
 
 class Model(Protocol):

@@ -6,8 +6,7 @@ from pydantic import ConfigDict, Field, model_validator
 
 from freshdex.settings.section import Address, Section, VariableName
 
-# The default model loses too much accuracy in int8.
-_INT8_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_MODEL = "ibm-granite/granite-embedding-97m-multilingual-r2"
 
 
 class EnrichSettings(Section):
@@ -29,14 +28,15 @@ class EmbedSettings(Section):
     # A key typed in the wrong place must not come back in the error.
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    model: str = Field("ibm-granite/granite-embedding-97m-multilingual-r2", min_length=1)
+    model: str = Field(DEFAULT_MODEL, min_length=1)
     """A hub name or a folder; with `url`, the name that the server knows the model by.
     Unset, a collection keeps the model that it has, and only a new one gets the default."""
     revision: str | None = Field(None, pattern=r"^[0-9a-f]{40}$")
     """A commit of the model on the hub. Unset, a collection keeps the one it was built with."""
-    precision: Literal["float32", "int8"] = "float32"
-    """`int8` is faster on CPUs with integer dot products, and makes different vectors. With
-    it, the default model is all-MiniLM-L6-v2."""
+    precision: Literal["auto", "float32", "int8"] = "auto"
+    """`int8` is faster on CPUs with VNNI, and makes slightly different vectors. With `auto` a
+    collection keeps its own, and a new one gets `int8` if it has the default model and is made on
+    such a CPU without a GPU."""
     device: Literal["auto", "cpu"] = "auto"
     """`auto` embeds float32 passages on a CUDA GPU if there is one."""
     query_prompt: str | None = None
@@ -67,16 +67,12 @@ class EmbedSettings(Section):
 
     @model_validator(mode="after")
     def _one_place_to_run(self) -> Self:
-        if self.url and self.precision != "float32":
+        if self.url and self.precision == "int8":
             raise ValueError("a server chooses its own precision: unset `precision` or `url`")
         for name in ("api_key_env", "tokenizer", "dimensions", "tokens_per_minute"):
             if not self.url and getattr(self, name) != type(self).model_fields[name].default:
                 raise ValueError(f"`{name}` describes a server: set `url` too, or unset it")
         return self
-
-    def model_post_init(self, _: Any) -> None:
-        if self.precision == "int8" and "model" not in self.model_fields_set:
-            self.__dict__["model"] = _INT8_MODEL  # and it still counts as unset
 
     def identity(self) -> dict[str, Any]:
         """Return the fields that change vectors, in the form that `model_copy` takes."""
@@ -84,9 +80,13 @@ class EmbedSettings(Section):
         return self.model_dump(include=shaping)
 
     def with_model_of(self, built: Self) -> Self:
-        """Return these settings with a collection's model, unless they name one themselves."""
+        """Return these settings with a collection's model and precision, unless they name them."""
         named = "model" in self.model_fields_set
-        return self if named else self.model_copy(update={"model": built.model})
+        settings = self if named else self.model_copy(update={"model": built.model})
+        same = settings.model == built.model and bool(self.url) == bool(built.url)
+        if same and self.precision == "auto":
+            return settings.model_copy(update={"precision": built.precision})
+        return settings
 
     def following(self, built: Self) -> Self:
         """Return these settings, with unset fields taken from a collection of the same model."""

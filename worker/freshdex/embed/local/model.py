@@ -11,19 +11,21 @@ from freshdex.embed.local.sentence_transformer import (
     Batches,
     TorchModel,
     load_torch_model,
-    uses_gpu,
+    may_use_gpu,
 )
 from freshdex.embed.prepare import cache
 from freshdex.embed.prompts import choose_prompts
 from freshdex.errors import OutageError, UsageError
-from freshdex.model import ModelInfo, Vectors
+from freshdex.machine import has_vnni
+from freshdex.model import ModelInfo, Precision, Vectors
 from freshdex.reasons import Reason
-from freshdex.settings.embed import EmbedSettings
+from freshdex.settings.embed import DEFAULT_MODEL, EmbedSettings
 
 if TYPE_CHECKING:  # a sync with nothing to embed asks only for `info`
     from freshdex.embed.tokens import StaticTable, Tokens
 
 GPU_PAGES_PER_BATCH = 32
+_LONGEST_LOOKED_UP = 1000  # characters of a query; past that, loading the tokenizer pays
 
 T = TypeVar("T")
 # Texts and their token ids, prompt included, to vectors. A graph needs only the ids.
@@ -44,8 +46,9 @@ class LocalModel:
         self._export_failure = manifest.export_failure
         if manifest.skips_prompt and any(self._prompts):
             self._export_failure = "it leaves its prompt out of its pooling"
+        precision = self._choose_precision(settings)
         self._passage_graph = self._entry
-        if settings.precision == "int8":
+        if precision == "int8":
             if self._export_failure:
                 raise UsageError(
                     f"int8 needs an ONNX export, and {settings.model} has none: "
@@ -54,14 +57,15 @@ class LocalModel:
             self._passage_graph = cache.quantized(self._entry)
         self.info = ModelInfo(
             name=settings.model,
-            fingerprint=vectors.digest(manifest.weights, self._prompts, settings.precision),
+            fingerprint=vectors.digest(manifest.weights, self._prompts, precision),
             dimension=manifest.dimension,
             # Models claim lengths that no worker has the memory for: 4,096 tokens take 2.5 GB.
             max_tokens=min(manifest.max_tokens, settings.max_tokens),
             languages=manifest.languages,
             revision=manifest.revision,
+            precision=precision,
         )
-        self._on_gpu = Lazy(lambda: uses_gpu(settings))
+        self._may_use_gpu = Lazy(lambda: may_use_gpu(settings))
         self._tokens = self._lazy(self._load_tokens)
         self._table = self._lazy(self._load_table)
         self._run_passages = self._lazy(self._load_for_passages)
@@ -96,9 +100,34 @@ class LocalModel:
 
     def embed_query(self, query: str) -> Vectors:
         query = vectors.well_formed(query)
-        ids = self._tokens().ids(self._prompts.query + query)
+        ids = self._query_ids(self._prompts.query + query)
         vectors.check_query_length(len(ids), self.info)
         return vectors.checked(self._run_queries()([query], [ids]), 1, self.info.dimension).ravel()
+
+    def _choose_precision(self, settings: EmbedSettings) -> Precision:
+        """Resolve `auto`: int8 where it is faster, for the model whose recall is known to hold."""
+        if settings.precision != "auto":
+            return settings.precision
+        suited = self._source == DEFAULT_MODEL and not self._export_failure
+        if not suited or not has_vnni() or may_use_gpu(settings):
+            return "float32"
+        try:
+            cache.quantized(self._entry)
+        except UsageError as error:
+            log.warning("Using float32, since the int8 model cannot be made", because=str(error))
+            return "float32"
+        return "int8"
+
+    def _on_gpu(self) -> bool:
+        return self.info.precision == "float32" and self._may_use_gpu()
+
+    def _query_ids(self, text: str) -> list[int]:
+        vocabulary = self._entry / cache.VOCABULARY
+        if len(text) > _LONGEST_LOOKED_UP or not vocabulary.exists():
+            return self._tokens().ids(text)
+        from freshdex.embed.vocabulary import query_ids
+
+        return self._guarded(lambda: query_ids(vocabulary, text))
 
     def _load_tokens(self) -> "Tokens":
         from freshdex.embed.tokens import Tokens
@@ -113,6 +142,11 @@ class LocalModel:
     def _load_for_passages(self) -> Run:
         if self._on_gpu() or self._export_failure:
             return self._load_torch_model(self._prompts.passage, gpu=self._on_gpu())
+        if self.info.precision == "int8" and self._may_use_gpu():
+            log.warning(
+                "The GPU is idle, since int8 runs on the CPU. To use it, set `embed.precision` to "
+                '"float32" and run `freshdex reindex`.'
+            )
         return _load_graph(self._passage_graph, streams=self._streams)
 
     def _load_for_queries(self) -> Run:
@@ -135,19 +169,18 @@ class LocalModel:
         return lambda texts, _: torch_model.run(texts, prompt)
 
     def _lazy(self, load: Callable[[], T]) -> Lazy[T]:
-        """Wrap `load` in a `Lazy` whose failure is an outage, since no page is to blame."""
+        return Lazy(lambda: self._guarded(load))
 
-        def guarded() -> T:
-            try:
-                return load()
-            except Exception as error:  # onnxruntime and tokenizers raise the bare class
-                raise OutageError(
-                    Reason.MODEL_UNAVAILABLE,
-                    f"Cannot load {self.info.name}: {error}. "
-                    f"Delete {self._entry} and restart, to have it prepared again.",
-                ) from error
-
-        return Lazy(guarded)
+    def _guarded(self, load: Callable[[], T]) -> T:
+        """Call `load`, whose failure is an outage, since no page is to blame."""
+        try:
+            return load()
+        except Exception as error:  # onnxruntime and tokenizers raise the bare class
+            raise OutageError(
+                Reason.MODEL_UNAVAILABLE,
+                f"Cannot load {self.info.name}: {error}. "
+                f"Delete {self._entry} and restart, to have it prepared again.",
+            ) from error
 
 
 def _load_graph(folder: Path, *, for_queries: bool = False, streams: int = 1) -> Run:

@@ -24,13 +24,18 @@ _CUDA_CHECK = "import sys, torch; sys.exit(not torch.cuda.is_available())"
 
 
 def load_torch_model(source: Path | str, revision: str | None = None) -> Any:
-    """Load a model in float32 on the CPU. Code that a model brings with it is never run."""
+    """Load a model in float32 on the CPU."""
+    return load_as_published(source, revision).float()
+
+
+def load_as_published(source: Path | str, revision: str | None = None) -> Any:
+    """Load a model in its files' precision. Code that a model brings with it is never run."""
     from sentence_transformers import SentenceTransformer
     from transformers.utils import logging
 
     logging.disable_progress_bar()
     logging.set_verbosity_error()
-    return SentenceTransformer(str(source), device="cpu", revision=revision).float().eval()
+    return SentenceTransformer(str(source), device="cpu", revision=revision).eval()
 
 
 class TorchModel:
@@ -67,8 +72,12 @@ class TorchModel:
 
 
 def uses_gpu(settings: EmbedSettings) -> bool:
-    allowed = settings.device == "auto" and settings.precision == "float32" and not settings.url
-    return allowed and _has_gpu()
+    return settings.precision != "int8" and may_use_gpu(settings)
+
+
+def may_use_gpu(settings: EmbedSettings) -> bool:
+    """Return whether these settings would embed on a GPU, were their precision float32."""
+    return settings.device == "auto" and not settings.url and _has_gpu()
 
 
 @cache

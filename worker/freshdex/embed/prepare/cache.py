@@ -3,6 +3,7 @@
 import hashlib
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import uuid
@@ -14,6 +15,7 @@ from platformdirs import user_cache_path
 from pydantic import BaseModel
 
 from freshdex import log
+from freshdex.embed.prepare import progress
 from freshdex.embed.prompts import Prompts
 from freshdex.embed.vectors import digest
 from freshdex.errors import UsageError
@@ -23,7 +25,9 @@ FORMAT = 1  # raise it when what is prepared changes, and every machine prepares
 MANIFEST = "manifest.json"
 TOKENIZER = "tokenizer.json"
 STATIC_TABLE = "static.npy"
+VOCABULARY = "vocabulary.sqlite"  # only for some kinds of tokenizer
 GRAPH = "model.onnx"
+WEIGHTS = "model.onnx.data"
 REFUSAL = "refusal.txt"
 
 
@@ -140,10 +144,16 @@ def file_digest(file: Path) -> str:
 
 def _build(target: Path, job: list[str], announcement: str) -> None:
     """Create `target` by running `job` in a subprocess, which confines torch's memory and logs."""
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
 
     target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.with_suffix(".lock")):
+    lock = FileLock(target.with_suffix(".lock"))
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        log.info("Waiting for another process to prepare the model", folder=str(target))
+        held = lock.acquire()
+    with held:
         if target.exists():
             return
         log.info(announcement, folder=str(target))
@@ -154,7 +164,7 @@ def _build(target: Path, job: list[str], announcement: str) -> None:
         draft.mkdir()
         try:
             _run(draft, *job)
-            _share_and_sync(draft)
+            _sync(draft)
             draft.rename(target)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
@@ -164,20 +174,34 @@ def _run(draft: Path, job: str, source: str, *more: str) -> None:
     # -P: a stray tokenizers.py in the working directory is not ours to import.
     module = f"freshdex.embed.prepare.{job}"
     command = [sys.executable, "-P", "-m", module, source, str(draft), *more]
-    child = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    with subprocess.Popen(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        # glibc then gives freed tensors back at once, which takes 300 MB off the peak.
+        env={"MALLOC_MMAP_THRESHOLD_": str(2**17), **os.environ},
+    ) as child:
+        try:
+            last_line = progress.relay(child.stdout or ())
+        except BaseException:
+            child.kill()
+            raise
     if (draft / REFUSAL).exists():
         raise UsageError((draft / REFUSAL).read_text("utf-8"))
+    if child.returncode == -signal.SIGKILL:
+        raise UsageError(
+            f"Preparing {source} was killed, most likely for lack of memory. Give it more, or run "
+            f"`freshdex doctor` on a larger machine and copy its {cache_root()} here."
+        )
     if child.returncode:
-        last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise UsageError(
             f"Preparing {source} ended with status {child.returncode}: {last_line[:300]}. "
             f"Check the free memory, and the free space in {cache_root()}."
         )
 
 
-def _share_and_sync(draft: Path) -> None:
+def _sync(draft: Path) -> None:
     for file in draft.iterdir():
-        # onnx writes weights for their owner alone, but one user may prepare and another run.
-        file.chmod(draft.stat().st_mode & 0o666)
         with file.open("rb+") as stream:
             os.fsync(stream.fileno())

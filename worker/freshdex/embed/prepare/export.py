@@ -4,22 +4,21 @@ import json
 import os
 import sys
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import numpy as np
 import onnx
-import torch
-from huggingface_hub import ModelCard, try_to_load_from_cache
+from huggingface_hub import ModelCard, constants, try_to_load_from_cache
 
-from freshdex.embed.local.onnx_graph import INPUT, OUTPUT, Graph
-from freshdex.embed.local.sentence_transformer import TorchModel, load_torch_model
+from freshdex.embed.local.onnx_graph import Graph
+from freshdex.embed.local.sentence_transformer import TorchModel, load_as_published
+from freshdex.embed.prepare import progress, tracing
 from freshdex.embed.prepare.cache import (
     GRAPH,
     MANIFEST,
     REFUSAL,
-    STATIC_TABLE,
     TOKENIZER,
+    VOCABULARY,
+    WEIGHTS,
     Manifest,
     file_digest,
 )
@@ -27,6 +26,7 @@ from freshdex.embed.prepare.probes import cosines, probes
 from freshdex.embed.prompts import Prompts
 from freshdex.embed.tokens import Tokens
 from freshdex.embed.vectors import digest
+from freshdex.embed.vocabulary import write_vocabulary
 
 MIN_COSINE = 0.9999
 LONGEST_TEXT = 32_768  # tokens, for a model that states no limit
@@ -35,7 +35,8 @@ MANY_LANGUAGES = 10
 
 def export(source: str, folder: Path, revision: str = "") -> None:
     try:
-        model = load_torch_model(source, revision or None)
+        with progress.reporting_download(_download_folder(source)):
+            model = load_as_published(source, revision or None)
         tokenizer = getattr(model.tokenizer, "backend_tokenizer", model.tokenizer)
         tokenizer_json = tokenizer.to_str()
     except Exception as error:  # the libraries have no common base for a model that is unfit
@@ -43,8 +44,11 @@ def export(source: str, folder: Path, revision: str = "") -> None:
         refusal = f"Cannot load the model {source}: {_summary(error)}. {advice}"
         (folder / REFUSAL).write_text(refusal, "utf-8")
         return
-    (folder / TOKENIZER).write_text(quick_to_load(tokenizer_json), "utf-8")
-    np.save(folder / STATIC_TABLE, _token_table(model))
+    progress.report("Converting the model to ONNX")
+    table = tracing.move_token_table(model, folder)
+    model.float()
+    _write_tokenizer(json.loads(tokenizer_json), folder)
+    del tokenizer_json  # tens of megabytes, and the peak is yet to come
     files = _published_files(source, revision or None)
     max_tokens = min(model.max_seq_length or LONGEST_TEXT, LONGEST_TEXT)
     manifest = Manifest(
@@ -55,38 +59,43 @@ def export(source: str, folder: Path, revision: str = "") -> None:
         prompts=_declared_prompts(model),
         languages=_languages(files),
         skips_prompt=_skips_prompt(model),
-        export_failure=_try_graph(model, folder, max_tokens),
+        export_failure=_try_graph(model, table, folder, max_tokens),
     )
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=2), "utf-8")
 
 
-def quick_to_load(tokenizer_json: str) -> str:
-    """Rewrite a tokenizer's merges as strings, since as pairs each takes 500 bytes to load."""
-    tokenizer = json.loads(tokenizer_json)
+def _write_tokenizer(tokenizer: dict[str, Any], folder: Path) -> None:
+    write_vocabulary(tokenizer, folder / VOCABULARY)
+    (folder / TOKENIZER).write_text(quick_to_load(tokenizer), "utf-8")
+
+
+def quick_to_load(tokenizer: dict[str, Any]) -> str:
+    """Return a tokenizer's JSON with merges as strings, as each pair takes 500 bytes to load."""
     merges = [" ".join(pair) for pair in tokenizer["model"].get("merges", ())]
     # That form has no way to write a space, and skips what looks like the header of a file.
-    if not merges or any(each.count(" ") != 1 or each.startswith("#version") for each in merges):
-        return tokenizer_json
-    tokenizer["model"]["merges"] = merges
+    if merges and all(each.count(" ") == 1 and not each.startswith("#version") for each in merges):
+        tokenizer["model"]["merges"] = merges
     return json.dumps(tokenizer, ensure_ascii=False, separators=(",", ":"))
 
 
-def _try_graph(model: Any, folder: Path, max_tokens: int) -> str | None:
+def _try_graph(model: Any, table: onnx.TensorProto, folder: Path, max_tokens: int) -> str | None:
     """Write a graph that matches the original model, or write none and return the reason."""
     tokens = Tokens(folder / TOKENIZER)
     prompt = "" if _skips_prompt(model) else "query: "
     texts = probes(tokens, max_tokens - tokens.count(prompt))
     ids = [tokens.ids(prompt + text) for text in texts]
+    del tokens
     expected = TorchModel(model).run(texts, prompt)
     # With no padding there is nothing to mask, and a graph without a mask is faster. But causal
     # and sliding-window attention are built from the mask, and only for a text past the window.
-    unmasked, with_mask = (ids[0], False), (ids[-1], True)
+    unmasked, with_mask = (len(ids[0]), False), (len(ids[-1]), True)
     configs = (getattr(module, "config", None) for module in model.modules())
     windowed = any(hasattr(config, "layer_types") for config in configs)
-    for example, masked in [with_mask] if windowed else [unmasked, with_mask]:
+    for length, masked in [with_mask] if windowed else [unmasked, with_mask]:
         try:
-            _write_graph(model, example, folder / GRAPH, masked=masked)
-            worst = cosines(Graph(folder / GRAPH).run(ids), expected).min()
+            tracing.write_graph(model, table, length, folder, masked=masked)
+            progress.report("Checking the converted model against the original")
+            worst = cosines(Graph(folder / GRAPH, for_queries=True).run(ids), expected).min()
             if worst >= MIN_COSINE:
                 return None
             failure = f"its graph strays from it (cosine {worst:.4f})"
@@ -94,46 +103,18 @@ def _try_graph(model: Any, folder: Path, max_tokens: int) -> str | None:
             raise  # the machine's fault, so not to be remembered as the model's
         except Exception as error:
             failure = _summary(error)
-        for file in folder.glob(f"{GRAPH}*"):
-            file.unlink()
+    for name in (GRAPH, WEIGHTS):
+        (folder / name).unlink(missing_ok=True)
     return failure
-
-
-class _OneText(torch.nn.Module):  # type: ignore[misc]
-    """A torch module that embeds one unpadded text, pooling included."""
-
-    def __init__(self, model: Any, *, masked: bool) -> None:
-        super().__init__()
-        self.model = model
-        self.masked = masked
-
-    def forward(self, ids: Any) -> Any:
-        mask = {"attention_mask": torch.ones_like(ids)} if self.masked else {}
-        return self.model({"input_ids": ids, **mask})["sentence_embedding"]
-
-
-def _write_graph(model: Any, example: list[int], file: Path, *, masked: bool) -> None:
-    """Trace the model and save its graph unfused: ONNX Runtime fuses it for the CPU at hand."""
-    if hasattr(model[0], "auto_model"):
-        model[0].auto_model.set_attn_implementation("eager")  # traces to fewer operations
-    with TemporaryDirectory(dir=file.parent) as scratch:  # a large model leaves a file a tensor
-        traced = str(Path(scratch, file.name))
-        torch.onnx.export(
-            _OneText(model, masked=masked).eval(),
-            (torch.tensor([example]),),
-            traced,
-            input_names=[INPUT],
-            output_names=[OUTPUT],
-            dynamic_axes={INPUT: {1: "tokens"}},
-            opset_version=17,
-            dynamo=False,
-        )
-        # Weights in a file of their own are mapped, so a query reads only the rows that it uses.
-        onnx.save(onnx.load(traced), file, save_as_external_data=True, location=f"{file.name}.data")
 
 
 def _skips_prompt(model: Any) -> bool:
     return not all(getattr(module, "include_prompt", True) for module in model)
+
+
+def _download_folder(source: str) -> Path:
+    cache = os.environ.get("SENTENCE_TRANSFORMERS_HOME", constants.HF_HUB_CACHE)
+    return Path(cache, f"models--{source.replace('/', '--')}", "blobs")
 
 
 def _published_files(source: str, revision: str | None) -> Path:
@@ -161,12 +142,6 @@ def _module_digests(files: Path) -> list[object]:
         if folder != files and (folder / "config.json").exists():
             parts.append(json.loads((folder / "config.json").read_bytes()))
     return parts
-
-
-def _token_table(model: Any) -> Any:
-    lookups = (torch.nn.Embedding, torch.nn.EmbeddingBag)
-    tables = (module.weight for module in model.modules() if isinstance(module, lookups))
-    return max(tables, key=len).detach().half().numpy()
 
 
 def _declared_prompts(model: Any) -> Prompts:

@@ -43,8 +43,6 @@ class Endpoint:
         self._settings = settings
         url = f"{self._url}?{httpx.QueryParams(query)}".removesuffix("?")
         self._server = ModelServer(url, key, timeout=settings.timeout_seconds)
-        if key and query:  # Azure, which reads a key here and a token in Authorization
-            self._server.client.headers["api-key"] = key
 
     def embed(
         self, texts: Sequence[str], *, as_query: bool = False, may_wait: bool = True

@@ -103,7 +103,7 @@ def add_generation(runtime: Runtime, role: Role) -> Generation:
     wanted = wanted_settings(runtime, serving)
     embed = wanted.embed.with_model_of(serving.embed) if serving else wanted.embed
     info = load_model(embed).info
-    embed = embed.model_copy(update={"revision": info.revision})
+    embed = embed.model_copy(update={"revision": info.revision, "precision": info.precision})
     with runtime.catalog.write() as tx:
         tx.exclusive(SETUP)
         if existing := generations.by_role(tx).get(role):
