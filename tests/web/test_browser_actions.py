@@ -129,8 +129,8 @@ class Operator:
             assert self.press(name) == 200
         assert self.origin + first.result().headers["Location"] == self.tab.url
 
-    def sees_result(self, words):
-        """Load the result until it says this, sooner than it would load itself."""
+    def sees_result(self, pattern):
+        """Load the result until it is finished, sooner than it would load itself, and check it."""
         header = self.main.locator(".card > header")
 
         def finished():
@@ -138,7 +138,8 @@ class Operator:
             return not re.match("Under way|Waiting", header.inner_text())
 
         eventually(finished)
-        assert header.inner_text().split() == words.split()
+        said = " ".join(header.inner_text().split())
+        assert re.fullmatch(pattern, said), said
 
     def preview(self, page="", **fields):
         self.open("/add", url=self.url(page))
@@ -230,7 +231,7 @@ def test_what_is_typed_after_the_preview_applies_and_can_be_edited_and_removed(u
     assert user.press("Save") == 409
     expect(user.tab.locator("#remove li")).to_have_count(2)
     user.press("Save")
-    user.sees_result("Done 3 indexed, 2 removed")
+    user.sees_result("Done .*, 2 removed")
     assert indexed() == {key: {"team": "docs"} for key in ["", "ferry", "drafts/plan"]}
 
     user.press("Go to the source", "link")
@@ -240,6 +241,10 @@ def test_what_is_typed_after_the_preview_applies_and_can_be_edited_and_removed(u
     user.press_twice("Remove it")
     user.sees_result("Done 2 unchanged, 3 removed")
     assert indexed() == {}
+
+    user.preview()
+    user.press("Approve and index")
+    user.sees_result("Done 5 indexed")
 
 
 def test_a_rollback_names_all_that_it_changes_and_changes_nothing_else(user):

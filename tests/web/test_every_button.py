@@ -24,6 +24,7 @@ pytestmark = pytest.mark.slow
 PUBLIC = f"http://{public_site.HOST}"
 NOTICE = "Something has gone sideways over here, so please come back in a little while."
 TYPED = {"q": "ferry", "to": "0s", "url": f"{PUBLIC}/new/"}  # into the fields that are empty
+_OWN_LINKS = "//a[not(@rel = 'noopener noreferrer' or starts-with(@href, '#'))]/@href"
 OF_ANY_ADMIN = {"check", "recheck", "retry", "pause", "resume", "forget", "release", "rollback"}
 OF_SOURCES = {"preview", "add", "preview-edit", "edit", "remove"}
 
@@ -50,8 +51,6 @@ def use(freshdex, site):
         work_off(runtime)
     freshdex.ingest(f"{PUBLIC}/paused/a", f"{PUBLIC}/paused/b", "--source", "paused")
     freshdex.ingest(f"{PUBLIC}/retired", "--source", "retired")
-    for _ in range(5):
-        freshdex.ingest(f"{PUBLIC}/clock", "--source", "clock")
     (folder := freshdex.folder / "book" / "docs").mkdir(parents=True)
     (folder / "index.md").write_text(f"# Ferry\n\n{FERRY}")
     (folder.parent / "mkdocs.yml").write_text("site_name: Book\nsite_url: https://book.example/")
@@ -61,6 +60,8 @@ def use(freshdex, site):
         package.Document(url=f"https://wiki.example/{name}.md", content=text, groups=[name])
         for name, text in {"staff": FERRY, "board": OVEN}.items()
     ]
+    freshdex.configure('[[sources]]\nname = "wiki"\npush = true\nallow = "https://wiki.example/"')
+    freshdex.ingest("--source", "wiki")
     with mock.patch.dict(os.environ, freshdex.variables()), package.open() as dex:
         dex.sync("wiki", documents)
         dex.sync("wiki", [])
@@ -71,6 +72,8 @@ def use(freshdex, site):
     freshdex.json("sources", "pause", "paused")
     freshdex.json("sources", "remove", "retired")
     freshdex.json("reindex", "--no-promote", "--strategy", "fixed")
+    for _ in range(5):
+        freshdex.ingest(f"{PUBLIC}/clock", "--source", "clock")
 
 
 @pytest.fixture(scope="module")
@@ -107,12 +110,14 @@ class Crawler:
             waiting += self.press_buttons(answer)
 
     def follow_links(self, answer):
-        for target in parsed(answer).xpath("//a[not(@rel = 'noopener noreferrer')]/@href"):
+        for target in parsed(answer).xpath(_OWN_LINKS):
             address = urldefrag(urljoin(str(answer.url), target)).url
             if self.is_new(address):
                 yield self.send("GET", address, answer.url)
 
     def press_buttons(self, answer):
+        if answer.url.path == "/docs":  # its forms call the API, whose refusals are answers too
+            return
         for button in parsed(answer).xpath("//form//button"):
             method, address, fields = form_of(button)
             filled = {name: value or TYPED.get(name, "") for name, value in fields}

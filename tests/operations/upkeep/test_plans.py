@@ -94,7 +94,8 @@ def change_every_plan(freshdex, site):
         freshdex.ingest(*map(site.url, site.pages), "--source", "docs", status=1)
 
 
-@pytest.mark.usefixtures("held")
+@pytest.mark.slow
+@pytest.mark.usefixtures("on_either_database", "held")
 def test_each_command_refuses_a_plan_that_has_changed(freshdex, site):
     def command(name):
         return [site.url("/") if word == "ROOT" else word for word in COMMANDS[name]]

@@ -107,11 +107,11 @@ def _apply(runtime: Runtime, source: StoredSource, planned: Edit, run_id: int) -
             runs.await_pages(tx, run_id, [page.id for page in pages.lock(tx, batch)], fetched=False)
             for page_id in batch:
                 transitions.dismiss(tx, pages.get(tx, page_id), excluded)
+    if planned.widens and not source.paused:
+        intake.submit_all(runtime, run_id, [source])
     with runtime.catalog.write() as tx:  # those that are getting their new labels
         for batch in batches(selections.in_progress(tx, source.id)):
             runs.await_pages(tx, run_id, runs.not_in_run(tx, run_id, batch), fetched=False)
-    if planned.widens and not source.paused:
-        intake.submit_all(runtime, run_id, [source])
     source_edits.request_checks(runtime, source)
 
 
