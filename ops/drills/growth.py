@@ -19,7 +19,6 @@ from freshdex.catalog.pages import pages, runs
 from freshdex.catalog.sources import sources
 from freshdex.catalog.states import Step
 from freshdex.operations.ingest import installation, intake
-from freshdex.operations.status import reports
 from freshdex.operations.upkeep import reconcile
 from freshdex.runners import housekeeping
 from freshdex.runtime import Runtime
@@ -57,9 +56,6 @@ def drill(report: Report, large: int, database: str) -> None:
                 [small, grown],
                 partial(_announce, site),
             )
-        report.note(
-            f"status, with {large:,} pages", f"{_seconds(reports.status, many_pages):.2f} s"
-        )
 
 
 def _installation(rig: Rig, site: Any, database: str, size: int, others: int) -> Runtime:

@@ -72,8 +72,10 @@ def test_no_statement_of_a_sync_or_a_search_reads_every_page(freshdex, site):
         freshdex.ingest(*urls, site.url("/new"))
         assert freshdex.json("search", "crane")["hits"]
         assert freshdex.explain(urls[1])["state"] == "indexed"
-        assert costly == set()
         freshdex.json("status")
+        assert costly == set()
+        with freshdex.runtime() as runtime, runtime.catalog.read() as tx:
+            tx.value(sa.select(sa.func.sum(schema.pages.c.attempts)))
         assert costly, "a count of all pages went unnoticed"
     finally:
         sa.event.remove(sa.Pool, "checkout", watch)

@@ -15,6 +15,7 @@ _CHATTY_LIBRARIES = (
     "alembic",
     "celery",
     "filelock",
+    "watchfiles",
     "httpcore",
     "httpx",
     "kombu",

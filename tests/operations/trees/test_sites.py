@@ -233,3 +233,28 @@ def test_two_pages_may_swap_their_addresses(freshdex, project):
     assert (update.pages, update.json["chunks"]["embedded"]) == ({"indexed": 2, "unchanged": 8}, 0)
     swapped = {f"{BASE}blog/x/": "blog/y/", f"{BASE}blog/y/": "blog/x/"}
     assert_each_chunk_lives_on(freshdex, before, swapped.get)
+
+
+@pytest.fixture
+def notes(freshdex, tmp_path):
+    """Notes that were read plainly, until a config came that publishes only one other page."""
+    freshdex.ingest(notes := write(tmp_path / "notes", [f"{number}.md" for number in range(12)]))
+    write(notes, {"mkdocs.yml": CONFIG, "docs/index.md": note("index")})
+    assert freshdex.ingest(status=1).pages == {"indexed": 1, "failed": 12}
+    return notes
+
+
+def test_a_site_that_is_found_later_removes_other_files_only_through_the_review(freshdex, notes):
+    assert freshdex.ingest(status=1).pages == {"unchanged": 1, "failed": 12}
+    assert (len(freshdex.urls()), freshdex.json("status")["held"]) == (13, 12)
+    (notes / "mkdocs.yml").unlink()
+    assert freshdex.ingest().pages == {"indexed": 1, "unchanged": 12, "removed": 1}
+    assert freshdex.json("status")["held"] == 0
+
+
+@slow
+def test_a_site_whose_losses_were_released_stays_a_site(freshdex, notes):
+    freshdex.json("sources", "release", "notes")
+    (notes / "mkdocs.yml").unlink()
+    assert freshdex.ingest(status=1).reasons == ["bad_site_config"]
+    assert freshdex.urls() == {BASE}

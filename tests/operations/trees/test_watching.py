@@ -2,15 +2,19 @@
 
 import os
 import socket
+import time
 
 import pytest
 
 from freshdex.catalog.admin import telemetry
 from freshdex.catalog.sources import sources, trees
-from freshdex.runners.watcher import TreeWatcher
+from freshdex.runners import watcher as watching
+from freshdex.runners.watcher import TreeWatcher, watching_trees
+from freshdex.trees import folder
 from freshdex_producers import trees as places
 from tests.support.clock import DAY, work_off
 from tests.support.files import note, write
+from tests.support.product import eventually
 from tests.support.qdrant_stand_in import QdrantStandIn
 
 NAMES = [f"{name}.md" for name in "abcdefgh"]
@@ -77,6 +81,52 @@ def test_a_checkout_under_way_is_no_deletion(freshdex, docs, look):
         write(docs, some)
         look()
         assert (freshdex.points(), freshdex.json("status")["held"]) == (before, 0)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {".gitignore": "a.md"},
+        {"../mkdocs.yml": "site_name: Tides"},
+        {"new.md": "# New"},
+        {"more/new.md": "# New"},
+    ],
+    ids=str,
+)
+def test_an_edit_that_comes_with_any_other_change_is_left_to_a_scan(freshdex, docs, change):
+    freshdex.ingest(docs)
+    with freshdex.runtime() as runtime:
+        watcher = TreeWatcher(runtime, beside_folders=True)
+        watcher.scan_folders()
+        watcher.folders_to_follow()
+        watcher.is_hurried = False
+        write(docs, {"a.md": note("a.md") + "\nOne more line.", **change})
+        while not folder.stamp_at_rest(str(docs / "a.md")):
+            time.sleep(0.02)
+        [path] = [os.path.normpath(docs / path.removesuffix("/new.md")) for path in change]
+        watcher.take_events([str(docs / "a.md"), path])
+        work_off(runtime)
+    assert (watcher.is_hurried, "One more line" in freshdex.text()) == (True, False)
+
+
+@pytest.mark.slow
+def test_the_systems_events_bring_changes_that_no_scan_is_due_for(freshdex, docs, monkeypatch):
+    monkeypatch.setattr(watching, "_REST_FACTOR", 10**9)
+    freshdex.ingest(docs)
+    with freshdex.runtime() as runtime, watching_trees(runtime, beside_folders=True):
+
+        def arrives(text):
+            return eventually(lambda: work_off(runtime) or text in freshdex.text(), 60)
+
+        for path in ("more/new.md", "more/later.md"):
+            write(docs, [path])
+            assert arrives(f"About {path}")
+        docs.rename(docs.with_name("earlier"))  # as a deploy does
+        write(docs, [*NAMES, "more/new.md", "more/later.md"])
+        for text in ("First edit.", "Second edit.", "Third edit."):
+            write(docs, {"more/.new.tmp": f"{note('more/new.md')}\n{text}"})
+            (docs / "more/.new.tmp").replace(docs / "more/new.md")
+            assert arrives(text)
 
 
 @pytest.mark.slow

@@ -52,6 +52,7 @@ def rows_of(url):
         rows = {
             name: sorted(map(repr, connection.execute(sa.select(schema.metadata.tables[name]))))
             for name in set(sa.inspect(connection).get_table_names()) & set(schema.metadata.tables)
+            if name not in ("tallies", "tally_changes")  # which the copy counts for itself
         }
     engine.dispose()
     return rows

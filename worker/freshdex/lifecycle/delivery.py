@@ -66,10 +66,13 @@ def deliver(
     if is_barred(page):
         return False
     before = deliveries.get(tx, page.id) or Delivery()
+    # A file that returns while its loss is still open may well have the bytes that are live.
+    has_returned = (page.channel, before.reason) == (Channel.TREE, Reason.GONE)
+    last = captures.get(tx, page.capture_id if has_returned else before.capture_id)
     if isinstance(content, PageError):
         latest = Delivery(reason=content.reason, detail=printable(content.detail))
-    elif _is_same(last := captures.get(tx, before.capture_id), content):
-        latest = before._replace(stamp=stamp)
+    elif last and _is_same(last, content):
+        latest = Delivery(last.id, stamp)
     else:
         details = {
             "content_type": content.content_type,
@@ -111,8 +114,8 @@ def is_barred(page: Page) -> bool:
     return page.reason in (Reason.FORGOTTEN, Reason.EXPIRED)
 
 
-def _is_same(capture: captures.Capture | None, content: Content) -> bool:
-    if capture is None or capture.attributes != content.attributes.as_json():
+def _is_same(capture: captures.Capture, content: Content) -> bool:
+    if capture.attributes != content.attributes.as_json():
         return False
     stored = capture.body_hash, capture.content_type, capture.file_url
     return stored == (digest(content.body), content.content_type, content.file_url)
@@ -141,6 +144,13 @@ def check(tx: Tx, page: Page, source: StoredSource) -> Reason | None:
         changes = schedule.after_good_check(page, source.spec, tx.now, changed=False)
         transitions.rest_unchanged(tx, page, changes | Changes(candidate_id=None))
     return reason
+
+
+def check_at_once(tx: Tx, page_ids: Sequence[int], source: StoredSource) -> None:
+    """Do the fetch step of announced pages here, which saves a transaction for each."""
+    for page in pages.lock(tx, page_ids):
+        if (page.step, page.lease, page.source_id) == (Step.FETCH, None, source.id):
+            check(tx, transitions.start_fetch(tx, page, seconds=0), source)
 
 
 def _has_successor(tx: Tx, page: Page) -> bool:

@@ -300,9 +300,9 @@ def rest_withdrawn(tx: Tx, page: Page, why: Changes) -> None:
 def rest_tree(tx: Tx, tree: Page, fault: PageError | None) -> None:
     """Record that a folder or a repository was read, or could not be. No worker claims it."""
     tree = replace(tree, served=tree.requested)
-    changes = Changes(served=tree.served, checked_at=tx.now, check_at=None)
+    changes = Changes(served=tree.served, check_at=None)
     if fault is None:
-        changes |= Changes(reason=None, detail=None)
+        changes |= Changes(checked_at=tx.now, reason=None, detail=None)
         _rest(tx, tree, Outcome.UNCHANGED, changes, State.INDEXED)
     else:
         why = Changes(reason=fault.reason, detail=printable(fault.detail))
@@ -346,7 +346,8 @@ def _close_loss(tx: Tx, page: Page, changes: Changes) -> None:
         return
     losses.withdraw(tx, page.id)
     captures.drop_unused(tx, page.id, keep=_captures_in_use(page, changes))
-    if page.held and changes.get("reason") is None:
+    # A delivered page needs no such hint: it is checked when it is delivered again.
+    if page.held and not page.channel and changes.get("reason") is None:
         for other in losses.held_at_rest(tx, Site.of(page), seen_before=tx.now - _RECHECK_SECONDS):
             pages.bring_forward(tx, other, tx.now)
 

@@ -1,17 +1,17 @@
 """Watches folders and repositories for changes, alongside a long-running runner.
 
-An edit is read at once. A new file waits for a second scan, by which time a temporary one is gone.
-While known files are vanishing or coming back, a checkout may be under way: deletions wait for it
-to end, and new files wait with them, so that a move is recognised.
+Scans are the truth. A file event only brings the next scan forward or, for an edit, has that one
+file read at once, whatever the folder's size.
 """
 
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
 
 from freshdex import log
 from freshdex.catalog.sources import sources, trees
@@ -19,74 +19,156 @@ from freshdex.clean.formats import media_type_of
 from freshdex.operations.trees.forgotten import ForgottenFiles
 from freshdex.operations.trees.layout import Layout, record_of
 from freshdex.operations.trees.machines import Machine
+from freshdex.operations.trees.reading import read_edits
 from freshdex.operations.trees.submission import left_out_of_folders, read
 from freshdex.runners.outages import OutageLog
+from freshdex.runners.watched_folders import Surroundings, WatchedFolder, advance, surroundings
 from freshdex.runtime import Runtime
 from freshdex.trees import folder
+from freshdex.trees.file_events import FileEvents
 from freshdex.trees.snapshot import Snapshot
 from freshdex_producers.trees import Tree, trees_of
 
 _POLL_SECONDS = 1
 _REST_FACTOR = 20  # pause this many times a scan's duration, to use a twentieth of a core
+_HURRIED_REST_FACTOR = 3  # when there is known to be something to find
+_NOTE_CHECKED_SECONDS = 60
 
 
 @contextmanager
 def watching_trees(runtime: Runtime, *, beside_folders: bool) -> Iterator[None]:
-    """Scan folders and repositories on separate threads, so a slow repository delays nothing."""
+    """Watch folders and repositories on separate threads, so a slow repository delays nothing."""
     stop = threading.Event()
     watcher = TreeWatcher(runtime, beside_folders=beside_folders)
 
-    def repeat(scan: Callable[[], float]) -> None:
-        outages, pause = OutageLog(), 0.0
-        while not stop.wait(pause):
+    def repeat(turn: Callable[[], object]) -> None:
+        outages = OutageLog()
+        while not stop.is_set():
             pause = _POLL_SECONDS
             try:
                 with outages.survived():
-                    pause = max(pause, _REST_FACTOR * scan())
+                    turn()
+                    pause = 0
             except Exception:
                 log.exception("unexpected error")
                 pause = 60
+            stop.wait(pause)
 
-    for scan in (watcher.scan_folders, watcher.scan_repositories):
-        threading.Thread(target=repeat, args=[scan], daemon=True).start()
+    def watch_folders() -> None:
+        with closing(FileEvents(stop)) as events:
+            repeat(partial(_scan_and_listen, watcher, events, stop))
+
+    def scan_repositories() -> None:
+        stop.wait(max(_POLL_SECONDS, _REST_FACTOR * watcher.scan_repositories()))
+
+    folders = threading.Thread(target=watch_folders, daemon=True)
+    folders.start()
+    threading.Thread(target=repeat, args=[scan_repositories], daemon=True).start()
     try:
         yield
     finally:
         stop.set()
+        folders.join(_POLL_SECONDS)  # Python must not end while a thread waits for events
+
+
+def _scan_and_listen(watcher: "TreeWatcher", events: FileEvents, stop: threading.Event) -> None:
+    """Scan the folders, and act on their events until the next scan is due."""
+    took, ended = watcher.scan_folders(), time.monotonic()
+    if (folders := watcher.folders_to_follow()) is not None:
+        events.follow(folders)
+    while not stop.is_set():
+        factor = _HURRIED_REST_FACTOR if watcher.is_hurried else _REST_FACTOR
+        if time.monotonic() >= ended + max(_POLL_SECONDS, factor * took):
+            return
+        watcher.take_events(events.wait())
 
 
 class TreeWatcher:
     """Scans the trees. Unless `beside_folders`, a missing folder is taken as not mounted here."""
 
     def __init__(self, runtime: Runtime, *, beside_folders: bool) -> None:
+        self.is_hurried = False  # whether the next scan should come soon
         self._runtime = runtime
         self._beside_folders = beside_folders
-        self._states: dict[str, FolderState] = {}
+        self._folders: dict[str, WatchedFolder] = {}  # by the tree's URL
+        self._followers: dict[str, list[str]] = {}  # those URLs, by a folder whose events matter
+        self._has_read = False  # since the folders were last followed anew
+        self._noted_at = time.monotonic()
         self._unseen: set[str] = set()
         self._narrowed = [spec.name for spec in runtime.settings.sources]
 
     def scan_folders(self) -> float:
         """Read the folders that have changed. Returns the seconds that the scan itself took."""
         started = time.monotonic()
-        folders = [tree for tree, _ in self._trees() if isinstance(tree.place, str)]
-        without = left_out_of_folders(self._runtime) if folders else folder.LeftOut()
-        states, walked = {}, {}
-        for tree in folders:
-            found = folder.walk(str(tree.place), without)
-            documents = {path: stamp for path, stamp in found.files.items() if media_type_of(path)}
-            states[tree.url], is_due = advance(self._states.get(tree.url), documents)
-            waiting = documents.keys() - states[tree.url].read.keys()
-            files = {path: stamp for path, stamp in found.files.items() if path not in waiting}
-            found = replace(found, files=files)
-            if is_due or (states[tree.url].is_settled and self._has_new_inputs(tree, found)):
-                walked[tree.url] = found
+        chosen = [tree for tree, _ in self._trees() if isinstance(tree.place, str)]
+        without = left_out_of_folders(self._runtime) if chosen else folder.LeftOut()
+        folders = {tree.url: self._scan(tree, without) for tree in chosen}
+        walked = {url: each.snapshot for url, (each, is_due) in folders.items() if is_due}
         took = time.monotonic() - started
         if walked or self._narrowed:
-            changed = [tree for tree in folders if tree.url in walked]
-            unsettled = {url for url, state in states.items() if not state.is_settled}
+            changed = [tree for tree in chosen if tree.url in walked]
+            unsettled = {url for url, (each, _) in folders.items() if not each.state.is_settled}
             read(self._runtime, None, changed, self._narrowed, walked=walked, unsettled=unsettled)
-        self._states, self._narrowed = states, []
+        for each in (folders[url][0] for url in walked):
+            with self._runtime.catalog.read() as tx:
+                inputs = record_of(tx, each.tree.url).inputs
+            each.around = surroundings(each.tree, each.snapshot, inputs)
+        self._folders, self._narrowed = {url: each for url, (each, _) in folders.items()}, []
+        self._has_read |= bool(walked)
+        self.is_hurried = any(each.state.is_waiting for each in self._folders.values())
+        self._note_checked()
         return took
+
+    def folders_to_follow(self) -> list[str] | None:
+        """Return the folders whose events matter, or None if those that are followed will do.
+
+        After any reading they are followed anew, since another folder may have taken one's name.
+        """
+        followers = defaultdict(list)
+        for url, each in self._folders.items():
+            for path in each.folders():
+                followers[path].append(url)
+        if followers == self._followers and not self._has_read:
+            return None
+        self._followers, self._has_read = followers, False
+        self.is_hurried = True  # for what changes before the events begin
+        return list(followers)
+
+    def take_events(self, paths: Iterable[str]) -> None:
+        """Read the edited files among these paths, and hurry the next scan for other changes."""
+        by_tree = defaultdict(set)
+        for path in paths:
+            for place in (path, os.path.split(path)[0]):
+                for url in self._followers.get(place, ()):
+                    by_tree[url].add(path)
+        for url, its_paths in by_tree.items():
+            each = self._folders[url]
+            if edits := each.note_events(its_paths):
+                each.snapshot.files.update(edits)
+                if read_edits(self._runtime, each.tree, each.snapshot, list(edits)):
+                    each.note_read(edits)
+                else:
+                    each.needs_scan = True
+            self.is_hurried |= each.needs_scan
+
+    def _scan(self, tree: Tree, without: folder.LeftOut) -> tuple[WatchedFolder, bool]:
+        """List a folder. Return what is then known of it, and whether to read it now."""
+        last, found = self._folders.get(tree.url), folder.walk(str(tree.place), without)
+        documents = {path: stamp for path, stamp in found.files.items() if media_type_of(path)}
+        state, is_due = advance(last.state if last else None, documents)
+        waiting = documents.keys() - state.read.keys()
+        files = {path: stamp for path, stamp in found.files.items() if path not in waiting}
+        found = replace(found, files=files)
+        is_due = is_due or (state.is_settled and self._has_new_inputs(tree, found))
+        return WatchedFolder(tree, found, state, last.around if last else Surroundings()), is_due
+
+    def _note_checked(self) -> None:
+        """Record now and then that the folders' files are as they were read."""
+        if self._folders and time.monotonic() >= self._noted_at + _NOTE_CHECKED_SECONDS:
+            settled = [url for url, each in self._folders.items() if each.state.is_settled]
+            with self._runtime.catalog.write(durable=False) as tx:
+                trees.note_checked(tx, settled)
+            self._noted_at = time.monotonic()
 
     def _has_new_inputs(self, tree: Tree, snapshot: Snapshot) -> bool:
         """Say whether a config or an included file has changed, or a page's date has come."""
@@ -126,38 +208,3 @@ class TreeWatcher:
             detail = "It is not on this disk. Run `freshdex enqueue` where it is."
             log.warning("not read", url=tree.location, detail=detail)
         return False
-
-
-Stamps = Mapping[str, str | None]  # change stamps by path, as in `Snapshot.files`
-
-_QUIET_SCANS = 2
-
-
-class FolderState(NamedTuple):
-    read: Stamps  # the files as they were last read
-    seen: Stamps  # and as the last scan found them
-    # Each file that went (False) or came back (True) since the folder was last settled. Doing so
-    # again counts for nothing, so that a file that flickers cannot keep the folder unsettled.
-    flips: frozenset[tuple[str, bool]] = frozenset()
-    quiet_scans: int = 0
-
-    @property
-    def is_settled(self) -> bool:
-        return not self.flips
-
-
-def advance(last: FolderState | None, files: Stamps) -> tuple[FolderState, bool]:
-    """Return a folder's state after a scan that found `files`, and whether to read it now."""
-    if last is None:
-        return FolderState(files, files), True
-    toggled = (files.keys() ^ last.seen.keys()) & last.read.keys()
-    flips = last.flips | {(path, path in files) for path in toggled}
-    quiet_scans = last.quiet_scans + 1 if flips == last.flips else 0
-    if flips and quiet_scans < _QUIET_SCANS:
-        read = {path: files.get(path, stamp) for path, stamp in last.read.items()}
-        state = FolderState(read, files, flips, quiet_scans)
-    else:
-        read = {path: files[path] for path in files if path in last.read or path in last.seen}
-        state = FolderState(read, files)
-    is_unsure = any(stamp is None and path in files for path, stamp in read.items())
-    return state, read != last.read or is_unsure or (state.is_settled and not last.is_settled)

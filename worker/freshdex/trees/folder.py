@@ -19,6 +19,7 @@ from freshdex_producers.urls import file_url
 
 # A second write within one tick of the file system's clock would leave the same times behind.
 _FINE_TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000
+_AT_REST_NS = 100_000_000
 _LEVELS_WITHOUT_REPOSITORY = 3  # as from `content/en/docs` to the project
 
 
@@ -50,6 +51,8 @@ def walk(place: str, without: LeftOut = LeftOut()) -> Snapshot:  # noqa: B008  i
         except PageError as error:
             found.unreadable[folder] = error
             continue
+        if folder or real.is_dir():
+            found.folders[str(real / folder)] = folder
         found.files |= {folder + n: stamp for n, stamp in listing.files.items() if not is_hidden(n)}
         found.links += [folder + name for name in listing.links if not is_hidden(name)]
         waiting += [f"{folder}{name}/" for name in sorted(listing.folders) if not is_hidden(name)]
@@ -116,9 +119,18 @@ def _may_enclose(folder: Path, parent: Path) -> bool:
     return status.st_uid == owner and not is_shared and os.access(parent, os.R_OK)
 
 
-def _change_stamp(status: os.stat_result) -> str | None:
+def stamp_at_rest(path: str) -> str | None:
+    """Return a file's change stamp, or None if it is no plain file or is still being written."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return _change_stamp(status, _AT_REST_NS) if stat.S_ISREG(status.st_mode) else None
+
+
+def _change_stamp(status: os.stat_result, least_age_ns: int = _FINE_TICK_NS) -> str | None:
     """Return a file's change stamp, or None if the file changed too recently to trust it."""
-    tick = _FINE_TICK_NS if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
+    tick = least_age_ns if status.st_ctime_ns % 10**9 else _COARSE_TICK_NS
     if abs(time.time_ns() - status.st_ctime_ns) < tick:
         return None
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"  # ctime cannot be set back

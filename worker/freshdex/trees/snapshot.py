@@ -24,6 +24,8 @@ class Snapshot:
     links: list[str] = field(default_factory=list)
     unreadable: dict[str, PageError] = field(default_factory=dict)  # folders, by path
     commit: str | None = None
+    # Each folder that was listed on this disk: by its real path, what its files' paths begin with.
+    folders: dict[str, str] = field(default_factory=dict)
 
 
 def is_hidden(name: str) -> bool:

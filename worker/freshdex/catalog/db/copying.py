@@ -7,7 +7,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from freshdex.access import OPERATOR
-from freshdex.catalog.db import engines, formats, schema, seal, tables
+from freshdex.catalog.db import engines, erasure, formats, schema, seal, tables
 from freshdex.catalog.db.database import SETUP, SQLITE_FILE, Catalog, Tx, sqlite_url
 from freshdex.errors import OutageError, UsageError
 from freshdex.reasons import Reason
@@ -28,6 +28,8 @@ def copy(catalog: Catalog, address: str, progress: tables.Progress) -> dict[str,
         if _has_data(new) or set(sa.inspect(new).get_table_names()) - ours:
             raise _not_empty(url)
         upgrade(new)
+        if staging != url:  # a new file
+            erasure.note_clean(new)
         # The seal is committed first, so no interruption leaves two catalogs that take writes.
         with (
             catalog.write_at_length() as old,

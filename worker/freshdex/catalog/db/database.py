@@ -18,7 +18,7 @@ from sqlalchemy.dialects import sqlite
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 from freshdex.access import Access
-from freshdex.catalog.db import engines, formats, seal
+from freshdex.catalog.db import engines, erasure, formats, seal, tally_folding
 from freshdex.catalog.db.engines import Begin, open_engine
 from freshdex.catalog.db.formats import FORMAT as FORMAT
 from freshdex.catalog.db.prepared import Prepared
@@ -35,6 +35,7 @@ _READ_ONLY_SQLSTATE = "25006"
 _OUTAGE_SQLSTATES = (_READ_ONLY_SQLSTATE, "25P03")  # a standby; a transaction idle too long
 _DEADLOCK_RETRIES = 5
 _FORMAT_CHECK_SECONDS = 5
+_FOLD_SECONDS = 5
 _SCHEMA_ERROR_PREFIXES = ("42", "23", "0A", "SQLITE_ERROR", "SQLITE_CONSTRAINT")
 
 T = TypeVar("T")
@@ -170,6 +171,7 @@ class Catalog:
         self.skew = 0.0  # lets tests and simulations move the clock
         self.access = access
         self._check_format_at = math.inf
+        self._fold_at = math.inf if self._sqlite else 0
         try:
             self.uuid: str = self._stored_uuid(reader) or self._migrate(url, timeout_seconds)
         except BaseException:
@@ -193,6 +195,10 @@ class Catalog:
             with self._writer, self._transaction(begin) as later:
                 later.afterwards = tx.afterwards
                 tx.afterwards.pop()(later)
+        if time.monotonic() >= self._fold_at:  # so whatever writes also keeps `status` quick
+            self._fold_at = time.monotonic() + _FOLD_SECONDS
+            with suppress(OutageError), self._transaction(engines.WRITE_LAZILY) as folding:
+                tally_folding.fold(folding.connection)
 
     def write_retrying(self, work: Callable[[Tx], T]) -> T:
         """Run `work` in a transaction, and again if a deadlock undoes it.
@@ -226,10 +232,19 @@ class Catalog:
         """Give the space of deleted rows back, and leave none of their bytes in SQLite's files."""
         if self._sqlite:
             with self._writer, self._transaction(engines.NOTHING) as tx:
-                tx.connection.exec_driver_sql("VACUUM")
-                if tx.connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                    busy = "Deleted rows are still in SQLite's log, which is being read. Try again."
-                    raise OutageError(Reason.CATALOG_UNAVAILABLE, busy)
+                erasure.vacuum(tx.connection)
+
+    def erase_deleted(self) -> None:
+        """Leave no byte of deleted rows in SQLite's files, and write little else."""
+        if self._sqlite:
+            with self._writer, self._transaction(engines.NOTHING) as tx:
+                erasure.erase_deleted(tx.connection)
+
+    def room_to_erase(self) -> int:
+        """Return the free bytes that `erase_deleted` needs."""
+        with self.read() as tx:
+            is_dear = self._sqlite and erasure.needs_vacuum(tx.connection)
+        return self.room_to_compact() if is_dear else 0
 
     def room_to_compact(self) -> int:
         """Return the free bytes that `compact` needs: for a copy, and again for the log."""
@@ -313,6 +328,7 @@ class Catalog:
                     upgrade(tx.connection)
                 if not found:
                     tx.run(sa.insert(installation).values(uuid=str(uuid.uuid4())))
+                    erasure.note_clean(tx.connection)
                 return str(tx.value(sa.select(installation.c.uuid)))
         finally:
             self.close()  # which ends SQLite's exclusive mode

@@ -85,6 +85,7 @@ def open_engine(address: str, timeout_seconds: float | None) -> sa.Engine:
         connection.executescript(
             "PRAGMA page_size=512; PRAGMA journal_mode=WAL; PRAGMA foreign_keys=ON"
         )
+        connection.execute("PRAGMA secure_delete=ON")  # a purge counts on it: see `erasure`
         [(page_bytes,)] = connection.execute("PRAGMA page_size")
         connection.execute(f"PRAGMA wal_autocheckpoint={_LOG_BYTES // page_bytes}")
 

@@ -129,6 +129,15 @@ LIVE = sa.text("content_hash IS NOT NULL")
 NOT_A_PAGE = sa.text("kind <> 'page'")
 # Not spelled as `LIVE` is, or SQLite would prefer that larger index for its further column.
 LIVE_AND_BUSY = sa.text("content_hash <> '' AND step <> 'rest'")
+HAS_OWN_CHECK = sa.text(
+    "kind = 'page' AND (channel IS NULL OR channel <> 'tree' OR state <> 'indexed' "
+    "OR reason IS NOT NULL OR found_by IS NULL) AND checked_at IS NOT NULL"
+)
+# An indexed file with no fault. Its last good check is its tree's, so a sync need not write it.
+IS_SOUND_FILE = sa.text(
+    "pages.channel = 'tree' AND pages.state = 'indexed' AND pages.reason IS NULL "
+    "AND pages.found_by IS NOT NULL"
+)
 
 # `pages.pages.Page` says what each column means.
 pages = sa.Table(
@@ -187,10 +196,36 @@ pages = sa.Table(
     partial_index("ix_pages_not_pages", NOT_A_PAGE, "kind"),
     partial_index("ix_pages_live", LIVE, "source_id", "host_id", "content_hash"),
     partial_index("ix_pages_live_and_busy", LIVE_AND_BUSY, "source_id", "host_id"),
+    partial_index("ix_pages_checked", HAS_OWN_CHECK, "source_id", "checked_at"),
+    partial_index("ix_pages_incomplete", sa.text("unread IS NOT NULL"), "id"),
     sa.Index(None, "step", "due_at"),
     sa.Index(None, "host_id", "step", "due_at"),
     sa.Index(None, "source_id", "state", "reason"),
 )
+
+
+def _tallies(name: str, *, keyed: bool) -> sa.Table:
+    kinds = {
+        "series": sa.Text,
+        "period": sa.BigInteger,
+        "source_id": Id,
+        "groups_key": sa.Text,
+        "tree_id": Id,
+        "kind": sa.Text,
+        "state": sa.Text,
+        "reason": sa.Text,
+        "held": sa.Boolean,
+        "incomplete": sa.Boolean,
+        "step": sa.Text,
+    }
+    columns = (required(name, kind, primary_key=keyed) for name, kind in kinds.items())
+    count = required("pages", sa.BigInteger)
+    return sa.Table(name, metadata, *columns, count, sqlite_with_rowid=not keyed)
+
+
+# Triggers on `pages` write these two, and `pages.tallies` says what they hold.
+tallies = _tallies("tallies", keyed=True)
+tally_changes = _tallies("tally_changes", keyed=False)  # see `db.tally_folding`
 
 # `review.losses.Loss` says what each column means.
 losses = sa.Table(
@@ -538,6 +573,7 @@ run_pages = sa.Table(
     required("done", sa.Boolean, False),
     sa.Column("outcome", enum(states.Outcome)),
     *(required(name, sa.BigInteger, 0) for name in ("chunks", "embedded", "retired", "tokens")),
+    sa.Column("unchanged_files", sa.BigInteger),  # of a tree that was read; they have no rows
     sa.Index(None, "run_id", "done"),
 )
 

@@ -5,7 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from freshdex.catalog.db.schema import metadata
+from freshdex.catalog.db import tally_folding
+from freshdex.catalog.db.schema import metadata, tallies, tally_changes
 
 Progress = Callable[[int, int], None]  # the rows that are done, and all of them
 
@@ -15,7 +16,8 @@ _BINARY_ROWS_AT_A_TIME = 16  # one may hold a whole file
 
 def replace_rows(old: sa.Connection, new: sa.Connection, progress: Progress) -> dict[str, int]:
     """Give `new` exactly the rows and id counters of `old`. Return each table's row count."""
-    tables = metadata.sorted_tables
+    # The triggers of `new` make its tallies, as its pages arrive.
+    tables = [table for table in metadata.sorted_tables if table not in (tallies, tally_changes)]
     counts = {t.name: old.scalar(sa.select(sa.func.count()).select_from(t)) or 0 for t in tables}
     for table in reversed(tables):
         new.execute(sa.delete(table))
@@ -28,6 +30,8 @@ def replace_rows(old: sa.Connection, new: sa.Connection, progress: Progress) -> 
         _copy_counter(old, new, table)
         if new.dialect.name != "sqlite":  # or the first queries would be planned for no rows
             new.exec_driver_sql(f'ANALYZE "{table.name}"')
+    if new.dialect.name != "sqlite":
+        tally_folding.fold(new)
     return counts
 
 

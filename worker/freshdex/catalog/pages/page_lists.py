@@ -33,15 +33,6 @@ def ids(tx: Tx, filters: PageFilter, limit: int, *, after: int = 0, before: int 
     return tx.values(query.where(column.id > after).order_by(column.id))
 
 
-def incomplete(tx: Tx, limit: int, run_id: int | None = None) -> tuple[int, list[str]]:
-    """Count the incomplete pages, of one run if it is given, and return the first URLs too."""
-    query = sa.select(column.url, sa.func.count().over()).order_by(column.id).limit(limit)
-    if run_id is not None:
-        query = query.join(schema.run_pages).where(schema.run_pages.c.run_id == run_id)
-    found = tx.run(query.where(*_where(tx, PageFilter({"incomplete": True})))).all()
-    return found[0][1] if found else 0, [url for url, _ in found]
-
-
 def _where(tx: Tx, filters: PageFilter) -> list[Where]:
     facets = counts.facets(tx)
     where = [facets[name] == value for name, value in filters.facets.items()]
@@ -70,7 +61,8 @@ _LAST_PAYLOAD = (
     .limit(1)
 )
 _ROWS = (
-    sa.select(schema.pages, schema.sources.c.name.label("source"))
+    sa.select(*(each for each in column if each is not column.checked_at))
+    .add_columns(counts.LAST_GOOD_CHECK.label("checked_at"), schema.sources.c.name.label("source"))
     .join(schema.sources)
     .order_by(column.id)
 )

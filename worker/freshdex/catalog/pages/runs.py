@@ -1,12 +1,13 @@
 """Runs: the pages that one command asked for, directly or through what they list."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from freshdex.catalog.admin.visibility import visible_pages
+from freshdex.catalog.db import schema
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.prepared import Prepared
 from freshdex.catalog.db.schema import hosts, pages, run_pages, runs, sources
@@ -66,11 +67,18 @@ def delete_finished(tx: Tx) -> None:
     tx.run(sa.delete(runs).where(runs.c.started_at < tx.now - _KEPT_SECONDS, ~unfinished))
 
 
+def has_page(run_id: int) -> sa.ColumnElement[bool]:
+    """Return the condition that a page is in a run: by a row, or as a file of a tree it read."""
+    members = sa.select(run_pages.c.page_id).where(run_pages.c.run_id == run_id)
+    has_row = members.where(run_pages.c.page_id == pages.c.id).exists()
+    its_tree = members.where(run_pages.c.page_id == pages.c.found_by)
+    was_read = its_tree.where(run_pages.c.unchanged_files.is_not(None)).exists()
+    return has_row | (was_read & pages.c.content_hash.is_not(None))
+
+
 def not_in_run(tx: Tx, run_id: int, page_ids: Sequence[int]) -> list[int]:
     """Return the ids, among these pages, that are not in the run yet."""
-    members = sa.select(run_pages.c.page_id).where(
-        run_pages.c.run_id == run_id, run_pages.c.page_id.in_(page_ids)
-    )
+    members = sa.select(pages.c.id).where(pages.c.id.in_(page_ids), has_page(run_id))
     return sorted(set(page_ids) - set(tx.values(members)))
 
 
@@ -105,11 +113,16 @@ def await_again(tx: Tx, run_id: int, page_ids: Sequence[int]) -> None:
     await_pages(tx, run_id, page_ids)
 
 
-def note_unchanged(tx: Tx, run_id: int, page_ids: Sequence[int]) -> None:
-    """Add pages that need no check to a run, as done and unchanged."""
-    done = {"run_id": run_id, "ticket": 0, "follows": False, "done": True}
-    rows = [{**done, "page_id": page_id, "outcome": Outcome.UNCHANGED} for page_id in page_ids]
-    tx.insert_new(run_pages, rows)
+def note_unchanged_files(tx: Tx, run_id: int, tree_id: int, count: int | None) -> None:
+    """Count a tree's unchanged files into a run that has the tree. None if it was not read."""
+    member = run_pages.c.run_id == run_id, run_pages.c.page_id == tree_id
+    tx.run(sa.update(run_pages).where(*member).values(unchanged_files=count))
+
+
+def _unchanged_files(tx: Tx, run_id: int) -> int:
+    trees = sa.select(pages.c.id).where(schema.NOT_A_PAGE, visible_pages(tx))
+    query = sa.select(sa.func.sum(run_pages.c.unchanged_files)).where(run_pages.c.run_id == run_id)
+    return int(tx.value(query.where(run_pages.c.page_id.in_(trees))) or 0)
 
 
 def awaiting(tx: Tx, page_id: int) -> list[int]:
@@ -164,7 +177,8 @@ def progress(tx: Tx, run_id: int) -> tuple[int, int]:
     if tx.access.limited:
         query = query.join(pages).where(visible_pages(tx))
     counts = tx.pairs(query.group_by(run_pages.c.done))
-    return counts.get(True, 0), sum(counts.values())
+    unchanged = _unchanged_files(tx, run_id)
+    return counts.get(True, 0) + unchanged, sum(counts.values()) + unchanged
 
 
 def outcomes(tx: Tx, run_id: int) -> dict[Outcome, int]:
@@ -173,7 +187,8 @@ def outcomes(tx: Tx, run_id: int) -> dict[Outcome, int]:
     counted = query.where(run_pages.c.run_id == run_id, (pages.c.kind == Kind.PAGE) | _WENT_WRONG)
     not_a_session_url = pages.c.reason.is_distinct_from(Reason.SESSION_PARAMETER)
     counted = counted.where(not_a_session_url | (run_pages.c.outcome == Outcome.REMOVED))
-    return tx.pairs(counted.where(visible_pages(tx)).group_by(run_pages.c.outcome))
+    counts = Counter(tx.pairs(counted.where(visible_pages(tx)).group_by(run_pages.c.outcome)))
+    return counts + Counter({Outcome.UNCHANGED: _unchanged_files(tx, run_id)})
 
 
 def waiting(tx: Tx, run_id: int) -> tuple[int, int]:

@@ -1,6 +1,6 @@
 """Deliveries: what a folder, a repository or a CMS last gave for a page. Its check reads that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -65,8 +65,8 @@ def delete(tx: Tx, page_id: int) -> None:
     tx.run(sa.delete(deliveries).where(delivered.page_id == page_id))
 
 
-def of_tree(tx: Tx, tree_id: int) -> dict[str, KnownFile]:
-    """Return a tree's known files by URL, the deleted ones included."""
+def of_tree(tx: Tx, tree_id: int, urls: Iterable[str] | None = None) -> dict[str, KnownFile]:
+    """Return a tree's known files by URL, the deleted ones included: all, or those at `urls`."""
     settled = (column.step == Step.REST) & column.reason.is_(None)
     recipe = sa.case((settled & (column.capture_id == delivered.capture_id), column.recipe_hash))
     is_live = column.content_hash.is_not(None)
@@ -77,7 +77,10 @@ def of_tree(tx: Tx, tree_id: int) -> dict[str, KnownFile]:
         .join_from(schema.pages, deliveries)
         .outerjoin(captures, captures.c.id == capture_id)
     )
-    return {url: KnownFile(*rest) for url, *rest in tx.run(query.where(column.found_by == tree_id))}
+    query = query.where(column.found_by == tree_id)
+    # One at a time, since for a list of URLs SQLite would read all of the tree's pages.
+    queries = [query] if urls is None else (query.where(column.url == url) for url in urls)
+    return {url: KnownFile(*rest) for each in queries for url, *rest in tx.run(each)}
 
 
 def replaced_by_last(tx: Tx, page_ids: Sequence[int]) -> dict[int, tuple[str | None, str]]:
@@ -124,6 +127,13 @@ def copies(tx: Tx, body_hash: str) -> list[Copy]:
     return [Copy(*row) for row in tx.run(query.order_by(column.id))]
 
 
+def holders(tx: Tx, body_hashes: Iterable[str]) -> list[tuple[str, int]]:
+    """Pair each of these hashes with the id of each page that was last delivered its bytes."""
+    query = sa.select(captures.c.body_hash, delivered.page_id)
+    query = query.join_from(captures, deliveries, captures.c.id == delivered.capture_id)
+    return tx.rows_among(query, captures.c.body_hash, body_hashes)
+
+
 def any_present(tx: Tx, host_id: int) -> bool:
     """Return whether a tree has any file left, or a source any pushed document."""
     present = delivered.reason.is_(None) | delivered.reason.not_in(DELETED)
@@ -133,3 +143,13 @@ def any_present(tx: Tx, host_id: int) -> bool:
 
 def note_checked(tx: Tx, page_ids: Sequence[int]) -> None:
     tx.run(sa.update(schema.pages).where(column.id.in_(page_ids)).values(checked_at=tx.now))
+
+
+def keep_tree_check(tx: Tx, tree_id: int, page_ids: Iterable[int]) -> None:
+    """Give files that are about to change their tree's last good check, in case they fail."""
+    checked_at = tx.value(sa.select(column.checked_at).where(column.id == tree_id))
+    older = schema.IS_SOUND_FILE, column.checked_at < checked_at
+    for batch in batches(sorted(page_ids)):
+        locked = sa.select(column.id).where(column.id.in_(batch), *older).order_by(column.id)
+        chosen = column.id.in_(tx.values(locked.with_for_update(key_share=True)))
+        tx.run(sa.update(schema.pages).where(chosen).values(checked_at=checked_at))

@@ -1,6 +1,6 @@
 """Where and when each folder and repository was last read. Each has a row in `pages` too."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -42,6 +42,13 @@ def readings(tx: Tx) -> dict[str, Reading]:
 
 def note_read(tx: Tx, page_id: int, machine: str) -> None:
     tx.upsert(trees, page_id=page_id, machine=machine, read_at=tx.now)
+
+
+def note_checked(tx: Tx, urls: Iterable[str]) -> None:
+    """Record a good check of these trees, and so of their files, unless they last failed."""
+    sound = sa.update(pages).where(pages.c.reason.is_(None)).values(checked_at=tx.now)
+    for url in sorted(urls):
+        tx.run(sound.where(pages.c.url == url))
 
 
 def note_commit(tx: Tx, page_id: int, commit: str | None) -> None:

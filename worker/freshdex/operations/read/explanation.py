@@ -9,7 +9,7 @@ from freshdex.catalog.admin.visibility import hides_anything, sees_page, without
 from freshdex.catalog.content import captures, versions
 from freshdex.catalog.crawling import skips
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.pages import events, pages
+from freshdex.catalog.pages import counts, events, pages
 from freshdex.catalog.review import volatile_text
 from freshdex.catalog.sources import deliveries, sources, trees
 from freshdex.catalog.sources.deliveries import Delivery
@@ -192,7 +192,7 @@ def explain(runtime: Runtime, url: str) -> Page:
             incomplete=bool(unread),
             unread=unread,
             restless=Restless(volatile.text, volatile.selector) if volatile else None,
-            checked_at=rfc3339(page.checked_at) if page.checked_at else None,
+            checked_at=rfc3339(at) if (at := counts.last_good_check(tx, page.id)) else None,
             changed_at=rfc3339(page.changed_at) if page.changed_at else None,
             next_check_at=rfc3339(page.due_at) if page.due_at else None,
             versions=[_version(each, live) for each in known],

@@ -10,7 +10,7 @@ from freshdex.catalog.admin.visibility import hides_anything
 from freshdex.catalog.crawling import skips
 from freshdex.catalog.crawling.skips import Skip
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.pages import page_lists, runs, selections
+from freshdex.catalog.pages import counts, runs, selections
 from freshdex.catalog.pages.runs import Problem
 from freshdex.catalog.publishing import generations
 from freshdex.catalog.states import Outcome, Role
@@ -76,7 +76,7 @@ def result_of(runtime: Runtime, action_id: int) -> Result:
             progress=Progress(action.at, *runs.progress(tx, run_id)),
             counts=_counts(tx, run_id),
             problems=_problems(tx, run_id),
-            incomplete_urls=page_lists.incomplete(tx, _PROBLEMS_SHOWN, run_id)[1],
+            incomplete_urls=counts.incomplete_in_run(tx, run_id, _PROBLEMS_SHOWN)[1],
             skipped=[] if hides_anything(tx) else skips.of_run(tx, run_id),
         )
 

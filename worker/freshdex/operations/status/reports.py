@@ -8,7 +8,7 @@ from freshdex.catalog.admin.visibility import visible_sources
 from freshdex.catalog.content import versions
 from freshdex.catalog.crawling import hosts, skips
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.pages import page_labels, page_lists, queues, runs
+from freshdex.catalog.pages import counts, page_labels, queues, runs
 from freshdex.catalog.publishing import feed
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.catalog.review import losses, volatile_text
@@ -57,7 +57,7 @@ def close_run(runtime: Runtime, run_id: int) -> RunReport:
 def run_report(tx: Tx, run_id: int) -> RunReport:
     outcomes, totals = runs.outcomes(tx, run_id), runs.totals(tx, run_id)
     problems = runs.problems(tx, run_id, _PROBLEMS_SHOWN)
-    incomplete, incomplete_urls = page_lists.incomplete(tx, _PROBLEMS_SHOWN, run_id)
+    incomplete, incomplete_urls = counts.incomplete_in_run(tx, run_id, _PROBLEMS_SHOWN)
     return {
         "pages": {outcome: outcomes.get(outcome, 0) for outcome in Outcome},
         "chunks": {
@@ -81,7 +81,7 @@ def status(runtime: Runtime) -> Status:
     report["incomplete_urls"] = []
     if report["incomplete"]:
         with runtime.catalog.read() as tx:
-            _, report["incomplete_urls"] = page_lists.incomplete(tx, _PROBLEMS_SHOWN)
+            report["incomplete_urls"] = counts.incomplete_urls(tx, _PROBLEMS_SHOWN)
     try:
         report["points"] = points(runtime)
     except OutageError as error:

@@ -1,13 +1,13 @@
 """Count URLs by state, reason and step, for `status`, the metrics and the inspector."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self, TypedDict
 
 from freshdex.catalog.admin.visibility import visible_sources
 from freshdex.catalog.pages import counts
-from freshdex.catalog.pages.counts import Age, Group, tally
+from freshdex.catalog.pages.counts import Age, Group, Times, tally
 from freshdex.catalog.sources import sources
 from freshdex.catalog.sources.sources import REMOVED
 from freshdex.catalog.states import Kind, State, Step
@@ -37,19 +37,23 @@ class UrlCounts:
     """One count of the whole catalog, from which the `Counts` of any source can be summed."""
 
     groups: list[Group]
+    times: dict[int, Times]  # by source id
     source_names: dict[int, str]  # by id, in the sources' order
     paused: dict[str, str]  # the name of each paused source, and why it is paused
     removed: set[str]
     taken_at: float
 
     def whole(self) -> Counts:
-        return summed(self.groups)
+        return summed(self.groups, self.times.values())
 
     def by_source(self) -> dict[str, Counts]:
         of_source = defaultdict(list)
         for group in self.groups:
             of_source[group.source_id].append(group)
-        return {name: summed(of_source[key]) for key, name in self.source_names.items()}
+        return {
+            name: summed(of_source[key], [self.times.get(key) or Times()])
+            for key, name in self.source_names.items()
+        }
 
     def seen_by(self, caller: Runtime) -> Self:
         """Return the counts of the caller's sources, so that one cached count serves many."""
@@ -61,6 +65,7 @@ class UrlCounts:
         return replace(
             self,
             groups=[group for group in self.groups if group.source_id in visible],
+            times={key: each for key, each in self.times.items() if key in visible},
             source_names=names,
             paused={name: self.paused[name] for name in names.values() if name in self.paused},
             removed=self.removed.intersection(names.values()),
@@ -68,22 +73,22 @@ class UrlCounts:
 
 
 def take(runtime: Runtime) -> UrlCounts:
-    """Count the URLs that the caller may see. This reads every page's row."""
-    with runtime.catalog.read() as tx:
-        # In this order, a source that is added meanwhile cannot lack its name.
+    """Count the URLs that the caller may see."""
+    with runtime.catalog.snapshot() as tx:
         groups, stopped, names = counts.groups(tx), sources.paused(tx), sources.names(tx)
-        now = tx.now
+        times, now = counts.times(tx, groups), tx.now
     paused = {names[key]: why for key, why in stopped.items() if why != REMOVED}
     removed = {names[key] for key, why in stopped.items() if why == REMOVED}
-    return UrlCounts(groups, names, paused, removed, now).seen_by(runtime)
+    return UrlCounts(groups, times, names, paused, removed, now).seen_by(runtime)
 
 
-def summed(groups: Sequence[Group]) -> Counts:
+def summed(groups: Sequence[Group], times: Collection[Times] = ()) -> Counts:
     pages = [group for group in groups if group.kind == Kind.PAGE]
     states = tally(pages, lambda group: group.state)
-    ages = tally((g for g in pages if g.state == State.INDEXED), lambda group: group.checked)
+    ages = sum((each.ages for each in times), Counter[Age]())
     steps = tally(groups, lambda group: group.step)
-    checked_at = max((group.checked_at for group in pages if group.checked_at), default=None)
+    steps[Step.FETCH] += sum(each.due for each in times)
+    checked_at = max((each.checked_at for each in times if each.checked_at), default=None)
     return Counts(
         pages={state: states[state] for state in State},
         freshness={age: ages[age] for age in Age},

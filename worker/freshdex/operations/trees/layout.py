@@ -4,7 +4,7 @@ A site's generator decides that if there is one, and else the file's path does. 
 with a record of its inputs, so that no file is read while those stay the same.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from pydantic import BaseModel, ValidationError
@@ -49,12 +49,22 @@ class Record(BaseModel):
     by_products: set[str] = set()  # of a built site
     # The stamp and the reason of each file that was read, and proved to be no document.
     passed_over: dict[str, tuple[str, Reason]] = {}
+    # Whether `auto` found the site among files that were indexed without it, and some of those that
+    # it leaves out are still live. They are then lost like deleted files, through the review.
+    is_on_trial: bool = False
+
+    def end_trial(self, live_paths: Iterable[str | None]) -> None:
+        """End the site's trial if it publishes every file that is still live."""
+        if self.is_on_trial and self.edition:
+            published = {e.path for e in self.edition.entries if e.reason != Reason.OUTSIDE_SITE}
+            self.is_on_trial = not published.issuperset(live_paths)
 
 
 def record_of(tx: Tx, tree_url: str) -> Record:
     with suppress(ValidationError):
         record = Record.model_validate(trees.edition(tx, tree_url) or {})
-        return record if record.readers == _READERS else Record(edition=record.edition)
+        kept = Record(edition=record.edition, is_on_trial=record.is_on_trial)
+        return record if record.readers == _READERS else kept
     return Record()
 
 
@@ -133,6 +143,10 @@ class Layout:
         edition = self._record.edition
         return edition.base_url if edition else self._source.spec.base_url
 
+    @property
+    def is_on_trial(self) -> bool:
+        return self._record.is_on_trial
+
     def contents(self, entries: Sequence[Entry]) -> Iterator[Content | PageError]:
         """Yield what is to be delivered for each entry."""
         if self._record.edition and self._texts is None and any(not e.reason for e in entries):
@@ -172,6 +186,9 @@ class Layout:
 
     def _build(self) -> None:
         record, spec = self._record, self._source.spec
+        if not record.edition:  # markers have been looked for before, unless there are no inputs
+            record.is_on_trial = bool(record.inputs.files)
+        record.is_on_trial &= spec.generator == "auto"
         if spec.generator == "none":
             record.inputs, record.edition, record.has_failed = Inputs(), None, False
             record.state = self._state()
@@ -181,9 +198,10 @@ class Layout:
         try:
             if record.edition and "" in self._snapshot.unreadable:  # any file may be missing
                 raise self._snapshot.unreadable[""]
-            earlier = record.edition.generator if record.edition else None
+            earlier = record.edition.generator if record.edition and not self.is_on_trial else None
             built = build(files, self._snapshot, spec, earlier, self._why_withheld, self._taken)
             record.edition, self._texts = built or (None, {})
+            record.is_on_trial &= bool(built)
             record.has_failed = files.any_unreadable()
         finally:
             record.state = self._state()

@@ -115,6 +115,7 @@ def _successors(runtime: Runtime, file_changes: FileChanges) -> dict[int, Succes
     by_bytes = {file.body_hash: file for file in delivered}
     by_name = {(file.body_hash, basename(file.path)): file for file in delivered}
     found, unexplained = {}, []
+    remaining = _bytes_that_remain(runtime, file_changes.vanished)
     readdressed = {f.page_id: f for f in file_changes.ceded if (f.tree_id, f.path) in by_path}
     overwritten = [file for file in displaced if file.page_id not in readdressed]
     for old in (*file_changes.vanished, *readdressed.values(), *overwritten):
@@ -124,7 +125,11 @@ def _successors(runtime: Runtime, file_changes: FileChanges) -> dict[int, Succes
             new = by_name.get((old.body_hash, basename(old.path)), by_bytes.get(old.body_hash))
         if new:
             found[old.page_id] = Successor(new.page_id, new.url)
-        elif old.page_id in gone and (copy := _earlier_copy(runtime, old, gone)):
+        elif (
+            old.page_id in gone
+            and old.body_hash in remaining
+            and (copy := _earlier_copy(runtime, old, gone))
+        ):
             found[old.page_id] = copy
         else:
             unexplained.append(old)
@@ -162,6 +167,14 @@ def _arrived_and_displaced(
                 arrived.append(file)
                 displaced[file._replace(body_hash=body_hash)] = old
     return arrived, displaced
+
+
+def _bytes_that_remain(runtime: Runtime, vanished: Sequence[File]) -> set[str]:
+    """Return the hashes of the vanished files' bytes that another page was delivered too."""
+    gone = {file.page_id for file in vanished}
+    with runtime.catalog.read() as tx:
+        holders = deliveries.holders(tx, {file.body_hash for file in vanished if file.body_hash})
+    return {body_hash for body_hash, page_id in holders if page_id not in gone}
 
 
 def _earlier_copy(runtime: Runtime, old: File, gone: set[int]) -> Successor | None:

@@ -49,7 +49,7 @@ def approved(
         urls = had.get(entry.path, [])
         if entry.reason == Reason.OUTSIDE_SITE:
             skipped.note(entry.reason, entry.path)
-            urls = [url for url in urls if known[url].is_live]
+            urls = [url for url in urls if known[url].is_live and not layout.is_on_trial]
         elif not urls:
             is_taken = entry.url in chosen or (entry.url in known and known[entry.url].is_live)
             urls = [url_under(snapshot.url, entry.path) if is_taken else entry.url]

@@ -175,8 +175,9 @@ def _withdrawn_files(tx: Tx, names: Collection[str]) -> Iterator[File]:
     approved = {tree.url for spec in specs.values() for tree in trees_of(spec)}
     for url, reading in readings.items():
         if reading.source_id in specs and url not in approved:
-            transitions.rest_tree(tx, pages.lock_by_url(tx, url), None)
-            known = deliveries.of_tree(tx, reading.page_id)
+            row, known = pages.lock_by_url(tx, url), deliveries.of_tree(tx, reading.page_id)
+            deliveries.keep_tree_check(tx, row.id, (last.page_id for last in known.values()))
+            transitions.rest_tree(tx, row, None)
             yield from files_at(known, known, reading.page_id)
 
 

@@ -128,7 +128,7 @@ def remove_source(runtime: Runtime, run_id: int, plan: Removal) -> list[int]:
 
 def purge(runtime: Runtime, page_ids: Sequence[int]) -> None:
     """Erase the stored text of pages that have left every generation."""
-    if shortage := _space_shortage(runtime):
+    if shortage := _space_shortage(runtime, runtime.catalog.room_to_erase()):
         raise FreshdexError(f"The pages are removed, but nothing was erased. {shortage}")
     for batch in batches(page_ids, 100):
         with runtime.catalog.write() as tx:
@@ -146,10 +146,11 @@ def purge(runtime: Runtime, page_ids: Sequence[int]) -> None:
 
 
 def erase_orphans(runtime: Runtime) -> None:
-    """Finish a purge: delete unreferenced rows, and compact SQLite and the embedded index."""
+    """Finish a purge: delete unreferenced rows, and their bytes in the data folder."""
     retention.delete_orphans(runtime.catalog)
     shutil.rmtree(runtime.settings.data / "eval", ignore_errors=True)  # a cache of vectors
-    _compact(runtime)
+    runtime.catalog.erase_deleted()
+    _compact_indexes(runtime)
 
 
 def plan_pruning(
@@ -170,9 +171,10 @@ def plan_pruning(
 
 def prune(runtime: Runtime, plan: Pruning) -> None:
     retention.delete(runtime.catalog, plan.deletions)
-    if shortage := _space_shortage(runtime):
+    if shortage := _space_shortage(runtime, runtime.catalog.room_to_compact()):
         raise FreshdexError(f"That is deleted, but its space was not given back. {shortage}")
-    _compact(runtime)
+    runtime.catalog.compact()
+    _compact_indexes(runtime)
 
 
 def _remove(tx: Tx, run_id: int | None, page_ids: Sequence[int], reason: Reason) -> None:
@@ -183,10 +185,10 @@ def _remove(tx: Tx, run_id: int | None, page_ids: Sequence[int], reason: Reason)
         removal.forget(tx, page_id, reason)
 
 
-def _space_shortage(runtime: Runtime) -> str | None:
+def _space_shortage(runtime: Runtime, for_catalog: int) -> str | None:
     """Return a message if the disk lacks room for the copies that compacting writes."""
     needs = [runtime.index(g).room_to_compact(collection_of(g)) for g in _embedded(runtime)]
-    needed, folder = max([runtime.catalog.room_to_compact(), *needs]), runtime.settings.data
+    needed, folder = max([for_catalog, *needs]), runtime.settings.data
     if not (needed and folder.exists()) or (free := shutil.disk_usage(folder).free) >= needed:
         return None
     return (
@@ -199,7 +201,6 @@ def _embedded(runtime: Runtime) -> list[Generation]:
     return [each for each in runtime.generations().values() if not each.on_server]
 
 
-def _compact(runtime: Runtime) -> None:
-    runtime.catalog.compact()
+def _compact_indexes(runtime: Runtime) -> None:
     for generation in _embedded(runtime):
         runtime.index(generation).compact(collection_of(generation))

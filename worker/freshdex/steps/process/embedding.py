@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from freshdex.catalog.content import vectors
@@ -14,7 +14,7 @@ from freshdex.errors import ThrottledError
 from freshdex.model import Model, Vectors
 from freshdex.reasons import Reason
 from freshdex.runtime import Runtime
-from freshdex.steps.process import rate_limit
+from freshdex.steps.process import rate_limit, reservations
 from freshdex.steps.process.drafts import Job
 
 _CHUNKS_PER_BATCH = 1000
@@ -49,14 +49,30 @@ def embed(runtime: Runtime, jobs: Sequence[Job]) -> set[int]:
 
 def _embed_for(runtime: Runtime, generation: Generation, jobs: Sequence[Job]) -> None:
     """Embed the texts that have no vector yet, saving each answer as it comes."""
-    model, settings = runtime.model(generation), generation.embed
+    model = runtime.model(generation)
     if generation.role == Role.SERVING:
         # Batching short pages saves transactions and requests. Long ones would only use memory.
         longest = max(len(draft.chunks) for job in jobs for draft in job.drafts)
         runtime.pages_per_batch = min(model.pages_per_batch, math.ceil(_CHUNKS_PER_BATCH / longest))
     # Well before the step's time is up, a page saves what it has and goes back to its queue.
     deadline = time.monotonic() + runtime.settings.step_seconds / 2
-    missing = _missing(runtime, model, generation, jobs)
+    keys = {key for key, *_ in _texts(generation, jobs)}
+    with reservations.reserving(keys) as (own, wait_for_others):
+        _embed_missing(runtime, generation, jobs, own, deadline)
+    if others := keys - own:  # which are stored by then, unless their thread has failed
+        wait_for_others(deadline)
+        _embed_missing(runtime, generation, jobs, others, deadline)
+
+
+def _embed_missing(
+    runtime: Runtime,
+    generation: Generation,
+    jobs: Sequence[Job],
+    keys: Container[str],
+    deadline: float,
+) -> None:
+    model, settings = runtime.model(generation), generation.embed
+    missing = _missing(runtime, model, (t for t in _texts(generation, jobs) if t[0] in keys))
     most_tokens = rate_limit.tokens_per_request(settings)
     for request in _requests(missing, model.passages_per_call, most_tokens):
         if time.monotonic() > deadline:
@@ -67,13 +83,17 @@ def _embed_for(runtime: Runtime, generation: Generation, jobs: Sequence[Job]) ->
                 _save(runtime, jobs, list(zip(part, waiting, strict=False)))
 
 
-def _missing(
-    runtime: Runtime, model: Model, generation: Generation, jobs: Sequence[Job]
-) -> Iterator[_Passage]:
-    """Yield each distinct text that has no stored vector."""
+def _texts(generation: Generation, jobs: Sequence[Job]) -> Iterator[tuple[str, str, int]]:
+    """Yield each chunk's vector key, its embedded string and its page's id."""
     own = ((job, d) for job in jobs for d in job.drafts if d.generation.id == generation.id)
     texts = ((draft.embedded(chunk), job.page.id) for job, draft in own for chunk in draft.chunks)
-    chunks = ((vectors.key(generation.fingerprint, text), text, page) for text, page in texts)
+    return ((vectors.key(generation.fingerprint, text), text, page) for text, page in texts)
+
+
+def _missing(
+    runtime: Runtime, model: Model, chunks: Iterable[tuple[str, str, int]]
+) -> Iterator[_Passage]:
+    """Yield each distinct text that has no stored vector."""
     seen: set[str] = set()
     for batch in batches(chunks, _KEYS_PER_LOOKUP):
         with runtime.catalog.read() as tx:

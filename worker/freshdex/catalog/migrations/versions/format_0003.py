@@ -7,6 +7,7 @@ from freshdex.catalog.migrations.groups_0003 import add_groups
 from freshdex.catalog.migrations.questions_0003 import add_questions
 from freshdex.catalog.migrations.removals_0003 import keep_removals
 from freshdex.catalog.migrations.secrets_0003 import hide_secrets
+from freshdex.catalog.migrations.tallies_0003 import add_tallies
 from freshdex.catalog.migrations.webhooks_0003 import rebuild_webhooks
 
 revision = "0003"
@@ -41,3 +42,5 @@ def upgrade() -> None:
     op.add_column("trees", sa.Column("edition", sa.JSON))
     op.add_column("trees", sa.Column("generator", sa.JSON))
     op.add_column("skips", sa.Column("address_keys", sa.Text))
+    op.add_column("run_pages", sa.Column("unchanged_files", sa.BigInteger))
+    add_tallies()
