@@ -54,10 +54,11 @@ class Tools:
         also: Annotated[
             Names,
             Field(
-                description="Give this with every question: one or two sentences that you expect "
-                "the document to have, stating the answer in a manual's terms. Guess: a wrong "
-                'detail still finds the passage. For "why do I keep getting logged out", send '
-                '["A session expires after 30 minutes of inactivity."].'
+                description="Give this with every question: two different sentences that you "
+                "expect the document to have, stating the answer in a manual's terms. Guess: a "
+                'wrong detail still finds the passage. For "why do I keep getting logged out", '
+                'send ["A session expires after 30 minutes of inactivity.", "The access token '
+                'has a limited lifetime."].'
             ),
         ] = None,
         k: Annotated[
