@@ -1,5 +1,6 @@
 import json
 import shutil
+import tomllib
 from contextlib import closing
 from dataclasses import asdict, replace
 
@@ -11,10 +12,13 @@ from freshdex.evaluate.answers import AnswerGrader
 from freshdex.evaluate.candidates import Grid
 from freshdex.evaluate.cuts import cut_rows
 from freshdex.evaluate.matching import Place
+from freshdex.evaluate.pasted_settings import ComparedSource, as_toml
 from freshdex.evaluate.report import render_report
 from freshdex.evaluate.scoring import paired_difference
 from freshdex.evaluate.tables import retrieval
 from freshdex.settings.chunk import Strategy
+from freshdex_producers.secrets import public
+from freshdex_producers.sources import Source
 from tests.evaluate.support import FERRY, OVEN, SITE, ask, grades, html, page_of
 from tests.support.product import Freshdex
 
@@ -73,6 +77,22 @@ def test_a_verdict_agrees_with_its_interval(marked_up, wins, questions, shown):
     *_, interval, verdict = retrieval(replace(marked_up, candidates=(rival,))).rows[0]
     assert verdict == shown
     assert (float(interval.split()[0]) == 0) == (shown == "no clear difference")
+
+
+def test_a_sources_definition_survives_pasting_and_shows_no_secret():
+    source = Source(
+        name='a "b" 😀',
+        git=[{"url": "https://example.com/a.git", "ref": "v2"}],
+        remotes=["drive:docs"],
+        sitemaps=["https://example.com/map.xml?token=0123456789abcdefghij"],
+        ttl="30d",
+        fetch={"headers_env": {"X-Key": "KEY"}},
+    )
+    keys = source.model_dump(mode="json", exclude_defaults=True)
+    pasted = as_toml({"size": 80}, ComparedSource(source.name, keys))
+    changed = {"chunk": {"size": 80}, "sitemaps": tuple(map(public, source.sitemaps))}
+    assert Source(**tomllib.loads(pasted)["sources"][0]) == source.model_copy(update=changed)
+    assert "0123456789" not in pasted
 
 
 @pytest.mark.slow

@@ -12,12 +12,15 @@ def why(freshdex, address):
     return " ".join(result.err.split())
 
 
+@pytest.mark.usefixtures("on_either_database")
 def test_a_file_that_is_left_out_has_its_reason(freshdex, tmp_path):
     for address, reason in folders_with_left_out(freshdex, tmp_path).items():
         assert f"Reason: {reason}" in why(freshdex, address), address
     notes = tmp_path / "my notes"
     assert "hidden" in why(freshdex, notes / ".private/a.md")
     assert "no such file" in why(freshdex, notes / "new.md")
+    for odd in ("a%00b.md", "%FF.md", "a/" * 1500):
+        assert "no such file" in why(freshdex, f"{notes.as_uri()}/{odd}")
     assert "See https://notes.example/kept.md" in why(freshdex, (notes / "kept.md").as_uri())
     assert "No source approves it" in why(freshdex, tmp_path / "elsewhere.md")
 

@@ -19,6 +19,7 @@ from freshdex.catalog.states import Kind
 from freshdex.clean.formats import media_type_of
 from freshdex.lifecycle import approval
 from freshdex.operations.trees.layout import record_of
+from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex.steps.fetch.robots import refusal as refusal_by_robots
 from freshdex.trees.snapshot import is_hidden
@@ -27,6 +28,7 @@ from freshdex_producers.trees import Tree, trees_of
 from freshdex_producers.urls import host_key, origin, quote_path
 
 _LISTINGS_NAMED = 3
+_DEEPEST = 20  # folders that are looked at above an address
 _LIMITS = Reason.DEPTH_LIMIT, Reason.PAGE_LIMIT
 _PAGE_FILES = ("", "/index", "/_index", "/README"), (".md", ".mdx", ".rst", ".adoc", ".html")
 
@@ -84,10 +86,13 @@ def absence_of(tx: Tx, *spellings: str) -> Absent:
 
 
 def _answers(tx: Tx, url: str) -> Iterator[Absent]:
+    generated = trees.generators(tx)
     for source in _usable(tx, sources.with_trees(tx)):
         for tree in trees_of(source.spec):
-            if (row := pages.by_url(tx, tree.url)) and (paths := _paths(tx, tree, row, url)):
-                yield _from_tree(tx, tree, row, url, paths)
+            base_url = source.spec.base_url or generated.get(tree.url, {}).get("base_url")
+            row = pages.by_url(tx, tree.url)
+            if row and (paths := _paths(tx, tree, row, base_url, url)):
+                yield _from_tree(tx, tree, row, url, [*map(printable, paths)])
     if url.startswith("http"):
         on_host = sources.by_ids(tx, page_lists.sources_on_hosts(tx, [host_key(url)]))
         near = on_host | {each.id: each for each in sources.candidate_owners(tx, [url])[url]}
@@ -158,14 +163,13 @@ def _from_tree(tx: Tx, tree: Tree, row: Page, url: str, paths: Sequence[str]) ->
     return Absent(url, Finding.NO_FILE, name)
 
 
-def _paths(tx: Tx, tree: Tree, row: Page, url: str) -> list[str]:
+def _paths(tx: Tx, tree: Tree, row: Page, base_url: str | None, url: str) -> list[str]:
     """Return the paths in a tree of the files that a URL may stand for, the likeliest first."""
     if url == tree.location:  # a single file
         return [unquote(posixpath.basename(url))]
     own = [tree.location.rstrip("/") + "/"]
     if (sample := dead_ends.any_file(tx, row.id)) and sample[0].endswith(quote_path(sample[1])):
         own.append(sample[0].removesuffix(quote_path(sample[1])))  # such as its forge's address
-    base_url = tree.source.base_url or trees.generators(tx).get(tree.url, {}).get("base_url")
     if not (base_url and url.startswith(base_url)):
         return [unquote(url.removeprefix(top)) for top in own if url.startswith(top)][:1]
     edition, address = record_of(tx, tree.url).edition, unquote(url.removeprefix(base_url))
@@ -179,4 +183,5 @@ def _paths(tx: Tx, tree: Tree, row: Page, url: str) -> list[str]:
 
 def _folders_of(path: str) -> list[str]:
     """Return `a` and `a/b` for `a/b/c`."""
-    return list(accumulate(path.split("/")[:-1], lambda above, name: f"{above}/{name}"))
+    names = path.split("/")[:-1][:_DEEPEST]
+    return list(accumulate(names, lambda above, name: f"{above}/{name}"))

@@ -45,8 +45,9 @@ def _possible_urls(text: str) -> list[str]:
         return [public(address_of(text))]
     if text.startswith("/"):
         return [file_url(os.path.normpath(text))]
-    with suppress(UsageError):
-        return [public(address_of(f"{scheme}://{text}")) for scheme in ("https", "http")]
+    if not text.isalnum():
+        with suppress(UsageError):
+            return [public(address_of(f"{scheme}://{text}")) for scheme in ("https", "http")]
     return []
 
 

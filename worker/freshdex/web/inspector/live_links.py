@@ -27,7 +27,9 @@ _WORD = re.compile(r"[^\s。，、；：！？]+")
 _IGNORED = re.compile(r"^[ >]*(?:```.*|\d+\. )|[\s`|\\#>*_\u0300-\u036f-]+")
 _CELL_BORDER = re.compile(r"(?:^| )\|(?= |$)", re.MULTILINE)
 # A heading, or a paragraph that may be a signature, a caption or a question.
-_TITLE = re.compile(r"^#+ .*|(?:\A|(?<=\n\n))[^\s|>-].{0,200}(?<![.:!。：])(?=\n\n)", re.MULTILINE)
+_TITLE = re.compile(
+    r"^#+ .*|(?:\A|(?<=\n\n))[^\s|>-].{0,200}(?<![.:!。：])(?<!\.[)”\"])(?=\n\n)", re.MULTILINE
+)
 _PDF_PAGE = re.compile(r"page=(\d+)")
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table")
 _markdown.render("<http://a/%20>")  # fills its lazy tables before threads can race to
@@ -61,10 +63,7 @@ class LiveLinks:
         here, words = self._offset(start), _words(lines[0])
         opening = self._telling(words, _WORDS_QUOTED, here)
         directives = [_range(opening, lines)] if opening else self._after_context(lines, start)
-        spares = self._phrases(lines, here)
-        if not spares:  # the page says all of it earlier too, so the link goes by what precedes it
-            earliest = self._offset(max(start - _REACH, 0))
-            spares = self._phrases(self._shown_before(start)[::-1], earliest)[:1]
+        spares = self._phrases(lines, here) or self._phrase_before(start)
         if not (directives or spares) and self._is_first(_joined(words[:_MOST_WORDS]), here):
             return [_range(words[:_MOST_WORDS], lines)]
         return [*directives, *map(_in_three, spares)]
@@ -99,6 +98,15 @@ class LiveLinks:
             if sum(len(each) <= _PARTS for each in found) == _SPARE_PHRASES:
                 break
         return sorted(found, key=lambda each: max(len(each), _PARTS))[:_SPARE_PHRASES]
+
+    def _phrase_before(self, start: int) -> list[Words]:
+        """Return the nearest telling phrase above a passage, for one that has none of its own."""
+        here = self._offset(start)
+        for line in reversed(self._shown_before(start)):
+            at = self._folded.rfind(_folded(line), 0, here)
+            if at >= 0 and (found := self._phrases([line], at)):
+                return found[:1]
+        return []
 
     def _after_context(self, lines: Sequence[str], start: int) -> list[str]:
         """Return a directive that tells a common opening by the words before it, if they do."""

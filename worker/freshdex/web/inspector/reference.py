@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.resources import files
 from string import Template
@@ -59,15 +60,21 @@ def reference(runtime: TheRuntime, request: Request, render: Render) -> Response
     origin, own = str(request.base_url).rstrip("/"), samples(runtime)
     met = own.keys() | _granted(runtime)
     examples = {name: _shown(example, origin, own, met) for name, example in _EXAMPLES.items()}
-    owners = None if runtime.access.limited else token_file(*request.scope["server"])
     return render(
         "reference.html",
         api=request.app.openapi(),
         examples=examples,
-        token_file=str(owners) if owners and runtime.access.may_act and owners.exists() else None,
+        token_file=_owners_token_file(runtime, request),
         sandbox=None if "sandbox" in own else _SANDBOX_TABLE,
         type_of=_type_of,
     )
+
+
+def _owners_token_file(runtime: Runtime, request: Request) -> str | None:
+    if runtime.access.may_act and not runtime.access.limited:
+        with suppress(OSError, RuntimeError):  # there is no such file, or no home folder
+            return str(token_file(*request.scope["server"]).resolve(strict=True))
+    return None
 
 
 def _granted(runtime: Runtime) -> set[str]:
