@@ -23,7 +23,7 @@ urls = "{page}"
 labels = {{ version = "2" }}
 
 [[sources]]
-name = "example"
+name = "api-sandbox"
 push = true
 allow = "https://example.com/pushed/"
 """

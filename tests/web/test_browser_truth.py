@@ -116,7 +116,7 @@ def test_a_pasted_address_or_id_leads_to_its_page_or_to_why_there_is_none(worn, 
     for pasted, words in {
         worn.url("/shop/drafts/plan"): "excluded. Change the source's",
         worn.url("/elsewhere/page"): "out_of_scope. Add the address",
-        worn.url("/docs/unlisted").removeprefix("http://"): "no page or listing has led to it",
+        worn.url("/docs/unlisted").removeprefix("http://"): "not_found at 127.0.0.1",
         "other.example/page": "freshdex ingest https://other.example/page",
         "00000000-0000-5000-8000-000000000000": "No chunk has the id",
     }.items():

@@ -12,7 +12,7 @@ from freshdex.operations.read.history import live_version
 from freshdex.runtime import Runtime
 from freshdex_producers import scope
 
-SANDBOX = "example"  # the one source that an example may empty
+SANDBOX = "api-sandbox"  # the one source that an example may empty
 DOCUMENT = "freshdex-example.md"
 
 _PAGES_TRIED = 50
@@ -26,7 +26,8 @@ def samples(runtime: Runtime) -> dict[str, str]:
 
 
 def _of_pages(tx: Tx) -> dict[str, str]:
-    serving, found = generations.by_role(tx).get(Role.SERVING), {}
+    serving = generations.by_role(tx).get(Role.SERVING)
+    found: dict[str, str] = {}
     urls = publications.live_urls(tx, serving.id, "", _PAGES_TRIED) if serving else []
     for page in sorted(pages.by_urls(tx, urls).values(), key=lambda page: page.id):
         if "page" not in found and (version := live_version(tx, page.id)):
