@@ -79,6 +79,12 @@ def test_what_a_table_of_contents_may_repeat_is_not_quoted_alone():
     assert not any(each.startswith("Oven.") for each in found)
 
 
+def test_the_parts_of_a_chinese_phrase_meet_with_no_gap():
+    assert "渡轮七点开，-,船上售票，,-只收现金。" in directives(
+        "", "渡轮七点开，船上售票，只收现金。"
+    )
+
+
 def test_a_cut_word_is_not_quoted():
     assert directives("The fe", "rry leaves the north pier at se", "ven")[0] == (
         "leaves the north pier at"

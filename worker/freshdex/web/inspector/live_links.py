@@ -22,8 +22,8 @@ _SPARE_PHRASES = 3
 _MOST_TRIED = 40  # phrases of one passage
 _REACH = 600  # characters before a passage, in which its context is looked for
 
-# A browser matches whole words only, so text with no spaces is parted at its punctuation.
-_WORD = re.compile(r"[^\s。，、；：！？]+")
+# A browser matches whole words only, so text with no spaces is parted after its punctuation.
+_WORD = re.compile(r"[^\s。，、；：！？]+[。，、；：！？]*")
 _IGNORED = re.compile(r"^[ >]*(?:```.*|\d+\. )|[\s`|\\#>*_\u0300-\u036f-]+")
 _CELL_BORDER = re.compile(r"(?:^| )\|(?= |$)", re.MULTILINE)
 # A heading, or a paragraph that may be a signature, a caption or a question.
