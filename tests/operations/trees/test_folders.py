@@ -371,3 +371,10 @@ def test_a_page_is_found_only_while_it_is_no_draft(freshdex, docs):
     write(docs, ["a.md"])
     freshdex.ingest(docs)
     assert "a.md" in names(freshdex)
+
+
+@pytest.mark.parametrize("config", [{}, pytest.param({"mkdocs.yml": "site_name: A"}, marks=slow)])
+def test_a_name_that_is_not_utf_8_is_read_like_any_other(freshdex, tmp_path, config):
+    files = {"docs/caf\udce9.md": note("coffee"), "docs/\udce9.json": "{}", **config}
+    assert freshdex.ingest(write(tmp_path / "project", files)).pages == {"indexed": 1}
+    assert freshdex.ingest().pages == {"unchanged": 1}

@@ -11,6 +11,10 @@ from freshdex.catalog.states import Hop
 Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 Time = sa.Double
 
+# Python gives such a byte of a file's name as a lone surrogate, which no database takes.
+_STORED_BYTES = {0xDC00 + byte: 0x10FE00 + byte for byte in range(0x80, 0x100)}
+_ESCAPED_BYTES = {stored: escaped for escaped, stored in _STORED_BYTES.items()}
+
 
 class Hops(sa.TypeDecorator[list[Hop]]):
     impl = sa.JSON
@@ -18,6 +22,19 @@ class Hops(sa.TypeDecorator[list[Hop]]):
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> list[Hop] | None:
         return [Hop(*hop) for hop in value] if value else None
+
+
+class FilePath(sa.TypeDecorator[str]):
+    """A file's path. A byte that is not UTF-8 is stored as a character for private use."""
+
+    impl = sa.Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value if value is None or value.isascii() else value.translate(_STORED_BYTES)
+
+    def process_result_value(self, value: str | None, dialect: sa.Dialect) -> str | None:
+        return value if value is None or value.isascii() else value.translate(_ESCAPED_BYTES)
 
 
 def key() -> sa.Column[int]:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from freshdex.access import TokenRole
 from freshdex.catalog import states
 from freshdex.catalog.db.columns import (
+    FilePath,
     Hops,
     Id,
     Time,
@@ -332,7 +333,7 @@ deliveries = sa.Table(
     sa.Column("stamp", sa.Text),
     sa.Column("reason", enum(Reason)),
     sa.Column("detail", sa.Text),
-    sa.Column("path", sa.Text),
+    sa.Column("path", FilePath),
     sa.Column("stated_at", Time),
     sa.Column("sender", sa.Text),
 )
@@ -343,7 +344,7 @@ forgotten_files = sa.Table(
     metadata,
     child_of("pages", "page_id", primary_key=True),
     sa.Column("location", sa.Text, primary_key=True),
-    sa.Column("path", sa.Text, primary_key=True),
+    sa.Column("path", FilePath, primary_key=True),
     sa.Column("stamp", sa.Text),
     sa.Column("body_hash", sa.Text),
     sa.Column("sketch", sa.Text),
