@@ -20,7 +20,7 @@ from freshdex.operations.search.quotes import adds_facts, true_quote
 from freshdex.operations.search.search import search
 from freshdex.printable import printable
 from freshdex.reasons import Reason
-from freshdex.results import Answer, Hit, Notice, Quote
+from freshdex.results import Answer, Hit, Hits, Notice, Quote
 from freshdex.runtime import Runtime
 from freshdex.runtime.search_log import reason_for_gap
 
@@ -49,7 +49,7 @@ def ask(runtime: Runtime, question: str, options: AskOptions) -> Answer:
     started = time.monotonic()
     hits = search(runtime, question, options, record=False)
     runtime.searches.count(hits, started)
-    reply = _reply(runtime, question, hits) if hits else '{"claims": []}'
+    reply = _reply(runtime, question, hits) if _may_answer(hits) else '{"claims": []}'
     answer = checked_answer(reply, question, hits, hits.notices)
     runtime.searches.counters.count("answers", answered=str(answer.answered).lower())
     reason = None if answer.answered else reason_for_gap(hits) or UNANSWERED
@@ -58,6 +58,12 @@ def ask(runtime: Runtime, question: str, options: AskOptions) -> Answer:
     )
     runtime.searches.save_soon()
     return answer
+
+
+def _may_answer(hits: Hits) -> bool:
+    """Return whether to ask the model. Of a name that no page has, a weak one says other things."""
+    kinds = {notice.kind for notice in hits.notices}
+    return bool(hits) and not kinds >= {"unknown_name", "nothing_relevant"}
 
 
 def _reply(runtime: Runtime, question: str, hits: Sequence[Hit]) -> str:
