@@ -27,7 +27,6 @@ from freshdex.generators.jekyll import templates as liquid
 from freshdex.lifecycle import faults
 from freshdex.operations.ingest import offers
 from freshdex.operations.read import change_feed
-from freshdex.operations.search import filters
 from freshdex.operations.status import gaps
 from freshdex.reasons import Reason, Verdict
 from freshdex.runtime import search_log
@@ -246,7 +245,6 @@ def _limits() -> Iterator[str]:
         ("Other wordings of a question, in `also`", search_options.MAX_WORDINGS, "refused"),
         ("Hits of a search", search_options.MAX_HITS, "refused"),
         ("Chunks on either side with `expand`", search_options.MAX_EXPAND, "refused"),
-        ("Pages under a `url_prefix`", filters.MAX_PAGES_UNDER_PREFIX, "refused"),
         ("Passages that `ask` reads", ask_options.MAX_PASSAGES, "refused"),
         ("Queries that are kept", queries.MAX_KEPT, "the oldest go"),
         ("Characters of a kept query", search_log.MAX_KEPT_CHARACTERS, "the rest is cut"),

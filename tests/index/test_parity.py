@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import qdrant_edge as edge
 
 from freshdex.errors import OutageError
 from freshdex.index import open_embedded, open_server
-from freshdex.index import server as server_index
 from freshdex.index.protocol import Collection, Wording
 from freshdex.index.ranking import blend
+from freshdex.operations.search import filters
 from freshdex.search_options import SearchMode
 from freshdex.settings.root import IndexSettings
 from tests.index.conftest import SERVER_KEY, SERVER_URL, be_strict
@@ -93,7 +94,8 @@ def under_v1(mode="hybrid"):
 
 
 def with_prefix(asked):
-    return replace(asked, filters=replace(asked.filters, url_prefixes=["https://a.test/v1/"]))
+    places = {"urls": ["https://a.test/wal"], "url_prefixes": ["https://a.test/v1/"]}
+    return replace(asked, filters=replace(asked.filters, **places))
 
 
 def assert_alike(server, embedded, asked):
@@ -178,6 +180,19 @@ def test_a_filter_that_no_split_can_fit_is_an_error(limited):
 
 def test_a_prefix_finds_what_its_list_of_pages_does(limited, embedded):
     assert_alike(limited(), embedded, with_prefix(under_v1()))
+    assert embedded.search(PAGES, with_prefix(under_v1())) == embedded.search(PAGES, under_v1())
+
+
+def test_prefixes_that_are_too_many_for_one_request_go_in_several(limited, embedded):
+    prefixes = [f"https://a.test/v1/{digit}" for digit in range(1, 6)]
+    asked = asking("dense", urls=["https://a.test/wal"], url_prefixes=prefixes)
+    assert_alike(limited(filter_max_conditions=2), embedded, asked)
+
+
+def test_a_shard_without_an_index_of_prefixes_matches_them(embedded, tmp_path, monkeypatch):
+    monkeypatch.setattr(edge, "KeywordIndexParams", lambda prefix: edge.PayloadSchemaType.Keyword)
+    with closing(filled(open_embedded(tmp_path))) as earlier:
+        assert_alike(earlier, embedded, with_prefix(under_v1()))
 
 
 @pytest.mark.parametrize("limited", ["stand-in"], indirect=True)
@@ -192,22 +207,30 @@ def test_an_older_server_gets_the_list_in_parts_that_it_accepts(embedded):
     with QdrantStandIn(version="1.18.3") as qdrant:
         server = filled(open_server(qdrant.url, None, IndexSettings()))
         qdrant.max_request_bytes = 4000
-        assert_alike(server, embedded, with_prefix(under_v1()))
+        assert not server.matches_prefixes(PAGES)
+        assert_alike(server, embedded, under_v1())
         assert_alike(server, embedded, reworded(under_v1("dense")))
+
+        qdrant.version = "1.19.0"
+        server = open_server(qdrant.url, None, IndexSettings())
+        server.upsert(PAGES, [NAMED])
+        assert server.matches_prefixes(PAGES)
+        assert_alike(server, embedded, with_prefix(under_v1()))
 
 
 @pytest.mark.slow
-def test_url_prefix_reaches_the_server_as_a_prefix(freshdex, tmp_path, monkeypatch):
-    monkeypatch.setattr(server_index, "BATCH", 1)
+@pytest.mark.parametrize("version", ["1.18.3", "1.19.0"])
+def test_url_prefix_is_a_prefix_where_the_server_has_them(freshdex, tmp_path, monkeypatch, version):
+    monkeypatch.setattr(filters, "_MOST_LISTED", 0)
     for name in ("v1/a", "v1/b", "v10/a", "v10/b"):
         (file := tmp_path / "docs" / f"{name}.md").parent.mkdir(parents=True, exist_ok=True)
         file.write_text(f"# Ferry\n\nThe ferry of {name} leaves the harbour at nine each morning.")
     root = (tmp_path / "docs").as_uri()
-    with QdrantStandIn() as qdrant:
+    with QdrantStandIn(version=version) as qdrant:
         freshdex.env["QDRANT_URL"] = qdrant.url
         freshdex.ingest(tmp_path / "docs")
         for prefix, folders in ("v1", {"v1"}), ("v10/", {"v10"}), ("v", {"v1", "v10"}):
             hits = freshdex.json("search", "ferry", "--url-prefix", f"{root}/{prefix}")["hits"]
             assert len(hits) == 2 * len(folders)
             assert {hit["url"].split("/")[-2] for hit in hits} == folders
-            assert b".md" not in qdrant.searches[-1]
+            assert (b".md" in qdrant.searches[-1]) == (version == "1.18.3")

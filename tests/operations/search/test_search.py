@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 import pytest
 
 from freshdex.library.dex import SearchKeywords
-from freshdex.operations.search import filters
 from freshdex.search_options import SearchOptions
 from tests.support.product import Freshdex
 from tests.support.qdrant_stand_in import QdrantStandIn
@@ -75,12 +74,6 @@ def test_a_filter_that_cannot_be_meant_is_refused(stocked, flags, said):
     result = stocked.run("search", "backups", *flags.split())
     assert (result.status, result.out) == (2, "")
     assert said in result.err
-
-
-def test_too_many_pages_under_a_prefix_are_refused(stocked, docs_site, monkeypatch):
-    monkeypatch.setattr(filters, "MAX_PAGES_UNDER_PREFIX", 3)
-    assert hits(stocked, "backups", "--url-prefix", docs_site.url("/v1/"))
-    assert "longer prefix" in stocked.run("search", "a", "--url-prefix", docs_site.url("/v2/")).err
 
 
 def test_no_route_ignores_a_parameter(stocked):

@@ -146,6 +146,9 @@ class EmbeddedIndex:
         found = [[layout.found(collection, hit, hit.score) for hit in hits] for hits in rankings]
         return ranking.best(found, query)
 
+    def matches_prefixes(self, collection: Collection) -> bool:
+        return True  # in a shard of an earlier release, by comparing each distinct URL
+
     def compact(self, collection: Collection) -> None:
         """Copy the remaining points to a new shard, since deleting only marks a point."""
         draft = f"{collection.name} draft"  # no collection's name has a space
@@ -205,8 +208,10 @@ class EmbeddedIndex:
 
     def _new_shard(self, name: str, collection: Collection) -> edge.EdgeShard:
         shard = self._folder.new_shard(name, _config(collection))
-        kinds = dict.fromkeys(layout.KEYWORD_FIELDS, edge.PayloadSchemaType.Keyword)
-        for key, kind in (kinds | {layout.REVISION: edge.PayloadSchemaType.Integer}).items():
+        kinds: dict[str, Any] = dict.fromkeys(layout.KEYWORD_FIELDS, edge.PayloadSchemaType.Keyword)
+        kinds[layout.URL] = edge.KeywordIndexParams(prefix=True)
+        kinds[layout.REVISION] = edge.PayloadSchemaType.Integer
+        for key, kind in kinds.items():
             shard.update(UpdateOperation.create_field_index(key, kind))
         shard.flush()
         return shard

@@ -6,7 +6,7 @@ from typing import Any
 import qdrant_edge as edge
 
 from freshdex.index import layout, ranking
-from freshdex.index.protocol import Collection, Query
+from freshdex.index.protocol import Collection, Filters, Query
 from freshdex.search_options import SearchMode
 
 
@@ -23,10 +23,17 @@ def any_of(key: str, values: Sequence[str]) -> edge.FieldCondition:
     return edge.FieldCondition(key, edge.MatchAny(list(values)))
 
 
+def _places(filters: Filters) -> list[edge.FieldCondition]:
+    under = [edge.FieldCondition(layout.URL, edge.MatchPrefix(p)) for p in filters.url_prefixes]
+    return [*under, any_of(layout.URL, filters.urls)] if filters.urls else under
+
+
 def _filter(query: Query) -> edge.Filter:
     required, refused = layout.conditions(query.filters)
     must: list[Any] = [any_of(*each) for each in required]
     must_not: list[Any] = [any_of(*each) for each in refused]
+    if places := _places(query.filters):
+        must.append(places[0] if len(places) == 1 else edge.Filter(should=[*places]))
     if membership := query.filters.membership:
         ways_in = [any_of(*each) for each in layout.ways_in(membership)]
         must.append(edge.Filter(should=[edge.IsEmptyCondition(layout.GROUPS), *ways_in]))

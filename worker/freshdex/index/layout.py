@@ -80,8 +80,11 @@ def urls_by_groups(groups: Mapping[str, Sequence[str]]) -> dict[tuple[str, ...],
 
 
 def conditions(filters: Filters) -> tuple[list[Condition], list[Condition]]:
-    """Return the conditions that a point must all meet, and those that it must not meet."""
-    plain = (SOURCE, filters.sources), (LANGUAGE, filters.languages), (URL, filters.urls)
+    """Return the conditions that a point must all meet, and those that it must not meet.
+
+    Each engine adds its own for `urls` and `url_prefixes`.
+    """
+    plain = (SOURCE, filters.sources), (LANGUAGE, filters.languages)
     required = [(key, list(values)) for key, values in plain if values]
     refused = _label_conditions(filters.without_labels)
     if filters.without_urls:

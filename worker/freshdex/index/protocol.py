@@ -68,7 +68,7 @@ class Filters:
     urls: Sequence[str] = ()
     labels: Labels = field(default_factory=dict)
     without_labels: Labels = field(default_factory=dict)  # and none of these
-    # A shorthand that an engine may use: every page that begins with one of these is in `urls`.
+    # Alternatives to `urls`, for a collection that `matches_prefixes`.
     url_prefixes: Sequence[str] = ()
     without_urls: Sequence[str] = ()
     membership: Membership | None = None
@@ -159,6 +159,9 @@ class Index(Protocol):
 
     def search(self, collection: Collection, query: Query) -> list[Found]:
         """Return one ranking for all the query's wordings, which go to Qdrant together."""
+
+    def matches_prefixes(self, collection: Collection) -> bool:
+        """Return whether a search may filter by `url_prefixes`."""
 
     def compact(self, collection: Collection) -> None:
         """Erase deleted points from the embedded engine's files."""

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from qdrant_client import models
 
 from freshdex.index import layout, ranking
-from freshdex.index.protocol import Collection, Query
+from freshdex.index.protocol import Collection, Filters, Query
 from freshdex.search_options import SearchMode
 
 
@@ -47,6 +47,16 @@ _DENSE_HITS_BM25 = "$score[3]"
 
 def batches(items: Sequence[T], size: int) -> Iterator[list[T]]:
     return (list(items[start : start + size]) for start in range(0, len(items), size))
+
+
+def halves(filters: Filters) -> list[Filters]:
+    """Split a filter's pages and prefixes in two. Returns nothing if it has only one, or none."""
+    urls, prefixes = filters.urls, filters.url_prefixes
+    if urls and prefixes:
+        return [replace(filters, urls=()), replace(filters, url_prefixes=())]
+    if len(urls) + len(prefixes) < 2:
+        return []
+    return [replace(filters, urls=urls[n::2], url_prefixes=prefixes[n::2]) for n in (0, 1)]
 
 
 def older(url: str, revision: int) -> models.Filter:
@@ -108,17 +118,16 @@ def _filter(query: Query, condition_size: int) -> models.Filter:
             any_of(key, part) for key, each in conditions for part in batches(each, condition_size)
         ]
 
-    def alternatives(key: str, values: list[str]) -> list[models.Condition]:
-        prefixes = tuple(query.filters.url_prefixes) if key == layout.URL else ()
-        return [
-            *(models.FieldCondition(key=key, match=models.MatchPrefix(prefix=p)) for p in prefixes),
-            *listed((key, [value for value in values if not value.startswith(prefixes)])),
-        ]
-
     required, refused = layout.conditions(query.filters)
+    under = [
+        models.FieldCondition(key=layout.URL, match=models.MatchPrefix(prefix=prefix))
+        for prefix in query.filters.url_prefixes
+    ]
+    choices = [*map(listed, required), [*under, *listed((layout.URL, list(query.filters.urls)))]]
     must: list[models.Condition] = [
-        either[0] if len(either := alternatives(*each)) == 1 else models.Filter(should=either)
-        for each in required
+        either[0] if len(either) == 1 else models.Filter(should=either)
+        for either in choices
+        if either
     ]
     if membership := query.filters.membership:
         ways_in = listed(*layout.ways_in(membership))

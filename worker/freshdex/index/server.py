@@ -31,6 +31,7 @@ class ServerIndex:
         self._call = connection.call
         self._settings = settings
         self._limits = Limits(settings.timeout_seconds)
+        self._checked_for_prefixes: set[str] = set()
 
     def session(self) -> AbstractContextManager[None]:
         return nullcontext()
@@ -93,6 +94,9 @@ class ServerIndex:
             [_point(collection, point) for point in points],
             lambda qdrant, batch, options: qdrant.upsert(collection.name, batch, **options),
         )
+        if points and collection.name not in self._checked_for_prefixes:
+            self._checked_for_prefixes.add(collection.name)
+            self._index_prefixes(collection)
 
     def retire(self, collection: Collection, published: Mapping[str, int]) -> None:
         self._write(
@@ -142,14 +146,10 @@ class ServerIndex:
             yield layout.found(collection, record)
 
     def search(self, collection: Collection, query: Query) -> list[Found]:
-        filters = query.filters
-        has_many_urls = len(filters.urls) > BATCH
-        if filters.url_prefixes and not (has_many_urls and self._has_prefix_index(collection)):
-            query = replace(query, filters=replace(filters, url_prefixes=()))
         try:
             rankings = self._rankings(collection, query)
         except OutageError as error:
-            if not (filters.membership and _NO_INDEX_OF_GROUPS in error.detail):
+            if not (query.filters.membership and _NO_INDEX_OF_GROUPS in error.detail):
                 raise
             ungrouped = replace(query.filters, membership=None)  # no point names a group yet
             rankings = self._rankings(collection, replace(query, filters=ungrouped))
@@ -159,6 +159,10 @@ class ServerIndex:
             return list({hit.id: layout.found(collection, hit, hit.score) for hit in hits}.values())
 
         return ranking.best(list(map(leading, rankings)), query)
+
+    def matches_prefixes(self, collection: Collection) -> bool:
+        index = self._info(collection).payload_schema.get(layout.URL)
+        return bool(index and getattr(index.params, "prefix", False))
 
     def compact(self, collection: Collection) -> None:
         """Do nothing: a server compacts on its own schedule."""
@@ -203,6 +207,14 @@ class ServerIndex:
                 collection, key, models.PayloadSchemaType(layout.OPTIONAL_FIELDS[key])
             )
 
+    def _index_prefixes(self, collection: Collection) -> None:
+        """Index the URLs' prefixes, in a collection that an earlier release or server made."""
+        with suppress(OutageError):  # without the index, a search names the pages
+            if not self.matches_prefixes(collection):
+                kind = placement.payload_indexes(self._connection)[layout.URL]
+                if getattr(kind, "prefix", False):
+                    self._index_field(collection, layout.URL, kind)
+
     def _write(
         self,
         items: list[T],
@@ -228,23 +240,18 @@ class ServerIndex:
             self._limits = self._limits.after(refusal.detail)
         return self._within_limits(request)
 
-    def _has_prefix_index(self, collection: Collection) -> bool:
-        """Whether the collection's index of URLs can match a prefix."""
-        index = self._info(collection).payload_schema.get(layout.URL)
-        return bool(index and getattr(index.params, "prefix", False))
-
     def _rankings(self, collection: Collection, query: Query) -> list[list[models.ScoredPoint]]:
         """Return the hits of each wording, and ask in parts what is too large for one request."""
         try:
             return self._paged(collection, query.by_wording())
         except RefusedError as refusal:
-            if not refusal.too_large or not (query.also or len(query.filters.urls) > 1):
+            parts = requests.halves(query.filters)
+            if not refusal.too_large or not (query.also or parts):
                 raise
         if query.also:
             return [self._rankings(collection, each)[0] for each in query.by_wording()]
-        hits, urls = [], query.filters.urls
-        for half in requests.batches(urls, (len(urls) + 1) // 2):
-            filters = replace(query.filters, urls=half, url_prefixes=())
+        hits = []
+        for filters in parts:
             hits += self._rankings(collection, replace(query, filters=filters))[0]
         return [hits]
 

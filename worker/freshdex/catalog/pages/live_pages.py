@@ -48,6 +48,29 @@ def after(
     return [LivePage(*row) for row in tx.run(query.order_by(pages.c.url).limit(limit))]
 
 
+def with_points(
+    tx: Tx, generation_id: int, prefix: str, limit: int | None, *, exactly: bool = False
+) -> list[str]:
+    """Return the URLs that begin with a prefix, or are `exactly` it, and that have points."""
+    url = pages.c.url
+    query = (
+        sa.select(url)
+        .join_from(pages, publications)
+        .join(versions, versions.c.id == publications.c.published_id)
+        .where(_unindexed(publications.c.generation_id) == generation_id)
+        .where(versions.c.chunk_count > 0, visible_pages(tx))
+    )
+    end = prefix + _ABOVE_ANY_URL
+    if exactly:
+        query = query.where(url == prefix)
+    elif tx.connection.dialect.name == "sqlite":
+        query = query.where(url >= prefix, url < end).order_by(url)
+    else:  # these operators compare bytes, whatever the collation, as `ix_pages_url_bytes` does
+        query = query.where(url.bool_op("~>=~")(prefix), url.bool_op("~<~")(end))
+        query = query.order_by(sa.text("pages.url USING ~<~"))
+    return tx.values(query.limit(limit))
+
+
 def _of_sources(tx: Tx, source_ids: Sequence[int]) -> sa.ColumnElement[bool]:
     """Name the pages of small sources, which a walk in URL order would seek in all the catalog."""
     chosen = pages.c.source_id.in_(source_ids) if source_ids else in_visible_source(tx)

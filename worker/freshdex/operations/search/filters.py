@@ -3,11 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 
 from freshdex.catalog.admin.visibility import hides_by_group, keys_open_to_caller, visible_sources
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.pages import page_labels
-from freshdex.catalog.publishing import publications, stale_groups
+from freshdex.catalog.pages import live_pages, page_labels
+from freshdex.catalog.publishing import stale_groups
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.document import primary_language
 from freshdex.errors import UsageError
@@ -15,16 +17,30 @@ from freshdex.index.protocol import Filters, Membership
 from freshdex.labels import as_pairs, pairs_of, parse_choices
 from freshdex.operations.read.history import address_of
 from freshdex.printable import printable
+from freshdex.runtime import Runtime, collection_of
 from freshdex.search_options import SearchOptions
 from freshdex.suggestions import require_known
 from freshdex_producers.sources import Source
 
-# Not every collection can match a prefix, so the catalog also names the pages.
-MAX_PAGES_UNDER_PREFIX = 50_000
+_MOST_LISTED = 256  # pages: a search names so many, and gives the index a prefix for more
 
 
-def filters_for(tx: Tx, generation: Generation, options: SearchOptions) -> Filters | None:
+def filters_for(runtime: Runtime, generation: Generation, options: SearchOptions) -> Filters | None:
     """Return the index filters for these options, or None if the caller may see no source."""
+    with runtime.catalog.read() as tx:
+        filters = _filters(tx, generation, options)
+    if not (filters and filters.url_prefixes):
+        return filters
+    if runtime.index(generation).matches_prefixes(collection_of(generation)):
+        return filters
+    with runtime.catalog.read() as tx:
+        under = partial(live_pages.with_points, tx, generation.id, limit=None)
+        urls = [*filters.urls, *chain.from_iterable(map(under, filters.url_prefixes))]
+    # With no pages left the filter would be empty, and so match all.
+    return replace(filters, urls=urls, url_prefixes=()) if urls else None
+
+
+def _filters(tx: Tx, generation: Generation, options: SearchOptions) -> Filters | None:
     sources = options.source or []
     labels = [*options.label, *options.exclude_label, *options.prefer]
     if sources or labels or tx.access.limits_sources:
@@ -33,12 +49,12 @@ def filters_for(tx: Tx, generation: Generation, options: SearchOptions) -> Filte
         _require_labels(tx, visible, labels)
         if tx.access.limits_sources and not (sources := sources or [each.name for each in visible]):
             return None
-    under = [_resolve_prefix(tx, generation, prefix) for prefix in options.url_prefix or ()]
+    urls, prefixes = _places(tx, generation, options.url_prefix or ())
     filters = Filters(
         sources=sources,
         languages=[_language(tag) for tag in options.language or ()],
-        urls=list(dict.fromkeys(url for _, urls in under for url in urls)),
-        url_prefixes=[prefix for prefix, _ in under],
+        urls=urls,
+        url_prefixes=prefixes,
         labels=parse_choices(options.label),
         without_labels=parse_choices(options.exclude_label),
     )
@@ -74,19 +90,27 @@ def _language(tag: str) -> str:
     return language
 
 
-def _resolve_prefix(tx: Tx, generation: Generation, written: str) -> tuple[str, list[str]]:
-    """Resolve a `url_prefix` option to a prefix that is safe to match, and the live URLs it means.
+def _places(tx: Tx, generation: Generation, written: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Resolve `url_prefix` options to URLs, and to the prefixes that have too many to name."""
+    found: dict[str, list[str]] = {}
+    for each in written:
+        found |= _resolve_prefix(tx, generation, address_of(each))
+    prefixes = tuple(prefix for prefix, urls in found.items() if len(urls) > _MOST_LISTED)
+    urls = dict.fromkeys(chain.from_iterable(found.values()))
+    return [url for url in urls if not url.startswith(prefixes)], list(prefixes)
+
+
+def _resolve_prefix(tx: Tx, generation: Generation, prefix: str) -> dict[str, list[str]]:
+    """Return the first live URLs that a prefix means, by what they begin with.
 
     `/v1` stands for that page or folder if there is one, and so does not reach into `/v10`.
     """
-    prefix = address_of(written)
-    urls = publications.live_urls(tx, generation.id, prefix, MAX_PAGES_UNDER_PREFIX + 1)
-    if not urls:
-        raise UsageError(f"No indexed page is under {prefix}. Check its scheme, host and path.")
-    if len(urls) > MAX_PAGES_UNDER_PREFIX:
-        raise UsageError(
-            f"Over {MAX_PAGES_UNDER_PREFIX:,} pages are under {prefix}. "
-            "Give a longer prefix, or filter by source or label."
-        )
-    inside = [url for url in urls if url[len(prefix) :][:1] in ("", "/", "?")]
-    return (f"{prefix}/", inside) if inside and not prefix.endswith("/") else (prefix, urls)
+    first = partial(live_pages.with_points, tx, generation.id, limit=_MOST_LISTED + 1)
+    if not prefix.endswith("/"):
+        inside = {prefix + end: first(prefix + end) for end in "/?"}
+        inside[prefix] = first(prefix, exactly=True)
+        if any(inside.values()):
+            return inside
+    if urls := first(prefix):
+        return {prefix: urls}
+    raise UsageError(f"No indexed page is under {prefix}. Check its scheme, host and path.")

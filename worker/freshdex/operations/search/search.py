@@ -93,8 +93,7 @@ def export(runtime: Runtime) -> Iterator[dict[str, Any]]:
 
 
 def _search(runtime: Runtime, generation: Generation, text: str, options: SearchOptions) -> Hits:
-    with runtime.catalog.read() as tx:
-        filters = filters_for(tx, generation, options)
+    filters = filters_for(runtime, generation, options)
     if filters is None:
         return Hits()
 

@@ -44,3 +44,5 @@ def upgrade() -> None:
     op.add_column("skips", sa.Column("address_keys", sa.Text))
     op.add_column("run_pages", sa.Column("unchanged_files", sa.BigInteger))
     add_tallies()
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("CREATE INDEX ix_pages_url_bytes ON pages (url text_pattern_ops)")

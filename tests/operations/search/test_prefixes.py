@@ -1,0 +1,55 @@
+"""What `url_prefix` means, whether the pages are named or matched, and what it reads."""
+
+import pytest
+import sqlalchemy as sa
+
+from freshdex.errors import UsageError
+from freshdex.operations.search import filters
+from freshdex.operations.search.search import search
+from freshdex.search_options import SearchOptions
+from tests.support.filler import add_resting_pages
+
+FOLDER = {"/v1", "/v1?page=2", "/v1/a", "/v1/b"}
+OTHERS = {"/v10/a", "/v1-old", "/V1/a"}
+
+
+@pytest.mark.usefixtures("on_either_database")
+def test_a_prefix_means_the_same_however_many_pages_it_has(freshdex, site, publish, monkeypatch):
+    freshdex.ingest(*publish(*sorted(FOLDER | OTHERS)))
+
+    def under(*paths):
+        options = SearchOptions.of(url_prefix=[*map(site.url, paths)], k=100, mode="keyword")
+        hits = search(runtime, "v1 v10", options)
+        return {hit.url.removeprefix(site.origin) for hit in hits}
+
+    with freshdex.runtime() as runtime:
+        for most in (256, 1):
+            monkeypatch.setattr(filters, "_MOST_LISTED", most)
+            assert under("/v1") == FOLDER
+            assert under("/v1/") == {"/v1/a", "/v1/b"}
+            assert under("/v") == FOLDER | OTHERS - {"/V1/a"}
+            assert under("/v1/", "/v1/a", "/v10") == {"/v1/a", "/v1/b", "/v10/a"}
+            with pytest.raises(UsageError, match="No indexed page"):
+                under("/v_")
+
+
+def test_resolving_a_prefix_does_not_read_all_the_pages_under_it(freshdex, site, publish):
+    """SQLite's own count of its steps is the measure. Reading a page takes several."""
+    resting, thousands = 20_000, []
+    freshdex.ingest(*publish("/a/"))
+    with freshdex.runtime() as runtime:
+        with runtime.catalog.write() as tx:
+            add_resting_pages(tx, resting)
+            tx.run(sa.text("UPDATE publications SET published_id = (SELECT max(id) FROM versions)"))
+
+        def watch(connection, *_):
+            connection.set_progress_handler(lambda: thousands.append(1), 1000)
+
+        sa.event.listen(sa.Pool, "checkout", watch)
+        try:
+            options = SearchOptions.of(url_prefix=[site.url("/a/old")])
+            found = filters.filters_for(runtime, runtime.serving(), options)
+        finally:
+            sa.event.remove(sa.Pool, "checkout", watch)
+    assert (found.urls, found.url_prefixes) == ([], [site.url("/a/old/")])
+    assert 0 < 1000 * len(thousands) < resting
