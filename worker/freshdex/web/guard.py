@@ -3,14 +3,15 @@
 import math
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers, MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders, QueryParams
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from freshdex.access import Access
-from freshdex.errors import OutageError
+from freshdex.errors import OutageError, UsageError
 from freshdex.runtime import Runtime
+from freshdex.suggestions import require_known
 from freshdex.web.authentication import Tokens
 from freshdex.web.error_responses import RETRY, problem
 from freshdex.web.rendering import REFUSAL_STYLE_HASH
@@ -95,6 +96,8 @@ class Guard:
             raise HTTPException(401, advice, _CHALLENGE)
         if int(headers.get("content-length", 0)) > limit:
             raise HTTPException(413, _TOO_LARGE)
+        if scope["path"] == "/mcp":
+            _refuse_unknown_parameters(QueryParams(scope["query_string"]))
         if access:
             scope.setdefault("state", {})["runtime"] = self._runtime.limited_to(access)
 
@@ -105,6 +108,14 @@ class Guard:
             # The detail says where the database is, and the caller is not known yet.
             away = f"The catalog is away. {error.reason.remedy}"
             raise HTTPException(503, away, RETRY) from None
+
+
+def _refuse_unknown_parameters(given: QueryParams) -> None:
+    """Refuse a mistyped `as_group`, which would leave an agent with all of its token's groups."""
+    try:
+        require_known("parameter", given, ["as_group"])
+    except UsageError as error:
+        raise HTTPException(400, str(error)) from None
 
 
 def _is_from_another_origin(headers: Headers, host: str) -> bool:
