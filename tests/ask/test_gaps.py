@@ -104,6 +104,15 @@ def test_a_gap_closes_when_the_question_finds_something(freshdex, wiki, chat):
     assert (gap["question"], gap["reasons"]) == ("backups", ["unanswered"])
 
 
+def test_an_answer_that_is_too_long_for_the_budget_is_no_gap(freshdex, wiki):
+    freshdex.env |= KEEP
+    with opened(freshdex) as dex:
+        [notice] = dex.search("backups", mode="keyword", budget=5).notices
+        assert notice.kind == "over_budget"
+        dex.search("quokka", mode="keyword", budget=5)
+    assert stored(freshdex) == ["quokka"]
+
+
 def test_kept_queries_expire(on_either_database, freshdex, wiki, monkeypatch):
     with freshdex.runtime(**KEEP) as runtime:
         look_for(runtime, "quokka")

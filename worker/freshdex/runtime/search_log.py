@@ -174,7 +174,8 @@ def reason_for_gap(hits: Hits) -> str | None:
     kinds = {notice.kind for notice in hits.notices}
     if "unknown_name" in kinds:
         return "unknown_name"
-    return "nothing_relevant" if "nothing_relevant" in kinds or not hits else None
+    has_hits = bool(hits) or "over_budget" in kinds
+    return "nothing_relevant" if "nothing_relevant" in kinds or not has_hits else None
 
 
 def delete_expired(tx: Tx, settings: Settings) -> None:
