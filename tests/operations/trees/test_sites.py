@@ -106,12 +106,18 @@ def test_pages_that_become_drafts_go_at_once_however_many(freshdex, project, gen
 
 
 @slow
-def test_a_run_names_its_generator_and_one_of_the_drafts(freshdex, project):
+@pytest.mark.usefixtures("on_either_database")
+def test_a_run_names_its_generator_and_counts_drafts_as_no_problem(freshdex, project):
     write(project, {"mkdocs.yml": f"{CONFIG}draft_docs: '[a-c].md'"})
     said = freshdex.run("ingest", project).out
     assert f"a mkdocs site (mkdocs.yml) of 5 pages, published at {BASE}" in said
-    assert f"left out as unpublished, such as {BASE}a/: `draft_docs`" in said
+    assert "skipped 3 files: unpublished, such as docs/a.md" in said
     assert "rejected:" not in said
+
+    again = freshdex.ingest()
+    assert (again.status, again.reasons) == (0, [])
+    assert "unpublished" not in again.err
+    assert {"reason": "unpublished", "count": 3, "example": "docs/a.md"} in again.json["skipped"]
 
 
 @slow

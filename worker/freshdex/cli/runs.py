@@ -64,9 +64,8 @@ def print_report(
 def _describe(report: RunReport, forecast: Forecast | None) -> None:
     say_generators(report["generators"])
     unheld = [problem for problem in report["problems"] if not problem["held"]]
-    drafts = [problem for problem in unheld if problem["reason"] == Reason.UNPUBLISHED]
     parked = [problem for problem in unheld if problem["reason"] == Reason.SOURCE_PAUSED]
-    problems = [problem for problem in unheld if problem not in drafts + parked]
+    problems = [problem for problem in unheld if problem not in parked]
     explained = set()
     for problem in problems[:_PROBLEMS_SHOWN]:
         reason = problem["reason"]
@@ -91,8 +90,6 @@ def _describe(report: RunReport, forecast: Forecast | None) -> None:
     for name in sorted({problem["source"] for problem in parked}):
         say(f"{name} was paused, so its other pages wait. They are counted as rejected.", "yellow")
         say(f"  {Reason.SOURCE_PAUSED.remedy_for(name)}", "dim")
-    if drafts:  # a site has many, and they are no fault
-        say(f"left out as unpublished, such as {drafts[0]['url']}: {drafts[0]['detail']}")
     for skip in report["skipped"]:
         thing = "link" if "://" in skip["example"] else "file"
         things = thing if skip["count"] == 1 else f"{thing}s"

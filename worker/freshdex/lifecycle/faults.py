@@ -69,7 +69,8 @@ def record(tx: Tx, page: Page, error: PageError, observation: Observation | None
         transitions.give_up(tx, page, outcome, changes)
         if _has_outdated_text(tx, page):
             transitions.rebuild(tx, [page.id])
-        report = log.warning if failed else log.info
+        is_draft = reason == Reason.UNPUBLISHED  # every sync finds the same ones
+        report = log.warning if failed else log.debug if is_draft else log.info
         report(str(outcome), url=page.url, reason=reason, detail=changes["detail"])
 
 

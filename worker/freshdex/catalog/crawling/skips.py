@@ -6,8 +6,10 @@ from typing import TypedDict
 
 import sqlalchemy as sa
 
+from freshdex.catalog.admin.visibility import visible_pages
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.db.schema import run_pages, skips
+from freshdex.catalog.db.schema import deliveries, pages, run_pages, skips
+from freshdex.catalog.pages.runs import IS_DRAFT
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex_producers.secrets import public, scrubbed
@@ -56,8 +58,20 @@ def of_page(tx: Tx, page_id: int) -> list[Skip]:
 
 
 def of_run(tx: Tx, run_id: int) -> list[Skip]:
+    """Return what a run's pages, listings and trees passed over, and the drafts that it read."""
     member = run_pages.c
-    return _summed(tx, member.page_id == skips.c.page_id, member.run_id == run_id, member.follows)
+    noted = _summed(tx, member.page_id == skips.c.page_id, member.run_id == run_id, member.follows)
+    return noted + _drafts(tx, run_id)
+
+
+def _drafts(tx: Tx, run_id: int) -> list[Skip]:
+    query = sa.select(pages.c.url, deliveries.c.path, sa.func.count().over())
+    query = query.select_from(run_pages.join(pages).outerjoin(deliveries))
+    query = query.where(run_pages.c.run_id == run_id, IS_DRAFT, visible_pages(tx))
+    return [
+        Skip(reason=Reason.UNPUBLISHED, count=count, example=printable(path or url))
+        for url, path, count in tx.run(query.order_by(pages.c.id).limit(1))
+    ]
 
 
 def _summed(tx: Tx, *where: sa.ColumnElement[bool]) -> list[Skip]:

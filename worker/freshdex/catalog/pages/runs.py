@@ -18,6 +18,10 @@ _KEPT_SECONDS = 86400
 _NEEDS_REQUESTS = pages.c.step.in_([Step.FETCH, Step.REVIEW])
 _WENT_WRONG = run_pages.c.outcome.in_([Outcome.REJECTED, Outcome.FAILED])
 _PARKED = (run_pages.c.outcome == Outcome.REJECTED) & (pages.c.reason == Reason.SOURCE_PAUSED)
+# A draft is no problem, and a site may have hundreds. One whose loss is held has failed instead.
+IS_DRAFT = pages.c.reason.is_not_distinct_from(Reason.UNPUBLISHED) & (
+    run_pages.c.outcome == Outcome.REJECTED
+)
 _DEAD_LINK_REASONS = (
     Reason.NOT_FOUND,
     Reason.GONE,
@@ -229,7 +233,7 @@ def totals(tx: Tx, run_id: int) -> Totals:
 def problems(tx: Tx, run_id: int, limit: int) -> list[Problem]:
     shown = pages.c.url, run_pages.c.outcome, pages.c.reason, pages.c.detail, pages.c.held
     query = sa.select(*shown, sources.c.name).select_from(run_pages.join(pages).join(sources))
-    query = query.where(run_pages.c.run_id == run_id, _WENT_WRONG, visible_pages(tx))
+    query = query.where(run_pages.c.run_id == run_id, _WENT_WRONG, ~IS_DRAFT, visible_pages(tx))
     query = query.order_by(run_pages.c.outcome, pages.c.id)
     return [Problem(*row) for row in tx.run(query.limit(limit))]
 
