@@ -81,6 +81,13 @@ def test_one_unapproved_url_refuses_them_all(freshdex, site, ferry, http):
     assert http.get("/v1/pages", params={"url": outside}).status_code == 404
 
 
+def test_a_paused_sources_page_is_refused_with_its_remedy(freshdex, ferry, http):
+    freshdex.json("sources", "pause", freshdex.explain(ferry)["source"])
+    response = notify(http, ferry)
+    assert response.status_code == 403
+    assert "resume it if it is paused" in response.json()["detail"]
+
+
 def test_before_the_first_ingest(site, http):
     assert http.get("/v1/search?q=ferry").json()["hits"] == []
     assert http.get("/healthz").json() == {"healthy": True}

@@ -32,6 +32,12 @@ from freshdex_producers.sources import Source
 from freshdex_producers.trees import Place
 from freshdex_producers.urls import origin
 
+# One message for every cause, so that it tells nothing about a page that the caller may not see.
+_NO_CHECK = (
+    "No source approves {} for a check. Add one that does, or resume it if it is paused. A file, a "
+    "pushed document and a forgotten page cannot be checked this way."
+)
+
 
 class NotApproved(Forbidden):
     def __init__(
@@ -168,7 +174,7 @@ def notify(runtime: Runtime, urls: Sequence[str]) -> None:
         hidden = {url for url, page in known.items() if not visibility.sees_page(tx, page.id)}
         hidden |= {url for url, source in owners.items() if not visibility.sees(tx, source)}
         if refused := [url for url in urls if url in hidden or not approval.is_approved(tx, url)]:
-            raise NotApproved(refused)
+            raise NotApproved(refused, _NO_CHECK)
         pages.add(tx, [{"url": url, "source_id": owner.id} for url, owner in owners.items()])
         transitions.request(tx, [page.id for page in known.values()])
 
