@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from freshdex.errors import OutageError
 from freshdex.index import folder, folder_lock, open_embedded
@@ -63,6 +64,19 @@ def test_an_idle_reader_gives_way_and_then_sees_what_was_written(reader, tmp_pat
     writer.upsert(PAGES, page(A, 2, 1))
     writer.retire(PAGES, {A: 2})
     assert found(reader) == texts(page(A, 2, 1))
+
+
+def test_a_write_in_batches_opens_it_once_and_gives_way_between_them(reader, openings, tmp_path):
+    with reader.kept_open():
+        reader.upsert(PAGES, page(A, 2, 1))
+        reader.retire(PAGES, {A: 2})
+        assert len(openings) == 1
+        assert open_embedded(tmp_path / "index").revisions(PAGES, [A]) == {A: {(2, "v2")}}
+        reader.upsert(PAGES, page(A, 3, 1))
+    with reader.kept_open():
+        assert reader.count(PAGES) == 2
+    with FileLock(tmp_path / "index" / "lock").acquire(blocking=False):
+        assert len(openings) == 4
 
 
 def test_readers_that_never_pause_do_not_starve_another_process(reader, tmp_path):

@@ -14,6 +14,7 @@ from freshdex.index import embedded_requests, layout, protocol, ranking
 from freshdex.index.embedded_requests import any_of, older
 from freshdex.index.folder import RESERVE_BYTES, Folder, Registry
 from freshdex.index.protocol import Collection, Found, Point, Query, Revisions
+from freshdex.machine import usable_cores
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -23,6 +24,7 @@ SCROLL_POINTS = 2000  # each batch pays for opening the shard
 # So that segment is sealed at this size, and sealed ones merge only while that is a short pause.
 SEAL_VECTOR_KB = 4_000
 MERGE_VECTOR_KB = 12_000
+_MOST_THREADS = 4  # each opening starts them
 OPTIMIZE_BYTES = 256 * 2**20  # ample room for the copy that sealing or merging makes
 
 
@@ -32,6 +34,9 @@ class EmbeddedIndex:
 
     def session(self) -> AbstractContextManager[None]:
         return self._folder.held()
+
+    def kept_open(self) -> AbstractContextManager[None]:
+        return self._folder.kept()
 
     def create(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
         with self._registry() as registry:
@@ -244,7 +249,7 @@ def _config(collection: Collection) -> edge.EdgeConfig:
             max_segment_size=MERGE_VECTOR_KB,
             default_segment_number=1,
         ),
-        max_search_threads=1,
+        max_search_threads=min(usable_cores(), _MOST_THREADS),  # each takes a segment at a time
         # Every write is flushed, and one that a crash cut short is repeated from the catalog.
         wal_enabled=False,
     )

@@ -70,6 +70,18 @@ class Folder:
                 stack.enter_context(self._lock.hold(write=write, keep=keep))
             yield
 
+    @contextmanager
+    def kept(self) -> Iterator[None]:
+        """Keep the shards open between the holders inside, until another process wants them."""
+        was_kept = self._lock.is_kept()
+        with self.held(write=False, keep=True):
+            pass
+        try:
+            yield
+        finally:
+            if not was_kept:
+                self._lock.release_kept()
+
     def read(self, action: Callable[[], T], *, keep: bool = False) -> T:
         """Run a read-only action under the lock, and again if this process was evicted."""
         while True:

@@ -91,6 +91,9 @@ class FolderLock:
             return self._held is not None and epochs.current(self._folder) != self._held.epoch
         return False
 
+    def is_kept(self) -> bool:
+        return time.monotonic() < self._kept_until
+
     def release_kept(self) -> None:
         """Release the lock if it is only being kept between searches."""
         with self._threads:
@@ -112,7 +115,7 @@ class FolderLock:
 
     def _leave(self) -> None:
         try:
-            if time.monotonic() >= self._kept_until:
+            if not self.is_kept():
                 self._end()
         finally:
             self._writing.release()
@@ -141,7 +144,7 @@ class FolderLock:
         while True:
             time.sleep(_WATCH_SECONDS)
             with self._threads:
-                if time.monotonic() >= self._kept_until or self._must_give_way():
+                if not self.is_kept() or self._must_give_way():
                     _watched.remove(self)
                     try:
                         return self._end()

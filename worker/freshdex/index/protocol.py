@@ -117,6 +117,9 @@ class Index(Protocol):
     def session(self) -> AbstractContextManager[None]:
         """Keep the embedded engine open across a few calls. Everybody else waits meanwhile."""
 
+    def kept_open(self) -> AbstractContextManager[None]:
+        """Keep the embedded engine open between calls, unless another process asks for it."""
+
     def create(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
         """Make the collection and its payload indexes. Repeating it finishes a half-made one.
 

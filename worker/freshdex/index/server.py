@@ -36,6 +36,9 @@ class ServerIndex:
     def session(self) -> AbstractContextManager[None]:
         return nullcontext()
 
+    def kept_open(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
     def create(self, collection: Collection, metadata: Mapping[str, Any]) -> None:
         if not self._exists(collection.name):
             self._create_bare(collection, {**metadata, _UNFINISHED: True})

@@ -63,7 +63,7 @@ class _CountingModel:
 class _NoIndex:
     """A stand-in index that stores nothing. It has only what the index step calls."""
 
-    session = nullcontext
+    session = kept_open = nullcontext
 
     def revisions(self, *_: object) -> dict[str, set[tuple[int, str]]]:
         return {}

@@ -7,7 +7,7 @@ removes them again, and if it dies first, its open intent has the sweep do so.
 
 import time
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 
 from freshdex import log
 from freshdex.catalog.content import chunks
@@ -18,6 +18,7 @@ from freshdex.catalog.pages.pages import Changes, Page
 from freshdex.catalog.publishing import generations, publications, stale_groups
 from freshdex.catalog.publishing.generations import Generation
 from freshdex.catalog.states import Role, Step
+from freshdex.index.protocol import Index
 from freshdex.lifecycle import transitions, url_aliases
 from freshdex.lifecycle.publishing import publish
 from freshdex.reasons import Reason
@@ -30,6 +31,7 @@ from freshdex.steps.index.points import POINTS_PER_WRITE, points_of
 
 BATCH_PAGES = 64
 _INTENTS_PER_SWEEP = 200
+_MOST_POINTS_KEPT_OPEN = 10_000
 
 
 def index(runtime: Runtime, page_id: int, *, among: Sequence[int] = ()) -> bool:
@@ -102,9 +104,7 @@ def _replace_points(
         groups = group_payloads.payloads(tx, group_keys)
     whole = [version for version in unwritten if version.id not in lacking]
 
-    # A large write lets go of the embedded engine between batches, for readers and for memory.
-    small = sum(version.chunk_count for version in whole) <= POINTS_PER_WRITE
-    with target.session() if small else nullcontext():
+    with _holding(target, sum(version.chunk_count for version in whole)):
         present = target.revisions(collection, [urls[version.page_id] for version in unwritten])
         ahead = {
             version.id: _revision_ahead(version, present.get(urls[version.page_id], set()))
@@ -125,6 +125,14 @@ def _replace_points(
                 else:
                     transitions.restart_above(tx, page.id, ahead[version.id])
         retire_stale(runtime, generation, list(urls.values()))
+
+
+def _holding(target: Index, points: int) -> AbstractContextManager[None]:
+    """Choose how a write of so many points holds the embedded engine, which is slow to open."""
+    if points <= POINTS_PER_WRITE:
+        return target.session()
+    # Readers get in between its batches. A very large one also closes it there, to free memory.
+    return target.kept_open() if points <= _MOST_POINTS_KEPT_OPEN else nullcontext()
 
 
 def _revision_ahead(version: Version, present: set[tuple[int, str]]) -> int:
