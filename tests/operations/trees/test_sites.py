@@ -107,17 +107,22 @@ def test_pages_that_become_drafts_go_at_once_however_many(freshdex, project, gen
 
 @slow
 @pytest.mark.usefixtures("on_either_database")
-def test_a_run_names_its_generator_and_counts_drafts_as_no_problem(freshdex, project):
+def test_a_run_names_its_generator_and_counts_drafts_and_stubs_as_no_problem(freshdex, project):
     write(project, {"mkdocs.yml": f"{CONFIG}draft_docs: '[a-c].md'"})
+    write(project, {"docs/index.md": "---\nweight: 1\n---\n"})
     said = freshdex.run("ingest", project).out
-    assert f"a mkdocs site (mkdocs.yml) of 5 pages, published at {BASE}" in said
+    assert f"a mkdocs site (mkdocs.yml) of 6 pages, published at {BASE}" in said
+    assert "skipped 1 file: empty, such as docs/index.md" in said
     assert "skipped 3 files: unpublished, such as docs/a.md" in said
     assert "rejected:" not in said
 
     again = freshdex.ingest()
     assert (again.status, again.reasons) == (0, [])
-    assert "unpublished" not in again.err
+    assert "rejected" not in again.err
     assert {"reason": "unpublished", "count": 3, "example": "docs/a.md"} in again.json["skipped"]
+
+    write(project, {"docs/h.md": ""})  # its old text stays live, which is a problem
+    assert freshdex.ingest().reasons == ["empty"]
 
 
 @slow

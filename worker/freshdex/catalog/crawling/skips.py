@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from freshdex.catalog.admin.visibility import visible_pages
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.schema import deliveries, pages, run_pages, skips
-from freshdex.catalog.pages.runs import IS_DRAFT
+from freshdex.catalog.pages.runs import PASSED_OVER
 from freshdex.printable import printable
 from freshdex.reasons import Reason
 from freshdex_producers.secrets import public, scrubbed
@@ -58,20 +58,25 @@ def of_page(tx: Tx, page_id: int) -> list[Skip]:
 
 
 def of_run(tx: Tx, run_id: int) -> list[Skip]:
-    """Return what a run's pages, listings and trees passed over, and the drafts that it read."""
+    """Return what a run's pages, listings and trees left out, with its drafts and empty files."""
     member = run_pages.c
     noted = _summed(tx, member.page_id == skips.c.page_id, member.run_id == run_id, member.follows)
-    return noted + _drafts(tx, run_id)
+    return noted + _passed_over(tx, run_id)
 
 
-def _drafts(tx: Tx, run_id: int) -> list[Skip]:
-    query = sa.select(pages.c.url, deliveries.c.path, sa.func.count().over())
-    query = query.select_from(run_pages.join(pages).outerjoin(deliveries))
-    query = query.where(run_pages.c.run_id == run_id, IS_DRAFT, visible_pages(tx))
+def _passed_over(tx: Tx, run_id: int) -> list[Skip]:
+    query = sa.select(pages.c.reason, sa.func.count(), sa.func.min(pages.c.id))
+    query = query.select_from(run_pages.join(pages)).group_by(pages.c.reason)
+    query = query.where(run_pages.c.run_id == run_id, PASSED_OVER, visible_pages(tx))
     return [
-        Skip(reason=Reason.UNPUBLISHED, count=count, example=printable(path or url))
-        for url, path, count in tx.run(query.order_by(pages.c.id).limit(1))
+        Skip(reason=reason, count=count, example=_path_or_url(tx, first))
+        for reason, count, first in tx.run(query).all()
     ]
+
+
+def _path_or_url(tx: Tx, page_id: int) -> str:
+    path = tx.value(sa.select(deliveries.c.path).where(deliveries.c.page_id == page_id))
+    return printable(path or tx.value(sa.select(pages.c.url).where(pages.c.id == page_id)))
 
 
 def _summed(tx: Tx, *where: sa.ColumnElement[bool]) -> list[Skip]:

@@ -11,16 +11,21 @@ from freshdex.catalog.db import schema
 from freshdex.catalog.db.database import Tx
 from freshdex.catalog.db.prepared import Prepared
 from freshdex.catalog.db.schema import hosts, pages, run_pages, runs, sources
-from freshdex.catalog.states import Kind, Outcome, Step
+from freshdex.catalog.states import Channel, Kind, Outcome, Step
 from freshdex.reasons import Reason
 
 _KEPT_SECONDS = 86400
 _NEEDS_REQUESTS = pages.c.step.in_([Step.FETCH, Step.REVIEW])
 _WENT_WRONG = run_pages.c.outcome.in_([Outcome.REJECTED, Outcome.FAILED])
 _PARKED = (run_pages.c.outcome == Outcome.REJECTED) & (pages.c.reason == Reason.SOURCE_PAUSED)
-# A draft is no problem, and a site may have hundreds. One whose loss is held has failed instead.
-IS_DRAFT = pages.c.reason.is_not_distinct_from(Reason.UNPUBLISHED) & (
-    run_pages.c.outcome == Outcome.REJECTED
+# A site has many drafts, and many pages with only a title, such as the index of a section. They
+# are no problem, unless older text is still live.
+_EMPTY_FILE = (pages.c.reason == Reason.EMPTY) & pages.c.channel.is_not_distinct_from(Channel.TREE)
+PASSED_OVER = sa.and_(
+    run_pages.c.outcome == Outcome.REJECTED,
+    pages.c.content_hash.is_(None),
+    pages.c.reason.is_not(None),
+    (pages.c.reason == Reason.UNPUBLISHED) | _EMPTY_FILE,
 )
 _DEAD_LINK_REASONS = (
     Reason.NOT_FOUND,
@@ -233,7 +238,7 @@ def totals(tx: Tx, run_id: int) -> Totals:
 def problems(tx: Tx, run_id: int, limit: int) -> list[Problem]:
     shown = pages.c.url, run_pages.c.outcome, pages.c.reason, pages.c.detail, pages.c.held
     query = sa.select(*shown, sources.c.name).select_from(run_pages.join(pages).join(sources))
-    query = query.where(run_pages.c.run_id == run_id, _WENT_WRONG, ~IS_DRAFT, visible_pages(tx))
+    query = query.where(run_pages.c.run_id == run_id, _WENT_WRONG, ~PASSED_OVER, visible_pages(tx))
     query = query.order_by(run_pages.c.outcome, pages.c.id)
     return [Problem(*row) for row in tx.run(query.limit(limit))]
 
