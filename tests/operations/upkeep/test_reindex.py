@@ -166,6 +166,27 @@ def test_nor_does_one_whose_index_is(freshdex, site, publish, caught_up_by):
         assert (freshdex.texts(), len(expected)) == (expected, 2)
 
 
+def test_a_drop_during_an_outage_leaves_no_collection_that_a_purge_would_miss(freshdex, publish):
+    with QdrantStandIn() as qdrant:
+        freshdex.env["QDRANT_URL"] = qdrant.url
+        freshdex.ingest(*publish("/a"))
+        freshdex.json("reindex")
+        qdrant.down = True
+        assert freshdex.run("reindex", "--drop").status == 1
+        qdrant.down = False
+        freshdex.json("reindex", "--drop")
+        assert list(qdrant.collections) == [qdrant.aliases["freshdex"]]
+
+
+def test_nothing_is_built_while_the_serving_collection_is_out_of_reach(freshdex, publish):
+    with QdrantStandIn() as qdrant:
+        freshdex.ingest(*publish("/a"), QDRANT_URL=qdrant.url)
+        result = freshdex.run("reindex")
+    assert (result.status, "Set FRESHDEX_QDRANT_URL" in result.err) == (1, True)
+    with freshdex.runtime() as runtime:
+        assert list(runtime.generations()) == [Role.SERVING]
+
+
 def test_pages_are_fetched_while_a_rebuild_waits(freshdex, site, publish):
     urls = publish("/a", "/b", "/c", "/d")
     freshdex.ingest(*urls)

@@ -42,7 +42,7 @@ def drop_all_but_serving(runtime: Runtime) -> None:
 
 def build(runtime: Runtime, run_id: int, finish: Callable[[], None]) -> Generation:
     """Start a generation with the current settings, or resume one. `finish` drains the run."""
-    runtime.serving()
+    _reach_index(runtime, runtime.serving())  # each rebuilt page waits for it too
     building = runtime.generations().get(Role.BUILDING)
     if building and not _matches_settings(runtime, building):
         drop(runtime, Role.BUILDING)
@@ -111,11 +111,17 @@ def promote(runtime: Runtime, role: Role) -> Generation:
 def drop(runtime: Runtime, role: Role) -> Generation | None:
     """Delete the standby or the building generation. Its old citations still resolve."""
     if generation := runtime.generations().get(role):
-        index = runtime.index(generation)
+        # No purge reaches a collection that the catalog has forgotten, so an outage stops it here.
+        _reach_index(runtime, generation)
         with runtime.catalog.write() as tx:
             generations.delete(tx, generation)
-        index.drop(collection_of(generation))
+        runtime.index(generation).drop(collection_of(generation))
     return generation
+
+
+def _reach_index(runtime: Runtime, generation: Generation) -> None:
+    """Raise `OutageError` unless the index that holds the generation answers."""
+    runtime.index(generation).metadata(collection_of(generation))
 
 
 def _matches_settings(runtime: Runtime, building: Generation) -> bool:
