@@ -4,6 +4,7 @@ Freshdex hears of each edit once, as from a publishing hook. Nothing is enqueued
 """
 
 import argparse
+import math
 import os
 import random
 import signal
@@ -13,7 +14,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import sqlalchemy as sa
@@ -34,22 +35,10 @@ EDITS_PER_SECOND = 3
 COMMANDS = [("worker", "--concurrency", 2)] * 2 + [("scheduler",)] * 2
 
 
-@dataclass(frozen=True)
-class Plan:
-    pages: int
-    hosts: int
-    kills: int
-    redis_faults: int  # restarts, and as many flushes
-
-
-FULL = Plan(pages=2000, hosts=20, kills=50, redis_faults=5)
-SHORT = Plan(pages=120, hosts=4, kills=5, redis_faults=1)
-
-
-def drill(report: Report, plan: Plan, seed: int = 0) -> None:
+def drill(report: Report, pages: int, kills: int, seed: int = 0) -> None:
     # A killed worker's slots at a host come free a little after the request's deadline.
-    with Rig(LEASE_SECONDS=LEASE_SECONDS, FETCH__TIMEOUT_SECONDS=10) as rig:
-        web = Web(rig, hosts=plan.hosts, pages=plan.pages, delay=0.05)
+    with Rig(faulty=True, LEASE_SECONDS=LEASE_SECONDS, FETCH__TIMEOUT_SECONDS=10) as rig:
+        web = Web(rig, hosts=min(20, math.ceil(pages / 30)), pages=pages, delay=0.05)
         rig.enqueue(list(web.editions))
         editor = Editor(rig, web, random.Random(seed))
         reader = Reader(rig, web, editor.recent)
@@ -59,7 +48,7 @@ def drill(report: Report, plan: Plan, seed: int = 0) -> None:
         started = time.monotonic()
         with _repeating(reader.poll, 0.1), _repeating(follower.poll, 0.1):
             with _repeating(editor.change_something, 1 / EDITS_PER_SECOND):
-                saboteur.carry_out(plan)
+                saboteur.carry_out(kills)
             rig.wait("the last edits to be heard", editor.tell)
             rig.drain(600)
             _await_sweep(rig, web, seconds=60 + (time.monotonic() - started) / 2)
@@ -68,7 +57,7 @@ def drill(report: Report, plan: Plan, seed: int = 0) -> None:
         report.note("faults", _tally(saboteur.done))
         report.note("pages that the frozen worker held", saboteur.frozen_pages)
         web.check(rig, report)
-        report.check("reads of live pages", f"{reader.reads:,}", met=reader.reads > plan.pages)
+        report.check("reads of live pages", f"{reader.reads:,}", met=reader.reads > pages)
         report.none("live pages ever seen absent", reader.absent)
         follower.check(report)
         report.none("processes that ended by themselves", saboteur.deaths())
@@ -174,10 +163,10 @@ class Saboteur:
         self.done: Counter[str] = Counter()
         self.frozen_pages = 0
 
-    def carry_out(self, plan: Plan) -> None:
-        kills = [self.kill_pool_process, self.kill_worker, self.kill_scheduler]
-        faults = [kills[number % 3] for number in range(plan.kills)]
-        faults += [self.restart_redis, self.flush_redis] * plan.redis_faults
+    def carry_out(self, kills: int) -> None:
+        ways = [self.kill_pool_process, self.kill_worker, self.kill_scheduler]
+        faults = [ways[number % 3] for number in range(kills)]
+        faults += [self.restart_redis, self.flush_redis] * math.ceil(kills / 10)
         faults += [self.restart_postgres, self.index_outage, self.late_write, self.freeze_worker]
         self._dice.shuffle(faults)
         for fault in faults:
@@ -218,6 +207,7 @@ class Saboteur:
     def late_write(self) -> None:
         """Writes that Qdrant applies long after their callers gave up on them."""
         self._rig.qdrant.fail_writes("wait_timeout", "half", "wait_timeout", "lose_reply")
+        self._rig.wait("four writes to fail", lambda: not self._rig.qdrant.pending_faults)
         time.sleep(OUTAGE_SECONDS)
         self._rig.qdrant.land()
 
@@ -295,7 +285,8 @@ def _tally(counts: Counter[str]) -> str:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--short", action="store_true")
+    parser.add_argument("--pages", type=int, default=2000)
+    parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    main(partial(drill, plan=SHORT if arguments.short else FULL, seed=arguments.seed))
+    main(partial(drill, pages=arguments.pages, kills=arguments.kills, seed=arguments.seed))

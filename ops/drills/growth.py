@@ -38,7 +38,7 @@ _numbers = count()
 
 
 def drill(report: Report, large: int, database: str) -> None:
-    with Rig(QDRANT_URL="", LOG_LEVEL="warning", DATABASE_TIMEOUT_SECONDS=900) as rig:
+    with Rig(LOG_LEVEL="warning", DATABASE_TIMEOUT_SECONDS=900) as rig:
         site = rig.site()
         site.pages["/robots.txt"] = ""
         site.fallback = lambda visit: chapter(
@@ -59,7 +59,8 @@ def drill(report: Report, large: int, database: str) -> None:
 
 
 def _installation(rig: Rig, site: Any, database: str, size: int, others: int) -> Runtime:
-    own: dict[str, object] = {"DATA": rig.folder / f"{size}-{others}"}
+    name = f"{rig.collection}-{next(_numbers)}"
+    own: dict[str, object] = {"DATA": rig.folder / name, "COLLECTION": name}
     own["DATABASE_URL"] = rig.postgres.new_database() if database == "postgresql" else ""
     runtime: Runtime = rig.enter_context(rig.freshdex.runtime(**own))
     installation.prepare(runtime)

@@ -1,6 +1,6 @@
 """A folder of real pages through two workers and through the embedded runner, and what they cost.
 
-The model and the limits are the defaults.
+The model is all-MiniLM-L6-v2, and the limits are the defaults.
 """
 
 import argparse
@@ -20,8 +20,7 @@ LIMITS = FetchSettings()
 
 
 def drill(report: Report, folder: Path) -> None:
-    with Rig() as rig:
-        rig.freshdex.env["EMBED__MODEL"] = MINILM
+    with Rig(EMBED__MODEL=MINILM) as rig:
         del rig.freshdex.env["FETCH__REQUESTS_PER_SECOND"]
         site = rig.site()
         for file in sorted(folder.rglob("*.html")):
@@ -46,7 +45,7 @@ def drill(report: Report, folder: Path) -> None:
         report.note("points a page", f"{len(points) / len(urls):.1f}")
         payload = statistics.mean(len(json.dumps(p, ensure_ascii=False).encode()) for p in points)
         report.note("payload a point", f"{payload:,.0f} bytes")
-        alone = Freshdex(rig.folder / "alone")
+        alone = Freshdex(rig.folder / "alone", EMBED__MODEL=MINILM)
         tokens = alone.ingest(*urls).json["tokens_embedded"]
         report.note("tokens a page", f"{tokens / len(urls):,.0f}")
         ids = {point["id"] for point in points}

@@ -1,6 +1,7 @@
 """An installation with private services and real processes, and the way a drill reports."""
 
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -19,8 +20,10 @@ from freshdex.catalog.pages import pages
 from freshdex.catalog.states import State, Step
 from freshdex.errors import OutageError
 from freshdex.runtime import Runtime
+from ops.drills import qdrant_server
 from tests.support.models import tiny_model
 from tests.support.product import COMMAND, Freshdex
+from tests.support.qdrant_relay import QdrantRelay
 from tests.support.qdrant_stand_in import QdrantStandIn
 from tests.support.services import Postgres, Redis
 from tests.support.site import Site
@@ -34,34 +37,49 @@ class Stalled(Exception):
 
 
 class Rig(ExitStack):
-    """Redis and PostgreSQL are real, Qdrant is the stand-in, and the model is a tiny one.
+    """Redis and PostgreSQL are its own, and the model is a tiny one.
 
-    `env` holds settings, without the `FRESHDEX_` prefix.
+    Qdrant is the stand-in, or the server that the operator names. With `faulty`, `qdrant` fails on
+    demand in either case. `env` holds settings, without the `FRESHDEX_` prefix.
     """
 
-    def __init__(self, **env: object) -> None:
+    def __init__(self, *, faulty: bool = False, **env: object) -> None:
         super().__init__()
+        self._faulty = faulty
         self._env = env
         self._started: list[Process] = []
+        self.collection = f"drill-{secrets.token_hex(8)}"  # further names must begin with it
 
     def __enter__(self) -> Self:
         try:
+            index = {} if "QDRANT_URL" in self._env else self._open_qdrant()
             self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="drill-")))
             self.redis = self.enter_context(Redis())
             self.postgres = self.enter_context(Postgres())
-            self.qdrant = self.enter_context(QdrantStandIn())
             self.freshdex = Freshdex(
                 self.folder,
                 EMBED__MODEL=tiny_model(self.folder / "model"),
                 REDIS_URL=self.redis.url,
                 DATABASE_URL=self.postgres.new_database(),
-                QDRANT_URL=self.qdrant.url,
+                COLLECTION=self.collection,
+                **index,
             )
         except BaseException:
             self.close()
             raise
         self.freshdex.env |= self._env
         return self
+
+    def _open_qdrant(self) -> dict[str, str]:
+        """Return the settings that reach it."""
+        if not (server := qdrant_server.NAMED):
+            self.qdrant = self.enter_context(QdrantStandIn())
+            return {"QDRANT_URL": self.qdrant.url}
+        self.enter_context(qdrant_server.borrowed(server, self.collection))
+        if self._faulty:
+            self.qdrant = self.enter_context(QdrantRelay(server.url))
+        url = self.qdrant.url if self._faulty else server.url
+        return {"QDRANT_URL": url, "QDRANT_API_KEY": server.key}
 
     @cached_property
     def runtime(self) -> Runtime:

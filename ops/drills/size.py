@@ -36,9 +36,12 @@ def drill(report: Report, large: int) -> None:
     with Rig(FETCH__REQUESTS_PER_SECOND=1e6, LEASE_SECONDS=3600) as rig:
         runtimes, peaks = [], []
         for size in (SMALL, large):
-            database = rig.postgres.new_database()
-            peaks.append(_enqueue(rig, report, size, database))
-            runtimes.append(rig.enter_context(rig.freshdex.runtime(DATABASE_URL=database)))
+            own = {
+                "DATABASE_URL": rig.postgres.new_database(),
+                "COLLECTION": f"{rig.collection}-{len(runtimes)}",
+            }
+            peaks.append(_enqueue(rig, report, size, own))
+            runtimes.append(rig.enter_context(rig.freshdex.runtime(**own)))
             _put_under_way(runtimes[-1])
         growth = peaks[1] / peaks[0]
         report.check("peak memory of enqueue, large to small", f"{growth:.2f}", met=growth <= 1.25)
@@ -57,10 +60,10 @@ def _urls(size: int) -> Iterator[str]:
         yield f"https://{host}/pages/{number}.html"
 
 
-def _enqueue(rig: Rig, report: Report, size: int, database: str) -> float:
+def _enqueue(rig: Rig, report: Report, size: int, env: dict[str, str]) -> float:
     """Returns the command's peak memory."""
     arguments = "enqueue", "--source", "all", "--from-file", rig.url_list(_urls(size))
-    process = rig.start(*arguments, DATABASE_URL=database, COLLECTION=f"pages-{size}")
+    process = rig.start(*arguments, **env)
     started, peak = time.monotonic(), 0.0
 
     def ended() -> bool:

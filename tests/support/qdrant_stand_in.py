@@ -1,16 +1,11 @@
 """A stand-in for a Qdrant server: its REST API on loopback, over its embedded engine.
 
 It is strict where Qdrant Cloud is (the key, filters without an index, the size of a request),
-checks each body against the models generated from Qdrant's OpenAPI file, and fails on demand:
-
-    with QdrantStandIn(api_key="secret") as qdrant:      # at qdrant.url
-        qdrant.down = True                               # connections break until it is False
-        qdrant.fail_writes("throttle", "half")           # one fault each, for the next writes
-        qdrant.land()                                    # apply the writes that were held back
+checks each body against the models generated from Qdrant's OpenAPI file, and fails on demand as
+`qdrant_faults` describes.
 
 `python -m tests.support.qdrant_stand_in [--port N] [--api-key K]` prints its URL and serves until
-it is ended. `POST /stand-in` with {"down": true}, {"fail_writes": [...]} or {"land": true} steers
-it from another process. It keeps nothing after it ends.
+it is ended. It keeps nothing after it ends.
 
 `version`, `nodes`, `lost_nodes`, `metadata_lag`, `strict` and `recover` give what a real server was
 seen to do in those cases. It has shards, but one copy of each.
@@ -21,10 +16,9 @@ import json
 import signal
 import tempfile
 import threading
-from collections import deque
 from contextlib import suppress
 from copy import deepcopy
-from http.server import BaseHTTPRequestHandler
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -34,18 +28,10 @@ from packaging.version import Version
 from pydantic import TypeAdapter, ValidationError
 from qdrant_client import models
 
-from tests.support.loopback import Loopback
 from tests.support.qdrant_engine import Refusal, StoredCollection, check_limits
+from tests.support.qdrant_faults import WRITES, FaultyQdrant, write_result
 
 VERSION = version("qdrant-client")
-FAULTS = {
-    "throttle": "429 with Retry-After; nothing is written",
-    "refuse": "400; nothing is written",
-    "half": "500 after half of the batch was written",
-    "wait_timeout": "200 with that status; the write is held back until `land`",
-    "hang": "no answer; the write is held back until `land`",
-    "lose_reply": "the write is applied and the connection breaks",
-}
 
 _SCHEMAS = {
     route: TypeAdapter(schema)
@@ -64,7 +50,7 @@ _SCHEMAS = {
 }
 
 
-class QdrantStandIn(Loopback):
+class QdrantStandIn(FaultyQdrant):
     def __init__(
         self, api_key=None, *, port=0, max_request_bytes=32 * 2**20, version=VERSION, nodes=1
     ):
@@ -77,39 +63,17 @@ class QdrantStandIn(Loopback):
         self.searches = []  # the body of each batch of queries
         self.api_key = api_key
         self.max_request_bytes = max_request_bytes
-        self.down = False
         self.collections = {}
         self.aliases = {}
-        self._faults = deque()
-        self._held = []
-        self._landed = threading.Event()
-        self._lock = threading.RLock()
         self._folder = tempfile.TemporaryDirectory(prefix="qdrant-stand-in-")
-        super().__init__(_Handler, port)
-        self.url = self.origin
+        super().__init__(port)
 
     def __exit__(self, *_):
-        self.down = True
         super().__exit__()
-        self._landed.set()
         with self._lock:
             for name in list(self.collections):
                 self._drop(name)
         self._folder.cleanup()
-
-    def fail_writes(self, *faults):
-        """Each write of points takes the next of these `FAULTS`; None lets one pass."""
-        if unknown := set(faults) - {*FAULTS, None}:
-            raise ValueError(f"No such fault: {unknown}")
-        self._faults.extend(faults)
-
-    def land(self):
-        with self._lock:
-            held, self._held = self._held, []
-            for collection, operations in held:
-                self._apply(collection, operations)
-            self._landed.set()
-            self._landed = threading.Event()
 
     def snapshot(self, name):
         with self._lock:
@@ -123,11 +87,8 @@ class QdrantStandIn(Loopback):
             self._apply(collection, collection.deletes({"points": present}))
             self._apply(collection, collection.upserts(snapshot))
 
-    def steer(self, request):
-        self.down = request.get("down", self.down)
-        self.fail_writes(*request.get("fail_writes", []))
-        if request.get("land"):
-            self.land()
+    def about(self, _key):
+        return {"title": "stand-in", "version": self.version}
 
     def answer(self, method, target, key, body):
         if self.api_key and key != self.api_key:
@@ -154,11 +115,13 @@ class QdrantStandIn(Loopback):
                 request = _checked(route, body)
                 if route == "POST points/query/batch":
                     self.searches.append(body)
-                if route in ("PUT points", "POST points/delete", "POST points/batch"):
+                if route in WRITES:
                     options = dict(parse_qsl(url.query))
                     self._check_timeout(options.get("timeout"))
-                    done = self._write(name, route, request, options.get("wait") == "true")
-                    return [done] * len(request["operations"]) if "operations" in request else done
+                    status = "completed" if options.get("wait") == "true" else "acknowledged"
+                    with self._lock:
+                        collection = self._find(name)
+                    return self._write(request, partial(self._prepare, collection, route, status))
                 with self._lock:
                     return self._on_collection(name, route, request)
         raise Refusal(404, f"The stand-in has no {method} {url.path}")
@@ -243,36 +206,19 @@ class QdrantStandIn(Loopback):
             self.aliases = aliases
         return True
 
-    def _write(self, name, route, request, wait):
-        with self._lock:
-            collection = self._find(name)
-            fault = self._faults.popleft() if self._faults else None
-            if fault == "throttle":
-                raise Refusal(429, "Rate limiting exceeded: Write rate limit", {"Retry-After": "1"})
-            if fault == "refuse":
-                raise Refusal(400, "Wrong input: refused on demand")
-            if fault == "half" and "points" in request:
-                request["points"] = request["points"][: len(request["points"]) // 2]
-            plan = {
-                "PUT points": collection.upserts,
-                "POST points/delete": collection.deletes,
-                "POST points/batch": collection.payload_updates,
-            }[route]
-            operations = plan(request)
-            landed = self._landed
-            if fault in ("wait_timeout", "hang"):
-                self._held.append((collection, operations))
-        if fault == "wait_timeout":
-            return {"operation_id": 0, "status": "wait_timeout"}
-        if fault == "hang":
-            landed.wait()
-        else:
+    def _prepare(self, collection, route, status, request):
+        plan = {
+            "PUT points": collection.upserts,
+            "POST points/delete": collection.deletes,
+            "POST points/batch": collection.payload_updates,
+        }[route]
+        operations = plan(request)
+
+        def apply():
             self._apply(collection, operations)
-        if fault in ("hang", "lose_reply"):
-            raise ConnectionAbortedError
-        if fault == "half":
-            raise Refusal(500, "Service internal error: 1 out of 2 shards failed to apply")
-        return {"operation_id": 0, "status": "completed" if wait else "acknowledged"}
+            return write_result(request, status)
+
+        return apply
 
     def _apply(self, collection, operations):
         for operation in operations:
@@ -308,45 +254,6 @@ def _checked(route, body):
     except ValidationError as error:
         raise Refusal(400, f"Format error in JSON body: {error}") from None
     return json.loads(body)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-
-    def serve(self):
-        stand_in = self.server.owner
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        if self.path == "/stand-in":
-            stand_in.steer(json.loads(body))
-            return self.reply(200, {})
-        if stand_in.down:
-            raise ConnectionAbortedError
-        if self.path == "/":
-            return self.reply(200, {"title": "stand-in", "version": stand_in.version})
-        try:
-            result = stand_in.answer(self.command, self.path, self.headers["api-key"], body)
-        except Refusal as refusal:
-            return self.reply(refusal.status, {"status": {"error": str(refusal)}}, refusal.headers)
-        except Exception as error:
-            if type(error) is not Exception:  # the engine's own errors are bare
-                raise
-            return self.reply(400, {"status": {"error": f"Wrong input: {error}"}})
-        return self.reply(200, {"result": result, "status": "ok", "time": 0.0})
-
-    do_GET = do_PUT = do_POST = do_PATCH = do_DELETE = serve
-
-    def reply(self, status, value, headers=None):
-        body = json.dumps(value).encode()
-        self.send_response(status)
-        sent = {"Content-Type": "application/json", "Content-Length": len(body)}
-        for name, text in (sent | (headers or {})).items():
-            self.send_header(name, text)
-        self.end_headers()
-        self.wfile.write(body)
-
-    def log_message(self, *_):
-        pass
 
 
 def main():

@@ -15,7 +15,7 @@ from tests.support.site import Site
 @pytest.mark.slow
 def test_the_collection_equals_the_site_after_every_kind_of_fault():
     report = Report()
-    faults.drill(report, faults.SHORT)
+    faults.drill(report, pages=120, kills=5)
     assert report.misses == []
 
 
