@@ -1,8 +1,11 @@
 """What `url_prefix` means, whether the pages are named or matched, and what it reads."""
 
+import re
+
 import pytest
 import sqlalchemy as sa
 
+from freshdex.catalog.pages import live_pages
 from freshdex.errors import UsageError
 from freshdex.operations.search import filters
 from freshdex.operations.search.search import search
@@ -11,6 +14,11 @@ from tests.support.filler import add_resting_pages
 
 FOLDER = {"/v1", "/v1?page=2", "/v1/a", "/v1/b"}
 OTHERS = {"/v10/a", "/v1-old", "/V1/a"}
+
+
+def fill(tx, size):
+    add_resting_pages(tx, size)
+    tx.run(sa.text("UPDATE publications SET published_id = (SELECT max(id) FROM versions)"))
 
 
 @pytest.mark.usefixtures("on_either_database")
@@ -39,8 +47,7 @@ def test_resolving_a_prefix_does_not_read_all_the_pages_under_it(freshdex, site,
     freshdex.ingest(*publish("/a/"))
     with freshdex.runtime() as runtime:
         with runtime.catalog.write() as tx:
-            add_resting_pages(tx, resting)
-            tx.run(sa.text("UPDATE publications SET published_id = (SELECT max(id) FROM versions)"))
+            fill(tx, resting)
 
         def watch(connection, *_):
             connection.set_progress_handler(lambda: thousands.append(1), 1000)
@@ -53,3 +60,23 @@ def test_resolving_a_prefix_does_not_read_all_the_pages_under_it(freshdex, site,
             sa.event.remove(sa.Pool, "checkout", watch)
     assert (found.urls, found.url_prefixes) == ([], [site.url("/a/old/")])
     assert 0 < 1000 * len(thousands) < resting
+
+
+@pytest.mark.slow
+def test_postgresql_reads_only_the_first_pages_under_a_prefix(
+    freshdex, site, publish, postgres_catalog
+):
+    freshdex.env["DATABASE_URL"] = postgres_catalog
+    freshdex.ingest(*publish("/a/"))
+    with freshdex.runtime() as runtime:
+        generation, sent = runtime.serving(), []
+        with runtime.catalog.write() as tx:
+            fill(tx, 20_000)
+            tx.run(sa.text("ANALYZE"))
+            sa.event.listen(tx.connection, "before_cursor_execute", lambda *call: sent.append(call))
+            for path in ("/a/", "/a/old/1"):
+                assert len(live_pages.with_points(tx, generation.id, site.url(path), 100)) == 100
+                statement, values = sent[-1][2:4]
+                steps = tx.connection.exec_driver_sql(f"EXPLAIN ANALYZE {statement}", values)
+                read = re.findall(r"rows=([\d.]+) loops=(\d+)", " ".join(steps.scalars()))
+                assert max(float(rows) * int(loops) for rows, loops in read) == 100

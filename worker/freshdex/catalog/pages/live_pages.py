@@ -53,13 +53,13 @@ def with_points(
 ) -> list[str]:
     """Return the URLs that begin with a prefix, or are `exactly` it, and that have points."""
     url = pages.c.url
-    query = (
-        sa.select(url)
-        .join_from(pages, publications)
-        .join(versions, versions.c.id == publications.c.published_id)
-        .where(_unindexed(publications.c.generation_id) == generation_id)
-        .where(versions.c.chunk_count > 0, visible_pages(tx))
+    # As a join, PostgreSQL would start from every publication, and then sort their pages.
+    points = (
+        sa.select(versions.c.chunk_count)
+        .join_from(publications, versions, versions.c.id == publications.c.published_id)
+        .where(publications.c.page_id == pages.c.id, publications.c.generation_id == generation_id)
     )
+    query = sa.select(url).where(points.scalar_subquery() > 0, visible_pages(tx))
     end = prefix + _ABOVE_ANY_URL
     if exactly:
         query = query.where(url == prefix)

@@ -141,11 +141,9 @@ _REVISIONS = (
 )
 
 
-def live_urls(tx: Tx, generation_id: int, prefix: str, limit: int) -> list[str]:
-    """Return the URLs with this prefix that have points, and that the caller may see."""
-    # LIKE would ignore case on SQLite, and a range depends on collation.
-    has_prefix = sa.func.substr(pages.c.url, 1, len(prefix)) == prefix
-    query = _with_points(generation_id, pages.c.url).where(has_prefix, visible_pages(tx))
+def live_urls(tx: Tx, generation_id: int, limit: int) -> list[str]:
+    """Return some URLs that have points, and that the caller may see."""
+    query = _with_points(generation_id, pages.c.url).where(visible_pages(tx))
     return tx.values(query.limit(limit))
 
 

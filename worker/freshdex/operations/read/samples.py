@@ -28,7 +28,7 @@ def samples(runtime: Runtime) -> dict[str, str]:
 def _of_pages(tx: Tx) -> dict[str, str]:
     serving = generations.by_role(tx).get(Role.SERVING)
     found: dict[str, str] = {}
-    urls = publications.live_urls(tx, serving.id, "", _PAGES_TRIED) if serving else []
+    urls = publications.live_urls(tx, serving.id, _PAGES_TRIED) if serving else []
     for page in sorted(pages.by_urls(tx, urls).values(), key=lambda page: page.id):
         if "page" not in found and (version := live_version(tx, page.id)):
             found |= {"page": page.url, "chunk": min(chunks.ids(tx, version.id))}
