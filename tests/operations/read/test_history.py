@@ -120,10 +120,11 @@ def test_prune_says_what_it_would_delete_and_spares_what_is_live(freshdex, edite
     everything, at_once = rows(freshdex), ("--capture-days", 0, "--vector-days", 0)
     assert freshdex.json("prune", "--yes")["captures"] == 0
     doomed = {"captures": 1, "vectors": 1, "versions": 0}
-    assert freshdex.json("prune", *at_once) == {**doomed, "deleted": False}
+    shown = freshdex.json("prune", *at_once)
+    assert shown == {**doomed, "deleted": False, "plan": shown["plan"]}
     assert rows(freshdex) == everything
 
-    assert freshdex.json("prune", *at_once, "--yes") == {**doomed, "deleted": True}
+    assert freshdex.json("prune", *at_once, "--yes") == {**shown, "deleted": True}
     assert freshdex.json("cite", before[1]["id"])["text"] == before[1]["document"]
     freshdex.json("prune", *at_once, "--version-days", 0, "--yes")
     assert rows(freshdex) == {"bodies": 1, "texts": 1, "chunks": 2, "passages": 2, "vectors": 2}
