@@ -1,21 +1,24 @@
-"""Time `GET /v1/search` on a large embedded index: alone, reworded, in eights, during an ingest.
+"""Time `GET /v1/search` on a large index: alone, reworded, in eights, during an ingest.
 
 Each request alternates with its bare cost in this process, under the same load: embedding the
 query, and asking a copy of the index that is already open. The collection is this project's manual
 many times over, so that it is embedded only once; an exact search costs the same.
+
+The index is the embedded one, unless FRESHDEX_TEST_QDRANT_URL names a server, as for the drills.
 """
 
 import argparse
 import os
 import random
 import re
+import secrets
 import shutil
 import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import cycle, islice, takewhile
 from pathlib import Path
@@ -24,9 +27,10 @@ from typing import Any
 import httpx
 
 from freshdex.index import open_embedded
-from freshdex.index.protocol import Query
-from freshdex.runtime import collection_of
+from freshdex.index.protocol import Index, Query
+from freshdex.runtime import Runtime, collection_of
 from freshdex.search_options import SearchMode
+from ops.drills import qdrant_server
 from ops.reference import DOCS
 from tests.support.product import Freshdex
 from tests.support.site import Site
@@ -94,14 +98,24 @@ def rate(served: Ask, clients: int) -> float:
     return QUERIES / (time.perf_counter() - started)
 
 
+@contextmanager
+def bare_index(freshdex: Any, runtime: Runtime) -> Iterator[Index]:
+    """Yield the server's index, or a copy of the embedded one that stays open."""
+    if runtime.serving().on_server:
+        yield runtime.index(runtime.serving())
+        return
+    copy = shutil.copytree(freshdex.env["DATA"] / "index", freshdex.folder / "copy")
+    with closing(open_embedded(copy)) as index, index.session():
+        yield index
+
+
 def measure(freshdex: Any, site: Any, http: httpx.Client, pages: int) -> None:
     def served(query: str, **options: Any) -> None:
         asked = {"q": query, "k": HITS, **options}
         found = http.get("/v1/search", params=asked).raise_for_status().json()
         assert len(found["hits"]) == HITS
 
-    copy = shutil.copytree(freshdex.env["DATA"] / "index", freshdex.folder / "copy")
-    with freshdex.runtime() as runtime, closing(open_embedded(copy)) as index, index.session():
+    with freshdex.runtime() as runtime, bare_index(freshdex, runtime) as index:
         model, collection = runtime.serving_model(), collection_of(runtime.serving())
 
         def bare(query: str) -> None:
@@ -129,8 +143,12 @@ def main() -> None:
     arguments = parser.parse_args()
     for name in [name for name in os.environ if name.startswith("FRESHDEX_")]:
         del os.environ[name]
-    with tempfile.TemporaryDirectory() as folder, Site() as site:
+    with tempfile.TemporaryDirectory() as folder, Site() as site, ExitStack() as stack:
         freshdex = Freshdex(Path(folder), EMBED__MODEL=arguments.model)
+        if server := qdrant_server.NAMED:
+            name = f"bench-{secrets.token_hex(8)}"
+            stack.enter_context(qdrant_server.borrowed(server, name))
+            freshdex.env.update(QDRANT_URL=server.url, QDRANT_API_KEY=server.key, COLLECTION=name)
         print(f"{fill(freshdex, site, arguments.points):,} points")
         with (
             freshdex.spawn("serve", "--port", 0),
