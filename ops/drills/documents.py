@@ -1,6 +1,6 @@
 """The memory of a worker and its reader together, while each of the given files is read.
 
-The model is the default one, and is loaded first. What a long text needs afterwards is the subject
+The model is all-MiniLM-L6-v2, and is loaded first. What a long text needs afterwards is the subject
 of the `memory` drill, so each file is followed only until its first seconds of embedding.
 """
 

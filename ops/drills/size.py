@@ -34,11 +34,12 @@ CROWDED, ORDINARY = "crowded.invalid", "host-0.invalid"
 
 def drill(report: Report, large: int) -> None:
     with Rig(FETCH__REQUESTS_PER_SECOND=1e6, LEASE_SECONDS=3600) as rig:
-        runtimes, peaks = [], []
+        runtimes: list[Runtime] = []
+        peaks: list[float] = []
         for size in (SMALL, large):
             own = {
                 "DATABASE_URL": rig.postgres.new_database(),
-                "COLLECTION": f"{rig.collection}-{len(runtimes)}",
+                "COLLECTION": f"{rig.collection}-{len(peaks)}",
             }
             peaks.append(_enqueue(rig, report, size, own))
             runtimes.append(rig.enter_context(rig.freshdex.runtime(**own)))
