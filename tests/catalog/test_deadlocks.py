@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 
 import pytest
@@ -9,7 +10,9 @@ import sqlalchemy as sa
 
 from freshdex.catalog.crawling import hosts, robots
 from freshdex.catalog.db import schema
-from freshdex.catalog.pages import pages
+from freshdex.catalog.pages import leases, pages
+from freshdex.catalog.states import Step
+from freshdex.steps.process import acceptance, processing
 from tests.support.product import eventually
 
 ORIGIN = "https://a.example"
@@ -77,3 +80,35 @@ def test_the_transaction_that_a_deadlock_undoes_is_run_again(catalog):
     assert len(starts) > 2
     with catalog.read() as tx:
         assert tx.values(sa.select(schema.hosts.c.failures)) == [2, 2]
+
+
+@pytest.mark.slow
+def test_a_batch_is_accepted_while_its_leases_are_renewed(
+    freshdex, postgres_catalog, publish, monkeypatch
+):
+    freshdex.env["DATABASE_URL"] = postgres_catalog
+    freshdex.ingest(*publish("/a", "/b"))
+    accept, accepted, renewals = acceptance._accept, [], []
+
+    with freshdex.runtime() as runtime, ThreadPoolExecutor(1) as pool:
+        with runtime.catalog.write() as tx:
+            tx.run(sa.update(schema.pages).values(step=Step.PROCESS, due_at=0))
+            last = tx.value(sa.select(sa.func.max(schema.pages.c.id)))
+
+        def renew():
+            with runtime.catalog.write() as tx:
+                leases.renew(tx, pages.find(tx, schema.pages.c.lease.is_not(None)), 60)
+
+        def accept_during_a_renewal(tx, page, *rest, **options):
+            if not renewals:
+                renewals.append(pool.submit(renew))
+                eventually(lambda: someone_waits(runtime.catalog))
+            accepted.append(page.id)
+            accept(tx, page, *rest, **options)
+
+        monkeypatch.setattr(acceptance, "_accept", accept_during_a_renewal)
+        monkeypatch.setattr(runtime.heartbeat, "holding", nullcontext)  # it renews at any moment
+        runtime.pages_per_batch = 2
+        processing.process(runtime, last)
+        renewals[0].result()
+    assert accepted == [last, last - 1]  # a deadlock would have undone one of the two writers

@@ -9,7 +9,7 @@ from freshdex import log
 from freshdex.catalog.content import captures, chunks, versions
 from freshdex.catalog.content.captures import Capture
 from freshdex.catalog.db.database import Tx
-from freshdex.catalog.pages import leases, runs
+from freshdex.catalog.pages import leases, pages, runs
 from freshdex.catalog.pages.pages import Changes, Page
 from freshdex.catalog.publishing import generations, publications
 from freshdex.catalog.review import losses, volatile_text
@@ -49,6 +49,8 @@ def _commit(runtime: Runtime, jobs: Sequence[Job]) -> None:
         # Lock hosts and wordings, so that comparing pages misses none that is being accepted.
         # These locks come before those of the rows, since their holder goes on to lock other rows.
         tx.exclusive(*(host_key(job.page.url) for job in jobs if "?" in job.page.url), *hashes)
+        if len(jobs) > 1:  # in id order, as the heartbeat renews them, or the two would deadlock
+            pages.lock(tx, [job.page.id for job in jobs])
         settings_of = cache(partial(_settings_of, tx))
         for job, wording_hash in zip(jobs, hashes, strict=True):
             page = leases.confirm(tx, job.page)
