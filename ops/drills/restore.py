@@ -38,8 +38,9 @@ def drill(report: Report, pages: int) -> None:
         before = rig.freshdex.points()
         report.note("since the dump", f"{tenth} added, {tenth} deleted, {3 * tenth} edited twice")
 
-        rig.runtime.catalog.close()
-        subprocess.run(["pg_restore", "--clean", "--dbname", database, dump], check=True)
+        empty = rig.freshdex.env["DATABASE_URL"] = rig.postgres.new_database()
+        del rig.runtime  # it opens again, on the new database
+        subprocess.run(["pg_restore", "--single-transaction", "--dbname", empty, dump], check=True)
         for url in edited[::2]:
             web.publish(url, web.editions[url] + 1)
         with _fleet(rig):
