@@ -44,6 +44,7 @@ _SCHEMAS = {
         "POST points/batch": models.UpdateOperations,
         "POST points/count": models.CountRequest,
         "POST points/scroll": models.ScrollRequest,
+        "POST points/query": models.QueryRequest,
         "POST points/query/batch": models.QueryRequestBatch,
         "POST aliases": models.ChangeAliasesOperation,
     }.items()
@@ -160,7 +161,7 @@ class QdrantStandIn(FaultyQdrant):
                     request = _without("prefix", request)
                 self._find(name).add_index(request["field_name"], request["field_schema"])
                 return {"operation_id": 0, "status": "completed"}
-            case "POST points/count" | "POST points/scroll":
+            case "POST points/count" | "POST points/scroll" | "POST points/query":
                 self._check_read(self._find(name), request)
                 return getattr(self._find(name), route.rpartition("/")[2])(request)
             case "POST points/query/batch":

@@ -1,5 +1,8 @@
 """Looking for what is left of a text, wherever an installation could keep it."""
 
+import os
+import subprocess
+
 import sqlalchemy as sa
 
 from freshdex.catalog.content.blobs import BODIES, TEXTS
@@ -8,15 +11,19 @@ from freshdex.catalog.db import schema
 
 def traces_of(freshdex, *words):
     """The files of the data folder and the tables of the catalog that hold any of the words."""
-    files = (file for file in freshdex.env["DATA"].rglob("*") if file.is_file())
-    contents = {str(file): file.read_bytes() for file in files}
+    # In another process: one that closes a SQLite file loses its own connections' locks on it.
+    grep = ["grep", "-rlF", *(f"-e{word}" for word in words), freshdex.env["DATA"]]
+    found = subprocess.run(grep, capture_output=True, text=True, env=os.environ | {"LC_ALL": "C"})
+    assert found.returncode in (0, 1), found.stderr
+    contents = {}
     with freshdex.runtime() as runtime, runtime.catalog.read() as tx:
         for table in schema.metadata.tables.values():
             contents[table.name] = repr(tx.run(sa.select(table)).all()).encode()
         for table, blobs in ((schema.bodies, BODIES), (schema.texts, TEXTS)):  # compressed
             hashes = tx.values(sa.select(table.c.hash))
             contents[table.name] = b"".join(blobs.read(tx, each) for each in hashes)
-    return [name for name, held in contents.items() if any(w.encode() in held for w in words)]
+    tables = [name for name, held in contents.items() if any(w.encode() in held for w in words)]
+    return found.stdout.splitlines() + tables
 
 
 def vector_keys(runtime, word=None):
