@@ -121,8 +121,7 @@ def test_as_group_narrows_a_token_and_never_widens_it(freshdex, subject):
 
 
 @pytest.mark.slow
-def test_totals_follow_a_narrowing_at_once(freshdex, monkeypatch):
-    monkeypatch.setattr("freshdex.web.count_cache._KEPT_PER_SECOND_TAKEN", 1e6)
+def test_totals_follow_a_narrowing_at_once(freshdex):
     with opened(freshdex) as dex, serving(freshdex) as http:
         dex.sync("wiki", [page("a", SALARY), page("b", SALARY)])
         every = bearer(token(freshdex, "--group", "*", name="every"))

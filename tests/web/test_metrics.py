@@ -139,6 +139,13 @@ def test_a_slow_count_holds_up_no_scrape(freshdex, ferry, http, monkeypatch):
     eventually(lambda: scrape(http)["pages", "indexed"] == 2)
 
 
+def test_the_inspector_counts_afresh_whatever_the_metrics_keep(freshdex, ferry, http, monkeypatch):
+    monkeypatch.setattr(count_cache, "_KEPT_PER_SECOND_TAKEN", 1e6)
+    assert scrape(http)["pages", "indexed"] == 3
+    freshdex.json("forget", ferry)
+    assert texts(view(http, "/"), "//*[@class='tile']/strong")[0] == "2"
+
+
 def test_the_rules_and_the_docs_name_what_is_exposed(troubled, http):
     exposed = http.get("/metrics").text
     expressions = " ".join(rule["expr"] for rule in RULES)

@@ -1,4 +1,4 @@
-"""Cache the counts that read every page, for the metrics and the inspector."""
+"""Cache the counts that can be slow, for the metrics and the inspector."""
 
 import asyncio
 import math
@@ -43,10 +43,9 @@ class CountCache:
         self._catalog_check = _Cached(runtime.generations, keeps=False)
         self._points = _Cached(lambda: reports.points(runtime))
 
-    def url_counts(self, caller: Runtime) -> UrlCounts:
-        if _lacks_groups(caller):
-            return url_counts.take(caller)
-        return self._url_counts.recent().seen_by(caller)
+    def url_counts(self) -> UrlCounts:
+        """Return recent counts of all pages, so that a slow catalog holds up no scrape."""
+        return self._url_counts.recent()
 
     def choices(self, caller: Runtime) -> Choices:
         found = url_lists.languages(caller) if _lacks_groups(caller) else self._languages.recent()

@@ -80,9 +80,9 @@ def exposition(runtime: Runtime, count_cache: CountCache) -> bytes:
         busy = max((tx.now - p.busy_since for p in processes if p.busy_since), default=0)
         overdue = queues.oldest_due_seconds(tx)
         failing = sum(delivery.state in ("failing", "stopped") for delivery in webhooks.every(tx))
-    points = count_cache.points(runtime)
+    points = count_cache.points(runtime)  # which refuses a caller from whom anything is hidden
     metrics = [
-        *_pages(count_cache.url_counts(runtime)),
+        *_pages(count_cache.url_counts()),
         _gauge("oldest_due_seconds", "How long the most overdue work has waited.", overdue),
         *_processes(processes),
         _gauge("longest_step_seconds", "The age of the oldest step under way.", busy),

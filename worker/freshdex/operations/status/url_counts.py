@@ -2,8 +2,8 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Self, TypedDict
+from dataclasses import dataclass
+from typing import TypedDict
 
 from freshdex.catalog.admin.visibility import visible_sources
 from freshdex.catalog.pages import counts
@@ -34,7 +34,7 @@ class Counts(TypedDict):
 
 @dataclass(frozen=True, slots=True)
 class UrlCounts:
-    """One count of the whole catalog, from which the `Counts` of any source can be summed."""
+    """One count of what a caller may see, from which the `Counts` of any source can be summed."""
 
     groups: list[Group]
     times: dict[int, Times]  # by source id
@@ -55,31 +55,20 @@ class UrlCounts:
             for key, name in self.source_names.items()
         }
 
-    def seen_by(self, caller: Runtime) -> Self:
-        """Return the counts of the caller's sources, so that one cached count serves many."""
-        if not caller.access.limits_sources:
-            return self
-        with caller.catalog.read() as tx:
-            visible = {source.id for source in visible_sources(tx)}
-        names = {key: name for key, name in self.source_names.items() if key in visible}
-        return replace(
-            self,
-            groups=[group for group in self.groups if group.source_id in visible],
-            times={key: each for key, each in self.times.items() if key in visible},
-            source_names=names,
-            paused={name: self.paused[name] for name in names.values() if name in self.paused},
-            removed=self.removed.intersection(names.values()),
-        )
-
 
 def take(runtime: Runtime) -> UrlCounts:
     """Count the URLs that the caller may see."""
     with runtime.catalog.snapshot() as tx:
         groups, stopped, names = counts.groups(tx), sources.paused(tx), sources.names(tx)
-        times, now = counts.times(tx, groups), tx.now
-    paused = {names[key]: why for key, why in stopped.items() if why != REMOVED}
-    removed = {names[key] for key, why in stopped.items() if why == REMOVED}
-    return UrlCounts(groups, times, names, paused, removed, now).seen_by(runtime)
+        if tx.access.limits_sources:
+            visible = {source.id for source in visible_sources(tx)}
+            names = {key: name for key, name in names.items() if key in visible}
+            groups = [group for group in groups if group.source_id in visible]
+        times = {key: each for key, each in counts.times(tx, groups).items() if key in names}
+        now = tx.now
+    paused = {names[key]: why for key, why in stopped.items() if key in names and why != REMOVED}
+    removed = {names[key] for key, why in stopped.items() if key in names and why == REMOVED}
+    return UrlCounts(groups, times, names, paused, removed, now)
 
 
 def summed(groups: Sequence[Group], times: Collection[Times] = ()) -> Counts:

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from freshdex.access import TokenRole
 from freshdex.catalog.pages.counts import HARMLESS, Age
 from freshdex.catalog.states import Kind, Role, State
-from freshdex.operations.status import activity, reports, url_lists
+from freshdex.operations.status import activity, reports, url_counts, url_lists
 from freshdex.operations.status.url_counts import STEPS
 from freshdex.operations.status.url_lists import Selection
 from freshdex.reasons import Reason
@@ -38,7 +38,7 @@ def overview(
     render: Render,
     start: Annotated[int, Query(ge=0)] = 0,
 ) -> Response:
-    counts, services = count_cache.url_counts(runtime), count_cache.services(runtime)
+    counts, services = url_counts.take(runtime), count_cache.services(runtime)
     return render(
         "overview.html",
         status=reports.page_status(counts),
@@ -59,7 +59,7 @@ def overview(
 
 @router.get("/source")
 def source(runtime: TheRuntime, count_cache: TheCountCache, render: Render, name: Name) -> Response:
-    report, counts = reports.describe_source(runtime, name, count_cache.url_counts(runtime))
+    report, counts = reports.describe_source(runtime, name, url_counts.take(runtime))
     is_admin = runtime.access.role == TokenRole.ADMIN
     return render(
         "source.html",
