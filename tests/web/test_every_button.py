@@ -13,6 +13,7 @@ import pytest
 import freshdex as package
 from freshdex.catalog.db.database import SQLITE_FILE
 from freshdex.operations.ingest import proposals
+from freshdex.operations.upkeep import restore
 from tests.support.clock import work_off
 from tests.support.product import Freshdex
 from tests.support.site import Reply, Site, article, redirect
@@ -82,6 +83,9 @@ def used(tmp_path_factory, light_model):
     freshdex = Freshdex(folder, EMBED__MODEL=light_model, APPROVE_IN_BROWSER=True)
     with Site() as site, pytest.MonkeyPatch.context() as patch:
         public_site.stand_in(int(site.origin.rpartition(":")[2]), patch.setattr)
+        # The crawler undoes an order by restoring the catalog. If the server had copied the order
+        # to the index by then, it would rightly carry it out again.
+        patch.setattr(restore, "_SYNC_SECONDS", 10**6)
         use(freshdex, site)
         with serving(freshdex) as http:
             yield SimpleNamespace(freshdex=freshdex, http=http)
