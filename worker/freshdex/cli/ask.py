@@ -7,8 +7,12 @@ import typer
 from freshdex.cli.common import (
     AsGroup,
     ConfigOption,
+    ExcludedLabelsOption,
     JsonFlag,
+    LabelsOption,
+    LanguagesOption,
     SourcesOption,
+    UrlPrefixesOption,
     open_or_empty,
     open_reader,
 )
@@ -19,38 +23,29 @@ from freshdex.search_options import SearchMode
 _WORDINGS_SHOWN = 3
 
 
-def _repeated(metavar: str, text: str) -> typer.models.OptionInfo:
-    return typer.Option(metavar=metavar, help=text)  # type: ignore[no-any-return]
-
-
 def ask(
     words: Annotated[list[str], typer.Argument(metavar="QUESTION")],
     k: Annotated[int, typer.Option("-k", help="How many passages the model reads.")] = 8,
     rewrite: Annotated[
         bool, typer.Option(help="Have the chat model write other wordings first.")
     ] = True,
-    also: Annotated[list[str] | None, _repeated("TEXT", "Another wording to search for.")] = None,
+    also: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="Another wording to search for.")
+    ] = None,
     mode: Annotated[
         SearchMode, typer.Option(help="Search by meaning, by words, or both.")
     ] = SearchMode.HYBRID,
     source: SourcesOption = None,
-    language: Annotated[
-        list[str] | None, _repeated("TAG", "Only pages in any of these languages.")
-    ] = None,
-    label: Annotated[
-        list[str] | None, _repeated("KEY=VALUE", "Only pages with every key, by any of its values.")
-    ] = None,
-    exclude_label: Annotated[
-        list[str] | None, _repeated("KEY=VALUE", "No page with one of these.")
-    ] = None,
-    url_prefix: Annotated[
-        list[str] | None, _repeated("URL", "Only pages under any of these.")
-    ] = None,
+    language: LanguagesOption = None,
+    label: LabelsOption = None,
+    exclude_label: ExcludedLabelsOption = None,
+    url_prefix: UrlPrefixesOption = None,
     collapse: Annotated[
         bool, typer.Option("--collapse", help="One passage for those with the same text.")
     ] = False,
     prefer: Annotated[
-        list[str] | None, _repeated("KEY=VALUE", "Collapse, and cite the copy with this label.")
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Collapse, and cite the copy with this label."),
     ] = None,
     per_page: Annotated[
         int | None, typer.Option(metavar="N", help="At most N passages from one page.")

@@ -30,6 +30,19 @@ SourcesOption = Annotated[
     list[str] | None, typer.Option("--source", metavar="NAME", help="Only this source.")
 ]
 
+LanguagesOption = Annotated[
+    list[str] | None, typer.Option(metavar="TAG", help="Only pages in any of these languages.")
+]
+LabelsOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="Only pages with every key, by any of its values."),
+]
+ExcludedLabelsOption = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="No page with one of these.")
+]
+UrlPrefixesOption = Annotated[
+    list[str] | None, typer.Option(metavar="URL", help="Only pages under any of these.")
+]
 AsGroup = Annotated[
     list[str] | None,
     typer.Option(

@@ -9,8 +9,12 @@ import typer
 from freshdex.cli.common import (
     AsGroup,
     ConfigOption,
+    ExcludedLabelsOption,
     JsonFlag,
+    LabelsOption,
+    LanguagesOption,
     SourcesOption,
+    UrlPrefixesOption,
     open_or_empty,
     open_reader,
 )
@@ -39,19 +43,10 @@ def search(
         SearchMode, typer.Option(help="By meaning, by words, or both.")
     ] = SearchMode.HYBRID,
     source: SourcesOption = None,
-    language: Annotated[
-        list[str] | None, typer.Option(metavar="TAG", help="Only pages in any of these languages.")
-    ] = None,
-    label: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="Only pages with every key, by any of its values."),
-    ] = None,
-    exclude_label: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="No page with one of these.")
-    ] = None,
-    url_prefix: Annotated[
-        list[str] | None, typer.Option(metavar="URL", help="Only pages under any of these.")
-    ] = None,
+    language: LanguagesOption = None,
+    label: LabelsOption = None,
+    exclude_label: ExcludedLabelsOption = None,
+    url_prefix: UrlPrefixesOption = None,
     collapse: Annotated[
         bool, typer.Option("--collapse", help="One hit for the copies of a passage.")
     ] = False,
