@@ -31,9 +31,9 @@ _RECOUNT_PATIENCE_SECONDS = 0.5
 
 
 class CountCache:
-    """The operator's counts, and each caller's share of them.
+    """The operator's counts for the metrics, and the languages that the search form offers.
 
-    A caller from whom groups hide pages is counted for afresh, so that a narrowing shows at once.
+    Languages are read afresh for a caller from whom groups hide pages, so that a narrowing shows.
     """
 
     def __init__(self, runtime: Runtime) -> None:
